@@ -10,17 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from graphmem import limits, names, records, times, writer
-from graphmem.errors import GraphmemWarning, InputError, LimitError
-from graphmem.identity import resolve
+from graphmem import claiming, limits, names, times, writer
+from graphmem.claiming import Said
+from graphmem.errors import GraphmemWarning, InputError
 from graphmem.ledger import facts
 from graphmem.ledger.database import FORMAT, Database
-from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import Cardinality, Claim, Extracted, Mention, Observation, Observed, Receipt, Status, Step
 from graphmem.settings import Settings
-from graphmem.times import DateOrder, Period, When
+from graphmem.times import DateOrder, When
 from graphmem.view import View
 
 if TYPE_CHECKING:
@@ -113,7 +112,9 @@ class Memory(View):
         if object is None:
             raise InputError("object is missing; to say that a slot has no value, use end")
         start, end = times.period(valid_from, "valid_from"), times.period(valid_to, "valid_to")
-        return self._claim("add", subject, relation, object, start, end, observed_at, status, confidence, source, id)
+        relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
+        said = Said("add", subject, relation, object, start, end, observed, status, confidence, source)
+        return claiming.claim(self._ledger, said, id)
 
     def end(
         self,
@@ -128,7 +129,9 @@ class Memory(View):
     ) -> Receipt:
         """Claim that something stopped being true: one value, or with no object, all that the slot held."""
         end = times.period(at, "at")
-        return self._claim("end", subject, relation, object, None, end, observed_at, "asserted", None, source, id)
+        relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
+        said = Said("end", subject, relation, object, None, end, observed, "asserted", None, source)
+        return claiming.claim(self._ledger, said, id)
 
     def observe(
         self,
@@ -324,50 +327,8 @@ class Memory(View):
                 "last_recorded_at": times.optional_datetime(at.head.recorded),
             }
 
-    def _claim(
-        self,
-        op: str,
-        subject: Mention,
-        relation: str,
-        object: Mention | None,
-        start: Period | None,
-        end: Period | None,
-        observed_at: When | None,
-        status: Status,
-        confidence: float | None,
-        source: str | None,
-        id: str | None,
-    ) -> Receipt:
-        relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
-
-        def append(tx: Transaction) -> Entry:
-            said = (op, subject, relation, object, start, end, observed, status, confidence, source)
-            earlier, key, ref = writer.retry_of(tx, id, *said)
-            if earlier is not None:
-                return earlier
-            who, what = resolve.to_write(tx, subject, "subject"), None
-            if object is not None:
-                what = resolve.to_write(tx, object, "object")
-                what = what if isinstance(object, names.Value) else resolve.in_slot(tx, who, relation, what)
-            when = tx.recorded if observed is None else observed
-            body = writer.claim_body(op, who, relation, what, start, end, when, status, confidence, source)
-            return writer.append_claim(tx, op, body, key, ref)
-
-        return self._write(append)
-
     def _write(self, append: Callable[[Transaction], Entry]) -> Receipt:
-        with self._ledger.write() as tx:
-            tx.writes += 1
-            if tx.writes > limits.BATCH:
-                raise LimitError(f"a batch holds at most {limits.BATCH:,} writes; split it, or ingest a file")
-            done = tx.fold.lanes.report = Report()
-            before = tx.head.seq
-            try:
-                entry = append(tx)
-                tx.flush()
-            finally:
-                tx.fold.lanes.report = None
-            return records.report(self._ledger, tx, entry, done) if entry.seq > before else records.receipt(entry)
+        return claiming.write(self._ledger, append)
 
     def _earlier(self, entry: Entry) -> list[Observation]:
         from graphmem.recall.answering import nearest_earlier

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from graphmem.names import Name, Scalar, Term, Value
 from graphmem.rows import Record, Rows, cell, shorten
@@ -118,7 +118,7 @@ class Difference(Record):
         return self.after._dated() if self.after else ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, weakref_slot=True)
 class Receipt(Record):
     """What a write did."""
 
@@ -128,6 +128,26 @@ class Receipt(Record):
     superseded_by: Fact | None = None  # set if the new claim is old news: the fact that replaces it
     uncleared: tuple[str, ...] = ()  # after `erase`, the files that may still hold the content
     spared: tuple[str, ...] = ()  # after erasing an entity, the other names that contain its name
+    _settle: Callable[[], None] | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def _pending(cls, id: str, recorded_at: datetime, settle: Callable[[], None]) -> "Receipt":
+        """One whose effects are not worked out yet. `settle` must lead to `_fill`."""
+        receipt = object.__new__(cls)
+        for name, value in (("id", id), ("recorded_at", recorded_at), ("_settle", settle)):
+            object.__setattr__(receipt, name, value)
+        return receipt
+
+    def _fill(self, superseded: tuple[Fact, ...], superseded_by: Fact | None) -> None:
+        Receipt.__init__(self, self.id, self.recorded_at, superseded, superseded_by)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in ("superseded", "superseded_by", "uncleared", "spared"):
+                raise AttributeError(f"'Receipt' object has no attribute {name!r}")
+            self._settle()
+            return object.__getattribute__(self, name)
 
 
 @dataclass(frozen=True, slots=True)

@@ -92,8 +92,8 @@ def superseded(ledger: Ledger, at: Snapshot, closed: Iterable[Version]) -> tuple
     return tuple(to_facts(ledger, at, facts.named(at, shown), None)) if shown else ()
 
 
-def report(ledger: Ledger, tx: Transaction, entry: Entry, done: Report) -> Receipt:
-    """The receipt of a write that has been resolved."""
+def effects(ledger: Ledger, tx: Transaction, entry: Entry, done: Report) -> tuple[tuple[Fact, ...], Fact | None]:
+    """What a write that has been resolved superseded, and what already supersedes it."""
     body, successor = entry.body, None
     if entry.op == "add" and "status" not in body and tx.is_one(body["relation"]):
         until = done.stands_until.get(entry.seq, body.get("valid_from", UNKNOWN))
@@ -102,7 +102,7 @@ def report(ledger: Ledger, tx: Transaction, entry: Entry, done: Report) -> Recei
             later = facts.select(tx, Moment(until), subject, body["relation"])
             if later and later[0].version.object != object:
                 successor = to_facts(ledger, tx, later, None)[0]
-    return Receipt(entry.id, to_datetime(entry.recorded), superseded(ledger, tx, done.superseded), successor)
+    return superseded(ledger, tx, done.superseded), successor
 
 
 def unknown(ledger: Ledger, at: Snapshot, history: list[Named], valid: int, known: int | None) -> Rows[Unknown]:

@@ -25,7 +25,7 @@ class Claim(NamedTuple):
     arrival: int
     object: int
     valid_to: int = OPEN
-    is_end: bool = False
+    is_end: int = 0
 
 
 class Span(NamedTuple):
@@ -57,6 +57,9 @@ def resolve(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]
 
     `parents` holds, for each relation that this one depends on, the result of `values`.
     """
+    claims = sorted(claims)
+    if not parents and (plain := _succession(claims, one)) is not None:
+        return plain
     all_spans = spans(claims, one, parents)
     standing = [span for span in all_spans if span.stop > span.claim.start]
     facts = _join(_cover(standing) if one else _pieces(standing))
@@ -67,6 +70,25 @@ def resolve(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]
             reach = max(reach, all_spans[passed].reach)
             passed += 1
         fact.fresh = reach <= fact.start
+    return facts
+
+
+def _succession(ordered: list[Claim], one: bool) -> list[Stretch] | None:
+    """The usual slot, which needs rules 3 and 7 alone: a lone claim, or open ones with different starts. Else None."""
+    facts: list[Stretch] = []
+    before = None
+    for start, _, arrival, object, valid_to, is_end in ordered:
+        if is_end or start == before or (valid_to < OPEN and len(ordered) > 1):
+            return None
+        before = start
+        if facts and facts[-1].object == object:
+            facts[-1].claims.append(arrival)
+            continue
+        if facts:
+            if not one:
+                return None
+            facts[-1].stop = start
+        facts.append(Stretch(object, start, valid_to, [arrival], True))
     return facts
 
 

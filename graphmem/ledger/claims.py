@@ -138,6 +138,6 @@ def timeline_claim(entry: Entry, object: int) -> timeline.Claim:
     body = entry.body
     observed = body.get("observed_at", entry.recorded)
     if entry.op == "end":
-        return timeline.Claim(body["at"], observed, entry.seq, object, OPEN, True)
+        return timeline.Claim(body["at"], observed, entry.seq, object, OPEN, 1)
     start = body.get("valid_from", UNKNOWN)
     return timeline.Claim(start, observed, entry.seq, object, body.get("valid_to", OPEN))

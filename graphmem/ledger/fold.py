@@ -103,13 +103,13 @@ class Fold:
         self.spill_entities()
         if self._claims:
             self._claims.sort()
-            self._at.db.executemany(f"INSERT INTO claims VALUES ({', '.join('?' * 14)})", self._claims)
+            self._at.insert("INTO claims", "?, " * 13 + "nullif(?, 0)", self._claims)
             self._claims, self._spilled = [], True
 
     def spill_entities(self) -> None:
         if self._entities:
             rows = sorted(self._entities.values())
-            self._at.db.executemany("INSERT OR IGNORE INTO entities VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            self._at.insert("OR IGNORE INTO entities", "?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0)", rows)
             self._entities = {}
 
     def drop_graphs(self) -> None:
@@ -126,17 +126,19 @@ class Fold:
             self._at.head.floor = entry.recorded
 
     def _claim(self, entry: Entry) -> None:
-        self._advance(entry)
-        body, relation = entry.body, entry.body["relation"]
-        said_subject = self._mention(body["subject"], entry)
-        said_object = self._mention(body["object"], entry) if "object" in body else ANY
-        subject, object = self._canonical(said_subject), self._canonical(said_object)
-        claim, lane = timeline_claim(entry, object), 0 if self._at.is_one(relation) else object
-        live = "status" not in body
-        observation = seq_of(body["observation"]) if "observation" in body else None
-        row = (self._at.ns, subject, relation, lane, *claim, live, said_subject, said_object, observation)
-        self._claims.append(row)
-        if observation is not None:
+        at, body = self._at, entry.body
+        if entry.recorded != self.versions.recorded:
+            self._advance(entry)
+        relation = body["relation"]
+        subject = said_subject = self._mention(body["subject"], entry)
+        object = said_object = self._mention(body["object"], entry) if "object" in body else ANY
+        if at.head.has_merges:
+            subject, object = self._canonical(subject), self._canonical(object)
+        claim, lane = timeline_claim(entry, object), 0 if at.is_one(relation) else object
+        live = 0 if "status" in body else 1
+        observation = seq_of(body["observation"]) if "observation" in body else 0
+        self._claims.append((at.ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
+        if observation and at.head.has_hidden:
             self._hide_with(entry.seq, observation)
         if relation not in self._relations:
             self._relations.add(relation)
@@ -147,15 +149,19 @@ class Fold:
             self.flush()
 
     def _mention(self, term: Term, entry: Entry) -> int:
+        if type(term) is str:
+            if (id := names.name_id(term)) not in self._entities:
+                self._entities[id] = (self._at.ns, id, term, 0, entry.recorded, 0, 0)
+            return id
         id = names.entity_id(term)
         if id not in self._entities:
-            base = bare = None
+            base, bare = 0, b""
             if isinstance(term, dict) and "name" in term and id != names.name_id(term["name"]):
                 base = names.name_id(term["name"])
                 bare = orjson.dumps({part: value for part, value in term.items() if part != "type"})
                 self._at.head.has_namesakes = True
             kind = int(names.kind(term))
-            self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
+            self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare or 0)
         if isinstance(term, dict) and "type" in term:
             entity = self._canonical(id)
             if entities.type_of(self._at, entity) is None:
@@ -294,6 +300,7 @@ class Fold:
 
     def _hide(self, seq: int, cause: int, whole: bool) -> None:
         self._insert("hidden", seq, cause, whole)
+        self._at.head.has_hidden = True
 
     def _hide_with(self, claim: int, observation: int) -> None:
         """A claim that is drawn from a hidden observation is hidden from the start."""

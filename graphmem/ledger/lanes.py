@@ -125,7 +125,9 @@ class Lanes:
             for (subject, number), change in self._changed.pop(relation).items():
                 lane = (subject, relation, number)
                 if subject in new_subjects and change.added and alone and subject not in blanketed:
-                    self._replace(lane, {}, timeline.resolve(change.added, one))
+                    self._versions.open_all(lane, facts := timeline.resolve(change.added, one))
+                    if self.report:
+                        self.report.stands_until |= {claim: fact.stop for fact in facts for claim in fact.claims}
                     continue
                 if not (change.added and len(change.added) == 1 and self._follow(lane, change.added[0])):
                     self._resolve_window(lane, one, change)

@@ -2,9 +2,11 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from hashlib import blake2b
+from itertools import chain
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -19,6 +21,7 @@ SPAN = 2**40  # log positions per namespace
 CLAIMS = ("add", "end")
 CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all six hex digits
 
+_ROWS = 50
 _LETTERS = {"add": "c", "end": "c", "observation": "o", "action": "a", "run": "t"}
 _ID = re.compile(r"[coate](\d{1,12})-[0-9a-f]{6}")
 
@@ -71,7 +74,7 @@ class Moment(NamedTuple):
 
 @dataclass(slots=True)
 class Head:
-    """A row of `namespaces`, and whether names need more than hashing."""
+    """A row of `namespaces`, and which look-ups can be skipped."""
 
     ns: int = 0
     seq: int = 0
@@ -82,13 +85,15 @@ class Head:
     epoch: str = ""
     has_merges: bool = False
     has_namesakes: bool = False
+    has_hidden: bool = False
 
 
 def read_head(db: sqlite3.Connection, namespace: str) -> Head:
     row = db.execute(
         """SELECT ns, seq, recorded, floor, defined, salt, epoch,
                   EXISTS (SELECT 1 FROM merges WHERE ns = n.ns),
-                  EXISTS (SELECT 1 FROM entities INDEXED BY entities_base WHERE ns = n.ns AND base IS NOT NULL)
+                  EXISTS (SELECT 1 FROM entities INDEXED BY entities_base WHERE ns = n.ns AND base IS NOT NULL),
+                  EXISTS (SELECT 1 FROM hidden WHERE ns = n.ns)
            FROM namespaces n WHERE name = ?""",
         (namespace,),
     ).fetchone()
@@ -122,8 +127,11 @@ class Snapshot:
 
     def source_key(self, *parts: object) -> int:
         """What the log keeps of a source record, to know it again: a hash under the namespace's own salt."""
-        hashed = blake2b(repr(parts).encode(), digest_size=8, key=self.head.salt.encode())
-        return int.from_bytes(hashed.digest()) >> 1
+        try:
+            record = orjson.dumps(parts, default=tuple)
+        except TypeError:  # such as half of a surrogate pair, which is refused later with a better message
+            record = ascii(parts).encode()
+        return int.from_bytes(blake2b(self.head.salt.encode() + record, digest_size=8).digest()) >> 1
 
     def entry(self, seq: int) -> Entry:
         return next(self.entries(after=seq - 1, until=seq))
@@ -155,6 +163,13 @@ class Snapshot:
         hint = "; that is a fact's id, so pass one of its claims" if re.fullmatch(r"f[0-9a-f]{16}", id) else ""
         raise NotFoundError(f"no claim or observation has the id {brief(id)}{hint}")
 
+    def insert(self, into: str, marks: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        """Many rows to a statement. Give no None, bool or bytes: sqlite3 looks each up in its adapters, slowly."""
+        whole = len(rows) - len(rows) % _ROWS
+        for start in range(0, whole, _ROWS):
+            self.db.execute(_statement(into, marks, _ROWS), list(chain.from_iterable(rows[start : start + _ROWS])))
+        self.db.executemany(_statement(into, marks, 1), rows[whole:])
+
     def one(self, sql: str, *parameters: object) -> Any:
         return self.db.execute(sql, parameters).fetchone()
 
@@ -163,6 +178,11 @@ class Snapshot:
 
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [row[0] for row in self.db.execute(sql, parameters)]
+
+
+@cache
+def _statement(into: str, marks: str, rows: int) -> str:
+    return f"INSERT {into} VALUES {', '.join([f'({marks})'] * rows)}"
 
 
 def as_json(values: object) -> str:

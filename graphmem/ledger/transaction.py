@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,6 @@ from graphmem.model import Relation
 from graphmem.times import UNKNOWN
 
 _KEPT_CHANGES = 50_000  # log entries that a graph may lag behind and still catch up without a rebuild
-_INSERT = "INSERT INTO log VALUES (?, ?, ?, CAST(? AS TEXT), ?, ?, ?)"
 
 
 class Transaction(Snapshot):
@@ -36,6 +35,8 @@ class Transaction(Snapshot):
         self.recorded = self.clock  # that of the next entry, which an import may set
         self.writes = 0
         self.in_batch = False
+        self.on_flush: Callable[[bool], None] | None = None  # called once; with False if all is rolled back
+        self._broken = False
         self._tick = self.clock
         self._before = replace(head)
         self._log: list[tuple[Any, ...]] = []
@@ -53,7 +54,8 @@ class Transaction(Snapshot):
         """Append an entry as it stands, and fold it."""
         seq, recorded, op, body, key, ref = entry
         text = orjson.dumps(body)
-        self._log.append((self.ns * SPAN + seq, recorded, op, text, checksum(seq, recorded, text), key, ref))
+        keys = -1 if key is None else key, -1 if ref is None else ref
+        self._log.append((self.ns * SPAN + seq, recorded, op, text.decode(), checksum(seq, recorded, text), *keys))
         if op not in CLAIMS or len(self._log) >= 10_000:
             self.spill_log()
         self.fold.apply(entry)
@@ -86,13 +88,31 @@ class Transaction(Snapshot):
 
     def spill_log(self) -> None:
         if self._log:
-            self.db.executemany(_INSERT, self._log)
+            self.insert("INTO log", "?, ?, ?, ?, ?, nullif(?, -1), nullif(?, -1)", self._log)
             self._log = []
 
     def flush(self) -> None:
         """Bring every table up to the log, so that this transaction can read its own writes."""
         self.spill_log()
         self.fold.flush()
+        self.notify(True)
+
+    def notify(self, resolved: bool) -> None:
+        if (call := self.on_flush) is not None:
+            self.on_flush = None
+            call(resolved)
+
+    @contextmanager
+    def unbroken(self, database: Database) -> Iterator[None]:
+        """A write inside a batch that checks its input before it appends, and so needs no savepoint."""
+        self._check_alive()
+        try:
+            yield
+        except BaseException as error:
+            self._broken = not isinstance(error, InputError)
+            if isinstance(error, sqlite3.Error):
+                raise database.explain(error) from error
+            raise
 
     def rewrite(self, entry: Entry) -> None:
         """Put a tombstone in an entry's place. `refold` must follow."""
@@ -128,6 +148,7 @@ class Transaction(Snapshot):
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK TO write")
                 self.db.execute("RELEASE write")
+            self.notify(False)
             if self.head != head:
                 self.head, self.definitions, self._log, self.fold = head, definitions, [], Fold(self)
                 self.fold.versions.changes = None
@@ -155,7 +176,7 @@ class Transaction(Snapshot):
             self.db.execute("DELETE FROM changes WHERE ns = ? AND first < ?", (head.ns, head.seq - _KEPT_CHANGES))
 
     def _check_alive(self) -> None:
-        if not self.db.in_transaction:  # SQLite rolls back by itself when the disk fills up
+        if self._broken or not self.db.in_transaction:  # SQLite rolls back by itself when the disk fills up
             raise StoreError("the batch was rolled back by an earlier error; nothing of it was stored")
 
 
@@ -171,6 +192,11 @@ class Ledger:
     @property
     def in_transaction(self) -> bool:
         return threading.get_ident() in self._open
+
+    @property
+    def transaction(self) -> Transaction | None:
+        """The one that this thread has open."""
+        return self._open.get(threading.get_ident())
 
     @contextmanager
     def read(self, even_closed: bool = False) -> Iterator[Snapshot]:
@@ -207,6 +233,7 @@ class Ledger:
                 transaction.finish()
             finally:
                 del self._open[thread]
+                transaction.notify(False)
 
     def close(self) -> None:
         if not self.closed:

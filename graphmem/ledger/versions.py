@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from graphmem.ledger.log import Snapshot
+from graphmem.ledger.log import Snapshot, as_json
 from graphmem.names import digest
+from graphmem.timeline import Stretch
 from graphmem.times import OPEN
 
 _MOST_CHANGES = 20_000  # beyond this many edges in one transaction, a graph does better to rebuild
@@ -68,9 +69,28 @@ class Versions:
                 (self._at.ns, subject, relation, self.recorded, id),
             )
             self.note(-1, "fact", (*version[:7], self.recorded))
-        self._facts.append((self._at.ns, *lane, stop, id, object, start, since, fresh))
+        self._facts.append((self._at.ns, *lane, stop, id, object, start, since, int(fresh)))
         self.note(1, "fact", version)
         return version
+
+    def open_all(self, lane: Lane, facts: list[Stretch]) -> None:
+        """Open facts with their evidence, for a subject that had no claims."""
+        ns, (subject, relation, number), now = self._at.ns, lane, self.recorded
+        for fact in facts:
+            object, start, stop = fact.object, fact.start, fact.stop
+            id = fact_id(subject, relation, object, start)
+            if self._closed and (id, stop) in self._closed:  # a merge was undone at this same recorded time
+                self.open(lane, id, object, start, stop, fact.fresh)
+                for claim in fact.claims:
+                    self.support(subject, id, claim)
+                continue
+            self._facts.append((ns, subject, relation, number, stop, id, object, start, now, int(fact.fresh)))
+            for claim in fact.claims:
+                self._supports.append((ns, id, claim, now, subject))
+            if self.changes is not None:
+                self.note(1, "fact", (id, subject, relation, object, start, stop, now, OPEN))
+                for claim in fact.claims:
+                    self.note(1, "support", (id, subject, claim))
 
     def close(self, lane: Lane, version: Version) -> None:
         db, ns = self._at.db, self._at.ns
@@ -119,15 +139,19 @@ class Versions:
 
     def spill(self) -> None:
         """Write what `open` and `support` have gathered."""
+        at = self._at
         if self._facts:
             self._facts.sort()
-            self._at.db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._facts)
+            at.insert("INTO facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
             self._facts = []
         if self._supports:
             self._supports.sort()
-            self._at.db.executemany(
-                f"""INSERT INTO supports VALUES (?1, ?2, {OPEN}, ?3, ?4, ?5,
-                    EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = ?3))""",
-                self._supports,
-            )
+            hidden = set[int]()
+            if at.head.has_hidden:
+                sql = "SELECT seq FROM hidden WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
+                hidden.update(at.column(sql, at.ns, as_json([row[2] for row in self._supports])))
+            marks = f"?, ?, {OPEN}, ?, ?, ?, "
+            at.insert("INTO supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
+            if hidden:
+                at.insert("INTO supports", marks + "1", [row for row in self._supports if row[2] in hidden])
             self._supports = []

@@ -20,6 +20,7 @@ from graphmem.times import AmbiguousDateError, DateOrder, Period
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _OPS = {"add": "add", "assert": "add", "end": "end", "retract": "retract"}
 _SMALL_NUMBER = re.compile(r"(\d{3,5})(\.\d+)?")
+_REMEMBERED = 50_000  # dates
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -39,7 +40,7 @@ class FactRow(NamedTuple):
 
     @property
     def dated(self) -> bool:
-        return any(part is not None for part in (self.start, self.end, self.observed, self.recorded))
+        return (self.start, self.end, self.observed, self.recorded) != (None, None, None, None)
 
 
 def is_fact(value: Any, mapped: Mapped) -> bool:
@@ -65,9 +66,11 @@ class FactReader:
         self.rows, self._mapped, self._order = rows, mapped, order
         self._orders: dict[str, set[DateOrder]] | None = None
         self._serials: dict[str, bool] = {}
+        self._times: dict[tuple[str, str], Period | None] = {}
         self._headings: tuple[str, ...] | None = None
         self._places: dict[str, int] = {}
         self._labels: dict[str, str] = {}
+        self._qualified = False  # whether names may come with a type or a key
         self.ignored: set[str] = set()
 
     def parse(self, cells: Cells) -> FactRow:
@@ -78,6 +81,7 @@ class FactReader:
             self._headings, self._places = cells.headings, columns.locate(cells.headings, self._mapped)
             self._labels = {field: f"column {field!r}:" for field in columns.FIELDS}
             self._labels |= {field: f"column {cells.headings[i]!r}:" for field, i in self._places.items()}
+            self._qualified = any(field.endswith(("_type", "_key")) for field in self._places)
             self.ignored.update(h for i, h in enumerate(cells.headings) if h and i not in self._places.values())
         row, values = {}, cells.values
         for field, index in self._places.items():
@@ -130,7 +134,7 @@ class FactReader:
     def _mention(self, field: str, row: dict[str, Any]) -> Any:
         value = row[field]
         if isinstance(value, str):
-            if f"{field}_type" not in row and f"{field}_key" not in row:
+            if not self._qualified:
                 return value
         elif isinstance(value, dict | list | bytes):
             raise self._bad(field, row, "is not text, a number or a boolean")
@@ -166,6 +170,15 @@ class FactReader:
         return number
 
     def _time(self, field: str, row: dict[str, Any]) -> Period | None:
+        if type(value := row.get(field)) is not str:
+            return self._read_time(field, row)
+        if (found := self._times.get((field, value))) is None:
+            if len(self._times) > _REMEMBERED:
+                self._times.clear()
+            found = self._times[field, value] = self._read_time(field, row)
+        return found
+
+    def _read_time(self, field: str, row: dict[str, Any]) -> Period | None:
         value = row.get(field)
         if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
             value = value.date()  # spreadsheets and data frames have no other way to hold a day
