@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= all
+GRAPHITI_PYTHON ?= $(shell python3.12 -V >/dev/null 2>&1 && echo python3.12 || echo $(PYTHON))
 BIN := $(VENV)/bin
 
 .PHONY: demo test test-ladybug lint bench
@@ -15,8 +16,17 @@ test: $(VENV)/.installed
 test-ladybug:
 	GRAPHMEM_ENGINE=ladybug $(MAKE) test VENV=.venv-ladybug EXTRAS=all,ladybug
 
-bench: $(VENV)/.installed
+bench: $(VENV)/.installed .venv-graphiti/.installed
+	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=all,ladybug
+	@$(BIN)/python -m pip install --quiet "matplotlib>=3.8,<4"
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# Graphiti's faster back end, falkordblite, needs Python 3.12 and a compiler. Without them it runs on kuzu.
+.venv-graphiti/.installed:
+	$(GRAPHITI_PYTHON) -m venv .venv-graphiti
+	.venv-graphiti/bin/python -m pip install --quiet "graphiti-core[kuzu]==0.31.2" httpx
+	-.venv-graphiti/bin/python -m pip install --quiet falkordblite
+	@touch $@
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

@@ -101,7 +101,7 @@ def plain(mem, question, hybrid):
     with mem._settings.index(mem._ledger).current() as (index, at):
         scores = index.matches(terms(question, mem._settings.vocabulary.words["stop"]))
         if hybrid:
-            both = scores, index.corpus.similarity(index.embed([question])[0])
+            both = scores, index.corpus.vectors.similarity(index.embed([question])[0], np.ones(len(scores), bool))
             scores = sum((part - part.mean()) / (part.std() + 1e-9) for part in both)
         return [at.entry(int(index.corpus["seq"][p])).public_id for p in np.argsort(-scores, kind="stable")[:10]]
 

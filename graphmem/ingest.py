@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from graphmem import limits, observing, times, writer
 from graphmem.causal import storing
+from graphmem.collector import collector_paused
 from graphmem.errors import InputError, LimitError, NotFoundError, brief
 from graphmem.identity import resolve
 from graphmem.ledger import entities
@@ -20,8 +22,11 @@ from graphmem.readers.facts import FactReader, FactRow
 from graphmem.readers.jsonstream import Item
 from graphmem.readers.run import Action
 from graphmem.readers.sources import Source
+from graphmem.readers.tables import Cells
 from graphmem.rows import Record, Rows
 from graphmem.times import OPEN, AmbiguousDateError, DateOrder
+
+_CHUNK = 1_000  # rows
 
 Progress = Callable[[int, int], object]
 
@@ -124,7 +129,8 @@ class Ingest:
         elif source.rows is None:
             self._load_runs(source)
         else:
-            _Table(self, source, FactReader(source.rows, columns.mapping(self.headings), self.date_order)).load()
+            with collector_paused():
+                _Table(self, source, FactReader(source.rows, columns.mapping(self.headings), self.date_order)).load()
         self.report.files += 1
         self.report.warnings += source.warnings
 
@@ -201,6 +207,7 @@ class _Table:
     def __init__(self, ingest: Ingest, source: Source, reader: FactReader) -> None:
         self._ingest, self._source, self._reader, self._tx = ingest, source, reader, ingest.tx
         self._before = self._tx.head.seq  # a repeat inside the file is kept: it may break a tie
+        self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
         self._literals = entities.has_literal_text(self._tx)
         self._origin = source.path.name.encode(errors="replace").decode() if source.path else None
 
@@ -209,7 +216,7 @@ class _Table:
         counts = (report.claims, report.retractions, report.known, len(report.skipped))
         try:
             with self._tx.savepoint():
-                self._write_all(self._parsed(), check_order=True)
+                self._write_all(self._unwritten(), check_order=True)
         except _OutOfOrder:
             report.claims, report.retractions, report.known = counts[:3]
             del report.skipped[counts[3] :]
@@ -217,10 +224,44 @@ class _Table:
             self._write_all(self._sorted(), check_order=False)
         report.ignored_columns += sorted(self._reader.ignored.difference(report.ignored_columns))
 
-    def _parsed(self) -> Iterator[tuple[int, FactRow]]:
-        for count, cells in enumerate(self._reader.rows()):
-            if count % 2000 == 0:
-                self._ingest.tick(self._source)
+    def _chunks(self) -> Iterator[list[Cells]]:
+        rows = iter(self._reader.rows())
+        while chunk := list(islice(rows, _CHUNK)):
+            self._ingest.tick(self._source)
+            yield chunk
+
+    def _unwritten(self) -> Iterator[tuple[int, FactRow]]:
+        """Writes each chunk of plain rows at once, and gives the rows of the others."""
+        for chunk in self._chunks():
+            needs_care = self._literals or self._tx.head.has_namesakes or self._tx.recorded != self._tx.clock
+            if needs_care or (rows := self._reader.parse_plain(chunk)) is None:
+                yield from self._parsed(chunk)
+            else:
+                self._write_plain(chunk, rows)
+                self._latest = OPEN
+
+    def _write_plain(self, chunk: list[Cells], rows: list[FactRow]) -> None:
+        tx, origin = self._tx, self._origin
+        keys = [
+            tx.source_key(*row) if row.dated else tx.source_key(self._version[0], cells.line)
+            for cells, row in zip(chunk, rows, strict=True)
+        ]
+        known = tx.known_keys(keys, until=self._before) if self._before > 1 else ()
+        if known:
+            rows = [row for row, key in zip(rows, keys, strict=True) if key not in known]
+            keys = [key for key in keys if key not in known]
+        for relation in dict.fromkeys(row.relation for row in rows):
+            writer.use_relation(tx, relation)
+        bodies = [
+            writer.claim_body("add", *row[2:7], tx.recorded if row.observed is None else row.observed, source=origin)
+            for row in rows
+        ]
+        tx.append_claims(bodies, keys)
+        self._ingest.report.claims += len(rows)
+        self._ingest.report.known += len(chunk) - len(rows)
+
+    def _parsed(self, rows: Iterable[Cells]) -> Iterator[tuple[int, FactRow]]:
+        for cells in rows:
             try:
                 yield cells.line, self._reader.parse(cells)
             except AmbiguousDateError as error:  # the whole column is in doubt, so this row is not to blame
@@ -230,19 +271,18 @@ class _Table:
 
     def _sorted(self) -> Iterator[tuple[int, FactRow]]:
         rows = []
-        for row in self._parsed():
+        for row in self._parsed(chain.from_iterable(self._chunks())):
             rows.append(row)
             if len(rows) > limits.BATCH:
                 raise LimitError(f"{self._source.name} has over {limits.BATCH:,} rows; sort it by recorded_at")
         return iter(sorted(rows, key=lambda row: OPEN if row[1].recorded is None else row[1].recorded))
 
     def _write_all(self, rows: Iterator[tuple[int, FactRow]], check_order: bool) -> None:
-        latest = -OPEN
         for line, row in rows:
             recorded = OPEN if row.recorded is None else row.recorded
-            if recorded < latest and check_order:
+            if recorded < self._latest and check_order:
                 raise _OutOfOrder
-            latest = recorded
+            self._latest = recorded
             try:
                 self._write(line, row)
             except NotFoundError as error:

@@ -1,8 +1,9 @@
 import json
+import random
 
 import pytest
 
-from graphmem import GraphmemWarning, InputError
+from graphmem import GraphmemWarning, InputError, Memory
 from tests.support import chat, objects, saved, utc, years
 
 HISTORY = """recorded_at,op,id,subject,relation,object,valid_from,valid_to
@@ -140,3 +141,24 @@ def test_a_transcript_that_is_cut_off_loads_up_to_there(mem, tmp_path, layout):
     file.write_text(text)
     mem.ingest(file)
     assert [[step.status for step in run.steps] for run in mem.trajectories()] == [["ok", "ok"]]
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 1000])
+def test_plain_rows_are_stored_as_rows_read_one_by_one_are(tmp_path, monkeypatch, chunk):
+    chance, lines = random.Random(chunk), ["subject,relation,object,valid_from,valid_to,observed_at"]
+    for _ in range(300):
+        start = chance.choice(["", "2001", "2003-04", " 2005-06-07 ", "2007", "13/02/2008", "01/02/2009"])
+        end = chance.choice(["", "", "", "2010", "present"] * 9 + ["1999"])
+        object = chance.choice(["x", "Y", "y", " z "] * 20 + ["'=1", ""])
+        relation = chance.choice(["Lives In", "likes", "local_gym"])
+        lines.append(f"p{chance.randrange(40)},{relation},{object},{start},{end},2020")
+    (tmp_path / "facts.csv").write_text("\n".join(lines))
+    monkeypatch.setattr("graphmem.ingest._CHUNK", chunk)
+    with Memory() as fast, Memory() as slow:
+        reports = [fast.ingest(tmp_path / "facts.csv", skip_bad=True)]
+        assert fast.ingest(tmp_path / "facts.csv", skip_bad=True).known == reports[0].claims > 250
+        monkeypatch.setattr("graphmem.readers.facts.FactReader.parse_plain", lambda *arguments: None)
+        reports.append(slow.ingest(tmp_path / "facts.csv", skip_bad=True))
+        assert reports[0] == reports[1] and reports[0].skipped
+        assert list(map(str, fast.history())) == list(map(str, slow.history()))
+        assert fast.ingest(tmp_path / "facts.csv", skip_bad=True).claims == 0 and fast.verify().ok

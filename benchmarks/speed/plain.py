@@ -29,3 +29,8 @@ class Plain:
             self.db.execute("BEGIN")
             self.db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?)", rows)
             self.db.execute("COMMIT")
+
+    def batch(self, rows):
+        self.db.execute("BEGIN")
+        self.db.executemany("INSERT INTO facts VALUES (?, ?, ?, ?)", rows)
+        self.db.execute("COMMIT")

@@ -3,16 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
+from graphmem.collector import collector_paused
 from graphmem.graph.engine import Engine
-from graphmem.ledger.projection import Delta, Row
+from graphmem.ledger.projection import Blocks, Delta, Row
 from graphmem.resources import SCHEMA
 
-_CHUNK = 50_000
+_SMALL = 10_000  # rows that are not worth a second thread
 _EPOCH = datetime(1970, 1, 1)
 # The properties that tell one edge from the others of its source node.
 _EDGE_KEYS = {"FACT": ("id", "recorded_from"), "FORMER_FACT": ("id", "recorded_from"), "SUPPORTS": ("fact", "claim")}
@@ -47,30 +49,21 @@ def tables() -> dict[str, Table]:
     return found
 
 
-def to_arrow(rows: Iterable[tuple[str, Row]]) -> dict[str, Any]:
+def to_arrow(blocks: Blocks) -> dict[str, Any]:
     """An Arrow table for each graph table that has rows, without the edges that lack an end."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
     types = {"STRING": pa.string(), "DOUBLE": pa.float64(), "INT64": pa.int64(), "TIMESTAMP": pa.timestamp("us")}
-    waiting: defaultdict[str, list[Row]] = defaultdict(list)
     batches: defaultdict[str, list[Any]] = defaultdict(list)
-
-    def convert(name: str) -> None:
-        columns = tables()[name].columns
-        values = zip(*waiting.pop(name), strict=True)
-        arrays = [pa.array(each, types[type]) for each, type in zip(values, columns.values(), strict=True)]
-        batches[name].append(pa.table(arrays, names=list(columns)))
-
-    for name, row in rows:
-        (chunk := waiting[name]).append(row)
-        if len(chunk) == _CHUNK:
-            convert(name)
-    for name in list(waiting):
-        convert(name)
+    with collector_paused():
+        for name, block in blocks:
+            columns = tables()[name].columns
+            arrays = [pa.array(each, types[type]) for each, type in zip(block, columns.values(), strict=True)]
+            batches[name].append(pa.table(arrays, names=list(columns)))
     found: dict[str, Any] = {}
     for name, table in tables().items():
-        if name in batches and all(end in found for end in table.ends):
+        if name in batches and all(end in found or end == "Entity" for end in table.ends):
             arrow = pa.concat_tables(batches.pop(name))
             for column, end in zip(("source", "target"), table.ends, strict=False):
                 if end != "Entity":  # an entity is there whenever an edge needs it
@@ -81,15 +74,29 @@ def to_arrow(rows: Iterable[tuple[str, Row]]) -> dict[str, Any]:
     return found
 
 
-def fill(engine: Engine, rows: Iterable[tuple[str, Row]]) -> int:
-    """Create the tables in an empty database and load them. Gives the number of rows."""
-    arrow = to_arrow(rows)
-    count = sum(map(len, arrow.values()))
-    for name, table in tables().items():
+def fill(engine: Engine, parts: Iterable[Blocks]) -> int:
+    """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
+    for table in tables().values():
         engine.run(table.ddl)
-        if name in arrow:
-            engine.copy(name, arrow.pop(name))
+    count, copying = 0, None
+    with ThreadPoolExecutor(1) as loader:
+        for part in parts:
+            arrow = to_arrow(part)
+            count += sum(map(len, arrow.values()))
+            if copying is not None:
+                copying.result()
+            if count < _SMALL:
+                _copy(engine, arrow)
+            else:
+                copying = loader.submit(_copy, engine, arrow)
+        if copying is not None:
+            copying.result()
     return count
+
+
+def _copy(engine: Engine, arrow: dict[str, Any]) -> None:
+    for name in list(arrow):
+        engine.copy(name, arrow.pop(name))
 
 
 def apply(engine: Engine, delta: Delta) -> None:

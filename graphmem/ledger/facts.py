@@ -10,7 +10,7 @@ from graphmem.names import Scalar
 from graphmem.times import OPEN
 
 _COLUMNS = "f.id, f.subject, f.relation, f.object, f.valid_from, f.valid_to, f.recorded_from"
-_VEILED = "EXISTS (SELECT 1 FROM supports INDEXED BY supports_hidden WHERE ns = f.ns AND fact = f.id AND hidden)"
+VEILED = "EXISTS (SELECT 1 FROM supports INDEXED BY supports_hidden WHERE ns = f.ns AND fact = f.id AND hidden)"
 _NAMES = """CROSS JOIN entities s ON s.ns = f.ns AND s.id = f.subject
             CROSS JOIN entities o ON o.ns = f.ns AND o.id = f.object"""
 
@@ -41,7 +41,7 @@ def select(
             narrow = " AND f.lane = ?5"
     elif object is not None:
         current += " INDEXED BY facts_object"
-    rest = f"{_VEILED}, s.name, s.kind, o.name, o.kind"
+    rest = f"{VEILED}, s.name, s.kind, o.name, o.kind"
     sql = f"SELECT {_COLUMNS}, {OPEN}, {rest} FROM {current} {_NAMES} WHERE {where}{narrow}"
     if known < at.head.floor:
         sql += f""" UNION ALL SELECT {_COLUMNS}, f.recorded_to, {rest} FROM former_facts f {_NAMES}
@@ -54,12 +54,15 @@ def select(
     return found
 
 
-def versions(at: Snapshot, subject: int | None = None, relation: str | None = None) -> Iterator[Version]:
+def versions(
+    at: Snapshot, subject: int | None = None, relation: str | None = None, only_veiled: bool = False
+) -> Iterator[Version]:
     """Every visible version, present and former."""
     where = "f.ns = ?1" + " AND f.subject = ?2" * (subject is not None)
     where += " AND f.relation = ?3" if relation is not None else " AND ?3 IS NULL"
+    where += f" AND {VEILED}" * only_veiled
     for table, recorded_to in (("facts", OPEN), ("former_facts", "f.recorded_to")):
-        sql = f"SELECT {_COLUMNS}, {recorded_to}, {_VEILED} FROM {table} f WHERE {where}"
+        sql = f"SELECT {_COLUMNS}, {recorded_to}, {VEILED} FROM {table} f WHERE {where}"
         for row in at.db.execute(sql, (at.ns, subject, relation)):
             if row[8]:
                 yield from visible(at, Version._make(row[:8]))

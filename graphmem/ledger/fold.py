@@ -1,6 +1,7 @@
 """What each log entry does to the tables. A write, an import and a replay all go through `Fold.apply`."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -10,7 +11,7 @@ from graphmem.errors import StoreError
 from graphmem.ledger import entities
 from graphmem.ledger.claims import timeline_claim
 from graphmem.ledger.lanes import Lanes
-from graphmem.ledger.log import CLAIMS, Entry, Snapshot, as_json, seq_of
+from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
 from graphmem.ledger.runs import run_entries
 from graphmem.ledger.versions import Versions
 from graphmem.model import Relation
@@ -60,7 +61,7 @@ class Fold:
         if entry.body.get("erased"):
             self._hide(entry.seq, entry.seq, True)
         if entry.op in CLAIMS:
-            self._claim(entry)
+            self.claims((entry,))
             return
         match entry.op:
             case "begin":
@@ -102,14 +103,14 @@ class Fold:
         """Write the gathered rows, without resolving anything."""
         self.spill_entities()
         if self._claims:
-            self._claims.sort()
-            self._at.insert("INTO claims", "?, " * 13 + "nullif(?, 0)", self._claims)
+            self._claims.sort(key=BY_ID)
+            self._at.insert("claims", "?, " * 13 + "?", self._claims)
             self._claims, self._spilled = [], True
 
     def spill_entities(self) -> None:
         if self._entities:
-            rows = sorted(self._entities.values())
-            self._at.insert("OR IGNORE INTO entities", "?, ?, ?, ?, ?, nullif(?, 0), nullif(?, 0)", rows)
+            rows = sorted(self._entities.values(), key=BY_ID)
+            self._at.insert("entities", "?, ?, ?, ?, ?, ?, ?", rows, "IGNORE")
             self._entities = {}
 
     def drop_graphs(self) -> None:
@@ -125,43 +126,46 @@ class Fold:
             self.versions.begin(entry.recorded)
             self._at.head.floor = entry.recorded
 
-    def _claim(self, entry: Entry) -> None:
-        at, body = self._at, entry.body
-        if entry.recorded != self.versions.recorded:
-            self._advance(entry)
-        relation = body["relation"]
-        subject = said_subject = self._mention(body["subject"], entry)
-        object = said_object = self._mention(body["object"], entry) if "object" in body else ANY
-        if at.head.has_merges:
-            subject, object = self._canonical(subject), self._canonical(object)
-        claim, lane = timeline_claim(entry, object), 0 if at.is_one(relation) else object
-        live = 0 if "status" in body else 1
-        observation = seq_of(body["observation"]) if "observation" in body else 0
-        self._claims.append((at.ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
-        if observation and at.head.has_hidden:
-            self._hide_with(entry.seq, observation)
-        if relation not in self._relations:
-            self._relations.add(relation)
-            self._insert("relations", relation)
-        if live:
-            self.lanes.add(subject, relation, lane, claim)
+    def claims(self, entries: Sequence[Entry]) -> None:
+        """Claims of one recorded time."""
+        at, last = self._at, entries[-1]
+        ns, head, mention, relations = at.ns, at.head, self._mention, self._relations
+        head.seq, head.recorded = last.seq, max(head.recorded, last.recorded)
+        self._advance(last)
+        for entry in entries:
+            body = entry.body
+            subject = said_subject = mention(body["subject"], entry)
+            object = said_object = mention(body["object"], entry) if "object" in body else ANY
+            if head.has_merges:
+                subject, object = self._canonical(subject), self._canonical(object)
+            if (relation := body["relation"]) not in relations:
+                relations.add(relation)
+                self._insert("relations", relation)
+            claim, lane = timeline_claim(entry, object), 0 if at.is_one(relation) else object
+            live = 0 if "status" in body else 1
+            observation = seq_of(body["observation"]) if "observation" in body else None
+            self._claims.append((ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
+            if observation and head.has_hidden:
+                self._hide_with(entry.seq, observation)
+            if live:
+                self.lanes.add(subject, relation, lane, claim)
         if len(self._claims) >= _CHUNK:
             self.flush()
 
     def _mention(self, term: Term, entry: Entry) -> int:
         if type(term) is str:
             if (id := names.name_id(term)) not in self._entities:
-                self._entities[id] = (self._at.ns, id, term, 0, entry.recorded, 0, 0)
+                self._entities[id] = (self._at.ns, id, term, 0, entry.recorded, None, None)
             return id
         id = names.entity_id(term)
         if id not in self._entities:
-            base, bare = 0, b""
+            base = bare = None
             if isinstance(term, dict) and "name" in term and id != names.name_id(term["name"]):
                 base = names.name_id(term["name"])
                 bare = orjson.dumps({part: value for part, value in term.items() if part != "type"})
                 self._at.head.has_namesakes = True
             kind = int(names.kind(term))
-            self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare or 0)
+            self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
         if isinstance(term, dict) and "type" in term:
             entity = self._canonical(id)
             if entities.type_of(self._at, entity) is None:

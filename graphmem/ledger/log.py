@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
 from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -20,6 +21,8 @@ from graphmem.times import UNKNOWN
 SPAN = 2**40  # log positions per namespace
 CLAIMS = ("add", "end")
 CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all six hex digits
+
+BY_ID = itemgetter(1)  # the order in which rows that start (ns, id) touch the fewest pages
 
 _ROWS = 50
 _LETTERS = {"add": "c", "end": "c", "observation": "o", "action": "a", "run": "t"}
@@ -145,6 +148,11 @@ class Snapshot:
         base = self.ns * SPAN
         return list(self.select(f"{column} = ? AND +position BETWEEN ? AND ?", key, base, base + SPAN - 1))
 
+    def known_keys(self, keys: list[int], until: int) -> set[int]:
+        """Those of the source keys that an entry up to `until` has."""
+        sql = "SELECT key FROM log WHERE key IN (SELECT value FROM json_each(?)) AND +position BETWEEN ? AND ?"
+        return set(self.column(sql, as_json(keys), self.ns * SPAN, self.ns * SPAN + until))
+
     def select(self, where: str, *parameters: object) -> Iterator[Entry]:
         sql = f"SELECT position % {SPAN}, recorded, op, body, key, ref FROM log WHERE {where} ORDER BY position"
         for seq, recorded, op, body, key, ref in self.db.execute(sql, parameters):
@@ -163,8 +171,9 @@ class Snapshot:
         hint = "; that is a fact's id, so pass one of its claims" if re.fullmatch(r"f[0-9a-f]{16}", id) else ""
         raise NotFoundError(f"no claim or observation has the id {brief(id)}{hint}")
 
-    def insert(self, into: str, marks: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Many rows to a statement. Give no None, bool or bytes: sqlite3 looks each up in its adapters, slowly."""
+    def insert(self, table: str, marks: str, rows: Sequence[tuple[Any, ...]], conflict: str = "FAIL") -> None:
+        """Many rows to a statement. Under ABORT, the default, SQLite would copy each page that a statement changes."""
+        into = f"OR {conflict} INTO {table}"
         whole = len(rows) - len(rows) % _ROWS
         for start in range(0, whole, _ROWS):
             self.db.execute(_statement(into, marks, _ROWS), list(chain.from_iterable(rows[start : start + _ROWS])))

@@ -5,7 +5,7 @@ An edge whose end is not among the nodes is meant to be dropped.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,10 @@ from graphmem.times import OPEN, UNKNOWN
 
 Row = tuple[Any, ...]
 TableRows = Iterator[tuple[str, Row]]
+Blocks = Iterator[tuple[str, Sequence[Sequence[Any]]]]  # some rows of a table, column by column
+
+_BLOCK = 20_000
+_CLAIM_ID = f"printf('c%d-%06x', {{}}, abs(recorded) % {CHECK})"
 
 
 def entity_node(id: int) -> str:
@@ -39,37 +43,110 @@ class Delta:
         return sum(map(len, [*self.added.values(), *self.removed.values()]))
 
 
-def everything(at: Snapshot, moment: Moment) -> TableRows:
-    """The whole graph, or with a valid and known time, the graph of that moment alone."""
+def everything(at: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
+    """The whole graph, or with a valid and known time, the graph of that moment alone.
+
+    It comes in two parts with no table in common, to be read in turn: entities and facts, and the rest.
+    SQLite spells out the rows of the common kinds itself, which is several times faster.
+    """
+    nodes, shown = _Nodes(at, moment), set[str]()
+    return _world(at, moment, nodes, shown), _sources(at, moment, nodes, shown)
+
+
+def _world(at: Snapshot, moment: Moment, nodes: "_Nodes", shown: set[str]) -> Blocks:
+    known, used = entities.LATEST if moment.known is None else moment.known, set[str]()
+    for table, block in _facts(at, moment.valid, known):
+        used.update(*block[:2])
+        shown.update(block[2] if moment.valid is not None else ())
+        yield table, block
+    yield from _blocks(nodes.entity(e) for e in entities.every(at, known) if entity_node(e.id) in used)
+
+
+def _sources(at: Snapshot, moment: Moment, nodes: "_Nodes", shown: set[str]) -> Blocks:
     valid, known = moment.valid, entities.LATEST if moment.known is None else moment.known
-    nodes, used, shown = _Nodes(at, moment), set[int](), set[int]()
-    for version in facts.versions(at):
-        if version.recorded_from <= known and (valid is None or version.valid_from <= valid < version.valid_to):
-            if known < version.recorded_to < OPEN:
-                version = version._replace(recorded_to=OPEN)
-            if valid is not None:
-                shown.add(version.id)
-            used.update((version.subject, version.object))
-            yield _fact(version)
-    yield from (nodes.entity(entity) for entity in entities.every(at, known) if entity.id in used)
-    del used
-    cited = set()  # at a moment: the evidence for its facts, which may have been observed later
-    for fact, subject, claim, claim_id, observation in at.db.execute(
-        f"""SELECT fact, subject, claim, printf('c%d-%06x', claim, abs(recorded) % {CHECK}),
-                   json_extract(body, '$.observation')
+    cited = set[int]()  # at a moment: the evidence for its facts, which may have been observed later
+    supports = at.db.execute(
+        f"""SELECT CASE WHEN instr(body, '"observation":') THEN json_extract(body, '$.observation') END,
+                   printf('n%016x', subject), printf('f%016x', fact), {_CLAIM_ID.format("claim")}
             FROM supports CROSS JOIN log ON position = ns * {SPAN} + claim
             WHERE ns = ?1 AND NOT hidden AND recorded_from <= ?2 AND ?2 < recorded_to""",
         (at.ns, known),
+    )
+    while rows := supports.fetchmany(_BLOCK):
+        if valid is not None:
+            rows = [row for row in rows if row[2] in shown]
+            cited.update(seq_of(row[0] or row[3]) for row in rows)
+        if rows:
+            observations, *block = zip(*rows, strict=True)
+            sources = [nodes.public_id(o) if o else claim for o, claim in zip(observations, block[2], strict=True)]
+            yield "SUPPORTS", [sources, *block]
+    others = "op IN ('add', 'end', 'observation', 'action', 'run')"
+    if valid is None:
+        yield from _records(at, nodes)
+        others = "op IN ('observation', 'action', 'run')"
+    yield from _blocks(
+        row
+        for entry in at.entries(where=others)
+        if valid is None
+        or entry.seq in cited
+        or (entry.op not in CLAIMS and moment.sees(entry.recorded, _happened(entry)))
+        for row in nodes.rows(entry)
+    )
+
+
+def _happened(entry: Entry) -> int:
+    return int(entry.body.get("observed_at", entry.body.get("at", entry.recorded)))
+
+
+def _blocks(rows: Iterable[tuple[str, Row]]) -> Blocks:
+    waiting = defaultdict[str, list[Row]](list)
+    for table, row in rows:
+        (gathered := waiting[table]).append(row)
+        if len(gathered) == _BLOCK:
+            yield table, list(zip(*waiting.pop(table), strict=True))
+    yield from ((table, list(zip(*gathered, strict=True))) for table, gathered in waiting.items())
+
+
+def _facts(at: Snapshot, valid: int | None, known: int) -> Blocks:
+    where = "ns = ?1 AND recorded_from <= ?2 AND (?3 IS NULL OR (valid_from <= ?3 AND ?3 < valid_to))"
+    where += f" AND NOT {facts.VEILED}" * at.head.has_hidden
+    for table, source, recorded_to, also in (
+        ("FACT", "facts", "NULL", "1"),
+        ("FACT", "former_facts", "NULL", "recorded_to > ?2"),
+        ("FORMER_FACT", "former_facts", "recorded_to", "recorded_to <= ?2"),
     ):
-        if valid is None or fact in shown:
-            source = nodes.public_id(observation) if observation else claim_id
-            yield "SUPPORTS", (source, entity_node(subject), fact_edge(fact), claim_id)
-            if valid is not None:
-                cited.add(seq_of(observation) if observation else claim)
-    for entry in at.entries(where="op IN ('add', 'end', 'observation', 'action', 'run')"):
-        happened = entry.body.get("observed_at", entry.body.get("at", entry.recorded))
-        if valid is None or entry.seq in cited or (entry.op not in CLAIMS and moment.sees(entry.recorded, happened)):
-            yield from nodes.rows(entry)
+        found = at.db.execute(
+            f"""SELECT printf('n%016x', subject), printf('n%016x', object), printf('f%016x', id), relation,
+                       nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to}
+                FROM {source} f WHERE {where} AND {also}""",
+            (at.ns, known, valid),
+        )
+        while rows := found.fetchmany(_BLOCK):
+            yield table, list(zip(*rows, strict=True))
+    yield from _blocks(
+        _fact(version._replace(recorded_to=OPEN) if known < version.recorded_to else version)
+        for version in (facts.versions(at, only_veiled=True) if at.head.has_hidden else ())
+        if version.recorded_from <= known and (valid is None or version.valid_from <= valid < version.valid_to)
+    )
+
+
+def _records(at: Snapshot, nodes: "_Nodes") -> Blocks:
+    """The observation of each claim that was written directly."""
+    base, special = at.ns * SPAN, nodes.special()
+    found = at.db.execute(
+        f"""SELECT position - ?1, {_CLAIM_ID.format("position - ?1")}, recorded, op, body FROM log
+            WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op IN ('add', 'end')
+            AND NOT instr(body, '"observation":')""",
+        (base,),
+    )
+    while rows := found.fetchmany(_BLOCK):
+        if special:
+            yield from _blocks(row for seq, *_ in rows if seq in special for row in nodes.rows(at.entry(seq)))
+            rows = [row for row in rows if row[0] not in special]
+        if rows:
+            _, ids, recorded, ops, texts = zip(*rows, strict=True)
+            said = zip(*map(claims.record_fields, ops, orjson.loads(f"[{','.join(texts)}]")), strict=True)
+            yield "Observation", [ids, *said, recorded, [None] * len(ids)]
 
 
 def since(at: Snapshot, seq: int, most: int) -> Delta | None:
@@ -145,6 +222,10 @@ class _Nodes:
         self._hidden = dict(at.all("SELECT seq, max(whole) FROM hidden WHERE ns = ? GROUP BY 1", at.ns))
         self._retractions = at.one("SELECT 1 FROM retractions WHERE ns = ?", at.ns) is not None
         self._public: dict[str, str] = {}
+
+    def special(self) -> set[int]:
+        """The entries that are hidden or retracted."""
+        return {*self._hidden, *self._at.column("SELECT seq FROM retractions WHERE ns = ?", self._at.ns)}
 
     def public_id(self, id: str) -> str:
         if id not in self._public:

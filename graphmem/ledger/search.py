@@ -3,9 +3,10 @@
 Like a graph, it catches up with the log before it answers, so it never holds up a write and may be deleted at any time.
 """
 
+import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -81,10 +82,17 @@ def file_of(store: Path, ns: int) -> Path:
     return store / FOLDER / f"{ns}.sqlite"
 
 
+def vector_files(file: Path, mark: str, model: str) -> list[tuple[Path, int]]:
+    """The saved graphs of a model's vectors, each with the number of the last vector that it has, in order."""
+    found = file.parent.glob(f"{file.name}-vectors-{mark}-{names.digest(model):x}-*.usearch")
+    return sorted(((path, int(path.stem.rpartition("-")[2])) for path in found), key=lambda pair: pair[1])
+
+
 class SearchCache:
     """With no file, it lives in memory. One thread uses it at a time."""
 
     def __init__(self, file: Path | None) -> None:
+        self._file = file
         if file is not None:
             file.parent.mkdir(exist_ok=True)
         self._db = sqlite3.connect(file or ":memory:", PATIENCE, isolation_level=None, check_same_thread=False)
@@ -151,8 +159,24 @@ class SearchCache:
         with self.writing():
             self._db.executemany(sql, ((model, vector, seq) for seq, vector in vectors))
 
+    def keep_vector_file(self, mark: str, model: str, last: int, save: Callable[[Path], None]) -> None:
+        """Under the write lock, so that no file is written after an erasure has cleared them."""
+        if (file := self._file) is None:
+            return
+        partial = file.with_name(f"{file.name}-vectors.part")
+        with self.writing(), suppress(OSError, RuntimeError):  # without the file, the next reader builds the graph
+            if self._db.execute("SELECT 1 FROM state WHERE seq AND mark = ?", (mark,)).fetchone():
+                save(partial)
+                with partial.open("r+b") as written:
+                    os.fsync(written.fileno())
+                for earlier, _ in vector_files(file, mark, model):
+                    earlier.unlink()
+                partial.replace(file.with_name(f"{file.name}-vectors-{mark}-{names.digest(model):x}-{last}.usearch"))
+
     def _forget(self, at: Snapshot) -> None:
         """Empty the index. The vectors of texts that can still be read are kept: they are slow to make."""
+        if self._file is not None:
+            delete(self._file.with_name(f"{self._file.name}-vectors"))
         visible = {(entry.seq, entry.recorded) for entry in _visible(at)}
         gone = [row[:1] for row in self._db.execute("SELECT n, seq, recorded FROM vectors") if row[1:] not in visible]
         self._db.executemany("DELETE FROM vectors WHERE n = ?", gone)
@@ -181,7 +205,7 @@ def purge(ledger: Ledger) -> list[str]:
             cache._forget(at)
         cache._db.execute("VACUUM")
         if not cache._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            return []
+            return delete(file.with_name(f"{file.name}-vectors"))
     return delete(file)
 
 

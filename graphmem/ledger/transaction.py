@@ -3,7 +3,7 @@
 import secrets
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -50,15 +50,26 @@ class Transaction(Snapshot):
         self.adopt(entry)
         return entry
 
+    def append_claims(self, bodies: list[dict[str, Any]], keys: list[int]) -> None:
+        """Many `add`s, as `append` would log them one by one."""
+        numbered = enumerate(zip(bodies, keys, strict=True), self.head.seq + 1)
+        if entries := [Entry(seq, self.recorded, "add", body, key) for seq, (body, key) in numbered]:
+            self._note(entries)
+            self.spill_log()
+            self.fold.claims(entries)
+
     def adopt(self, entry: Entry) -> None:
         """Append an entry as it stands, and fold it."""
-        seq, recorded, op, body, key, ref = entry
-        text = orjson.dumps(body)
-        keys = -1 if key is None else key, -1 if ref is None else ref
-        self._log.append((self.ns * SPAN + seq, recorded, op, text.decode(), checksum(seq, recorded, text), *keys))
-        if op not in CLAIMS or len(self._log) >= 10_000:
+        self._note((entry,))
+        if entry.op not in CLAIMS or len(self._log) >= 10_000:
             self.spill_log()
         self.fold.apply(entry)
+
+    def _note(self, entries: Iterable[Entry]) -> None:
+        base = self.ns * SPAN
+        for seq, recorded, op, body, key, ref in entries:
+            text = orjson.dumps(body)
+            self._log.append((base + seq, recorded, op, text.decode(), checksum(seq, recorded, text), key, ref))
 
     def record_at(self, recorded: int | None) -> None:
         """Give the next entries an import's own recorded time, or with None the store's again."""
@@ -88,7 +99,7 @@ class Transaction(Snapshot):
 
     def spill_log(self) -> None:
         if self._log:
-            self.insert("INTO log", "?, ?, ?, ?, ?, nullif(?, -1), nullif(?, -1)", self._log)
+            self.insert("log", "?, ?, ?, ?, ?, ?, ?", self._log)
             self._log = []
 
     def flush(self) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from graphmem.ledger.log import Snapshot, as_json
+from graphmem.ledger.log import BY_ID, Snapshot, as_json
 from graphmem.names import digest
 from graphmem.timeline import Stretch
 from graphmem.times import OPEN
@@ -141,17 +141,17 @@ class Versions:
         """Write what `open` and `support` have gathered."""
         at = self._at
         if self._facts:
-            self._facts.sort()
-            at.insert("INTO facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
+            self._facts.sort(key=BY_ID)
+            at.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
             self._facts = []
         if self._supports:
-            self._supports.sort()
+            self._supports.sort(key=BY_ID)
             hidden = set[int]()
             if at.head.has_hidden:
                 sql = "SELECT seq FROM hidden WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
                 hidden.update(at.column(sql, at.ns, as_json([row[2] for row in self._supports])))
             marks = f"?, ?, {OPEN}, ?, ?, ?, "
-            at.insert("INTO supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
+            at.insert("supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
             if hidden:
-                at.insert("INTO supports", marks + "1", [row for row in self._supports if row[2] in hidden])
+                at.insert("supports", marks + "1", [row for row in self._supports if row[2] in hidden])
             self._supports = []

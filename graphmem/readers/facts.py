@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any, NamedTuple
 
-from graphmem import names, times
+from graphmem import limits, names, times
 from graphmem.errors import InputError, brief
 from graphmem.names import Name, Value
 from graphmem.readers import columns
@@ -20,6 +21,8 @@ from graphmem.times import AmbiguousDateError, DateOrder, Period
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _OPS = {"add": "add", "assert": "add", "end": "end", "retract": "retract"}
 _SMALL_NUMBER = re.compile(r"(\d{3,5})(\.\d+)?")
+_DATES = ("valid_from", "valid_to", "observed_at")
+_PLAIN = {*columns.REQUIRED, *_DATES}
 _REMEMBERED = 50_000  # dates
 _BOOLEANS = {"true": True, "false": False}
 
@@ -127,6 +130,37 @@ class FactReader:
             self._confidence(row) if "confidence" in row else None,
             _text(row["source"]) if "source" in row else None,
         )
+
+    def parse_plain(self, chunk: list[Cells]) -> list[FactRow] | None:
+        """What `parse` gives, a column at a time, for rows of three names and some dates. None for any others."""
+        try:
+            self.parse(chunk[0])
+            _, headings, values, problems = zip(*chunk, strict=True)
+            if any(problems) or headings.count(self._headings) < len(chunk) or not self._places.keys() <= _PLAIN:
+                return None
+            cells = {
+                field: list(map(str.strip, map(itemgetter(place), values))) for field, place in self._places.items()
+            }
+            for field, column in cells.items():
+                together = limits.checked("\n" + "\n".join(column), field, limits.TEXT)
+                if "\n'" in together or (field in columns.REQUIRED and not all(column)):
+                    return None
+                limits.checked(max(column, key=len), field)
+            starts, ends, observed = (self._periods(field, cells.get(field), len(chunk)) for field in _DATES)
+            relations = {text: names.relation_name(text) for text in set(cells["relation"])}
+        except (InputError, TypeError):
+            return None
+        if any(start and start.start >= max(end) for start, end in zip(starts, ends, strict=True) if end):
+            return None
+        said = zip(cells["subject"], cells["relation"], cells["object"], starts, ends, observed, strict=True)
+        return [
+            FactRow("add", None, subject, relations[relation], object, start, end, seen and seen.start)
+            for subject, relation, object, start, end, seen in said
+        ]
+
+    def _periods(self, field: str, texts: list[str] | None, count: int) -> list[Period | None]:
+        read = {text: self._time(field, {field: text}) for text in dict.fromkeys(texts or ()) if text}
+        return list(map(read.get, texts)) if texts else [None] * count
 
     def _bad(self, field: str, row: dict[str, Any], what: str) -> InputError:
         return InputError(f"{self._labels[field]} {brief(row.get(field, ''))} {what}")

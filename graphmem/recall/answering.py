@@ -83,14 +83,11 @@ def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
         corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
         words = index.matches(terms(text, built_in().words["stop"]))
         (place,) = corpus.places([entry.seq])
-        scores = (
-            1
-            + corpus.similarity(corpus.vector(place) if place >= 0 else None)
-            + 0.3 * words / max(words.max(initial=0), 1e-12)
-        )
         earlier = seen(corpus, at, Moment(row.observed)) & (
             (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
         )
         earlier &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
+        alike = corpus.vectors.similarity(corpus.vectors.get(place), earlier)
+        scores = 1 + alike + 0.3 * words / max(words.max(initial=0), 1e-12)
         found = [at.entry(int(corpus["seq"][place])) for place in best(np.where(earlier, scores, 0), _EARLIER)]
         return [claims.observation(at, e) for e in found if e.op == "observation" and not claims.retraction(at, e.seq)]

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from graphmem import names
 from graphmem.ledger.search import Row
-
-Scores = NDArray[np.float32]
+from graphmem.recall.vectors import Scores, Vectors
 
 _PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
-_COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk embedded".split()
+_COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk".split()
 
 
 class Corpus:
@@ -28,7 +27,7 @@ class Corpus:
         self._threads: dict[str | None, int] = {None: 0}
         self._last: dict[int, int] = {}
         self._columns = np.zeros((len(_COLUMNS), 0), np.int64)
-        self._vectors: Scores = np.zeros((0, 0), np.float32)
+        self.vectors = Vectors()
 
     def __getitem__(self, column: str) -> NDArray[np.int64]:
         found: NDArray[np.int64] = self._columns[_COLUMNS.index(column), : self.size]
@@ -53,7 +52,7 @@ class Corpus:
             else:
                 after[before] = place
             talk = talks[before] if before >= 0 else place
-            self._columns[:, place] = (*row[:3], kind, speaker, thread, *row[-3:], before, -1, talk, False)
+            self._columns[:, place] = (*row[:3], kind, speaker, thread, *row[-3:], before, -1, talk)
 
     def places(self, seqs: Any) -> NDArray[np.int64]:
         """Where these entries are, or -1."""
@@ -72,19 +71,8 @@ class Corpus:
 
     def set_vectors(self, seqs: Sequence[int], vectors: Any) -> None:
         places = self.places(np.array(seqs))
-        if len(self._vectors) < self.size:
-            grown = np.zeros((self._columns.shape[1], vectors.shape[1]), np.float32)
-            grown[: len(self._vectors), : self._vectors.shape[1]] = self._vectors
-            self._vectors = grown
-        self._vectors[places[places >= 0]] = vectors[places >= 0]
-        self["embedded"][places[places >= 0]] = True
+        self.vectors.add(places[places >= 0], vectors[places >= 0])
 
-    def vector(self, place: int) -> Scores | None:
-        return self._vectors[place] if self["embedded"][place] else None
-
-    def similarity(self, vector: Scores | None) -> Scores:
-        """The cosine with each text, and 0 where there is no vector."""
-        found = np.zeros(self.size, np.float32)
-        if vector is not None and len(stored := self._vectors[: self.size]):
-            found[: len(stored)] = stored @ vector
-        return found
+    def unembedded(self) -> NDArray[np.int64]:
+        """The entries that are worth a vector, and have none."""
+        return self["seq"][self["prose"] > self.vectors.has(self.size)]

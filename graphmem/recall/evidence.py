@@ -105,7 +105,7 @@ class Selection:
         return chosen
 
     def _likeness(self, one: Text, other: Text) -> float:
-        a, b = self._corpus.vector(one.place), self._corpus.vector(other.place)
+        a, b = self._corpus.vectors.get(one.place), self._corpus.vectors.get(other.place)
         if a is not None and b is not None:
             return float(a @ b)
         ours, theirs = set(words_of(one.text[:2000])), set(words_of(other.text[:2000]))

@@ -5,7 +5,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 
 import numpy as np
@@ -15,8 +15,9 @@ from graphmem.ledger import search
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.search import SearchCache
 from graphmem.ledger.transaction import Ledger
-from graphmem.recall.corpus import Corpus, Scores
+from graphmem.recall.corpus import Corpus
 from graphmem.recall.embedding import Embedder
+from graphmem.recall.vectors import Scores
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class Index:
 
     def _reset(self) -> None:
         self.corpus, self._head, self._mark, self._vectors_read = Corpus(), ("", 0), "", 0
+        self._vectors_saved = 0
 
     def close(self) -> None:
         with self._lock:
@@ -141,10 +143,12 @@ class Index:
                     self._reset()
                 self.corpus.extend(cache.rows(self.corpus.last_seq))
                 self._head, self._mark = (at.head.epoch, at.head.seq), mark
-        if self._embedder is None or most == 0 or not len(self._unembedded()):
+        if self._embedder is None or most == 0 or not len(self.corpus.unembedded()):
             return 0
+        if not self.corpus.vectors.has(self.corpus.size).any():
+            self._load_vectors(ns, self._embedder.name)
         self._read_vectors(cache, self._embedder.name)
-        waiting = self._unembedded()
+        waiting = self.corpus.unembedded()
         chosen = waiting[::-1][:most].tolist()
         for done in range(0, len(chosen), _CHUNK):
             with self.ledger.read() as at:
@@ -156,11 +160,22 @@ class Index:
             self.corpus.set_vectors(seqs, stored)
             if progress:
                 progress(done + len(seqs), len(chosen))
+        self._save_vectors(cache, self._embedder.name)
         return len(waiting) - len(chosen)
 
-    def _unembedded(self) -> np.ndarray:
-        found: np.ndarray = self.corpus["seq"][self.corpus["prose"] > self.corpus["embedded"]]
-        return found
+    def _load_vectors(self, ns: int, model: str) -> None:
+        for file, read in search.vector_files(search.file_of(self.ledger.database.folder, ns), self._mark, model)[-1:]:
+            with suppress(OSError, RuntimeError, ValueError):  # then the graph is built again
+                self.corpus.vectors.load(file)
+                self._vectors_read = self._vectors_saved = 0 if self.corpus.vectors.is_exact else read
+
+    def _save_vectors(self, cache: SearchCache, model: str) -> None:
+        """A graph of vectors is slow to build, so it is kept whenever it has grown by a tenth."""
+        if not self.corpus.vectors.is_exact:
+            self._read_vectors(cache, model)
+            if self._vectors_read > 1.1 * self._vectors_saved:
+                self._vectors_saved = self._vectors_read
+                cache.keep_vector_file(self._mark, model, self._vectors_read, self.corpus.vectors.save)
 
     def _read_vectors(self, cache: SearchCache, model: str) -> None:
         rows, ahead = cache.vectors(model, self._vectors_read), False

@@ -6,10 +6,11 @@ import numpy as np
 
 from graphmem.ledger import texts
 from graphmem.ledger.log import Moment, Snapshot
-from graphmem.recall.corpus import Corpus, Scores
+from graphmem.recall.corpus import Corpus
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms, words_of
 from graphmem.recall.standing import DAY
+from graphmem.recall.vectors import Scores
 
 # What each part adds to a score, at most. They were chosen on the tuning part of the benchmark.
 WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "date": 0.33, "facts": 0.2, "sequel": 0.8}
@@ -17,6 +18,7 @@ WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "d
 _RELATED = 0.08  # the cosine below which meaning counts for nothing
 _TYPICAL = 0.1  # the score of a text that has nothing to do with the question
 _TERSE = 7  # terms; in a longer question, many words are beside the point
+_WORDED = 200  # the best matches by words, whose meaning counts however many texts there are
 _TOLD_WITHIN = 7 * DAY  # of an event
 
 
@@ -31,12 +33,13 @@ class Ranking:
             text = question.in_first_person(speaker)
         vectors = index.embed([text]) if question.words and corpus.size + at.head.seq > 0 else None
         self.vector = vectors[0] if vectors else None
-        self.cosine = corpus.similarity(self.vector) * self.visible
         skipped = question.vocabulary.words["stop"].union(*map(words_of, self._speakers))
         words = index.matches(asked := terms(question.text, skipped))
         if not question.words and question.text.strip():
             words = corpus.spread((seq, 1) for seq in texts.containing(at, question.text.strip()))
         self.words = words * self.visible / max(float((words * self.visible).max(initial=0)), 1e-12)
+        worded = () if corpus.vectors.is_exact else best(self.words, _WORDED)
+        self.cosine = corpus.vectors.similarity(self.vector, self.visible, worded)
         self.parts: dict[str, Scores] = {}
         self.add("words", self.words * min(1, _TERSE / max(len(asked), 1)))
         self.add("meaning", np.where(self.cosine >= _RELATED, self.cosine, 0))

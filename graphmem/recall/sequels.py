@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.extract.english.vocabulary import Vocabulary
-from graphmem.recall.corpus import Scores
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, stem, terms, words_of
 from graphmem.recall.ranking import Ranking
+from graphmem.recall.vectors import Scores
 
 # A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall --fit`.
 WEIGHTS = {
@@ -52,8 +52,8 @@ def later_likeness(index: Index, ranking: Ranking, place: int, text: str, vocabu
     states = corpus["prose"][place] and vocabulary.pattern("statement").search(" ".join(words_of(text[:4000])))
     if not states or not later.any():
         return np.zeros(corpus.size, np.float32)
-    if (vector := corpus.vector(place)) is not None and ranking.vector is not None:
-        return corpus.similarity(vector) * later  # type: ignore[no-any-return]
+    if (vector := corpus.vectors.get(place)) is not None and ranking.vector is not None:
+        return corpus.vectors.similarity(vector, later)
     words = index.matches(terms(text, vocabulary.words["stop"]))
     return np.sqrt(np.minimum(words / max(words[place], 1e-12), 1)) * later  # type: ignore[no-any-return]
 

@@ -12,9 +12,9 @@ from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.search import UNSPACED
 from graphmem.names import Kind
-from graphmem.recall.corpus import Scores
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, stem, words_of
+from graphmem.recall.vectors import Scores
 
 _NAME_WORDS = 5  # in the longest name that is looked for
 _MOST_EMBEDDED = 60  # facts of one subject

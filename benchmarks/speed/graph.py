@@ -1,0 +1,112 @@
+"""Cypher, beside the bare engine: the same prepared statement on the same graph, with its rows fetched."""
+
+import random
+import shutil
+from unittest.mock import patch
+
+from benchmarks.speed.facts import people
+from benchmarks.speed.measure import paired, peak_megabytes, report, timed
+from graphmem import Memory
+from graphmem.graph import loading
+from graphmem.graph.engine import Engine
+from graphmem.ledger import projection
+from graphmem.ledger.log import Moment
+
+SLOT = "MATCH (:Entity {id: $id})-[f:FACT]->(o:Entity) WITH f, o WHERE active(f) RETURN f.relation, o.name"
+
+
+def bare(call):
+    """What the engine is asked in `call`, as a function that takes other parameters."""
+    with patch.object(Engine, "run", autospec=True, side_effect=Engine.run) as run:
+        call()
+    engine, text, given, *_ = max((each.args for each in run.call_args_list), key=lambda given: len(given[1]))
+    connection = engine._connection
+    prepared = connection._prepare(text, given)
+    return lambda other: connection.execute(prepared, given | other).get_all()
+
+
+def node(mem, name):
+    return {"id": mem.facts(name)[0].subject_id}
+
+
+def rebuild(folder, size):
+    import pandas  # noqa: F401 - the engine imports it for its first COPY, which neither side should pay for
+
+    shutil.rmtree(folder / "store" / "graph-cache", ignore_errors=True)
+    with Memory(folder / "store") as mem:
+        seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), peak_megabytes()
+        with mem._ledger.read() as at:
+            arrow = {
+                name: rows
+                for part in projection.everything(at, Moment())
+                for name, rows in loading.to_arrow(part).items()
+            }
+    (folder / "bare").mkdir()
+    engine = Engine(folder / "bare" / "graph")
+    for table in loading.tables().values():
+        engine.run(table.ddl)
+    copy = sum(timed(engine.copy, name, rows) for name, rows in arrow.items()) + timed(engine.run, "CHECKPOINT")
+    engine.close()
+    shutil.rmtree(folder / "bare")
+    with patch("benchmarks.speed.measure.peak_megabytes", lambda: peak):
+        report("Cypher: rebuild", [seconds], [copy], "bare COPY")
+
+
+def reopened(folder, size):
+    with Memory(folder / "store") as mem:
+        report("Cypher: first, from the cache", [timed(mem.cypher, SLOT, node(mem, "Person 1"))])
+
+
+def cypher(folder, size):
+    with Memory(folder / "store") as mem:
+        ids = [node(mem, who) for who in people(size, 300)]
+        alone = bare(lambda: mem.cypher(SLOT, ids[0]))
+        pairs = [
+            (timed(mem.cypher, SLOT, id), timed(alone, other)) for id, other in zip(ids, reversed(ids), strict=True)
+        ]
+        report("Cypher: anchored", *paired(pairs), "bare engine")
+        jobs = [f"job-{random.randrange(10**9)}" for _ in range(51)]
+        with mem.record("Follow the jobs") as run:
+            for number in range(50):
+                run.step(
+                    "get", {"id": jobs[number]}, {"id": jobs[number], "status": "done", "next_id": jobs[number + 1]}
+                )
+        assert len(mem.readout(jobs[49], "status")[0].chain) == 50
+        alone = bare(lambda: mem.readout(jobs[49], "status"))
+        pairs = [(timed(mem.readout, jobs[49], "status"), timed(alone, {})) for _ in range(40)]
+        report("readout with a 50-step chain", *paired(pairs), "bare engine")
+        after = []
+        with patch.object(loading, "fill", side_effect=AssertionError("the graph was rebuilt")):
+            for who, id in zip(people(size, 300), ids, strict=True):
+                mem.add(who, "lives_in", f"Hamlet {random.random()}")
+                after.append(timed(mem.cypher, SLOT, id))
+        report("Cypher: after one write", after)
+
+
+def hub(folder, size):
+    with Memory(folder / "hub") as mem:
+        with mem.batch():
+            for number in range(size * (not mem.status()["claims"])):
+                mem.add("Hub", "knows", f"v{number}", valid_from="2020")
+        leaf = "MATCH (:Entity {id: $id})<-[f:FACT]-(s:Entity) WITH f, s WHERE active(f) RETURN s.name"
+        after = []
+        for fact in random.sample(mem.facts("Hub"), 101):
+            mem.end("Hub", "knows", fact.object)
+            after.append(timed(mem.cypher, leaf, {"id": fact.object_id}))
+        report("Cypher: after a write to a hub", after[1:])
+
+
+def soak(folder, size):
+    """Writes that supersede, each followed by a query, on a thousand subjects."""
+    shutil.rmtree(folder / "soak", ignore_errors=True)
+    with Memory(folder / "soak") as mem:
+
+        def both(number):
+            mem.add(who := f"Person {number % 1000}", "lives_in", f"City {number % 997}")
+            assert [row["o.name"] for row in mem.cypher(SLOT, node(mem, who))] == [f"City {number % 997}"]
+
+        seconds, peaks = [], []
+        for number in range(size):
+            seconds.append(timed(both, number))
+            peaks += [f"{peak_megabytes():.0f}"] * ((number + 1) % (size // 10) == 0)
+        report("a write and a query, in turn", seconds, note=f"MB after each tenth: {' '.join(peaks)}")
