@@ -14,7 +14,6 @@ from graphmem.causal import storing
 from graphmem.collector import collector_paused
 from graphmem.errors import InputError, LimitError, NotFoundError, brief
 from graphmem.identity import resolve
-from graphmem.ledger import entities
 from graphmem.ledger.log import is_entry_id
 from graphmem.ledger.transaction import Transaction
 from graphmem.readers import chats, columns, sources
@@ -208,7 +207,7 @@ class _Table:
         self._ingest, self._source, self._reader, self._tx = ingest, source, reader, ingest.tx
         self._before = self._tx.head.seq  # a repeat inside the file is kept: it may break a tie
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
-        self._literals = entities.has_literal_text(self._tx)
+        self._literals = self._tx.head.has_literals
         self._origin = source.path.name.encode(errors="replace").decode() if source.path else None
 
     def load(self) -> None:

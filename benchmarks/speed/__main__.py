@@ -48,10 +48,8 @@ def show(line):
 
     ratio = f"{line['median'] / line['beside']:7.1f} x {line['name']}" if line["beside"] else ""
     figures = "".join(number(line[part]) for part in ("median", "p99", "beside"))
-    print(
-        f"{line['what']:34}{line['engine']:9}{line['size']:10,}{line['peak']:8.0f}{figures}{ratio}  {line['note']}".rstrip(),
-        flush=True,
-    )
+    label = f"{line['what']:34}{line['engine']:9}{line['size']:10,}{line['peak']:8.0f}"
+    print(f"{label}{figures}{ratio}  {line['note']}".rstrip(), flush=True)
 
 
 def main():

@@ -17,12 +17,11 @@ SLOT = "MATCH (:Entity {id: $id})-[f:FACT]->(o:Entity) WITH f, o WHERE active(f)
 
 def bare(call):
     """What the engine is asked in `call`, as a function that takes other parameters."""
-    with patch.object(Engine, "run", autospec=True, side_effect=Engine.run) as run:
+    with patch.object(Engine, "read", autospec=True, side_effect=Engine.read) as read:
         call()
-    engine, text, given, *_ = max((each.args for each in run.call_args_list), key=lambda given: len(given[1]))
-    connection = engine._connection
-    prepared = connection._prepare(text, given)
-    return lambda other: connection.execute(prepared, given | other).get_all()
+    engine, text, given, _ = read.call_args.args
+    key = next(key for key in engine._prepared if key[0] == text)
+    return lambda other: engine._connection.execute(engine._prepared[key], given | other).get_all()
 
 
 def node(mem, name):

@@ -7,6 +7,7 @@ import json
 import logging
 import os
 import random
+import warnings
 import zlib
 from datetime import UTC, datetime
 from time import perf_counter
@@ -124,4 +125,5 @@ async def both(folder):
 
 def graphiti(folder, size):
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
     asyncio.run(both(folder))

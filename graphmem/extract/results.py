@@ -7,6 +7,7 @@ are edges, and nested objects without an id are flattened (`address_city`).
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graphmem import limits, names
@@ -50,9 +51,15 @@ class Field(NamedTuple):
 
 
 def words(name: str) -> list[str]:
+    return list(_words(name) if len(name) < 100 else _words.__wrapped__(name))
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", name).lower())
 
 
+@lru_cache(maxsize=4096)
 def singular(word: str) -> str:
     return re.sub(r"(?<=ss)es$|(?<![su])s$", "", re.sub(r"ies$", "y", word))
 

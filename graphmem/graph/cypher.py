@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import date, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -17,6 +16,9 @@ from graphmem.graph.tokens import Token
 from graphmem.graph.values import Values
 from graphmem.graph.workarounds import WALK_HOPS
 from graphmem.rows import Rows
+
+_PLAIN = {"STRING", "INT64", "DOUBLE", "BOOL"}
+_TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
 
 
 def execute(
@@ -33,9 +35,9 @@ def execute(
         parameters[NOW] = _naive(graph.snapshot.now() if now is None else now)
     for name, condition in statement.conditions.items():
         asked = [Token("added", "RETURN ", condition[0].start), *condition, Token("added", " AS holds", 0)]
-        parameters[name] = _run(graph.engine, statement, asked, parameters, timeout, None)[0]["holds"] is True
-    limit = [Token("added", f" LIMIT {max_rows + 1}", len(query))] if max_rows and statement.takes_limit else []
-    rows = _run(graph.engine, statement, statement.tokens + limit, parameters, timeout, max_rows)
+        rendered = render(asked, parameters, statement.has_lambda)
+        parameters[name] = _run(graph.engine, statement, rendered, timeout, None)[0]["holds"] is True
+    rows = _run(graph.engine, statement, _whole(statement, parameters, max_rows), timeout, max_rows)
     if rows.truncated:
         message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
         warnings.warn(message, GraphmemWarning, stacklevel=3)
@@ -45,15 +47,22 @@ def execute(
     return rows
 
 
+def _whole(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
+    """Text and times stay parameters, so where there is nothing else, the statement reads the same every time."""
+    constant = not statement.has_lambda and all(type(value) in (str, datetime) for value in values.values())
+    if constant and statement.last is not None and (last := statement.last)[0] == max_rows:
+        return last[1]._replace(parameters={name: values[name] for name in last[1].parameters})
+    end = len(statement.original)
+    limit = [Token("added", f" LIMIT {max_rows + 1}", end)] if max_rows and statement.takes_limit else []
+    rendered = render(statement.tokens + limit, values, statement.has_lambda)
+    if constant:
+        statement.last = max_rows, rendered._replace(parameters=dict.fromkeys(rendered.parameters))
+    return rendered
+
+
 def _run(
-    engine: Engine,
-    statement: Statement,
-    tokens: list[Token],
-    values: dict[str, Any],
-    timeout: float | None,
-    max_rows: int | None,
+    engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, max_rows: int | None
 ) -> Rows[dict[str, Any]]:
-    rendered = render(tokens, values, statement.has_lambda)
     try:
         return _fetch(engine, rendered.text, rendered.parameters, timeout, max_rows, statement.places)
     except EngineError as error:
@@ -122,18 +131,12 @@ def _fetch(
     max_rows: int | None,
     places: list[int] | None,
 ) -> Rows[dict[str, Any]]:
-    engine.run("BEGIN TRANSACTION READ ONLY")
-    try:
-        result = engine.run(text, parameters, timeout or 0)
-    finally:
-        with suppress(EngineError):  # an error may have ended the transaction already
-            engine.run("COMMIT")
-    with result:
+    with engine.read(text, parameters, timeout or 0) as result:
         columns, types = result.get_column_names(), result.get_column_data_types()
         count = min(result.get_num_tuples(), max_rows or 2**62)
-        if risky := [i for i, type in enumerate(types) if re.search("TIMESTAMP|DATE|INTERVAL", type)]:
+        if risky := [i for i, type in enumerate(types) if type not in _PLAIN and _TIMES.search(type)]:
             _check_years(result, risky, count)
-        plain = all(type in ("STRING", "INT64", "DOUBLE", "BOOL") for type in types)
+        plain = _PLAIN.issuperset(types)
         try:
             found = result.get_n(count)
         except (RuntimeError, ValueError, ArithmeticError, TypeError) as error:

@@ -9,6 +9,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -69,9 +70,30 @@ class Engine:
     def _connect(self) -> None:
         self._connection = module().Connection(self._database)
         self._connection.execute(f"CALL var_length_extend_max_depth={MAX_HOPS}")
-        self._timeout = 0
+        self._timeout, self._reading = 0, False
 
-    def run(self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 0) -> Any:
+    def read(self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 0) -> Any:
+        """Execute in a read-only transaction, which stays open for the next read."""
+        if not self._reading:
+            self._execute("BEGIN TRANSACTION READ ONLY")
+            self._reading = True
+        try:
+            return self._execute(statement, parameters, timeout)
+        except BaseException:
+            self._stop_reading()
+            raise
+
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        self._stop_reading()
+        return self._execute(statement, parameters)
+
+    def _stop_reading(self) -> None:
+        if self._reading:
+            self._reading = False
+            with suppress(EngineError):  # an error may have ended the transaction already
+                self._execute("COMMIT")
+
+    def _execute(self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 0) -> Any:
         """Execute through a prepared statement: kuzu leaks memory on each `execute(text, parameters)`."""
         try:
             if (milliseconds := max(1, round(timeout * 1000)) if timeout else 0) != self._timeout:
@@ -95,11 +117,13 @@ class Engine:
     def tidy(self) -> None:
         """Between transactions: prepared statements are freed only with their connection."""
         if len(self._prepared) > _MOST_PREPARED:
+            self._stop_reading()
             self._prepared.clear()
             self._connection.close()
             self._connect()
 
     def close(self) -> None:
+        self._stop_reading()
         self._prepared.clear()
         try:
             self._connection.close()

@@ -36,6 +36,7 @@ class Statement:
     has_lambda: bool = False
     capped_walk: bool = False
     takes_limit: bool = False  # whether a LIMIT may be appended without changing which rows come first
+    last: "tuple[int | None, Rendered] | None" = None  # as it was last rendered, under that row limit
 
     def error(self, message: str, position: int) -> QueryError:
         return error_at(self.original, position, message)

@@ -48,7 +48,7 @@ class Values:
             where = (
                 f"IN {offsets}" if len(offsets) <= _LISTED else f">= {min(offsets)} AND offset(id(n)) <= {max(offsets)}"
             )
-            with self._engine.run(f"MATCH (n:{label}) WHERE offset(id(n)) {where} RETURN n") as result:
+            with self._engine.read(f"MATCH (n:{label}) WHERE offset(id(n)) {where} RETURN n") as result:
                 while result.has_next():
                     self.convert(result.get_next()[0])
 

@@ -53,6 +53,8 @@ def in_slot(at: Snapshot, subject: Term, relation: str, object: Term) -> Term:
             (o.term for o in _numbered(at, object) if entities.slot_has_object(at, slot, relation, o.id)), object
         )
     if isinstance(object, str):
+        if not at.head.has_literals:
+            return object
         other: Term = {"value": object}
     elif names.kind(object) == Kind.TEXT and (text := str(names.spelling(object))).strip():
         other = text

@@ -152,6 +152,7 @@ class Database:
         try:
             db.execute(f"PRAGMA synchronous={'FULL' if self.durable else 'OFF'}")
             db.execute("PRAGMA cache_size=-65536")
+            db.execute("PRAGMA wal_autocheckpoint=4000")  # pages; a batch of a hundred writes may change 700
             db.execute("PRAGMA journal_size_limit=67108864")
             db.execute("PRAGMA secure_delete=OFF")  # `scrub` is thorough; this is not, and slows every write
         except sqlite3.Error:

@@ -112,7 +112,3 @@ def slot_has_object(at: Snapshot, subject: int, relation: str, object: int) -> b
 
 def definition_entry(at: Snapshot, relation: str) -> Entry:
     return at.entry(at.one("SELECT max(seq) FROM definitions WHERE ns = ? AND relation = ?", at.ns, relation)[0])
-
-
-def has_literal_text(at: Snapshot) -> bool:
-    return at.one("SELECT 1 FROM entities WHERE ns = ? AND kind = ?", at.ns, int(Kind.TEXT)) is not None

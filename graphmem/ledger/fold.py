@@ -164,7 +164,8 @@ class Fold:
                 base = names.name_id(term["name"])
                 bare = orjson.dumps({part: value for part, value in term.items() if part != "type"})
                 self._at.head.has_namesakes = True
-            kind = int(names.kind(term))
+            if (kind := int(names.kind(term))) == names.Kind.TEXT:
+                self._at.head.has_literals = True
             self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
         if isinstance(term, dict) and "type" in term:
             entity = self._canonical(id)

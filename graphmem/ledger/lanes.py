@@ -33,6 +33,7 @@ _TAIL = f"""
 _LATEST = f"""
     SELECT start, observed FROM claims WHERE {_LANE} AND live AND seq != ?5
     ORDER BY start DESC, observed DESC LIMIT 1"""
+_ANY_OTHER = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND seq != ?5 LIMIT 1"
 _LEFT_EDGE = f"""
     SELECT coalesce(
         (SELECT valid_from FROM (SELECT * FROM facts WHERE {_LANE} AND valid_to >= ?5 ORDER BY valid_to LIMIT 1)
@@ -62,7 +63,7 @@ class Report:
 def dependency_order(definitions: dict[str, Relation]) -> list[str]:
     """Parents before the relations that depend on them. Raises `graphlib.CycleError`."""
     graph = {name: relation.depends_on for name, relation in definitions.items() if relation.depends_on}
-    return list(TopologicalSorter(graph).static_order())
+    return list(TopologicalSorter(graph).static_order()) if graph else []
 
 
 class Lanes:
@@ -153,7 +154,10 @@ class Lanes:
     def _follow(self, lane: Lane, claim: Claim) -> bool:
         at, (subject, relation, number) = self._at, lane
         if (row := at.one(_TAIL, at.ns, *lane, claim.arrival, claim.start)) is None:
-            return False
+            if at.one(_ANY_OTHER, at.ns, *lane, claim.arrival):
+                return False
+            self._replace(lane, {}, timeline.resolve([claim], True, self._parents(subject, relation, BEFORE_ALL)))
+            return True
         old, fresh, reach = Version(*row[:7]), row[7], UNKNOWN if row[8] is None else row[8]
         if any(stop < OPEN for p in self._parents(subject, relation, claim.start) for _, stop in p):
             return False

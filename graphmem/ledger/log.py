@@ -3,11 +3,11 @@
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from hashlib import blake2b
 from itertools import chain
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -77,7 +77,7 @@ class Moment(NamedTuple):
 
 @dataclass(slots=True)
 class Head:
-    """A row of `namespaces`, and which look-ups can be skipped."""
+    """A row of `namespaces`."""
 
     ns: int = 0
     seq: int = 0
@@ -89,17 +89,15 @@ class Head:
     has_merges: bool = False
     has_namesakes: bool = False
     has_hidden: bool = False
+    has_literals: bool = False
+
+
+HEAD_COLUMNS = ", ".join(field.name for field in fields(Head)[1:])
+head_values = attrgetter(*HEAD_COLUMNS.split(", "))
 
 
 def read_head(db: sqlite3.Connection, namespace: str) -> Head:
-    row = db.execute(
-        """SELECT ns, seq, recorded, floor, defined, salt, epoch,
-                  EXISTS (SELECT 1 FROM merges WHERE ns = n.ns),
-                  EXISTS (SELECT 1 FROM entities INDEXED BY entities_base WHERE ns = n.ns AND base IS NOT NULL),
-                  EXISTS (SELECT 1 FROM hidden WHERE ns = n.ns)
-           FROM namespaces n WHERE name = ?""",
-        (namespace,),
-    ).fetchone()
+    row = db.execute(f"SELECT ns, {HEAD_COLUMNS} FROM namespaces WHERE name = ?", (namespace,)).fetchone()
     return Head(*row) if row else Head()
 
 
@@ -177,7 +175,8 @@ class Snapshot:
         whole = len(rows) - len(rows) % _ROWS
         for start in range(0, whole, _ROWS):
             self.db.execute(_statement(into, marks, _ROWS), list(chain.from_iterable(rows[start : start + _ROWS])))
-        self.db.executemany(_statement(into, marks, 1), rows[whole:])
+        if whole < len(rows):
+            self.db.executemany(_statement(into, marks, 1), rows[whole:])
 
     def one(self, sql: str, *parameters: object) -> Any:
         return self.db.execute(sql, parameters).fetchone()

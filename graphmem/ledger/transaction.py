@@ -14,11 +14,23 @@ from graphmem import times
 from graphmem.errors import InputError, StoreError
 from graphmem.ledger.database import Database
 from graphmem.ledger.fold import DERIVED, Fold
-from graphmem.ledger.log import CLAIMS, SPAN, Entry, Head, Snapshot, checksum, read_definitions, read_head
+from graphmem.ledger.log import (
+    CLAIMS,
+    HEAD_COLUMNS,
+    SPAN,
+    Entry,
+    Head,
+    Snapshot,
+    checksum,
+    head_values,
+    read_definitions,
+    read_head,
+)
 from graphmem.model import Relation
 from graphmem.times import UNKNOWN
 
 _KEPT_CHANGES = 50_000  # log entries that a graph may lag behind and still catch up without a rebuild
+_UPDATE_HEAD = f"UPDATE namespaces SET ({HEAD_COLUMNS}) = (?{', ?' * HEAD_COLUMNS.count(',')}) WHERE ns = ?"
 
 
 class Transaction(Snapshot):
@@ -27,7 +39,7 @@ class Transaction(Snapshot):
     def __init__(self, db: sqlite3.Connection, head: Head, definitions: dict[str, Relation], name: str) -> None:
         if not head.ns:
             head.epoch = secrets.token_hex(8)
-            sql = f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?)"
+            sql = f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0)"
             head.ns = db.execute(sql, (name, head.epoch)).lastrowid or 0
         super().__init__(db, head, definitions)
         self.fold = Fold(self)
@@ -173,10 +185,7 @@ class Transaction(Snapshot):
         head, before = self.head, self._before
         if head == before:
             return
-        self.db.execute(
-            "UPDATE namespaces SET seq = ?, recorded = ?, floor = ?, defined = ?, salt = ?, epoch = ? WHERE ns = ?",
-            (head.seq, head.recorded, head.floor, head.defined, head.salt, head.epoch, head.ns),
-        )
+        self.db.execute(_UPDATE_HEAD, (*head_values(head), head.ns))
         if head.seq > before.seq:
             changes = self.fold.versions.changes
             self.db.execute(

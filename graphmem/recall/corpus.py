@@ -1,6 +1,7 @@
 """The searchable texts of a namespace as arrays, one place for each text, in order of arrival."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -64,9 +65,8 @@ class Corpus:
     def spread(self, scores: Iterable[tuple[int, float]]) -> Scores:
         """A score for every place, from those of some entries."""
         found = np.zeros(self.size + 1, np.float32)
-        if pairs := list(scores):
-            seqs, values = zip(*pairs, strict=True)
-            found[self.places(np.array(seqs))] = values
+        pairs = np.fromiter(chain.from_iterable(scores), np.float64)
+        found[self.places(pairs[::2].astype(np.int64))] = pairs[1::2]
         return found[:-1]
 
     def set_vectors(self, seqs: Sequence[int], vectors: Any) -> None:

@@ -36,6 +36,10 @@ class Text:
         return search.text_of(self.entry)
 
     @cached_property
+    def row(self) -> search.Row:
+        return search.row_of(self.entry)
+
+    @cached_property
     def standing(self) -> Standing:
         return standing(self.at, self.entry, self.moment)
 
@@ -75,7 +79,7 @@ class Selection:
         return self._texts[place]
 
     def _fade(self, text: Text) -> float:
-        half_life = self.half_lives.get(search.row_of(text.entry).kind)
+        half_life = self.half_lives.get(text.row.kind)
         return 1.0 if half_life is None else fade(self.question.now - text.standing.confirmed, half_life)
 
     def _score(self, text: Text) -> float:
@@ -194,7 +198,7 @@ class Selection:
         return found
 
     def _evidence(self, text: Text) -> Evidence:
-        row, doubt = search.row_of(text.entry), text.standing.reason or text.doubt
+        row, doubt = text.row, text.standing.reason or text.doubt
         parts = {name: round(float(v), 4) for name, values in self.ranking.parts.items() if (v := values[text.place])}
         return Evidence(
             id=text.entry.public_id,

@@ -41,6 +41,7 @@ class Ranking:
         worded = () if corpus.vectors.is_exact else best(self.words, _WORDED)
         self.cosine = corpus.vectors.similarity(self.vector, self.visible, worded)
         self.parts: dict[str, Scores] = {}
+        self._total: Scores = np.zeros(corpus.size, np.float32)
         self.add("words", self.words * min(1, _TERSE / max(len(asked), 1)))
         self.add("meaning", np.where(self.cosine >= _RELATED, self.cosine, 0))
         self.add("neighbours", self._neighbours(np.maximum(self.total() - _TYPICAL, 0)))
@@ -51,9 +52,10 @@ class Ranking:
 
     def add(self, part: str, values: Any) -> None:
         self.parts[part] = (WEIGHTS[part] * values * self.visible).astype(np.float32)
+        self._total = self._total + self.parts[part]
 
     def total(self) -> Scores:
-        return np.sum(list(self.parts.values()), axis=0, dtype=np.float32)  # type: ignore[no-any-return]
+        return self._total
 
     def _named_speakers(self) -> list[str]:
         """A speaker goes by a full or a first name."""

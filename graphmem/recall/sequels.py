@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ LIKELY = 0.3
 
 WEIGHED = 6  # later texts, for each earlier one
 
+_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
 _USUAL = {"rival": 0.3, "alike": 0.2, "tells": 0.9}  # what stands in for the others, where there are few
 
 
@@ -62,26 +64,18 @@ def signs(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Question
     """Each later text is judged against the others, since any store has some that are a little alike."""
     vocabulary, found, total = question.vocabulary, list[dict[str, float]](), ranking.total()
     for pair in pairs:
-        sentences = re.split(r"(?<=[.!?])\s+|\n+", pair.later_text[:4000])
-        told = " ".join(words_of(" ".join(sentence for sentence in sentences if "?" not in sentence[-3:])))
+        statements, own = _read(pair.later_text[:4000], vocabulary)
         near = float(alike[pair.later])
         # In a long message the news is often one sentence, "by the way".
-        point = max(sentences, key=lambda s: len(question.stems & set(map(stem, words_of(s)))) * (1 - ("?" in s[-3:])))
-        said = " ".join(words_of(point))
-        covered = (
-            len(question.stems & set(map(stem, said.split()))) / max(len(question.stems), 1) * ("?" not in point[-3:])
-        )
+        covered = max((len(question.stems.intersection(map(stem, words))) for words in statements), default=0)
         found.append(
             {
                 "bias": 1,
                 "alike": near,
                 "asked": float(ranking.cosine[pair.later]) if ranking.vector is not None else near / 2,
                 "words": float(ranking.words[pair.later]),
-                "tells": len(told) / max(len(" ".join(words_of(pair.later_text[:4000]))), 1),
-                "own": vocabulary.pattern("asks_self").search(told) is not None,
-                "change": min(len(set(vocabulary.pattern("news").findall(told))), 2),
-                "plan": vocabulary.pattern("intent").search(told) is not None,
-                "covers": covered,
+                **own,
+                "covers": covered / max(len(question.stems), 1),
                 "rival": min(float(total[pair.later] / total[pair.earlier]), 1.2),
                 "past": question.is_past,
             }
@@ -91,6 +85,19 @@ def signs(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Question
         for sign, usual in _USUAL.items():
             own[f"others_{sign}"] = (sum(other[sign] for other in others) + usual * (WEIGHED - len(others))) / WEIGHED
     return found
+
+
+def _read(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], dict[str, float]]:
+    """The words of each sentence that is no question, and the signs that the text gives by itself."""
+    sentences = [(sentence, words_of(sentence)) for sentence in _BREAK.split(text)]
+    statements = [words for sentence, words in sentences if "?" not in sentence[-3:]]
+    told = " ".join(chain.from_iterable(statements))
+    return statements, {
+        "tells": len(told) / max(len(" ".join(word for _, words in sentences for word in words)), 1),
+        "own": vocabulary.pattern("asks_self").search(told) is not None,
+        "change": min(len(set(vocabulary.pattern("news").findall(told))), 2),
+        "plan": vocabulary.pattern("intent").search(told) is not None,
+    }
 
 
 def chance(found: dict[str, float]) -> float:
