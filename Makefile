@@ -14,7 +14,7 @@ test: $(VENV)/.installed
 
 # The two engines cannot share a process, so Ladybug has an environment of its own.
 test-ladybug:
-	GRAPHMEM_ENGINE=ladybug $(MAKE) test VENV=.venv-ladybug EXTRAS=all,ladybug
+	GRAPHMEM_ENGINE=ladybug $(MAKE) test VENV=.venv-ladybug EXTRAS=all,ladybug ARGS="-k 'not postgres and not schemathesis' $(ARGS)"
 
 bench: $(VENV)/.installed .venv-graphiti/.installed
 	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=all,ladybug

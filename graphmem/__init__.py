@@ -1,33 +1,34 @@
-"""graphmem: a temporal knowledge-graph store for AI agents."""
+"""graphmem: a temporal knowledge-graph store for AI agents. Each name is imported when it is first used."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from graphmem.elements import Edge, Node, Path
-from graphmem.errors import (
-    GraphmemError,
-    GraphmemWarning,
-    InputError,
-    LimitError,
-    NotFoundError,
-    QueryError,
-    StoreError,
-)
-from graphmem.extract.protocol import Extractor, Message, Outdated, Proposal
-from graphmem.memory import Memory
-from graphmem.model import Claim, Entity, Fact, Observation, Observed, Readout, Receipt, Step
-from graphmem.names import Name, Value
-from graphmem.rows import Rows
-from graphmem.view import View
-
 if TYPE_CHECKING:
+    from graphmem.aio import AsyncMemory
+    from graphmem.elements import Edge, Node, Path
+    from graphmem.errors import (
+        GraphmemError,
+        GraphmemWarning,
+        InputError,
+        LimitError,
+        NotFoundError,
+        QueryError,
+        StoreError,
+    )
     from graphmem.extract.english.grammar import Grammar
     from graphmem.extract.llm import LLMExtractor
+    from graphmem.extract.protocol import Extractor, Message, Outdated, Proposal
+    from graphmem.memory import Memory
+    from graphmem.model import Claim, Entity, Fact, Observation, Observed, Readout, Receipt, Step
+    from graphmem.names import Name, Value
     from graphmem.recall.embedding import Embedder, MiniLM
+    from graphmem.rows import Rows
+    from graphmem.view import View
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AsyncMemory",
     "Claim",
     "Edge",
     "Embedder",
@@ -61,18 +62,31 @@ __all__ = [
     "View",
 ]
 
-_SLOW_TO_IMPORT = {
-    "Grammar": "extract.english.grammar",
-    "LLMExtractor": "extract.llm",
-    "Embedder": "recall.embedding",
-    "MiniLM": "recall.embedding",
+_MODULES = {
+    "aio": "AsyncMemory",
+    "elements": "Edge Node Path",
+    "errors": "GraphmemError GraphmemWarning InputError LimitError NotFoundError QueryError StoreError",
+    "extract.english.grammar": "Grammar",
+    "extract.llm": "LLMExtractor",
+    "extract.protocol": "Extractor Message Outdated Proposal",
+    "memory": "Memory",
+    "model": "Claim Entity Fact Observation Observed Readout Receipt Step",
+    "names": "Name Value",
+    "recall.embedding": "Embedder MiniLM",
+    "rows": "Rows",
+    "view": "View",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _SLOW_TO_IMPORT:
-        raise AttributeError(f"module 'graphmem' has no attribute {name!r}")
-    return getattr(import_module(f"graphmem.{_SLOW_TO_IMPORT[name]}"), name)
+    for module, held in _MODULES.items():
+        if name in held.split():
+            return globals().setdefault(name, getattr(import_module(f"graphmem.{module}"), name))
+    raise AttributeError(f"module 'graphmem' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from graphmem import records
@@ -42,7 +43,7 @@ def explorer(
     data = {
         "title": ledger.namespace
         if not ledger.database.durable
-        else f"{ledger.database.folder.name}: {ledger.namespace}",
+        else f"{Path(ledger.location).name}: {ledger.namespace}",
         "entities": [[shorten(as_text(e.name), 300), e.type if e.kind == Kind.THING else "value"] for e in known],
         "versions": [
             [places[v.subject], v.relation, places[v.object], *map(_time, v[4:]), numbers[v.id]] for v in shown

@@ -1,6 +1,7 @@
 """The largest inputs that graphmem accepts. docs/trust.md lists them for users."""
 
 import os
+import re
 from pathlib import Path
 
 from graphmem.errors import InputError, LimitError, brief
@@ -30,9 +31,13 @@ def checked(text: object, what: str, limit: int = NAME) -> str:
     return text if type(text) is str else str.__str__(text)
 
 
+def is_shared(store: object) -> bool:
+    return isinstance(store, str) and store.startswith(("postgresql://", "postgres://"))
+
+
 def path(given: object, what: str) -> Path:
+    if url := re.search(r"([\w+]*)://|\b(postgres\w*):/", str(given)):  # the rest may hold a password
+        raise InputError(f"{what} must be given by a path, not a {url[1] or url[2]} URL")
     if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in str(given):
         raise InputError(f"{what} must be given by a path, not {brief(given)}")
-    if "://" in str(given):  # the rest may hold a password
-        raise InputError(f"{what} must be given by a path, not a {str(given).partition('://')[0]} URL")
     return Path(os.path.expanduser(given))

@@ -1,11 +1,9 @@
 """The public facade."""
 
 import os
-import shutil
-import tempfile
 import warnings
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -18,7 +16,7 @@ from graphmem.ledger.database import FORMAT, Database
 from graphmem.ledger.log import Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import Cardinality, Claim, Extracted, Mention, Observation, Observed, Receipt, Status, Step
-from graphmem.settings import Settings
+from graphmem.settings import PHRASINGS, Settings
 from graphmem.times import DateOrder, When
 from graphmem.view import View
 
@@ -39,7 +37,8 @@ class Memory(View):
     """One namespace of a store. Threads may share it, and any number of processes may open the store.
 
     `path` is the store's folder, which is made if it is missing, unless `create` is false. With no path,
-    the store is temporary, and is deleted when it is closed.
+    the store is temporary, and is deleted when it is closed. With a `postgresql://` URL, the log is kept there for any
+    number of hosts, and this one follows it in the folder `cache`.
 
     `extractor` turns text into claims, and `embedder` text into vectors; with `embedder=False`, recall uses words
     alone. `half_lives` gives the days in which each kind of observation fades by half, or None for never.
@@ -51,22 +50,32 @@ class Memory(View):
         *,
         namespace: str = "default",
         create: bool = True,
+        cache: StrPath | None = None,
         extractor: "Extractor | None" = None,
         embedder: "Embedder | Literal[False] | None" = None,
         half_lives: Mapping[str, float | None] | None = None,
     ) -> None:
         if not limits.checked(namespace, "namespace"):
             raise InputError("namespace is empty")
-        folder = Path(tempfile.mkdtemp(prefix="graphmem-")) if path is None else limits.path(path, "the store")
-        settings = Settings(folder, extractor, embedder, half_lives)
-        database = Database.open(folder, create=create or path is None, durable=path is not None)
-        super().__init__(Ledger(database, namespace), Moment(), settings)
+        settings = Settings(extractor, embedder, half_lives)
+        if limits.is_shared(path):
+            from graphmem.sharing import SharedLedger, cache_folder
+
+            ledger: Ledger = SharedLedger(str(path), namespace, cache_folder(cache), create)
+        elif cache is not None:
+            raise InputError("cache is for a store in PostgreSQL; a folder keeps its own")
+        else:
+            folder = _temporary() if path is None else limits.path(path, "the store")
+            ledger = Ledger(Database.open(folder, create=create or path is None, durable=path is not None), namespace)
+        settings.phrasings = ledger.home / PHRASINGS
+        super().__init__(ledger, Moment(), settings)
         self._discard: Callable[[], object] = lambda: None
         if path is None:  # views and facts hold the ledger, and may outlive this object
             self._discard = weakref.finalize(self._ledger, _remove, folder, os.getpid())
 
     @property
     def path(self) -> Path:
+        """The store's folder; for one in PostgreSQL, this namespace's cache."""
         return self._ledger.database.folder
 
     def close(self) -> None:
@@ -82,7 +91,7 @@ class Memory(View):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Memory {str(self.path)!r} namespace={self.namespace!r}{' closed' * self._ledger.closed}>"
+        return f"<Memory {self._ledger.location!r} namespace={self.namespace!r}{' closed' * self._ledger.closed}>"
 
     def define(self, relation: str, *, cardinality: Cardinality = "many", depends_on: Iterable[str] = ()) -> Receipt:
         """Say whether a subject has `one` value at a time or `many`, and what a value lapses with.
@@ -193,10 +202,14 @@ class Memory(View):
         from graphmem.upkeep.erase import erase
 
         receipt = erase(self._ledger, ids, entity, self._close_graphs)
-        if receipt.uncleared:
-            message = f"erased, but these files may still hold it; erase again later: {', '.join(receipt.uncleared)}"
-            warnings.warn(message, GraphmemWarning, stacklevel=2)
+        _warn_of(receipt.uncleared)
         return receipt
+
+    def clear(self) -> None:
+        """Destroy the whole namespace, as `erase` would, with no tombstones. It can then be used afresh."""
+        from graphmem.upkeep.erase import clear
+
+        _warn_of(clear(self._ledger, self._close_graphs))
 
     def alias(self, entity: Mention, alias: str) -> Receipt:
         """From now on, `alias` is another name of `entity`. It can be retracted."""
@@ -273,7 +286,13 @@ class Memory(View):
         """Record a run as it happens: `with mem.record(task) as run: run.step(tool, input, result)`."""
         from graphmem.causal.recorder import Recorder
 
-        return Recorder(self._ledger, task, id, agent, isolate)
+        return Recorder._start(self._ledger, task, id, agent, isolate)
+
+    def resume(self, id: str, *, agent: str | None = None) -> "Recorder":
+        """Go on recording a stored run, as after a restart or in another process."""
+        from graphmem.causal.recorder import Recorder
+
+        return Recorder._resume(self._ledger, id, agent)
 
     def index(self, *, progress: Callable[[int, int], object] | None = None) -> None:
         """Embed every text now. Otherwise `recall` does, up to 2,000 at a time. `progress` gets done and total."""
@@ -312,14 +331,13 @@ class Memory(View):
 
     def namespaces(self) -> list[str]:
         """The namespaces of this store that have been written to."""
-        with self._ledger.database.connection() as db:
-            return Database.namespaces(db)
+        return self._ledger.namespaces()
 
     def status(self) -> dict[str, Any]:
         """Where the store is, and how much this namespace holds."""
         with self._ledger.read() as at:
             return {
-                "path": str(self.path),
+                "path": self._ledger.location,
                 "format": FORMAT,
                 "namespace": self.namespace,
                 "log_entries": at.head.seq,
@@ -341,6 +359,20 @@ class Memory(View):
                 view._projection.close()
 
 
+def _warn_of(uncleared: Sequence[str]) -> None:
+    if uncleared:
+        message = f"erased, but these files may still hold it; erase again later: {', '.join(uncleared)}"
+        warnings.warn(message, GraphmemWarning, stacklevel=3)
+
+
+def _temporary() -> Path:
+    import tempfile
+
+    return Path(tempfile.mkdtemp(prefix="graphmem-"))
+
+
 def _remove(folder: Path, owner: int) -> None:
+    import shutil
+
     if os.getpid() == owner:  # a forked child must not take its parent's store with it
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,9 +1,10 @@
 """Results: ordinary lists that print as tables and convert to pandas."""
 
 import dataclasses
+import math
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, ClassVar, Literal, Self, TypeVar, get_args
 
 from graphmem import times
@@ -124,6 +125,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def as_json(value: Any) -> Any:
+    """`value` in the types of JSON, which has neither times nor NaN."""
+    if isinstance(value, Record | dict):
+        return {str(key): as_json(item) for key, item in plain(value).items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | None) else str(value)
 
 
 def cell(value: Any) -> str:

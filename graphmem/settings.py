@@ -23,7 +23,6 @@ HALF_LIVES: dict[str, float | None] = {"state": 7, "handoff": 7, "worklog": 21} 
 class Settings:
     def __init__(
         self,
-        folder: Path,
         extractor: "Extractor | None",
         embedder: "Embedder | Literal[False] | None",
         half_lives: Mapping[str, float | None] | None,
@@ -38,7 +37,7 @@ class Settings:
         for kind, days in self.half_lives.items():
             if days is not None and not (isinstance(days, Real) and 0 < float(days) <= math.inf):
                 raise InputError(f"the half-life of {kind!r} must be a positive number of days, not {brief(days)}")
-        self.phrasings = folder.absolute() / PHRASINGS
+        self.phrasings = Path(PHRASINGS)
         self._extractor, self._embedder = extractor, embedder
         self._index: Index | None = None
         self._lock = threading.Lock()

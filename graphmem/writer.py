@@ -95,9 +95,13 @@ def append_claim(
 
 
 def retry_of(tx: Transaction, id: str | None, *content: object) -> tuple[Entry | None, int | None, int | None]:
-    """For a write that carries the caller's id: the same write if it is stored, and its key and ref."""
+    """The same write, if it is stored under the caller's id or by an attempt that was in doubt; and its key and ref."""
     if id is None:
-        return None, None, None
+        if not tx.attempt:
+            return None, None, None
+        key = tx.source_key("attempt", tx.attempt, *content)
+        earlier = [entry for entry in tx.by_key(key) if entry.seq <= tx.retries_until] if tx.retries_until else []
+        return earlier[-1] if earlier else None, key, None
     ref = tx.source_key("id", limits.checked(id, "id"))
     key = tx.source_key("write", id, *content)
     earlier = tx.by_key(ref, "ref")

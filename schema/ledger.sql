@@ -10,6 +10,7 @@ CREATE TABLE namespaces (
     defined  INTEGER NOT NULL,  -- the last definition
     salt     TEXT NOT NULL,     -- for source keys; a copy of the first entry's
     epoch    TEXT NOT NULL,     -- changes whenever graphs must be rebuilt and the old ones dropped
+    life     INTEGER NOT NULL,  -- how often it has been cleared
     -- Whether it has ever had any. Until then, no read or write looks for them.
     has_merges INTEGER NOT NULL, has_namesakes INTEGER NOT NULL, has_hidden INTEGER NOT NULL, has_literals INTEGER NOT NULL
 );

@@ -7,12 +7,51 @@ from playwright.sync_api import sync_playwright
 
 from graphmem import Memory
 from graphmem.cli import main
+from tests.postgres import Cluster, programs
+from tests.support import log_of
+
+
+def needed(what, remedy):
+    if os.environ.get("CI") == "true":
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"this needs {what}; {remedy}")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_logs") and "mem" in metafunc.fixturenames:
+        metafunc.parametrize("mem", ["sqlite", "postgres"], indirect=True)
 
 
 @pytest.fixture
-def mem():
-    with Memory() as memory:
+def mem(request):
+    is_shared = getattr(request, "param", None) == "postgres"
+    with Memory(request.getfixturevalue("url") if is_shared else None) as memory:
         yield memory
+        if is_shared and not memory._ledger.closed:  # a host that has only followed must have the very same log
+            with Memory(request.getfixturevalue("url"), cache=request.getfixturevalue("cache") / "other") as follower:
+                assert log_of(follower) == log_of(memory)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not programs():
+        needed("a PostgreSQL server", "install it, as with `apt-get install postgresql`")
+    started = Cluster()
+    yield started
+    started.remove()
+
+
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GRAPHMEM_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+    return folder
+
+
+@pytest.fixture
+def url(cluster, cache):
+    """Of a server with no store yet."""
+    cluster.sql("DROP SCHEMA IF EXISTS graphmem CASCADE")
+    return cluster.url()
 
 
 @pytest.fixture
@@ -31,9 +70,7 @@ def data():
     """Public data sets that are not part of the project."""
     folder = Path(os.environ.get("GRAPHMEM_DATA") or Path(__file__).parents[2] / "shared" / "data")
     if not folder.is_dir():
-        if os.environ.get("CI") == "true":
-            pytest.fail(f"CI needs the public data sets at {folder}")
-        pytest.skip("the public data sets are absent; set GRAPHMEM_DATA")
+        needed("the public data sets", "set GRAPHMEM_DATA")
     return folder
 
 
@@ -55,9 +92,7 @@ def cli(capsys):
 def browser():
     path = os.environ.get("GRAPHMEM_BROWSER") or shutil.which("chromium") or shutil.which("google-chrome")
     if not path:
-        if os.environ.get("CI") == "true":
-            pytest.fail("CI needs Chromium")
-        pytest.skip("there is no chromium on PATH; set GRAPHMEM_BROWSER")
+        needed("Chromium", "put it on PATH, or set GRAPHMEM_BROWSER")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
 

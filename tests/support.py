@@ -64,3 +64,8 @@ def files_with(folder, text):
     """The files under `folder` that hold `text`, in any case."""
     needle = text.lower().encode()
     return [file.name for file in folder.rglob("*") if file.is_file() and needle in file.read_bytes().lower()]
+
+
+def log_of(mem):
+    with mem._ledger.read() as at:
+        return list(at.entries())

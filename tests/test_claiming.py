@@ -9,6 +9,8 @@ import pytest
 from graphmem import InputError, Memory, StoreError, Value
 from tests.support import utc, years
 
+pytestmark = pytest.mark.both_logs
+
 
 def told(receipt):
     return sorted(map(str, receipt.superseded)), str(receipt.superseded_by)

@@ -10,6 +10,8 @@ from graphmem import Edge, GraphmemWarning, InputError, Memory, Name, Node, NotF
 from graphmem.resources import EXAMPLES
 from tests.support import utc
 
+pytestmark = pytest.mark.both_logs
+
 
 @pytest.fixture
 def team(mem):

@@ -6,6 +6,8 @@ import pytest
 from graphmem import GraphmemWarning, InputError, Memory
 from tests.support import chat, objects, saved, utc, years
 
+pytestmark = pytest.mark.both_logs
+
 HISTORY = """recorded_at,op,id,subject,relation,object,valid_from,valid_to
 2021-01-01,add,1,v16,status,supported,2021,2025
 2022-06-01,retract,1,,,,,

@@ -8,6 +8,8 @@ import pytest
 from graphmem import InputError, LimitError, Memory, NotFoundError, StoreError, Value, limits, times
 from tests.support import objects, python, utc, years
 
+pytestmark = pytest.mark.both_logs
+
 
 def test_a_write_reports_what_it_superseded(mem):
     assert mem.add("Alice", "lives_in", "London", valid_from="2020").superseded == ()

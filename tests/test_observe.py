@@ -4,6 +4,8 @@ import pytest
 
 from graphmem import GraphmemWarning, InputError, Memory, Proposal
 
+pytestmark = pytest.mark.both_logs
+
 
 def stays(mem, subject="user", relation="lives_in"):
     return [

@@ -10,6 +10,8 @@ import pytest
 from graphmem import InputError, Memory
 from tests.support import chat, files_with, objects, python, saved, utc, years
 
+pytestmark = pytest.mark.both_logs
+
 HOSTILE = [
     "x'}) DETACH DELETE n //",
     "'); DROP TABLE log; --",

@@ -84,6 +84,7 @@ def processes(folder, size):
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "compiled")}
     for what, words in {
         "import graphmem": ["-c", "import graphmem"],
+        "import Memory": ["-c", "from graphmem import Memory"],
         "graphmem facts": ["-m", "graphmem", "facts", folder / "store", "Person 1"],
     }.items():
         runs = [

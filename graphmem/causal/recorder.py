@@ -11,10 +11,10 @@ from graphmem.causal import storing
 from graphmem.errors import InputError, NotFoundError, StoreError, brief
 from graphmem.identity import resolve
 from graphmem.ledger import claims, facts, runs
-from graphmem.ledger.log import CLAIMS, Entry
+from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.model import Claim, Fact, Mention, Receipt, Step
-from graphmem.readers.run import Action, Observation, Run
+from graphmem.model import REPLY, Claim, Fact, Mention, Receipt, Step
+from graphmem.readers.run import Action, Observation, Run, as_text
 from graphmem.times import When
 
 T = TypeVar("T")
@@ -23,17 +23,31 @@ T = TypeVar("T")
 class Recorder:
     """Get one from `Memory.record`. Leaving its `with` block by an exception makes the outcome "failure"."""
 
-    def __init__(self, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool) -> None:
-        task = limits.checked(task, "task", limits.TEXT)
+    def __init__(self, ledger: Ledger, run: Entry, agent: str | None) -> None:
         self._ledger, self._agent, self._run, self._lock = ledger, agent, Run("recorded"), threading.Lock()
+        self._writer, self._last, self._head = storing.RunWriter(run), run, 0
+        self._actions: dict[str, Action] = {}
         self._results: dict[int, Entry] = {}
         self._finished = False
+
+    @classmethod
+    def _start(cls, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool) -> Self:
+        task = limits.checked(task, "task", limits.TEXT)
         with ledger.write() as tx:
             if id is not None and runs.id_is_taken(tx, limits.checked(id, "id", 500)):
-                raise InputError(f"there is a trajectory {brief(id)} already")
-            self._last = storing.start(tx, id, tx.moments(1), isolate, task=task, format=self._run.format)
-            self._writer = storing.RunWriter(self._last)
-        self.message(task)
+                raise InputError(f"there is a trajectory {brief(id)} already; resume it, or give another id")
+            recorder = cls(ledger, storing.start(tx, id, tx.moments(1), isolate, task=task, format="recorded"), agent)
+            recorder.message(task)
+        return recorder
+
+    @classmethod
+    def _resume(cls, ledger: Ledger, id: str, agent: str | None) -> Self:
+        with ledger.read() as at:
+            if not (found := runs.visible_runs(at, Moment(), limits.checked(id, "id"))):
+                raise NotFoundError(f"there is no trajectory {brief(id)}")
+            recorder = cls(ledger, found[0], agent)
+            recorder._catch_up(at)
+        return recorder
 
     @property
     def id(self) -> str:
@@ -51,12 +65,14 @@ class Recorder:
         used: Iterable[Fact | Claim | Receipt | str] = (),
         thought: str | None = None,
         agent: str | None = None,
+        id: str | None = None,
     ) -> Step:
         """Record an action and its result. Both may be text, or anything that JSON can hold.
 
         Links are inferred as for a file. `causes` adds steps, of this run by number or of any run, and
         observations by id. `used` names the facts or claims that the step relied on. Unless `failed` says, the
-        exit code or the text decides; an exception given as the result is a failure.
+        exit code or the text decides; an exception given as the result is a failure. With an `id` of your own, a
+        retried call is stored once.
         """
         if not limits.checked(tool, "tool", 200).strip():
             raise InputError("tool is empty")
@@ -64,19 +80,23 @@ class Recorder:
             result, failed = f"{type(result).__name__}: {result}", True
 
         def write(tx: Transaction) -> Step:
+            earlier, key, ref = writer.retry_of(tx, id, "step", self.id, tool, as_text(input), as_text(result))
+            if earlier is not None:
+                run = self._writer.run
+                return runs.steps(run, runs.seen(tx, run, Moment()))[int(earlier.body["number"]) - 1]
             named = [
                 *(self._cause(tx, cause) for cause in _several(causes)),
                 *(_belief(tx, each) for each in _several(used)),
             ]
             action = self._run.call(tool, input, agent=agent or self._agent, thought=thought, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
-            entries = [self._write(tx, action), self._write(tx, observation)]
+            entries = [self._write(tx, action, key, ref), self._write(tx, observation)]
             self._results[self._writer.steps] = entries[1]
             return runs.steps(self._writer.run, entries, self._writer.numbers)[0]
 
         return self._transact(write)
 
-    def reply(self, text: str, **details: Any) -> Step:
+    def reply(self, /, text: str, **details: Any) -> Step:
         """Record what the agent said. It takes `causes`, `used`, `thought` and `agent`, as `step` does."""
 
         def write(tx: Transaction) -> Step:
@@ -136,17 +156,48 @@ class Recorder:
 
     def _transact(self, write: Callable[[Transaction], T]) -> T:
         with self._ledger.write() as tx, self._lock:
-            if [entry.id for entry in tx.entries(self._last.seq - 1, self._last.seq)] != [self._last.id]:
+            if not self._is_intact():
                 raise StoreError(f"the last step of {self.id!r} was rolled back; record a new run")
             if claims.veil(tx, self._writer.run.seq) == "whole":
                 raise NotFoundError(f"{self.id!r} has been forgotten or erased")
             try:
+                if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
+                    self._catch_up(tx)
                 return write(tx)
             finally:
+                self._head = tx.head.seq
                 self._run.events.clear()
 
-    def _write(self, tx: Transaction, event: Action | Observation) -> Entry:
-        self._last = self._writer.write(tx, event, tx.moments(1))
+    def _is_intact(self) -> bool:
+        with self._ledger.read() as at:
+            return [entry.id for entry in at.entries(self._last.seq - 1, self._last.seq)] == [self._last.id]
+
+    def _catch_up(self, at: Snapshot) -> None:
+        """Take in the events that were recorded elsewhere, so that new steps can link to them."""
+        for entry in runs.seen(at, self._writer.run, Moment(), after=self._last.seq):
+            body, event = entry.body, None
+            if entry.op == "action":
+                said, agent = body.get("input", ""), body.get("agent")
+                is_reply = body.get("tool") == REPLY
+                event = self._run.reply(said, agent=agent) if is_reply else self._run.call(body.get("tool"), said)
+                self._actions[entry.id] = event
+            elif entry.op == "observation":
+                action, failed = self._actions.get(body.get("action", "")), body.get("status") == "error"
+                heard = Observation(body.get("text", ""), action, body.get("speaker"), failed, body.get("exit_code"))
+                heard.delegates = body["kind"] == "delegation"
+                self._run.answered(action)
+                self._writer.recall(heard, entry)
+                if action is not None and not heard.delegates:
+                    self._results[self._writer.numbers[entry.id]] = entry
+            if event is not None:
+                self._writer.recall(event, entry)
+            self._last = entry
+        self._run.events.clear()
+
+    def _write(self, tx: Transaction, event: Action | Observation, *keys: int | None) -> Entry:
+        self._last = self._writer.write(tx, event, tx.moments(1), *keys)
+        if isinstance(event, Action):
+            self._actions[self._last.id] = event
         return self._last
 
     def _cause(self, tx: Transaction, cause: object) -> tuple[str, str, str]:

@@ -59,9 +59,9 @@ class RunWriter:
         if stored is not None:
             self._note(event, stored)
 
-    def write(self, tx: Transaction, event: Event, at: int, key: int | None = None) -> Entry:
+    def write(self, tx: Transaction, event: Event, at: int, key: int | None = None, ref: int | None = None) -> Entry:
         if isinstance(event, Action):
-            entry = tx.append("action", self._action(event, at), key)
+            entry = tx.append("action", self._action(event, at), key, ref)
         else:
             fields = self._fields(event)
             entry = tx.append("observation", self._observation(event, at), key)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -16,6 +17,7 @@ Command = Callable[[Arguments], int | None]
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"(postgres\w*://)\S+", r"\1…", message)  # it may hold a password
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
@@ -31,7 +33,7 @@ class Commands:
         parser = self._commands.add_parser(name or run.__name__, help=run.__doc__, description=run.__doc__)
         parser.set_defaults(run=run)
         if store:
-            parser.add_argument("store", metavar="STORE", help="the store's folder")
+            parser.add_argument("store", metavar="STORE", help="the store's folder, or a postgresql:// URL")
             parser.add_argument("-n", "--namespace", help="default: default")
             parser.add_argument("--json", action="store_true", help="print JSON, for programs")
         if timed:

@@ -1,16 +1,14 @@
 """Tables for people on standard output, JSON for programs, and everything else on standard error."""
 
 import json
-import math
 import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
 from typing import Any
 
 from graphmem.cli.arguments import Arguments
-from graphmem.rows import Rows, aligned, cell, plain
+from graphmem.rows import Rows, aligned, as_json, cell
 
 
 def note(text: str) -> None:
@@ -18,19 +16,7 @@ def note(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    def encode(item: Any) -> str:
-        return item.isoformat() if isinstance(item, date) else str(item)
-
-    print(json.dumps(_finite(plain(value)), default=encode, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(value, dict):
-        return {str(key): _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(as_json(value), ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
 
 
 def terminal_width() -> int | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from graphmem import limits
 from graphmem.cli.arguments import Arguments, Commands, open_store
 from graphmem.cli.output import note, print_json, print_table, progress, show
 from graphmem.errors import InputError, NotFoundError, brief
@@ -43,14 +44,14 @@ def _range(text: str) -> tuple[int, int]:
 
 def inspect(arguments: Arguments) -> None:
     """Show what matters in an agent's run. It needs no store."""
-    is_store = (Path(arguments.path) / "log.sqlite").is_file()
+    is_store = limits.is_shared(arguments.path) or (Path(arguments.path) / "log.sqlite").is_file()
     with Memory(arguments.path if is_store else None, namespace=arguments.namespace or "default") as mem:
         if not is_store:
             with progress("read") as advance:
                 mem.ingest(arguments.path, isolate=True, progress=advance)
-        found = mem.trajectories()
+        found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
         if not found:
-            raise InputError(f"{arguments.path} holds no run")
+            raise InputError(f"{source} holds no run")
         asked = any(
             getattr(arguments, name) is not None for name in ("html", "steps", "why", "impact", "state", "against")
         )
@@ -62,7 +63,7 @@ def inspect(arguments: Arguments) -> None:
         run = mem.trajectory(arguments.id) if arguments.id else found[0]
         _answer(arguments, run)
         if arguments.html is not None:
-            run.to_html(page := arguments.html or f"{Path(arguments.path).resolve().name.partition('.')[0]}.html")
+            run.to_html(page := arguments.html or f"{Path(source).resolve().name.partition('.')[0]}.html")
             note(f"wrote {page}")
     return None
 

@@ -12,6 +12,7 @@ def register(commands: Commands) -> None:
     commands.add(verify).add_argument("--repair", action="store_true", help="rebuild what is derived from the log")
     commands.add(export).add_argument("file", help="FILE.jsonl for the log, or FILE.csv or FILE.graphml for the facts")
     commands.add(import_, name="import").add_argument("file", help="made by export")
+    commands.add(clear).add_argument("--yes", action="store_true", required=True, help="it cannot be undone")
     commands.add(backup).add_argument("folder", help="a new folder, which is then a store")
 
 
@@ -65,6 +66,14 @@ def backup(arguments: Arguments) -> None:
         mem.backup(arguments.folder)
     with Memory(arguments.folder) as copy:
         _done(arguments, "copied", len(copy.namespaces()), "namespaces")
+
+
+def clear(arguments: Arguments) -> None:
+    """Destroy a whole namespace."""
+    with _open_existing(arguments) as mem:
+        count = mem.status()["log_entries"]
+        mem.clear()
+    _done(arguments, "destroyed", count, "entries")
 
 
 def _open_existing(arguments: Arguments) -> Memory:

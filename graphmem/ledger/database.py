@@ -27,7 +27,8 @@ _opening = threading.Lock()
 class Database:
     """One per store and process, however many `Memory` objects use it, so that file handles stay few."""
 
-    def __init__(self, folder: Path, durable: bool) -> None:
+    def __init__(self, folder: Path, durable: bool, follows: bool) -> None:
+        self.follows = follows  # it copies a log that is kept elsewhere, so its last commits may be lost
         self.folder, self.file, self.durable = folder, folder / FILE, durable
         self._idle: list[sqlite3.Connection] = []
         self._users = 0
@@ -36,9 +37,9 @@ class Database:
         weakref.finalize(self, _close_all, self._idle)
 
     @classmethod
-    def open(cls, folder: Path, *, create: bool = True, durable: bool = True) -> "Database":
+    def open(cls, folder: Path, *, create: bool = True, durable: bool = True, follows: bool = False) -> "Database":
         with _opening:
-            database = cls(folder.resolve(), durable)
+            database = cls(folder.resolve(), durable, follows)
             try:
                 if folder.exists() and not folder.is_dir():
                     raise StoreError(f"{folder} is a file, but a store is a folder")
@@ -89,8 +90,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """The store's one write transaction. It is on disk when the block has ended."""
-        if self._writer == threading.get_ident():
-            raise StoreError("this thread has a batch open on the same store; end it before this write")
+        self.check_turn()
         if not self._write_lock.acquire(timeout=PATIENCE):
             raise StoreError(f"another thread has been writing to {self.folder} for {PATIENCE:.0f} seconds")
         self._writer = threading.get_ident()
@@ -103,9 +103,9 @@ class Database:
             self._writer = None
             self._write_lock.release()
 
-    @staticmethod
-    def namespaces(db: sqlite3.Connection) -> list[str]:
-        return [name for (name,) in db.execute("SELECT name FROM namespaces WHERE seq > 1 ORDER BY name")]
+    def check_turn(self) -> None:
+        if self._writer == threading.get_ident():
+            raise StoreError("this thread has a batch open on the same store; end it before this write")
 
     def scrub(self) -> list[str]:
         """Rewrite the file so that nothing deleted lingers in it or its WAL. Gives what it could not clear."""
@@ -150,7 +150,7 @@ class Database:
             factory=_Frozen if frozen else sqlite3.Connection,
         )
         try:
-            db.execute(f"PRAGMA synchronous={'FULL' if self.durable else 'OFF'}")
+            db.execute(f"PRAGMA synchronous={'NORMAL' if self.follows else 'FULL' if self.durable else 'OFF'}")
             db.execute("PRAGMA cache_size=-65536")
             db.execute("PRAGMA wal_autocheckpoint=4000")  # pages; a batch of a hundred writes may change 700
             db.execute("PRAGMA journal_size_limit=67108864")

@@ -1,6 +1,6 @@
 """What each log entry does to the tables. A write, an import and a replay all go through `Fold.apply`."""
 
-import secrets
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,7 +114,7 @@ class Fold:
             self._entities = {}
 
     def drop_graphs(self) -> None:
-        self._at.head.epoch = secrets.token_hex(8)
+        self._at.head.epoch = os.urandom(8).hex()
         self.versions.changes = None
 
     def _advance(self, entry: Entry) -> None:

@@ -73,7 +73,7 @@ def table_damage(at: Snapshot) -> list[str]:
                 found.append(
                     f"{table} has {counts[0]:,} rows for the log's {counts[1]:,}; the first to differ is {place}"
                 )
-        if at.head.seq and replace(replay.head, ns=at.ns, epoch=at.head.epoch) != at.head:
+        if at.head.seq and replace(replay.head, ns=at.ns, epoch=at.head.epoch, life=at.head.life) != at.head:
             found.append("namespaces does not describe the end of the log")
         return found
 

@@ -50,6 +50,22 @@ class Entry(NamedTuple):
         return str(self.body.get("id") or self.id) if self.op in ("observation", "run") else self.id
 
 
+class Stored(NamedTuple):
+    """An entry as it lies in a log."""
+
+    seq: int
+    recorded: int
+    op: str
+    body: bytes
+    checksum: int
+    key: int | None
+    ref: int | None
+
+    def checked(self) -> Entry | None:
+        sound = self.checksum == checksum(self.seq, self.recorded, self.body)
+        return Entry(*self[:3], orjson.loads(self.body), self.key, self.ref) if sound else None
+
+
 def checksum(seq: int, recorded: int, body: bytes) -> int:
     return crc32(body, (seq + recorded) % 0xFFFFFFFB)
 
@@ -86,10 +102,14 @@ class Head:
     defined: int = 0
     salt: str = ""
     epoch: str = ""
+    life: int = 0
     has_merges: bool = False
     has_namesakes: bool = False
     has_hidden: bool = False
     has_literals: bool = False
+
+    def copy(self) -> "Head":
+        return Head(self.ns, *head_values(self))
 
 
 HEAD_COLUMNS = ", ".join(field.name for field in fields(Head)[1:])
@@ -114,13 +134,14 @@ class Snapshot:
 
     uncommitted = False
 
-    def __init__(self, db: sqlite3.Connection, head: Head, definitions: dict[str, Relation]) -> None:
+    def __init__(self, db: sqlite3.Connection, head: Head, definitions: dict[str, Relation], skew: int = 0) -> None:
         self.db, self.head, self.ns = db, head, head.ns
+        self.skew = skew  # how far the clock of the log's server is ahead of ours
         self.definitions = definitions  # replaced, never changed in place: readers share it
 
     def now(self) -> int:
         """Never before the last commit, so that a clock which steps back hides nothing."""
-        return max(times.now(), self.head.recorded)
+        return max(times.now() + self.skew, self.head.recorded)
 
     def is_one(self, relation: str) -> bool:
         definition = self.definitions.get(relation)
@@ -140,6 +161,11 @@ class Snapshot:
     def entries(self, after: int = 0, until: int = SPAN - 1, where: str = "1") -> Iterator[Entry]:
         base = self.ns * SPAN
         return self.select(f"position > ? AND position <= ? AND {where}", base + after, base + until)
+
+    def stored(self, after: int, until: int = SPAN - 1) -> Iterator[Stored]:
+        sql = """SELECT position - ?1, recorded, op, CAST(body AS BLOB), checksum, key, ref FROM log
+                 WHERE position > ?1 + ?2 AND position <= ?1 + ?3"""
+        return map(Stored._make, self.db.execute(sql, (self.ns * SPAN, after, until)))
 
     def by_key(self, key: int, column: str = "key") -> list[Entry]:
         """The entries with this source key, or with this `ref`, oldest first."""

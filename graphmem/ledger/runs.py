@@ -17,10 +17,11 @@ def id_is_taken(at: Snapshot, id: str) -> bool:
     return at.one("SELECT 1 FROM trajectories WHERE ns = ? AND id = ?", at.ns, id) is not None
 
 
-def run_entries(at: Snapshot, run: int, op: str | None = None) -> list[Entry]:
+def run_entries(at: Snapshot, run: int, op: str | None = None, after: int = 0) -> list[Entry]:
     """A run's actions, observations and outcomes, in order."""
-    where = "position IN (SELECT ?1 + seq FROM run_entries WHERE ns = ?2 AND run = ?3) AND coalesce(op = ?4, 1)"
-    return list(at.select(where, at.ns * SPAN, at.ns, run, op))
+    where = """position IN (SELECT ?1 + seq FROM run_entries WHERE ns = ?2 AND run = ?3 AND seq > ?5)
+               AND coalesce(op = ?4, 1)"""
+    return list(at.select(where, at.ns * SPAN, at.ns, run, op, after))
 
 
 def stated(at: Snapshot, observations: list[int], moment: Moment) -> list[Entry]:
@@ -41,11 +42,11 @@ def veils(at: Snapshot, seqs: list[int]) -> dict[int, bool]:
     )
 
 
-def seen(at: Snapshot, run: Entry, moment: Moment) -> list[Entry]:
+def seen(at: Snapshot, run: Entry, moment: Moment, after: int = 0) -> list[Entry]:
     """A run's entries as a reader may see them: none from after `moment`, and hidden text left out."""
     entries = [
         entry
-        for entry in run_entries(at, run.seq)
+        for entry in run_entries(at, run.seq, after=after)
         if moment.sees(entry.recorded, entry.body.get("observed_at", entry.body.get("at", 0)))
     ]
     cited = [seq_of(link[0]) for entry in entries for link in entry.body.get("links", ())]

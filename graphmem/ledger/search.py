@@ -196,12 +196,12 @@ class SearchCache:
 
 def purge(ledger: Ledger) -> list[str]:
     """After an erasure, leave nothing of the erased texts in the cache. Gives the files that would not go."""
-    with ledger.read() as at:
+    with ledger.read(follow=False) as at:
         file = file_of(ledger.database.folder, at.ns)
     if not file.exists():
         return []
     with suppress(Failure), closing(SearchCache(file)) as cache:
-        with cache.writing(), ledger.read() as at:
+        with cache.writing(), ledger.read(follow=False) as at:
             cache._forget(at)
         cache._db.execute("VACUUM")
         if not cache._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:

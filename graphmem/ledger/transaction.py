@@ -1,11 +1,11 @@
 """Reading and writing one namespace: snapshots, and transactions that append to the log and fold it."""
 
-import secrets
+import os
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -36,26 +36,31 @@ _UPDATE_HEAD = f"UPDATE namespaces SET ({HEAD_COLUMNS}) = (?{', ?' * HEAD_COLUMN
 class Transaction(Snapshot):
     uncommitted = True
 
-    def __init__(self, db: sqlite3.Connection, head: Head, definitions: dict[str, Relation], name: str) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, head: Head, definitions: dict[str, Relation], name: str, skew: int = 0
+    ) -> None:
         if not head.ns:
-            head.epoch = secrets.token_hex(8)
-            sql = f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0)"
+            head.epoch = os.urandom(8).hex()
+            sql = f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0, 0)"
             head.ns = db.execute(sql, (name, head.epoch)).lastrowid or 0
-        super().__init__(db, head, definitions)
+        super().__init__(db, head, definitions, skew)
         self.fold = Fold(self)
-        self.clock = max(times.now(), head.recorded + 1)  # the store's own recorded time
+        self.clock = max(times.now() + skew, head.recorded + 1)  # the store's own recorded time
         self.recorded = self.clock  # that of the next entry, which an import may set
         self.writes = 0
         self.in_batch = False
         self.on_flush: Callable[[bool], None] | None = None  # called once; with False if all is rolled back
+        self.rewritten: list[int] = []
+        # With a shared log, writes are keyed by their attempt. One that may have arrived is looked for up to an entry.
+        self.attempt, self.retries_until = "", 0
         self._broken = False
         self._tick = self.clock
-        self._before = replace(head)
+        self._before = head.copy()
         self._log: list[tuple[Any, ...]] = []
 
     def begin_log(self) -> None:
         if self.head.seq == 0:
-            self.append("begin", {"salt": secrets.token_hex(16)})
+            self.append("begin", {"salt": os.urandom(16).hex()})
 
     def append(self, op: str, body: dict[str, Any], key: int | None = None, ref: int | None = None) -> Entry:
         entry = Entry(self.head.seq + 1, self.recorded, op, body, key, ref)
@@ -100,7 +105,7 @@ class Transaction(Snapshot):
 
         Outside a batch the recorded time moves past them, so that they are visible as known then.
         """
-        first = max(self._tick, self.clock if self.in_batch else times.now() - count)
+        first = max(self._tick, self.clock if self.in_batch else times.now() + self.skew - count)
         self._tick = first + count
         if not self.in_batch:
             self.recorded = self.clock = self._tick
@@ -140,17 +145,26 @@ class Transaction(Snapshot):
     def rewrite(self, entry: Entry) -> None:
         """Put a tombstone in an entry's place. `refold` must follow."""
         text = orjson.dumps(entry.body)
+        self.rewritten.append(entry.seq)
         self.db.execute(
             "UPDATE log SET body = CAST(? AS TEXT), checksum = ? WHERE position = ?",
             (text, checksum(entry.seq, entry.recorded, text), self.ns * SPAN + entry.seq),
         )
+
+    def clear(self) -> None:
+        """Leave the namespace as if it had never been written to."""
+        self.flush()
+        self.db.execute("DELETE FROM log WHERE position BETWEEN ?1 AND ?1 + ?2", (self.ns * SPAN, SPAN - 1))
+        self.head.life += 1
+        self.refold()
+        self._before.seq = 0
 
     def refold(self) -> None:
         """Throw the derived tables away and fold the whole log again."""
         self.flush()
         for table in (*DERIVED, "changes"):
             self.db.execute(f"DELETE FROM {table} WHERE ns = ?", (self.ns,))
-        self.head, self.definitions = Head(self.ns), {}
+        self.head, self.definitions = Head(self.ns, life=self.head.life), {}
         self.fold = Fold(self)
         self.fold.drop_graphs()
         for entry in self.entries():
@@ -162,7 +176,7 @@ class Transaction(Snapshot):
         """A write inside a batch: if it fails and the caller carries on, nothing of it stays."""
         self._check_alive()
         self.flush()
-        head, definitions, recorded = replace(self.head), self.definitions, self.recorded
+        head, definitions, recorded = self.head.copy(), self.definitions, self.recorded
         self.db.execute("SAVEPOINT write")
         try:
             yield
@@ -194,6 +208,11 @@ class Transaction(Snapshot):
             )
         if head.seq // 1024 != before.seq // 1024:
             self.db.execute("DELETE FROM changes WHERE ns = ? AND first < ?", (head.ns, head.seq - _KEPT_CHANGES))
+        self._before = head.copy()
+        if logging := sys.modules.get("logging"):  # else nobody listens, and it is slow to import
+            logging.getLogger(__name__).debug(
+                "wrote entries %d to %d of namespace %d", before.seq + 1, head.seq, head.ns
+            )
 
     def _check_alive(self) -> None:
         if self._broken or not self.db.in_transaction:  # SQLite rolls back by itself when the disk fills up
@@ -205,7 +224,8 @@ class Ledger:
 
     def __init__(self, database: Database, namespace: str) -> None:
         self.database, self.namespace = database, namespace
-        self.closed = False
+        self.home = database.folder  # where the store's own settings lie
+        self.closed, self.skew = False, 0
         self._open: dict[int, Transaction] = {}
         self._definitions: tuple[object, dict[str, Relation]] = (None, {})
 
@@ -218,8 +238,24 @@ class Ledger:
         """The one that this thread has open."""
         return self._open.get(threading.get_ident())
 
+    @property
+    def location(self) -> str:
+        return str(self.database.folder)
+
+    def namespaces(self) -> list[str]:
+        with self.database.connection() as db:
+            return [name for (name,) in db.execute("SELECT name FROM namespaces WHERE seq > 1 ORDER BY name")]
+
+    def sibling(self, namespace: str) -> "Ledger":
+        """Another namespace of the same store. Close it after use."""
+        return Ledger(Database.open(self.database.folder, durable=self.database.durable), namespace)
+
+    def reclaim(self) -> None:
+        """After an erasure, for a log that lies outside the store's folder."""
+
     @contextmanager
-    def read(self, even_closed: bool = False) -> Iterator[Snapshot]:
+    def read(self, even_closed: bool = False, follow: bool = True) -> Iterator[Snapshot]:
+        """Without `follow`, a shared log is not asked for its latest entries."""
         if (transaction := self._open.get(threading.get_ident())) is not None:
             transaction.flush()
             yield transaction
@@ -229,7 +265,7 @@ class Ledger:
         with self.database.connection() as db:
             db.execute("BEGIN")
             head = read_head(db, self.namespace)
-            yield Snapshot(db, head, self._definitions_at(db, head))
+            yield Snapshot(db, head, self._definitions_at(db, head), self.skew)
 
     @contextmanager
     def write(self, begin_log: bool = True) -> Iterator[Transaction]:
@@ -245,7 +281,8 @@ class Ledger:
             raise StoreError("this Memory is closed")
         with self.database.transaction() as db:
             head = read_head(db, self.namespace)
-            transaction = self._open[thread] = Transaction(db, head, self._definitions_at(db, head), self.namespace)
+            definitions = self._definitions_at(db, head)
+            transaction = self._open[thread] = Transaction(db, head, definitions, self.namespace, self.skew)
             try:
                 if begin_log:
                     transaction.begin_log()

@@ -132,6 +132,10 @@ class Run:
             self.task = observation.text
         return observation
 
+    def answered(self, action: Action | None) -> None:
+        if action is not None and self._awaiting.get(action.agent) is action:
+            del self._awaiting[action.agent]
+
     def instructions(self, text: str) -> None:
         self.events.append(Observation(clean(text), speaker="system", boilerplate=True))
 

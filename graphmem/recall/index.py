@@ -138,7 +138,7 @@ class Index:
             return 0
         cache = self._cache = self._cache or self._open(ns)
         if behind:
-            with cache.writing(), self.ledger.read() as at:
+            with cache.writing(), self.ledger.read(follow=False) as at:
                 if (mark := cache.catch_up(at)) != self._mark:
                     self._reset()
                 self.corpus.extend(cache.rows(self.corpus.last_seq))

@@ -37,13 +37,30 @@ def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: C
         if entity is not None:
             erasure.take_entity(entity)
         entry = erasure.apply()
-    # The file first: that waits for every reader of an older commit, so none can build a graph afterwards.
-    # It runs even if nothing was left to erase, because an earlier call may have died just here.
     close_graphs()
-    uncleared = ledger.database.scrub() + cache.clear(ledger.database.folder, tx.ns) + search.purge(ledger)
+    uncleared = clear_copies(ledger)  # even if nothing was left to erase: an earlier call may have died just here
+    ledger.reclaim()
     if entry is None:
         raise NotFoundError(f"nothing names {brief(entity)}")
     return replace(records.receipt(entry), uncleared=tuple(uncleared), spared=tuple(sorted(erasure.spared)))
+
+
+def clear(ledger: Ledger, close_graphs: Callable[[], None]) -> list[str]:
+    if ledger.in_transaction:
+        raise InputError("clear rewrites the store's files, so it cannot be part of a batch")
+    with ledger.write(begin_log=False) as tx:
+        tx.clear()
+    close_graphs()
+    ledger.reclaim()
+    return clear_copies(ledger)
+
+
+def clear_copies(ledger: Ledger) -> list[str]:
+    """Leave nothing that the log has lost in any file. Gives those that would not be cleared."""
+    with ledger.read(follow=False) as at:
+        ns = at.ns
+    # The file first: that waits for every reader of an older commit, so none can build a graph afterwards.
+    return ledger.database.scrub() + cache.clear(ledger.database.folder, ns) + search.purge(ledger)
 
 
 class _Erasure:

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from graphlib import CycleError
 from pathlib import Path
@@ -15,8 +15,8 @@ import orjson
 
 from graphmem import limits, names, records, times
 from graphmem.errors import InputError, StoreError, brief
-from graphmem.ledger import bodies, entities, facts, search
-from graphmem.ledger.database import FILE, FORMAT
+from graphmem.ledger import bodies, entities, facts
+from graphmem.ledger.database import FILE, FORMAT, Database
 from graphmem.ledger.lanes import dependency_order
 from graphmem.ledger.log import Entry, Moment, Snapshot, is_entry_id, read_definitions, read_head, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
@@ -25,6 +25,7 @@ from graphmem.readers import jsonstream
 from graphmem.readers.facts import FORMULA_STARTS
 from graphmem.readers.text import TextFile
 from graphmem.settings import PHRASINGS
+from graphmem.upkeep.erase import clear_copies
 
 
 def export(ledger: Ledger, path: Path, all_namespaces: bool, network: Callable[[], Any]) -> int:
@@ -49,13 +50,23 @@ def export(ledger: Ledger, path: Path, all_namespaces: bool, network: Callable[[
             return _write_table(at, file)
         count = 0
         _write_line(file, {"graphmem": "export", "format": FORMAT, "all_namespaces": all_namespaces})
-        for name in ledger.database.namespaces(at.db) if all_namespaces else [ledger.namespace]:
+        for name in ledger.namespaces() if all_namespaces else [ledger.namespace]:
             _write_line(file, {"namespace": name})
-            for entry in (Snapshot(at.db, read_head(at.db, name), {}) if all_namespaces else at).entries():
+            for entry in _entries(ledger, at, name):
                 _write_line(file, _to_line(entry))
                 count += 1
         _write_line(file, {"entries": count})  # so that a copy which was cut short is noticed
         return count
+
+
+def _entries(ledger: Ledger, at: Snapshot, namespace: str) -> Iterator[Entry]:
+    if namespace == ledger.namespace:
+        yield from at.entries()
+    elif ledger.database.follows:
+        with closing(ledger.sibling(namespace)) as other, other.read() as there:
+            yield from there.entries()
+    else:
+        yield from Snapshot(at.db, read_head(at.db, namespace), {}).entries()
 
 
 def _write_line(file: TextIO, value: object) -> None:
@@ -141,7 +152,7 @@ def import_(ledger: Ledger, path: Path) -> int:
         raise InputError(f"{path} has format {brief(header.value.get('format'))}, not {FORMAT}; upgrade graphmem")
     imports: list[_Import] = []
     read, ended = 0, False
-    with ledger.database.transaction() as db:
+    with _transactions(ledger) as begin:
         for item in lines:
             line = item.value
             try:
@@ -154,32 +165,47 @@ def import_(ledger: Ledger, path: Path) -> int:
                     if imports:
                         imports[-1].finish()
                     name = line["namespace"] if header.value.get("all_namespaces") else ledger.namespace
-                    head = read_head(db, limits.checked(name, "namespace"))
-                    imports.append(_Import(Transaction(db, head, read_definitions(db, head.ns), name), name))
+                    imports.append(_Import(begin(limits.checked(name, "namespace")), name))
                 elif not (ended := line.get("entries") == read):
                     raise InputError(f"the export should have {brief(line.get('entries'))} entries, not {read}")
             except (InputError, StoreError) as error:
+                if ledger.database.follows and isinstance(error, StoreError):
+                    raise
                 raise InputError(f"{path} line {item.line}: {error}") from None
             except (KeyError, IndexError, TypeError, ValueError) as error:
                 raise InputError(f"{path} line {item.line}: malformed entry ({error!r})") from None
         if not ended or not imports:
             raise InputError(f"{path} is cut short: its closing line is missing")
         imports[-1].finish()
-    if erased := [each.tx.ns for each in imports if each.erases]:
-        from graphmem.graph import cache
-
-        ledger.database.scrub()
-        for ns in erased:
-            cache.clear(ledger.database.folder, ns)
-            search.delete(search.file_of(ledger.database.folder, ns))
+    for erased in (each for each in imports if each.erases):
+        with closing(ledger.sibling(erased.name)) as other:
+            clear_copies(other)
     return sum(each.added for each in imports)
+
+
+@contextmanager
+def _transactions(ledger: Ledger) -> Iterator[Callable[[str], Transaction]]:
+    """Begins each namespace in turn. In a folder they commit together, and in a shared log one by one."""
+    with ExitStack() as stack:
+
+        def shared(name: str) -> Transaction:
+            stack.close()
+            return stack.enter_context(stack.enter_context(closing(ledger.sibling(name))).write(begin_log=False))
+
+        def local(name: str) -> Transaction:
+            head = read_head(db, name)
+            return Transaction(db, head, read_definitions(db, head.ns), name)
+
+        if not ledger.database.follows:
+            db = stack.enter_context(ledger.database.transaction())
+        yield shared if ledger.database.follows else local
 
 
 class _Import:
     """One namespace. Entries that it has already must be the same ones; the rest are appended."""
 
     def __init__(self, tx: Transaction, name: str) -> None:
-        self.tx, self._name, self._had = tx, name, tx.head.seq
+        self.tx, self.name, self._had = tx, name, tx.head.seq
         self._differing: dict[int, Entry] = {}  # erased here or there since the two copies parted
         self._last = self.added = 0
         self.erases = False
@@ -193,11 +219,11 @@ class _Import:
         if entry.seq <= self._had:
             own = tx.entry(entry.seq)
             if own[:3] != entry[:3] or (entry.seq == 1 and own != entry):
-                raise InputError(f"namespace {self._name!r} has a history of its own; import into an empty one")
+                raise InputError(f"namespace {self.name!r} has a history of its own; import into an empty one")
             if own != entry:
                 self._differing[entry.seq] = entry
             return
-        if entry.recorded > times.now() + _SKEW:
+        if entry.recorded > times.now() + tx.skew + _SKEW:
             raise InputError("recorded_at is in the future")
         if entry.op == "merge":
             tx.flush()
@@ -234,10 +260,17 @@ def backup(ledger: Ledger, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
         try:
-            ledger.database.copy_to(partial / FILE)
+            if ledger.database.follows:
+                export(ledger, partial / "log.jsonl", True, lambda: None)
+                with closing(Ledger(Database.open(partial / "store"), ledger.namespace)) as copy:
+                    if ledger.namespaces():
+                        import_(copy, partial / "log.jsonl")
+                    copy.database.copy_to(partial / FILE)
+            else:
+                ledger.database.copy_to(partial / FILE)
             path.mkdir(exist_ok=True)
-            if (ledger.database.folder / PHRASINGS).is_file():
-                shutil.copy(ledger.database.folder / PHRASINGS, path)
+            if (ledger.home / PHRASINGS).is_file():
+                shutil.copy(ledger.home / PHRASINGS, path)
             (partial / FILE).replace(path / FILE)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

@@ -1,5 +1,9 @@
+import pytest
+
 from graphmem.resources import EXAMPLES
 from tests.support import chat, saved
+
+pytestmark = pytest.mark.both_logs
 
 
 def test_a_chain_holds_the_steps_that_were_used_and_no_others(mem):

@@ -3,6 +3,8 @@ import pytest
 from graphmem import InputError, NotFoundError, StoreError
 from tests.support import objects
 
+pytestmark = pytest.mark.both_logs
+
 
 @pytest.fixture
 def play(mem):

@@ -3,6 +3,8 @@ import pytest
 from graphmem import InputError, Name, NotFoundError, Value
 from tests.support import chat, objects, saved, years
 
+pytestmark = pytest.mark.both_logs
+
 
 @pytest.mark.parametrize(
     ("first", "later"), [("José  Núñez", "jose\u0301 NÚÑEZ"), ("Straße", "STRASSE"), ("Dr. Who", "dr.\u00a0who")]

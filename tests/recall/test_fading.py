@@ -4,6 +4,8 @@ import pytest
 
 from graphmem import InputError, Memory
 
+pytestmark = pytest.mark.both_logs
+
 NOW = {"valid_at": "2025-01-22"}
 
 

@@ -9,6 +9,8 @@ from tokenizers import Tokenizer
 from graphmem import GraphmemWarning, InputError, Memory, MiniLM
 from graphmem.recall.embedding import MODEL
 
+pytestmark = pytest.mark.both_logs
+
 SAID = {
     "seattle": ("I live in Seattle.", "2023-01-05"),
     "gym": ("My gym is Ironworks.", "2023-01-06"),

@@ -6,6 +6,8 @@ import pytest
 from graphmem import InputError, Memory, Name, NotFoundError, Value
 from tests.support import chat, command, files_with, objects, saved, years
 
+pytestmark = pytest.mark.both_logs
+
 
 def everything(mem):
     steps = [[step.to_dict() for step in run.steps] for run in mem.trajectories()]
@@ -197,3 +199,17 @@ def test_a_run_that_was_taken_back_does_not_grow(mem, tmp_path, remove):
     mem.ingest(saved(tmp_path, chat(steps[0])))
     getattr(mem, remove)(mem.trajectories()[0])
     assert mem.ingest(saved(tmp_path, chat(*steps))).steps == 0 and mem.facts() == []
+
+
+def test_clearing_leaves_nothing_of_a_namespace_and_all_of_the_others(store):
+    with Memory(store) as mem, Memory(store) as other, Memory(store, namespace="kept") as kept:
+        mem.define("zqxjkv", cardinality="one")
+        mem.observe("Zqxjkv lives in Leeds.", id="first")
+        kept.add("Bob", "likes", "tea")
+        assert other.recall("zqxjkv").evidence and other.cypher("MATCH (n) RETURN n")
+        mem.clear()
+        assert files_with(store, "qxjkv") == [] and mem.namespaces() == ["kept"] and len(kept.facts()) == 1
+        assert other.relations() == other.cypher("MATCH (n) RETURN n") == other.recall("zqxjkv").evidence == []
+        mem.observe("Ann lives in York.", id="first")
+        assert [item.id for item in other.recall("York").evidence] == ["first"]
+        assert len(other.cypher("MATCH ()-[f:FACT]->() RETURN f")) == 1 and other.verify().ok

@@ -6,6 +6,8 @@ from graphmem import InputError, Memory, Name, Value
 from graphmem.resources import EXAMPLES
 from tests.support import files_with, objects
 
+pytestmark = pytest.mark.both_logs
+
 
 @pytest.fixture
 def varied(durable):

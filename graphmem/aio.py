@@ -1,0 +1,221 @@
+"""The same API for asyncio. Each call runs on a thread, so the loop never waits for the disk, a model or a lock."""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, asynccontextmanager
+from contextvars import ContextVar
+from functools import partial, wraps
+from types import TracebackType
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from graphmem.causal.recorder import Recorder
+from graphmem.causal.trajectory import Trajectory
+from graphmem.errors import StoreError
+from graphmem.memory import Memory, StrPath
+from graphmem.model import Receipt
+from graphmem.times import When
+from graphmem.view import View
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+class _Threads:
+    """Where one memory's calls run. A batch belongs to a thread, so the task that has one open keeps to it."""
+
+    def __init__(self) -> None:
+        self.shared = ThreadPoolExecutor(thread_name_prefix="graphmem")
+        self.batch: ContextVar[Executor | None] = ContextVar("batch", default=None)
+
+    async def run(self, call: Callable[[], R]) -> R:
+        try:
+            started = (self.batch.get() or self.shared).submit(_settled, call)
+        except RuntimeError:
+            raise StoreError("this Memory is closed, or the batch that this task began in has ended") from None
+        return await asyncio.wrap_future(started)
+
+
+def _settled(call: Callable[[], R]) -> R:
+    """What a result would fetch on first use is fetched here, off the loop."""
+    if isinstance(result := call(), Receipt):
+        result.superseded  # noqa: B018
+    return result
+
+
+class _Awaiting(Generic[T]):
+    def __init__(self, threads: _Threads, target: Callable[[], T]) -> None:
+        self._threads, self._target = threads, target
+
+    async def call(self, function: Callable[[T], R]) -> R:
+        """Run any function of the ordinary object off the loop, as in `await mem.call(lambda m: fact.claims)`."""
+        return await self._threads.run(lambda: function(self._target()))
+
+
+def _awaited(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @wraps(method)
+    async def call(self: _Awaiting[Any], /, *arguments: P.args, **options: P.kwargs) -> R:
+        return await self.call(lambda target: method(target, *arguments, **options))
+
+    return call
+
+
+class _Reads(_Awaiting[T]):
+    brief = _awaited(View.brief)
+    claims = _awaited(View.claims)
+    cypher = _awaited(View.cypher)
+    did_you_mean = _awaited(View.did_you_mean)
+    diff = _awaited(View.diff)
+    duplicates = _awaited(View.duplicates)
+    entities = _awaited(View.entities)
+    entity = _awaited(View.entity)
+    explore = _awaited(View.explore)
+    facts = _awaited(View.facts)
+    history = _awaited(View.history)
+    neighbours = _awaited(View.neighbours)
+    observations = _awaited(View.observations)
+    overlapping = _awaited(View.overlapping)
+    query = _awaited(View.query)
+    readout = _awaited(View.readout)
+    recall = _awaited(View.recall)
+    relations = _awaited(View.relations)
+    shortest_path = _awaited(View.shortest_path)
+    stale_beliefs = _awaited(View.stale_beliefs)
+    subgraph = _awaited(View.subgraph)
+    time_respecting_path = _awaited(View.time_respecting_path)
+    to_networkx = _awaited(View.to_networkx)
+    trajectories = _awaited(View.trajectories)
+    unknown = _awaited(View.unknown)
+    versions = _awaited(View.versions)
+
+    async def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "AsyncView":
+        view = await _awaited(View.as_of)(self, valid_at=valid_at, known_at=known_at)
+        return AsyncView(self._threads, lambda: view)
+
+    async def trajectory(self, id: str | Trajectory) -> Trajectory:
+        """With its steps and changes fetched."""
+        run = await _awaited(View.trajectory)(self, id)
+        await self._threads.run(run.changes)
+        return run
+
+
+class AsyncView(_Reads[View]):
+    """Get one from `as_of`."""
+
+
+class AsyncRecorder(_Awaiting[Recorder]):
+    """Get one from `AsyncMemory.record`."""
+
+    step = _awaited(Recorder.step)
+    reply = _awaited(Recorder.reply)
+    message = _awaited(Recorder.message)
+    add = _awaited(Recorder.add)
+    finish = _awaited(Recorder.finish)
+
+    @property
+    def id(self) -> str:
+        return self._target().id
+
+
+class AsyncMemory(_Reads[Memory]):
+    """`Memory`, with every method awaited. It takes the same arguments, and opens the store on first use.
+
+    A call that is cancelled after it has begun still runs to its end.
+    """
+
+    def __init__(self, path: StrPath | None = None, **options: Any) -> None:
+        super().__init__(_Threads(), self._opened)
+        self._open, self._lock = partial(Memory, path, **options), threading.Lock()
+        self._memory: Memory | None = None
+
+    add = _awaited(Memory.add)
+    alias = _awaited(Memory.alias)
+    backup = _awaited(Memory.backup)
+    clear = _awaited(Memory.clear)
+    define = _awaited(Memory.define)
+    end = _awaited(Memory.end)
+    erase = _awaited(Memory.erase)
+    export = _awaited(Memory.export)
+    extract = _awaited(Memory.extract)
+    forget = _awaited(Memory.forget)
+    from_networkx = _awaited(Memory.from_networkx)
+    import_ = _awaited(Memory.import_)
+    index = _awaited(Memory.index)
+    ingest = _awaited(Memory.ingest)
+    merge = _awaited(Memory.merge)
+    namespaces = _awaited(Memory.namespaces)
+    observe = _awaited(Memory.observe)
+    restore = _awaited(Memory.restore)
+    retract = _awaited(Memory.retract)
+    set_type = _awaited(Memory.set_type)
+    status = _awaited(Memory.status)
+    verify = _awaited(Memory.verify)
+
+    @asynccontextmanager
+    async def batch(self) -> AsyncIterator[Self]:
+        """The writes of this task, and of those that it starts inside the block, all together or not at all."""
+        thread = self._threads.batch.get() or ThreadPoolExecutor(1, "graphmem-batch")
+        is_outermost, token = self._threads.batch.get() is None, self._threads.batch.set(thread)
+        try:
+            async with self._entered(lambda: self._opened().batch()):
+                yield self
+        finally:
+            self._threads.batch.reset(token)
+            if is_outermost:
+                thread.shutdown(wait=False)
+
+    @asynccontextmanager
+    async def record(self, task: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
+        """`async with mem.record(task) as run: await run.step(tool, input, result)`."""
+        async with self._entered(lambda: self._opened().record(task, **options)) as recorder:
+            yield AsyncRecorder(self._threads, lambda: recorder)
+
+    @asynccontextmanager
+    async def resume(self, id: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
+        async with self._entered(lambda: self._opened().resume(id, **options)) as recorder:
+            yield AsyncRecorder(self._threads, lambda: recorder)
+
+    async def close(self) -> None:
+        """Waits for the calls that have begun."""
+        await asyncio.to_thread(self._threads.shared.shutdown)
+        if self._memory is not None:
+            await asyncio.to_thread(self._memory.close)
+
+    async def __aenter__(self) -> Self:
+        await self.call(id)
+        return self
+
+    async def __aexit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        await self.close()
+
+    def _opened(self) -> Memory:
+        with self._lock:
+            self._memory = self._memory or self._open()
+            return self._memory
+
+    @asynccontextmanager
+    async def _entered(self, make: Callable[[], AbstractContextManager[R]]) -> AsyncIterator[R]:
+        """Whatever was entered is left again, even if this task is cancelled while it waits for either."""
+        entered: list[AbstractContextManager[R]] = []
+
+        def enter() -> R:
+            found = (context := make()).__enter__()
+            entered.append(context)
+            return found
+
+        def leave(error: BaseException | None) -> None:
+            for context in entered:
+                context.__exit__(type(error) if error else None, error, None)
+
+        failure = None
+        try:
+            yield await self._threads.run(enter)
+        except BaseException as error:
+            failure = error
+            raise
+        finally:
+            # Submitted before anything is awaited, so that it is queued ahead of the thread's shutdown.
+            leaving = (self._threads.batch.get() or self._threads.shared).submit(leave, failure)
+            await asyncio.shield(asyncio.wrap_future(leaving))

@@ -1,0 +1,124 @@
+"""What the operations take. The descriptions are what a model or a client's author reads."""
+
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from graphmem.model import Status
+
+Value = StrictStr | StrictInt | StrictFloat | StrictBool
+Name = Annotated[StrictStr | StrictInt, Field(description='A name, such as "Alice". The speaker is "user" by default.')]
+Relation = Annotated[str, Field(min_length=1, description='In snake case, such as "lives_in", "works_at" or "status".')]
+Time = Annotated[
+    StrictStr | StrictInt | None, Field(description='Such as "2024-03", "2024-03-01" or "2024-03-01T09:30Z".')
+]
+RetryId = Annotated[str | None, Field(description="An id of your own. A call that is repeated with it is stored once.")]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Timed(Request):
+    valid_at: Time = Field(None, description="When in the world. By default, now.")
+    known_at: Time = Field(None, description="As the memory knew it then. By default, as it does now.")
+
+
+class Paged(Request):
+    limit: StrictInt = Field(50, ge=1, le=10_000)
+    offset: StrictInt = Field(0, ge=0, le=10**9)
+
+
+class Observe(Request):
+    text: str = Field(min_length=1)
+    speaker: str | None = Field(None, description='Who "I" is in the text. By default, "user".')
+    observed_at: Time = None
+    thread: str | None = Field(None, description="The conversation that it belongs to.")
+    kind: str | None = Field(None, description='"message", or for notes that fade: "state", "handoff" or "worklog".')
+    revises: str | None = Field(None, description="The id of a text that this one corrects.")
+    id: RetryId = None
+
+
+class Recall(Timed):
+    query: str = Field(description="A question, in full.", validation_alias=AliasChoices("query", "question"))
+    k: StrictInt = Field(8, ge=0, le=100, description="How many texts.")
+    speaker: str = Field("user", description='Who "I" is in the question.')
+
+
+class Brief(Request):
+    k: StrictInt = Field(8, ge=0, le=100, description="How many notes.")
+    speaker: str = "user"
+
+
+class Add(Request):
+    subject: Name
+    relation: Relation
+    object: Value
+    valid_from: Time = Field(None, description='Since when it holds, such as "2024-03-01". By default, now.')
+    valid_to: Time = Field(None, description="Until when, if that is known already.")
+    observed_at: Time = None
+    status: Status = Field("asserted", description="Only what is asserted makes a fact.")
+    one: StrictBool | None = Field(
+        None,
+        description="For a relation that is new: true if a subject has one value at a time, so that this replaces it.",
+    )
+    source: str | None = Field(None, description="Where it comes from, such as the id of a text.")
+    id: RetryId = None
+
+
+class End(Request):
+    subject: Name
+    relation: Relation
+    object: Value | None = Field(None, description="Leave it out to end every value.")
+    at: Time = None
+    observed_at: Time = None
+    id: RetryId = None
+
+
+class Retract(Request):
+    id: str = Field(description="Of a claim, a text or a run.")
+
+
+class Erase(Request):
+    ids: list[str] = Field([], description="Of claims, texts or runs.")
+    entity: str | None = Field(None, description="A name. All that mentions it goes.")
+
+
+class History(Paged):
+    subject: Name | None = None
+    relation: Relation | None = None
+    object: Value | None = None
+    known_at: Time = Field(None, description="As the memory knew it then.")
+
+
+class Facts(Timed, History):
+    pass
+
+
+class Why(Timed):
+    subject: Name
+    relation: Relation | None = None
+
+
+class Cypher(Timed):
+    query: str = Field(description="Cypher, or the name of a named query. Write values as $parameters.")
+    parameters: dict[str, Any] = {}
+    limit: StrictInt = Field(100, ge=1, le=10_000, description="The most rows.")
+
+
+class Record(Request):
+    run: str = Field(min_length=1, max_length=500, description="An id that you choose, the same for the whole run.")
+    task: str | None = Field(None, description="What the run is to do. Give it with the first call.")
+    tool: str | None = Field(None, description="With `input` and `result`, records one step.")
+    input: Any = ""
+    result: Any = ""
+    failed: StrictBool | None = Field(None, description="By default, the result's text decides.")
+    used: list[str] = Field([], description="The ids of the claims that the step relied on.")
+    outcome: str | None = Field(None, description='"success" or "failure", with the last call.')
+    id: RetryId = None
+
+
+class Inspect(Paged):
+    run: str | None = Field(None, description="Leave it out to list the runs, latest first.")
+    why: StrictInt | None = Field(None, description="Show only the steps that this one depended on.")
+    impact: StrictInt | None = Field(None, description="Show only the steps that depended on this one.")

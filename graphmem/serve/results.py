@@ -1,0 +1,200 @@
+"""What the operations answer with. Every text and list is bounded, and a result says if anything was left out."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, ConfigDict, Field
+
+from graphmem.names import Scalar
+from graphmem.rows import shorten
+
+SIZE = 40_000  # characters of JSON in one result, unless the server is told otherwise
+_TEXT = 4_000  # characters of one text, at the default size
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(from_attributes=True, json_schema_serialization_defaults_required=True)
+
+
+class Answer(Result):
+    truncated: Annotated[
+        bool, Field(description="Something was cut to fit. Ask more narrowly, or for the next page.")
+    ] = False
+
+
+class Fact(Result):
+    subject: Scalar
+    relation: str
+    object: Scalar
+    valid_from: datetime | None
+    valid_to: datetime | None
+    claims: list[str] = Field(description="The ids of its latest claims. Retracting every claim takes it back.")
+
+
+class Claim(Result):
+    id: str
+    op: Literal["add", "end"]
+    subject: Scalar
+    relation: str
+    object: Scalar | None
+    valid_from: datetime | None
+    valid_to: datetime | None
+    status: str
+
+
+class Unknown(Result):
+    subject: Scalar
+    relation: str
+    object: Scalar = Field(description="The last value, which no longer holds.")
+    since: datetime
+    reason: str
+
+
+class Correction(Result):
+    subject: Scalar
+    relation: str
+    outdated: Scalar
+    now: str
+
+
+class Text(Result):
+    id: str
+    text: str | None
+    speaker: str | None
+    observed_at: datetime
+
+
+class Evidence(Text):
+    stale: bool
+    reason: str | None
+
+
+class Step(Result):
+    trajectory: str
+    number: int
+    tool: str
+    input: str
+    result: str | None
+    status: str
+
+
+class Finding(Result):
+    kind: str
+    steps: list[int]
+    message: str
+
+
+class Suspect(Result):
+    number: int
+    tool: str
+    score: float
+    reasons: list[str]
+
+
+class Run(Result):
+    id: str
+    task: str | None
+    outcome: str | None
+    started_at: datetime
+
+
+class Reason(Result):
+    fact: Fact
+    evidence: list[Text]
+    chain: list[Step] = Field(description="The steps that led to its first statement, oldest first.")
+
+
+class Written(Answer):
+    id: str
+    recorded_at: datetime
+    superseded: list[Fact] = Field(default=[], description="The facts that this cut short or removed.")
+    superseded_by: Fact | None = Field(default=None, description="Set if this is old news.")
+
+
+class Observed(Answer):
+    id: str
+    recorded_at: datetime
+    claims: list[Claim] = Field(description="What was read from the text. Use `add` and `end` for anything missed.")
+    superseded: list[Fact]
+    problem: str | None
+
+
+class Erased(Answer):
+    uncleared: list[str] = Field(description="Files that may still hold the content.")
+    spared: list[str] = Field(description="Other names that contain the erased one, and stay.")
+
+
+class Facts(Answer):
+    facts: list[Fact]
+    unknown: list[Unknown] = Field(
+        default=[], description="Slots whose last value has lapsed, with nothing in its place."
+    )
+    total: int
+    hint: str | None = None
+
+
+class Recalled(Answer):
+    corrections: list[Correction] = Field(description="Values that the question assumes, but that no longer hold.")
+    facts: list[Fact]
+    unknown: list[Unknown]
+    evidence: list[Evidence]
+
+
+class Briefed(Answer):
+    notes: list[Evidence]
+    facts: list[Fact]
+    unknown: list[Unknown]
+
+
+class Reasons(Answer):
+    reasons: list[Reason]
+    hint: str | None = None
+
+
+class Table(Answer):
+    columns: list[str]
+    rows: list[dict[str, Any]]
+
+
+class Recorded(Answer):
+    run: str
+    step: Step | None
+    outcome: str | None
+
+
+class Inspected(Answer):
+    runs: list[Run]
+    total_steps: int | None = None
+    steps: list[Step] = []
+    findings: list[Finding] = []
+    suspects: list[Suspect] = Field(default=[], description="The steps most likely to have decided a failure.")
+
+
+def bounded(answer: Answer, size: int) -> dict[str, Any]:
+    """As JSON of at most about `size` characters: long texts are cut first, and then the ends of long lists."""
+    whole = answer.model_dump(mode="json")
+    text, items = _TEXT * size // SIZE, size // 20
+    while True:
+        cut = _within(whole, text, items)
+        if len(orjson.dumps(cut)) <= size or (items == 1 and text <= 100):
+            break
+        text, items = (
+            (text // 2, items)
+            if text > (400 if items > 1 else 100)
+            else (text, max(min(items, _longest(cut)) * 3 // 4, 1))
+        )
+    return {**cut, "truncated": whole["truncated"] or cut != whole}
+
+
+def _within(value: Any, text: int, items: int) -> Any:
+    if isinstance(value, dict):
+        return {shorten(key, 200): _within(item, text, items) for key, item in list(value.items())[: max(items, 20)]}
+    if isinstance(value, list):
+        return [_within(item, text, items) for item in value[:items]]
+    return shorten(value, max(text, 50)) if isinstance(value, str) else value
+
+
+def _longest(value: Any) -> int:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return max([len(inner), *map(_longest, inner)])

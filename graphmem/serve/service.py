@@ -1,0 +1,67 @@
+"""Runs an operation for either face, and logs that it did: never what was asked or stored."""
+
+import logging
+import time
+import traceback
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from graphmem import limits
+from graphmem.errors import GraphmemError, InputError
+from graphmem.rows import shorten
+from graphmem.serve.operations import OPERATIONS
+from graphmem.serve.requests import Request
+from graphmem.serve.results import SIZE, bounded
+from graphmem.serve.sandbox import Sandbox
+from graphmem.serve.session import Sessions
+
+logger = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(
+        self, store: str, *, allow_erase: bool = False, timeout: float = limits.TIMEOUT, size: int = SIZE
+    ) -> None:
+        if not 0 < timeout < 1e6:
+            raise InputError("the timeout must be a positive number of seconds")
+        self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
+        self.sessions, self._sandbox, self._size = Sessions(store, timeout), Sandbox(store, timeout, size), size
+
+    def check(self, namespace: str = "default") -> None:
+        """Raise an error unless the store can be read."""
+        with self.sessions.of(namespace) as session:
+            session.memory.relations()
+
+    def run(self, name: str, namespace: str, request: Request) -> dict[str, Any]:
+        operation, start, outcome = self.operations[name], time.perf_counter(), "ok"
+        try:
+            if operation.uses_engine:
+                return self._sandbox.run(name, namespace, request)
+            with self.sessions.of(namespace) as session:
+                return bounded(operation.run(session, request), self._size)
+        except GraphmemError as error:
+            outcome = type(error).__name__
+            raise
+        except Exception as error:  # its message may quote stored text, so only its kind and place are logged
+            outcome, place = type(error).__name__, traceback.extract_tb(error.__traceback__)[-1]
+            logger.error("%s failed with %s at %s:%s", name, outcome, place.filename, place.lineno)
+            raise GraphmemError(f"{name} failed with {outcome}, which is a fault in graphmem") from None
+        finally:
+            logger.info("%s %s in %.1f ms", name, outcome, 1000 * (time.perf_counter() - start))
+
+    def close(self) -> None:
+        self._sandbox.close()
+        self.sessions.close()
+
+
+def mending(problems: Iterable[Mapping[str, Any]], request: type[Request] | None) -> str:
+    """What is wrong with a call's arguments, and what it should have."""
+    said: dict[str, str] = {}
+    for problem in problems:
+        field = str(next(iter(problem["loc"]), "the arguments"))
+        wrong = {"extra_forbidden": "there is no such argument", "missing": "it is required"}.get(problem["type"])
+        said.setdefault(shorten(field, 60), wrong or problem["msg"])
+    fields = request.model_fields if request else {}
+    takes = ", ".join(name if field.is_required() else f"[{name}]" for name, field in fields.items())
+    text = "; ".join(f"{field}: {wrong}" for field, wrong in list(said.items())[:5])
+    return f"{text}. It takes {takes}" if takes else text

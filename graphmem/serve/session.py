@@ -1,0 +1,73 @@
+"""The namespaces that a server has open, each with the runs that are being recorded in it."""
+
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from graphmem.causal.recorder import Recorder
+from graphmem.errors import InputError, NotFoundError, brief
+from graphmem.memory import Memory
+
+_NAMESPACES = 64
+_RUNS = 32  # in each; any other is resumed from the log
+
+
+class Session:
+    def __init__(self, memory: Memory, timeout: float) -> None:
+        self.memory, self.timeout = memory, timeout
+        self._recorders: OrderedDict[str, Recorder] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def recorder(self, id: str, task: str | None) -> Iterator[Recorder]:
+        """All that is done with it is one transaction. After a failure it is dropped, and made anew from the log."""
+        with self._lock:
+            with self.memory._ledger.write():
+                recorder = self._recorders.pop(id, None)
+                if recorder is None or not recorder._is_intact():
+                    recorder = self._find(id, task)
+                yield recorder
+            self._recorders[id] = recorder
+            while len(self._recorders) > _RUNS:
+                self._recorders.popitem(last=False)
+
+    def _find(self, id: str, task: str | None) -> Recorder:
+        try:
+            return self.memory.resume(id)
+        except NotFoundError:
+            if task is None:
+                raise InputError(f"the run {brief(id)} is new, so give its `task`") from None
+        return self.memory.record(task, id=id)
+
+
+class Sessions:
+    """The one that has been idle longest is closed when there are too many."""
+
+    def __init__(self, store: str, timeout: float) -> None:
+        self.store, self.timeout = store, timeout
+        self._open: OrderedDict[str, Session] = OrderedDict()
+        self._users = Counter[str]()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def of(self, namespace: str) -> Iterator[Session]:
+        with self._lock:
+            if namespace not in self._open:
+                self._open[namespace] = Session(Memory(self.store, namespace=namespace), self.timeout)
+            self._open.move_to_end(namespace)
+            self._users[namespace] += 1
+            idle = [name for name in self._open if name not in self._users]
+            session, closing = self._open[namespace], [self._open.pop(name) for name in idle[:-_NAMESPACES]]
+        try:
+            for other in closing:
+                other.memory.close()
+            yield session
+        finally:
+            with self._lock:
+                self._users -= Counter([namespace])
+
+    def close(self) -> None:
+        with self._lock:
+            while self._open:
+                self._open.popitem()[1].memory.close()

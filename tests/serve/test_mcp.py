@@ -1,0 +1,169 @@
+"""The SDK's own client, against the real process."""
+
+import asyncio
+import json
+import os
+import sys
+from contextlib import AsyncExitStack
+
+import psutil
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+
+from graphmem import Memory
+from graphmem.serve.results import SIZE
+from tests.support import files_with
+
+ACTIVE = "MATCH (s)-[f:FACT]->(o) WHERE active(f) RETURN o.name AS name"
+
+
+class Model:
+    def __init__(self, client):
+        self.client = client
+
+    async def __call__(self, tool, /, **arguments):
+        """The client checks each result against the tool's output schema."""
+        result = await self.client.call_tool(tool, arguments)
+        assert not result.is_error, result.content
+        assert json.loads(result.content[0].text) == result.structured_content
+        return result.structured_content
+
+    async def refused(self, tool, /, **arguments):
+        result = await self.client.call_tool(tool, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+def talk(test, *servers, **options):
+    async def connected():
+        async with AsyncExitStack() as stack:
+            commands = [["-m", "graphmem", "mcp", *map(str, words)] for words in servers]
+            started = [
+                StdioServerParameters(command=sys.executable, args=each, env=dict(os.environ)) for each in commands
+            ]
+            await test(*[Model(await stack.enter_async_context(Client(each, **options))) for each in started])
+
+    asyncio.run(connected())
+
+
+def values(answer):
+    return [fact["object"] for fact in answer["facts"]]
+
+
+@pytest.mark.parametrize("log", ["store", "url"])
+def test_two_servers_share_one_store(request, log):
+    async def test(one, other):
+        said = await one("observe", text="I live in London.", observed_at="2020-01-01")
+        assert [claim["object"] for claim in said["claims"]] == ["London"]
+        move = await other("add", subject="user", relation="lives_in", object="Berlin", valid_from="2024")
+        assert move["superseded"][0]["valid_to"] == "2024-01-01T00:00:00Z"
+        found = await one("recall", query="Do I still live in London?")
+        assert [(each["outdated"], each["now"]) for each in found["corrections"]] == [("London", "Berlin")]
+        assert values(await one("history", subject="user")) == ["London", "Berlin"]
+        for model in (one, other):
+            assert (await model("cypher", query=ACTIVE))["rows"] == [{"name": "Berlin"}]
+        assert (await one("cypher", query=ACTIVE, valid_at="2022"))["rows"] == [{"name": "London"}]
+        await one("retract", id=(await one("facts", subject="user"))["facts"][0]["claims"][0])
+        assert (await other("why", subject="user"))["reasons"][0]["evidence"][0]["text"] == "I live in London."
+        await other("end", subject="user", relation="lives_in", at="2025")
+        assert [slot["object"] for slot in (await one("brief"))["unknown"]] == ["London"]
+        for model, mood in ((one, "calm"), (other, "cross")):
+            await model("add", subject="Bob", relation="temper", object=mood, one=True)
+        assert values(await one("facts", subject="Bob")) == ["cross"]
+        await asyncio.gather(*(m("add", subject="n", relation="r", object=n) for n, m in enumerate([one, other] * 20)))
+        assert (await other("facts", subject="n"))["total"] == 40
+
+        await one(
+            "record", run="r", task="Close the ticket.", tool="find", result={"ticket_id": "T-4471", "status": "open"}
+        )
+        for _ in range(2):
+            await other(
+                "record",
+                run="r",
+                tool="close",
+                input={"ticket_id": "T-4471"},
+                result={"ticket_id": "T-4471", "status": "closed", "note_id": "N-9913"},
+                id="second",
+            )
+        await one(
+            "record", run="r", tool="mail", input={"note_id": "N-9913"}, result="Error: no address", outcome="failure"
+        )
+        run = await other("inspect", run="r", why=3)
+        assert (
+            [step["tool"] for step in run["steps"]] == ["find", "close"] and run["total_steps"] == 3 and run["suspects"]
+        )
+        assert [(each["id"], each["outcome"]) for each in (await one("inspect"))["runs"]] == [("r", "failure")]
+        chain = (await other("why", subject="T-4471", relation="status"))["reasons"][0]["chain"]
+        assert [step["number"] for step in chain] == [1, 2]
+
+    where = request.getfixturevalue(log)
+    talk(test, [where], [where])
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_tools_and_resources_describe_themselves(store, mode):
+    async def test(model):
+        tools = (await model.client.list_tools()).tools
+        assert all(tool.description and tool.output_schema for tool in tools) and "erase" not in [t.name for t in tools]
+        listed = {str(each.uri): each for each in (await model.client.list_resources()).resources}
+        texts = {uri: (await model.client.read_resource(uri)).contents[0].text for uri in listed}
+        assert "REL TABLE FACT" in texts["graphmem://schema"] and '"lives_in"' in texts["graphmem://schema"]
+        assert "$subject" in texts["graphmem://queries/history"]
+        with pytest.raises(MCPError, match="no resource"):
+            await model.client.read_resource("graphmem://queries/../schema/graph")
+
+    talk(test, [store], mode=mode)
+
+
+def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
+    with Memory(store) as mem, mem.batch():
+        mem.add("Alice", "lives_in", "Berlin")
+        for number in range(1000):
+            mem.add("Hub", "note", f"{number} " + "long " * 500)
+
+    async def test(model):
+        assert "subject: it is required" in (said := await model.refused("add", who="A", relation="r", object=1))
+        assert "who: there is no such argument. It takes subject, relation, object, [valid_from]" in said
+        assert "write it like 2024-03-01" in await model.refused("facts", valid_at="last week")
+        assert "`facts` and `history` give the ids" in await model.refused("retract", id="Berlin")
+        assert "give its `task`" in await model.refused("record", run="new", tool="look")
+        assert "defined as 'one'" in await model.refused("add", subject="A", relation="lives_in", object=1, one=False)
+        assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_IN]->(o) RETURN o")
+        assert "read-only" in await model.refused("cypher", query="MATCH (n) DELETE n")
+        assert "--allow-erase" in await model.refused("erase", entity="Alice")
+        assert (await model("facts", subject="Alise"))["hint"] == "did you mean 'Alice'?"
+        assert (await model("facts", subject="Alice", relation="city"))["hint"] == "its relations are: lives_in"
+        named = await model("cypher", query="active_facts", parameters={"subject": "Alice"})
+        assert [row["object"] for row in named["rows"]] == ["Berlin"] and not named["truncated"]
+        for tool, arguments in (
+            ("facts", {"limit": 1000}),
+            ("why", {"subject": "Hub"}),
+            ("cypher", {"query": "MATCH (n:Entity) RETURN n", "limit": 1000}),
+            ("cypher", {"query": "RETURN range(1, 100000)"}),
+        ):
+            answer = await model(tool, **arguments)
+            assert (
+                answer["truncated"] and SIZE / 8 < len(json.dumps(answer, separators=",:", ensure_ascii=False)) <= SIZE
+            )
+
+    talk(test, [store])
+
+
+def test_the_server_outlives_its_engine_and_erases_where_it_may(store):
+    async def test(model):
+        await model("add", subject="Zqxjkv", relation="lives_in", object="Berlin")
+        endless = (
+            "UNWIND range(1, 30000) AS a UNWIND range(1, 30000) AS b UNWIND range(1, 30000) AS c RETURN sum(a * b % c)"
+        )
+        assert "timed out after 2 seconds" in await model.refused("cypher", query=endless)
+        assert (await model("cypher", query=ACTIVE))["rows"] == [{"name": "Berlin"}]
+        running = asyncio.create_task(model.refused("cypher", query=endless))
+        await asyncio.sleep(0.3)
+        (engine,) = [each for each in psutil.Process().children(recursive=True) if "work()" in " ".join(each.cmdline())]
+        engine.send_signal(11)
+        assert "crashed the engine" in await running
+        assert (await model("cypher", query=ACTIVE))["rows"] == [{"name": "Berlin"}]
+        assert (await model("erase", entity="Zqxjkv"))["uncleared"] == [] == files_with(store, "Zqxjkv")
+        assert (await model("cypher", query=ACTIVE))["rows"] == []
+
+    talk(test, [store, "--allow-erase", "--timeout", 2])
