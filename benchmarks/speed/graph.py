@@ -9,7 +9,7 @@ from benchmarks.speed.measure import paired, peak_megabytes, report, timed
 from graphmem import Memory
 from graphmem.graph import loading
 from graphmem.graph.engine import Engine
-from graphmem.ledger import projection
+from graphmem.ledger import bulk
 from graphmem.ledger.log import Moment
 
 SLOT = "MATCH (:Entity {id: $id})-[f:FACT]->(o:Entity) WITH f, o WHERE active(f) RETURN f.relation, o.name"
@@ -36,9 +36,7 @@ def rebuild(folder, size):
         seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), peak_megabytes()
         with mem._ledger.read() as at:
             arrow = {
-                name: rows
-                for part in projection.everything(at, Moment())
-                for name, rows in loading.to_arrow(part).items()
+                name: rows for part in bulk.everything(at, Moment()) for name, rows in loading.to_arrow(part).items()
             }
     (folder / "bare").mkdir()
     engine = Engine(folder / "bare" / "graph")

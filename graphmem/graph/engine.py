@@ -110,7 +110,8 @@ class Engine:
             raise EngineError(str(error)) from error
 
     def copy(self, table: str, rows: Any) -> None:
-        """Bulk-load an Arrow table."""
+        """Bulk-load an Arrow table. The engine would take an empty batch for the end, and drop the rest."""
+        rows = rows.from_batches([batch for batch in rows.to_batches() if len(batch)], rows.schema)
         self.run(f"COPY {table} FROM $rows", {"rows": rows})
         self._prepared.clear()
 

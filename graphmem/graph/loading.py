@@ -7,12 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphmem.collector import collector_paused
 from graphmem.graph.engine import Engine
-from graphmem.ledger.projection import Blocks, Delta, Row
+from graphmem.ledger.log import Moment, Snapshot
+from graphmem.ledger.projection import Delta, Row
 from graphmem.resources import SCHEMA
+
+if TYPE_CHECKING:
+    from graphmem.ledger.bulk import Blocks
 
 _SMALL = 10_000  # rows that are not worth a second thread
 _EPOCH = datetime(1970, 1, 1)
@@ -49,7 +53,7 @@ def tables() -> dict[str, Table]:
     return found
 
 
-def to_arrow(blocks: Blocks) -> dict[str, Any]:
+def to_arrow(blocks: "Blocks") -> dict[str, Any]:
     """An Arrow table for each graph table that has rows, without the edges that lack an end."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -59,7 +63,10 @@ def to_arrow(blocks: Blocks) -> dict[str, Any]:
     with collector_paused():
         for name, block in blocks:
             columns = tables()[name].columns
-            arrays = [pa.array(each, types[type]) for each, type in zip(block, columns.values(), strict=True)]
+            arrays = [
+                pa.array(each, types[type]) if isinstance(each, tuple) else each.cast(types[type])
+                for each, type in zip(block, columns.values(), strict=True)
+            ]
             batches[name].append(pa.table(arrays, names=list(columns)))
     found: dict[str, Any] = {}
     for name, table in tables().items():
@@ -74,13 +81,15 @@ def to_arrow(blocks: Blocks) -> dict[str, Any]:
     return found
 
 
-def fill(engine: Engine, parts: Iterable[Blocks]) -> int:
+def fill(engine: Engine, at: Snapshot, moment: Moment) -> int:
     """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
+    from graphmem.ledger.bulk import everything
+
     for table in tables().values():
         engine.run(table.ddl)
     count, copying = 0, None
     with ThreadPoolExecutor(1) as loader:
-        for part in parts:
+        for part in everything(at, moment):
             arrow = to_arrow(part)
             count += sum(map(len, arrow.values()))
             if copying is not None:

@@ -195,7 +195,7 @@ class Projection:
 
     def _build(self, at: Snapshot, slot: Slot | None) -> Engine:
         self._engine, self._unsaved = Engine(slot.file if slot else None), 0
-        self._state = _state_of(at, loading.fill(self._engine, projection.everything(at, self._moment)))
+        self._state = _state_of(at, loading.fill(self._engine, at, self._moment))
         logger.debug("built a graph of %d rows at entry %d", self._state.rows, self._state.seq)
         return self._engine
 
@@ -214,7 +214,7 @@ def _state_of(at: Snapshot, rows: int) -> _State:
 def _temporary(at: Snapshot, moment: Moment) -> Iterator[tuple[Engine, int]]:
     engine = Engine(None)
     try:
-        yield engine, loading.fill(engine, projection.everything(at, moment))
+        yield engine, loading.fill(engine, at, moment)
     finally:
         engine.close()
 

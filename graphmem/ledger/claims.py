@@ -1,7 +1,7 @@
 """Reads about claims and observations, and why a slot stopped."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from graphmem import names, timeline
 from graphmem.ledger import entities
@@ -86,19 +86,15 @@ def source_of(at: Snapshot, entry: Entry) -> Entry:
 def observation_fields(entry: Entry, veiled: bool = False) -> tuple[str, str, str | None, str | None, str | None, int]:
     """The id, kind, text, speaker, status and observed time of an observation or a claim's record."""
     body = entry.body
-    if entry.op != "observation":
-        return entry.id, *record_fields(entry.op, body)
-    text = None if veiled else body.get("text")
-    return entry.public_id, body["kind"], text, body.get("speaker"), body.get("status"), body["observed_at"]
-
-
-def record_fields(op: str, body: dict[str, Any]) -> tuple[str, str, str | None, str, int]:
-    subject, object = body["subject"], body.get("object")
-    words = f"{subject if type(subject) is str else names.spelling(subject)} {body['relation']}"
-    if object is not None:
-        words += " " + (object if type(object) is str else names.as_text(names.spelling(object)))
-    words += " ended" * (op == "end")
-    return "record", words, body.get("source"), body.get("status", "asserted"), body["observed_at"]
+    observed = body["observed_at"]
+    if entry.op == "observation":
+        text = None if veiled else body.get("text")
+        return entry.public_id, body["kind"], text, body.get("speaker"), body.get("status"), observed
+    words = f"{names.spelling(body['subject'])} {body['relation']}"
+    if "object" in body:
+        words += " " + names.as_text(names.spelling(body["object"]))
+    words += " ended" * (entry.op == "end")
+    return entry.id, "record", words, body.get("source"), body.get("status", "asserted"), observed
 
 
 def observation(at: Snapshot, entry: Entry) -> Observation:

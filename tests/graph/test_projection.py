@@ -113,3 +113,26 @@ def test_cypher_works_under_an_address_space_limit(store):
         print(len(mem.query("active_facts")), len(mem.as_of().query("active_facts")))
     """
     assert python(code, store) == "1 1"
+
+
+def test_a_rebuild_spells_awkward_text_as_a_catch_up_does(mem):
+    mem.cypher("RETURN 1")
+    texts = [
+        'a,"b"',
+        "line\nbreak\r\n.",
+        "nul\0byte",
+        "\\u0000",
+        "NULL",
+        "团队 😀",
+        '"observation":',
+        "x" * 6000,
+        "%d %w",
+    ]
+    for text in texts:
+        mem.add(text, text, text, source=text)
+        mem.add("s", "r", text, source="", status="planned")
+        mem.add("s", "r", len(text) / 2)
+        mem.cypher("RETURN 1")
+    said = "MATCH (e:Observation) WHERE e.speaker = $text RETURN e.text AS text"
+    assert mem.as_of().cypher(said, {"text": texts[0]}) == [{"text": " ".join([texts[0]] * 3)}]
+    assert mem.verify().problems == ()

@@ -1,0 +1,154 @@
+"""All the rows of a graph, as columns. SQLite spells the common kinds out as CSV for Arrow, which bypasses Python."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from graphmem.ledger import entities, facts
+from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.projection import Nodes, Row, fact_row
+from graphmem.times import OPEN, UNKNOWN
+
+Blocks = Iterator[tuple[str, Sequence[Any]]]  # some rows of a table, column by column
+
+_BLOCK = 20_000  # rows, roughly
+_TEXT, _NUMBER = pa.string(), pa.int64()
+# A direct claim between two plain names. SQLite's JSON functions would stop at an escaped NUL.
+_PLAIN = """op = 'add' AND length(body) < 5000 AND body GLOB '{"subject":"*,"object":"*'
+            AND NOT instr(body, '"observation":') AND NOT instr(body, '\\u0000')"""
+
+
+def everything(at: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
+    """The whole graph, or with a valid and known time, the graph of that moment alone.
+
+    It comes in two parts with no table in common, to be read in turn: entities and facts, and the rest.
+    """
+    graph = _Graph(at, moment)
+    return graph.world(), graph.sources()
+
+
+class _Graph:
+    def __init__(self, at: Snapshot, moment: Moment) -> None:
+        self._at, self._moment, self._nodes = at, moment, Nodes(at, moment)
+        self._valid, self._known = moment.valid, entities.LATEST if moment.known is None else moment.known
+        self._shown: list[Any] = []  # at a moment: the ids of its facts
+        parts = at.head.seq // _BLOCK + 1
+        self._hashes = [(2**63 * part // parts, 2**63 * (part + 1) // parts - 1) for part in range(parts)]
+
+    def world(self) -> Blocks:
+        ends = []
+        for table, block in self._facts():
+            subjects, objects, ids = (pa.array(c, _TEXT) if isinstance(c, tuple) else c for c in block[:3])
+            ends += [subjects, objects]
+            self._shown += [ids] * (self._valid is not None)
+            yield table, block
+        used = {int(id[1:], 16) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
+        yield from _blocks(self._nodes.entity(e) for e in entities.every(self._at, self._known) if e.id in used)
+
+    def sources(self) -> Blocks:
+        at, nodes = self._at, self._nodes
+        claims = self._claims()
+        supports = self._csv(
+            "'%d,n%016x,f%016x', claim, subject, fact",
+            """supports WHERE ns = ?1 AND fact BETWEEN ?4 AND ?5 AND NOT hidden
+               AND recorded_from <= ?2 AND ?2 < recorded_to""",
+            self._hashes,
+            {"seq": _NUMBER, "subject": _TEXT, "fact": _TEXT},
+        )
+        if self._valid is not None:
+            supports = supports.filter(pc.is_in(supports["fact"], pa.chunked_array(self._shown, _TEXT)))
+        stating = claims.select(["id", "observation"]).take(pc.index_in(supports["seq"], claims["seq"]))
+        source = pc.coalesce(_mapped(stating["observation"], nodes.public_id), stating["id"])
+        yield "SUPPORTS", [source, supports["subject"], supports["fact"], stating["id"]]
+        cited = set[int]()  # at a moment: the evidence for its facts, which may have been observed later
+        claims = claims.filter(pc.is_null(claims["observation"]))
+        if self._valid is not None:
+            cited.update(map(seq_of, pc.unique(stating["observation"]).drop_null().to_pylist()))
+            claims = claims.filter(pc.is_in(claims["seq"], supports["seq"]))
+        is_special = pc.is_in(claims["seq"], pa.array(nodes.special(), _NUMBER))
+        is_plain = pc.and_not(pc.is_valid(claims["text"]), is_special)
+        plain, others = claims.filter(is_plain), claims["seq"].filter(pc.invert(is_plain)).to_pylist()
+        kind, never = pa.repeat("record", len(plain)), pa.nulls(len(plain), _NUMBER)
+        yield (
+            "Observation",
+            [plain["id"], kind, *plain.select(["text", "source", "status", "observed", "recorded"]), never],
+        )
+        yield from _blocks(row for seq in others for row in nodes.rows(at.entry(seq)))
+        entries = at.entries(where="op IN ('observation', 'action', 'run')")
+        yield from _blocks(row for e in entries if e.seq in cited or self._sees(e) for row in nodes.rows(e))
+
+    def _sees(self, entry: Entry) -> bool:
+        return self._valid is None or self._moment.sees(
+            entry.recorded, entry.body["observed_at" if entry.op == "observation" else "at"]
+        )
+
+    def _facts(self) -> Blocks:
+        at, valid, known = self._at, self._valid, self._known
+        where = "ns = ?1 AND subject BETWEEN ?4 AND ?5 AND recorded_from <= ?2"
+        where += (
+            " AND (?3 IS NULL OR (valid_from <= ?3 AND ?3 < valid_to))"
+            + f" AND NOT {facts.VEILED}" * at.head.has_hidden
+        )
+        types = dict.fromkeys(("subject", "object", "id", "relation"), _TEXT) | dict.fromkeys("abcd", _NUMBER)
+        for table, source, recorded_to, also in (
+            ("FACT", "facts", "NULL", "1"),
+            ("FACT", "former_facts", "NULL", "recorded_to > ?2"),
+            ("FORMER_FACT", "former_facts", "recorded_to", "recorded_to <= ?2"),
+        ):
+            line = f"""'n%016x,n%016x,f%016x,%s,%s,%s,%d,%s', subject, object, id, hex(relation),
+                       nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to}"""
+            block = self._csv(line, f"{source} f WHERE {where} AND {also}", self._hashes, types).columns
+            block[3] = _mapped(block[3], lambda relation: bytes.fromhex(relation).decode())
+            yield table, [column.combine_chunks() for column in block]
+        yield from _blocks(
+            fact_row(version._replace(recorded_to=OPEN) if known < version.recorded_to else version)
+            for version in (facts.versions(at, only_veiled=True) if at.head.has_hidden else ())
+            if version.recorded_from <= known and (valid is None or version.valid_from <= valid < version.valid_to)
+        )
+
+    def _claims(self) -> Any:
+        """Every claim's id and observation, and for a plain one, what `claims.observation_fields` gives."""
+        base = self._at.ns * SPAN
+        line = f"""'%d,c%d-%06x,%d,%s', position - {base}, position - {base}, abs(recorded) % {CHECK}, recorded,
+            CASE WHEN {_PLAIN} THEN printf(',"%w %w %w",%s,%s,%d',
+                    json_extract(body, '$.subject'), json_extract(body, '$.relation'), json_extract(body, '$.object'),
+                    '"' || replace(json_extract(body, '$.source'), '"', '""') || '"',
+                    coalesce(json_extract(body, '$.status'), 'asserted'), json_extract(body, '$.observed_at'))
+                 ELSE printf('%s,,,,', json_extract(body, '$.observation')) END"""
+        edges = range(base, base + self._at.head.seq + _BLOCK + 1, _BLOCK)
+        types = {"seq": _NUMBER, "id": _TEXT, "recorded": _NUMBER}
+        types |= dict.fromkeys(("observation", "text", "source", "status"), _TEXT) | {"observed": _NUMBER}
+        where = f"log WHERE position BETWEEN ?4 AND ?5 AND op IN {CLAIMS}"
+        return self._csv(line, where, [(first, last - 1) for first, last in pairwise(edges)], types)
+
+    def _csv(self, line: str, source: str, ranges: list[tuple[int, int]], types: dict[str, Any]) -> Any:
+        """`line` is what printf takes. `source` may use the namespace, both times, and the two ends of a range."""
+        sql = f"SELECT CAST(group_concat(printf({line}), char(10)) AS BLOB) FROM {source}"
+        nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
+        parse, convert = csv.ParseOptions(newlines_in_values=True), csv.ConvertOptions(column_types=types, **nulls)
+        found = [pa.schema(types).empty_table()]
+        for first, last in ranges:
+            if text := self._at.one(sql, self._at.ns, self._known, self._valid, first, last)[0]:
+                read = csv.ReadOptions(column_names=list(types), use_threads=False)
+                found.append(csv.read_csv(pa.py_buffer(text), read, parse, convert))
+        return pa.concat_tables(found)
+
+
+def _mapped(column: Any, convert: Callable[[str], str]) -> Any:
+    distinct = pc.unique(column).drop_null()
+    converted = pa.chunked_array([list(map(convert, distinct.to_pylist()))], _TEXT)
+    return converted.take(pc.index_in(column, distinct))
+
+
+def _blocks(rows: Iterable[tuple[str, Row]]) -> Blocks:
+    waiting = defaultdict[str, list[Row]](list)
+    for table, row in rows:
+        (gathered := waiting[table]).append(row)
+        if len(gathered) == _BLOCK:
+            yield table, list(zip(*waiting.pop(table), strict=True))
+    yield from ((table, list(zip(*gathered, strict=True))) for table, gathered in waiting.items())
