@@ -4,6 +4,7 @@ import argparse
 import shlex
 from typing import Any, NoReturn
 
+from graphmem import limits
 from graphmem.errors import GraphmemError, InputError
 from graphmem.graph.statement import name_of
 from graphmem.graph.tokens import tokenize
@@ -54,6 +55,8 @@ def register(shell: Any) -> None:
         try:
             fresh = Memory(given or word, namespace=namespace or "default", create=False)
         except GraphmemError as error:
+            if limits.is_shared(word):  # it may hold a password
+                raise
             raise InputError(f"{word} is no Memory or view of this notebook, and {error}") from None
         # The first one is kept, and with it its graph. A store that was made anew has another database.
         kept = opened.setdefault((fresh._ledger.database, fresh.namespace), fresh)

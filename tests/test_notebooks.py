@@ -78,6 +78,7 @@ def test_a_cell_sees_what_another_process_has_just_written(shell, store):
         ("", "RETURN 1", "required"),
         ("mem -o 1x", "RETURN 1", "-o takes"),
         ("mem --valid-at soon", "RETURN 1", "not a time"),
+        ("postgresql://u:hunter2@@/", "RETURN 1", "^(?!.*hunter2).*URL is malformed"),
         ("mem 'x", "RETURN 1", "quotation"),
     ],
 )

@@ -116,7 +116,7 @@ def query(arguments: Arguments) -> None:
 def explore(arguments: Arguments) -> None:
     """Write an offline page of the graph, with a slider for each time axis."""
     with open_store(arguments) as mem:
-        page = arguments.html or f"{mem.path.stem}.html"
+        page = arguments.html or f"{'graphmem' if limits.is_shared(arguments.store) else mem.path.stem}.html"
         _view(mem, arguments).explore(arguments.entity, path=page)
     print_json({"page": page}) if arguments.json else note(f"wrote {page}")
 
