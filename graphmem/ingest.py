@@ -77,6 +77,7 @@ class Ingest:
     date_order: DateOrder | None
     skip_bad: bool
     isolate: bool
+    domain: str | None
     progress: Progress | None
     report: IngestReport = field(default_factory=IngestReport)
     told: list[str] = field(default_factory=list)  # the new texts that the extractor is to read
@@ -139,7 +140,7 @@ class Ingest:
             opening = [e.input if isinstance(e, Action) else e.text for e in run.events[:2]]
             alike[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
             name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
-            before = self.tx.head.seq
+            before, run.domain = self.tx.head.seq, self.domain or run.domain
             entry, steps, claims = storing.store(self.tx, run, name, alike[begins], self.isolate)
             report.steps, report.claims = report.steps + steps, report.claims + claims
             report.known += self.tx.head.seq == before

@@ -2,6 +2,7 @@
 
 import os
 import re
+from numbers import Integral, Real
 from pathlib import Path
 
 from graphmem.errors import InputError, LimitError, brief
@@ -41,3 +42,15 @@ def path(given: object, what: str) -> Path:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in str(given):
         raise InputError(f"{what} must be given by a path, not {brief(given)}")
     return Path(os.path.expanduser(given))
+
+
+def fraction(given: object, what: str) -> float:
+    if not isinstance(given, Real) or not 0 <= float(given) <= 1:
+        raise InputError(f"{what} must be a number from 0 to 1, not {brief(given)}")
+    return float(given)
+
+
+def count(given: object, what: str) -> int:
+    if not isinstance(given, Integral) or int(given) < 0:
+        raise InputError(f"{what} must be a whole number from 0 up, not {brief(given)}")
+    return int(given)

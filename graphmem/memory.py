@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from graphmem import claiming, limits, names, times, writer
 from graphmem.claiming import Said
 from graphmem.errors import GraphmemWarning, InputError
-from graphmem.ledger import facts
+from graphmem.ledger import facts, lessons
 from graphmem.ledger.database import FORMAT, Database
-from graphmem.ledger.log import Entry, Moment
+from graphmem.ledger.log import CLAIMS, Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import Cardinality, Claim, Extracted, Mention, Observation, Observed, Receipt, Status, Step
 from graphmem.settings import PHRASINGS, Settings
@@ -23,12 +23,13 @@ from graphmem.view import View
 if TYPE_CHECKING:
     from graphmem.causal.recorder import Recorder
     from graphmem.causal.trajectory import Trajectory
+    from graphmem.experience.results import Lesson
     from graphmem.extract.protocol import Extractor
     from graphmem.ingest import IngestReport
     from graphmem.recall.embedding import Embedder
     from graphmem.upkeep.verify import Verification
 
-    Target = str | Receipt | Claim | Observation | Observed | Step | Trajectory
+    Target = str | Receipt | Claim | Observation | Observed | Step | Trajectory | Lesson
 
 StrPath = str | os.PathLike[str]
 
@@ -182,17 +183,17 @@ class Memory(View):
     def retract(self, id: "Target") -> Receipt:
         """It was never true. What it had replaced comes back; answers for a past `known_at` stay the same.
 
-        Takes a claim, an observation with its claims, a step's result, a whole run, or a merge.
+        Takes a claim, an observation with its claims, a step's result, a whole run, a lesson, or a merge.
         """
-        return self._write(lambda tx: writer.retract(tx, writer.target(tx, id, "retract")))
+        return self._take_back(id, "retract", writer.retract)
 
     def forget(self, id: "Target") -> Receipt:
         """Hide it from every read, past ones too, until `restore`. What it had replaced stays ended."""
-        return self._write(lambda tx: tx.append("forget", {"target": writer.target(tx, id, "forget").id}))
+        return self._take_back(id, "forget", lambda tx, target: tx.append("forget", {"target": target.id}))
 
     def restore(self, id: "Target") -> Receipt:
         """Undo `forget`."""
-        return self._write(lambda tx: writer.restore(tx, writer.target(tx, id, "restore")))
+        return self._take_back(id, "restore", writer.restore)
 
     def erase(self, *ids: "Target", entity: Mention | None = None) -> Receipt:
         """Destroy claims, observations, steps or runs, or all that names an entity, in every file of the store.
@@ -202,6 +203,8 @@ class Memory(View):
         from graphmem.upkeep.erase import erase
 
         receipt = erase(self._ledger, ids, entity, self._close_graphs)
+        with self._ledger.write() as tx:
+            _settle_skills(tx)
         _warn_of(receipt.uncleared)
         return receipt
 
@@ -244,18 +247,22 @@ class Memory(View):
         date_order: DateOrder | None = None,
         skip_bad: bool = False,
         isolate: bool = False,
+        domain: str | None = None,
         progress: Callable[[int, int], object] | None = None,
     ) -> "IngestReport":
         """Load files, folders or a pandas DataFrame of facts, chat logs or agent runs. All of it is stored, or none.
 
         What the namespace has already is skipped. `columns` maps a field to its heading, such as
         `{"subject": "Employee"}`. `skip_bad` leaves out bad rows and lists them in the report. `isolate` keeps
-        each run's facts to itself. `progress` is called with the bytes read and the total.
+        each run's facts to itself, and `domain` files the runs under it.
+        `progress` is called with the bytes read and the total.
         """
         from graphmem.ingest import Ingest
 
         with self._ledger.write() as tx:
-            loading = Ingest(tx, columns, date_order, skip_bad, isolate, progress)
+            loading = Ingest(
+                tx, columns, date_order, skip_bad, isolate, domain and limits.checked(domain, "domain", 200), progress
+            )
             report = loading.run(source)
         if loading.told:  # after the commit, so that a slow or failing extractor loses nothing
             extracted = self.extract(*loading.told)
@@ -281,12 +288,26 @@ class Memory(View):
         return count
 
     def record(
-        self, task: str, *, id: str | None = None, agent: str | None = None, isolate: bool = False
+        self,
+        task: str,
+        *,
+        id: str | None = None,
+        agent: str | None = None,
+        domain: str | None = None,
+        importance: float | None = None,
+        isolate: bool = False,
     ) -> "Recorder":
-        """Record a run as it happens: `with mem.record(task) as run: run.step(tool, input, result)`."""
+        """Record a run as it happens: `with mem.record(task) as run: run.step(tool, input, result)`.
+
+        `importance`, from 0 to 1, says how much there is to learn from it.
+        """
         from graphmem.causal.recorder import Recorder
 
-        return Recorder._start(self._ledger, task, id, agent, isolate)
+        about = {
+            "domain": None if domain is None else limits.checked(domain, "domain", 200),
+            "importance": None if importance is None else limits.fraction(importance, "importance"),
+        }
+        return Recorder._start(self._ledger, task, id, agent, isolate, **about)
 
     def resume(self, id: str, *, agent: str | None = None) -> "Recorder":
         """Go on recording a stored run, as after a restart or in another process."""
@@ -348,6 +369,14 @@ class Memory(View):
     def _write(self, append: Callable[[Transaction], Entry]) -> Receipt:
         return claiming.write(self._ledger, append)
 
+    def _take_back(self, id: "Target", verb: str, append: Callable[[Transaction, Entry], Entry]) -> Receipt:
+        with self._ledger.write() as tx:
+            target = writer.target(tx, id, verb)
+            receipt = self._write(lambda tx: append(tx, target))
+            if target.op not in CLAIMS or verb != "retract":
+                _settle_skills(tx)
+            return receipt
+
     def _earlier(self, entry: Entry) -> list[Observation]:
         from graphmem.recall.answering import nearest_earlier
 
@@ -357,6 +386,13 @@ class Memory(View):
         for view in (self, self._last_view):
             if view is not None and view._projection is not None:
                 view._projection.close()
+
+
+def _settle_skills(tx: Transaction) -> None:
+    if lessons.STATE in tx.definitions:
+        from graphmem.experience.skills import settle
+
+        settle(tx)
 
 
 def _warn_of(uncleared: Sequence[str]) -> None:

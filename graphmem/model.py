@@ -266,6 +266,7 @@ class Step(Record):
     agent: str | None
     at: datetime
     thought: str | None
+    strategy: str | None  # the approach that it was part of
     exit_code: int | None
     source_index: int | None  # the zero-based place of its message in the source
     source_step: int | None  # the number that the source itself gave it
@@ -284,6 +285,19 @@ class Step(Record):
 
     def __repr__(self) -> str:
         return f"<Step {self.number} {self.tool} {shorten(self.input, 60)!r} {self.status}>"
+
+
+@dataclass(frozen=True, slots=True)
+class Insight(Record):
+    """Something that an agent noted in a run, for later ones."""
+
+    shown = ("text", "confidence", "trajectory")
+
+    id: str
+    text: str
+    confidence: float | None
+    trajectory: str
+    recorded_at: datetime
 
 
 @dataclass(frozen=True, slots=True)

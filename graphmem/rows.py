@@ -118,6 +118,19 @@ class Rows(_Displayed, list[T]):
         return text if self else f"{text}\n(no rows)"
 
 
+class Sections(Record):
+    """A record whose parts are tables."""
+
+    __slots__ = ()
+
+    def sections(self) -> dict[str, Rows[Any]]:
+        """The parts that are not empty, in order."""
+        return {name: rows for name in self.columns() if isinstance(rows := getattr(self, name), Rows) and rows}
+
+    def _tables(self) -> str:
+        return "\n\n".join(f"{name}:\n{rows!r}" for name, rows in self.sections().items())
+
+
 def plain(value: Any) -> Any:
     """`value` with its records turned into dicts."""
     if isinstance(value, Record):

@@ -1,6 +1,7 @@
 """Every read. A `Memory` is a view that follows the latest commit and can also write."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from graphmem.times import When
 
 if TYPE_CHECKING:
     from graphmem.causal.trajectory import Trajectory
+    from graphmem.experience.facade import Experience
     from graphmem.graph.projection import Projection
     from graphmem.recall.results import Brief, Note, Recall
 
@@ -37,6 +39,13 @@ class View(GraphReads):
         self._settings = settings
         self._projection: Projection | None = None
         self._last_view: View | None = None
+
+    @cached_property
+    def experience(self) -> "Experience":
+        """What the stored runs teach: similar runs, fixes, skills and next actions."""
+        from graphmem.experience.facade import Experience
+
+        return Experience(self._ledger, self._moment, self._settings)
 
     def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "View":
         """The same reads, fixed in time. Its graph has only that moment's facts, so any Cypher travels."""
@@ -160,8 +169,7 @@ class View(GraphReads):
         from graphmem.recall import notes
         from graphmem.recall.results import Note
 
-        if limit is not None and not (isinstance(limit, int) and limit >= 0):
-            raise InputError(f"limit must be a whole number from 0 up, not {brief(limit)}")
+        limit = None if limit is None else limits.count(limit, "limit")
         half_lives = self._settings.half_lives if decay else {}
         with self._settings.index(self._ledger).current(embed=False) as (index, at):
             moment, said = self._when_said(at, valid_at, known_at)

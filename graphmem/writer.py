@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from graphlib import CycleError
-from numbers import Real
 from typing import Any, get_args
 
 from graphmem import limits, names, times
@@ -18,7 +17,7 @@ from graphmem.relations import built_in_relations
 from graphmem.times import OPEN, UNKNOWN, Period
 
 _STATUSES = get_args(Status)
-_TAKEN_BACK = (*CLAIMS, "observation", "action", "run")
+_TAKEN_BACK = (*CLAIMS, "observation", "action", "run", "lesson")
 
 
 def use_relation(tx: Transaction, relation: str) -> None:
@@ -79,9 +78,7 @@ def claim_body(
             raise InputError(f"status must be one of {', '.join(_STATUSES)}, not {brief(status)}")
         body["status"] = status
     if confidence is not None:
-        if not isinstance(confidence, Real) or not 0 <= float(confidence) <= 1:
-            raise InputError(f"confidence must be a number from 0 to 1, not {brief(confidence)}")
-        body["confidence"] = float(confidence)
+        body["confidence"] = limits.fraction(confidence, "confidence")
     if source is not None:
         body["source"] = limits.checked(source, "source")
     return body

@@ -7,10 +7,16 @@ CREATE NODE TABLE Observation (
     id STRING PRIMARY KEY, kind STRING, text STRING, speaker STRING, status STRING,
     observed_at TIMESTAMP, recorded_at TIMESTAMP, retracted_at TIMESTAMP
 );
-CREATE NODE TABLE Trajectory (id STRING PRIMARY KEY, task STRING, outcome STRING);
+CREATE NODE TABLE Trajectory (
+    id STRING PRIMARY KEY, task STRING, outcome STRING, reward DOUBLE, domain STRING, importance DOUBLE
+);
 CREATE NODE TABLE Action (
     id STRING PRIMARY KEY, trajectory STRING, step INT64, tool STRING, input STRING, agent STRING,
-    started_at TIMESTAMP
+    started_at TIMESTAMP, strategy STRING
+);
+CREATE NODE TABLE Lesson (
+    id STRING PRIMARY KEY, kind STRING, name STRING, text STRING, domain STRING, conditions STRING, actions STRING,
+    uses INT64, success_rate DOUBLE, confidence DOUBLE, trajectory STRING, recorded_at TIMESTAMP
 );
 
 CREATE REL TABLE FACT (
@@ -26,3 +32,6 @@ CREATE REL TABLE HAS_STEP (FROM Trajectory TO Action);
 CREATE REL TABLE NEXT (FROM Action TO Action);
 CREATE REL TABLE CAUSED (FROM Action TO Observation);
 CREATE REL TABLE INFORMED (FROM Observation TO Action, via STRING, rule STRING);
+CREATE REL TABLE LEARNED_FROM (FROM Lesson TO Action);
+CREATE REL TABLE SUBSUMES (FROM Lesson TO Lesson);
+CREATE REL TABLE BUILDS_ON (FROM Lesson TO Lesson);

@@ -132,6 +132,15 @@ CREATE UNIQUE INDEX trajectories_id ON trajectories (ns, id);
 -- The entries of each run: its actions, observations and outcomes.
 CREATE TABLE run_entries (ns INTEGER, run INTEGER, seq INTEGER, PRIMARY KEY (ns, run, seq)) WITHOUT ROWID;
 
+-- What was learned from runs. A lesson is closed by a later one of its id, or when its grounds are retracted.
+CREATE TABLE lessons (
+    ns INTEGER, seq INTEGER, id TEXT NOT NULL, kind TEXT NOT NULL,
+    about TEXT,  -- for feedback, the skill
+    recorded_from INTEGER NOT NULL, recorded_to INTEGER NOT NULL,
+    PRIMARY KEY (ns, seq)
+) WITHOUT ROWID;
+CREATE INDEX lessons_id ON lessons (ns, id);
+
 -- The edges that each recent transaction added and removed, for graphs to catch up by. NULL: rebuild.
 CREATE TABLE changes (
     ns INTEGER, first INTEGER, last INTEGER NOT NULL, edges BLOB,

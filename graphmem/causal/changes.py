@@ -14,84 +14,13 @@ from graphmem.extract.results import is_id_field, singular, words
 from graphmem.readers.run import Observation
 
 CHANGING = frozenset(
-    [
-        "add",
-        "append",
-        "approve",
-        "archive",
-        "assign",
-        "attach",
-        "book",
-        "buy",
-        "cancel",
-        "charge",
-        "close",
-        "commit",
-        "create",
-        "deactivate",
-        "activate",
-        "delete",
-        "deploy",
-        "disable",
-        "edit",
-        "enable",
-        "exchange",
-        "grant",
-        "insert",
-        "install",
-        "lock",
-        "mark",
-        "merge",
-        "modify",
-        "move",
-        "patch",
-        "pay",
-        "place",
-        "post",
-        "publish",
-        "put",
-        "refund",
-        "register",
-        "reject",
-        "remove",
-        "rename",
-        "reopen",
-        "replace",
-        "reschedule",
-        "reserve",
-        "reset",
-        "resolve",
-        "restart",
-        "restore",
-        "return",
-        "revoke",
-        "roll",
-        "rollback",
-        "save",
-        "scale",
-        "schedule",
-        "send",
-        "set",
-        "start",
-        "stop",
-        "submit",
-        "subscribe",
-        "toggle",
-        "transfer",
-        "unassign",
-        "uninstall",
-        "unlock",
-        "unsubscribe",
-        "update",
-        "upgrade",
-        "upload",
-        "upsert",
-        "write",
-    ]
+    """add append approve archive assign attach book buy cancel charge close commit create deactivate activate
+    delete deploy disable edit enable exchange grant insert install lock mark merge modify move patch pay place
+    post publish put refund register reject remove rename reopen replace reschedule reserve reset resolve
+    restart restore return revoke roll rollback save scale schedule send set start stop submit subscribe toggle
+    transfer unassign uninstall unlock unsubscribe update upgrade upload upsert write""".split()
 )
-_LOOKING = frozenset(
-    ["get", "list", "search", "find", "read", "fetch", "show", "check", "view", "query", "describe", "lookup", "count"]
-)
+_LOOKING = frozenset("""get list search find read fetch show check view query describe lookup count""".split())
 _SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
 _MOST_SOURCES = 5
 
@@ -99,6 +28,10 @@ _MOST_SOURCES = 5
 def is_changing(tool: str) -> bool:
     """Whether a tool's name says that it changes something."""
     return next((word in CHANGING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
+
+
+def is_looking(tool: str) -> bool:
+    return next((word in _LOOKING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
 
 
 def targets(tool: str, arguments: Any) -> list[str]:

@@ -1,23 +1,29 @@
 """Records a run from inside the agent, one durable step at a time."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from numbers import Real
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 from graphmem import limits, names, records, times, writer
 from graphmem.causal import storing
+from graphmem.causal.trajectory import insight
 from graphmem.errors import InputError, NotFoundError, StoreError, brief
 from graphmem.identity import resolve
 from graphmem.ledger import claims, facts, runs
-from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot
+from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.model import REPLY, Claim, Fact, Mention, Receipt, Step
+from graphmem.model import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
+from graphmem.names import Scalar
 from graphmem.readers.run import Action, Observation, Run, as_text
+from graphmem.rows import Rows
 from graphmem.times import When
 
 T = TypeVar("T")
+RECENT = 50  # steps
 
 
 class Recorder:
@@ -29,14 +35,17 @@ class Recorder:
         self._actions: dict[str, Action] = {}
         self._results: dict[int, Entry] = {}
         self._finished = False
+        self._recent: deque[Step] = deque(maxlen=RECENT)
+        self._state: dict[Scalar, dict[str, Any]] = {}
 
     @classmethod
-    def _start(cls, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool) -> Self:
+    def _start(cls, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool, **about: Any) -> Self:
         task = limits.checked(task, "task", limits.TEXT)
         with ledger.write() as tx:
             if id is not None and runs.id_is_taken(tx, limits.checked(id, "id", 500)):
                 raise InputError(f"there is a trajectory {brief(id)} already; resume it, or give another id")
-            recorder = cls(ledger, storing.start(tx, id, tx.moments(1), isolate, task=task, format="recorded"), agent)
+            run = storing.start(tx, id, tx.moments(1), isolate, task=task, format="recorded", **about)
+            recorder = cls(ledger, run, agent)
             recorder.message(task)
         return recorder
 
@@ -53,6 +62,21 @@ class Recorder:
     def id(self) -> str:
         return self._writer.run.public_id
 
+    @property
+    def task(self) -> str | None:
+        return self._writer.run.body.get("task")
+
+    @property
+    def recent(self) -> Rows[Step]:
+        """The last 50 steps, oldest first. Like `state`, it is held in memory, and reads nothing."""
+        return Rows(self._recent.copy(), Step)
+
+    @property
+    def state(self) -> dict[Scalar, dict[str, Any]]:
+        """What this run's results last said of each thing: `run.state["order-7"]["status"]`."""
+        with self._lock:
+            return {subject: dict(slots) for subject, slots in self._state.items()}
+
     def step(
         self,
         tool: str,
@@ -64,6 +88,7 @@ class Recorder:
         causes: Iterable[int | Step | str] = (),
         used: Iterable[Fact | Claim | Receipt | str] = (),
         thought: str | None = None,
+        strategy: str | None = None,
         agent: str | None = None,
         id: str | None = None,
     ) -> Step:
@@ -72,8 +97,9 @@ class Recorder:
         Links are inferred as for a file. `causes` adds steps, of this run by number or of any run, and
         observations by id. `used` names the facts or claims that the step relied on. Unless `failed` says, the
         exit code or the text decides; an exception given as the result is a failure. With an `id` of your own, a
-        retried call is stored once.
+        retried call is stored once. `strategy` names the approach that the step is part of.
         """
+        strategy = None if strategy is None else limits.checked(strategy, "strategy")
         if not limits.checked(tool, "tool", 200).strip():
             raise InputError("tool is empty")
         if isinstance(result, BaseException):
@@ -88,22 +114,23 @@ class Recorder:
                 *(self._cause(tx, cause) for cause in _several(causes)),
                 *(_belief(tx, each) for each in _several(used)),
             ]
-            action = self._run.call(tool, input, agent=agent or self._agent, thought=thought, named_causes=named)
+            details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
+            action = self._run.call(tool, input, **details, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
             entries = [self._write(tx, action, key, ref), self._write(tx, observation)]
             self._results[self._writer.steps] = entries[1]
-            return runs.steps(self._writer.run, entries, self._writer.numbers)[0]
+            return self._keep(entries)
 
         return self._transact(write)
 
     def reply(self, /, text: str, **details: Any) -> Step:
-        """Record what the agent said. It takes `causes`, `used`, `thought` and `agent`, as `step` does."""
+        """Record what the agent said. It takes `causes`, `used`, `thought`, `strategy` and `agent`, as `step` does."""
 
         def write(tx: Transaction) -> Step:
             named = [self._cause(tx, cause) for cause in _several(details.pop("causes", ()))]
             named += [_belief(tx, each) for each in _several(details.pop("used", ()))]
             action = self._run.reply(text, **{"agent": self._agent, **details}, named_causes=named)
-            return runs.steps(self._writer.run, [self._write(tx, action)], self._writer.numbers)[0]
+            return self._keep([self._write(tx, action)])
 
         return self._transact(write)
 
@@ -117,6 +144,9 @@ class Recorder:
             entry = self._write(tx, said)
             if said.action:
                 self._results[self._writer.numbers[entry.id]] = entry
+                answered: dict[str, Any] = {"result": said.text, "observation": entry.id}
+                steps = (replace(s, **answered) if s.id == entry.body["action"] else s for s in self._recent)
+                self._recent = deque(steps, RECENT)
             return records.receipt(entry)
 
         return self._transact(write)
@@ -131,7 +161,23 @@ class Recorder:
             ends = resolve.to_write(tx, subject, "subject"), resolve.to_write(tx, object, "object")
             start, observed = times.period(valid_from, "valid_from"), result.body["observed_at"]
             body = writer.claim_body("add", ends[0], names.relation_name(relation), ends[1], start, None, observed)
-            return records.receipt(writer.append_claim(tx, "add", {**body, "observation": result.id}))
+            claim = writer.append_claim(tx, "add", {**body, "observation": result.id})
+            self._state.setdefault(names.spelling(ends[0]), {})[body["relation"]] = names.spelling(ends[1])
+            return records.receipt(claim)
+
+        return self._transact(write)
+
+    def insight(self, text: str, *, confidence: float | None = None) -> Insight:
+        """Note something for later runs. It is linked to the latest step, and falls if that is taken back."""
+        if not limits.checked(text, "text").strip():
+            raise InputError("text is empty")
+        body: dict[str, Any] = {"kind": "insight", "text": text, "trajectory": self._writer.run.seq}
+        if confidence is not None:
+            body["confidence"] = limits.fraction(confidence, "confidence")
+
+        def write(tx: Transaction) -> Insight:
+            steps = [seq_of(self._recent[-1].id)] if self._recent else []
+            return insight(tx.append("lesson", {**body, "steps": steps}), self.id)
 
         return self._transact(write)
 
@@ -187,17 +233,33 @@ class Recorder:
                 heard.delegates = body["kind"] == "delegation"
                 self._run.answered(action)
                 self._writer.recall(heard, entry)
+                self._see()
                 if action is not None and not heard.delegates:
                     self._results[self._writer.numbers[entry.id]] = entry
             if event is not None:
                 self._writer.recall(event, entry)
             self._last = entry
         self._run.events.clear()
+        self._recent = deque(runs.steps(self._writer.run, runs.seen(at, self._writer.run, Moment())), RECENT)
+
+    def _keep(self, entries: list[Entry]) -> Step:
+        self._recent.append(step := runs.steps(self._writer.run, entries, self._writer.numbers)[0])
+        return step
+
+    def _see(self) -> None:
+        for field in self._writer.fields:
+            slots, values = self._state.setdefault(names.spelling(field.subject), {}), field.objects
+            if values:
+                slots[field.relation] = [*map(names.spelling, values)] if field.is_list else names.spelling(values[-1])
+            else:
+                slots.pop(field.relation, None)
 
     def _write(self, tx: Transaction, event: Action | Observation, *keys: int | None) -> Entry:
         self._last = self._writer.write(tx, event, tx.moments(1), *keys)
         if isinstance(event, Action):
             self._actions[self._last.id] = event
+        else:
+            self._see()
         return self._last
 
     def _cause(self, tx: Transaction, cause: object) -> tuple[str, str, str]:

@@ -46,6 +46,7 @@ class RunWriter:
         self.run, self.steps, self.claims = run, 0, 0
         self.ids: dict[Event, str] = {}
         self.numbers: dict[str, int] = {}  # the step of each action and of each result, by id
+        self.fields: list[Field] = []  # what the latest observation stated
         self._previous: str | None = None
         self._linker = Linker()
         self._results = ResultReader(run.id if run.body.get("isolated") else None)
@@ -99,6 +100,7 @@ class RunWriter:
                 "status": "ok" if action.tool == REPLY else None,  # saying something needs no answer to succeed
                 "agent": action.agent,
                 "thought": action.thought,
+                "strategy": action.strategy,
                 "source_index": action.source_index,
                 "source_step": action.source_step,
                 "links": links or None,
@@ -131,6 +133,7 @@ class RunWriter:
         action = observation.action
         if action and not observation.failed and not observation.speaker and (result := parsed(observation.text)):
             found += self._results.read(action.tool, parsed(action.input), result)
+        self.fields = found
         return found
 
     def _state(self, tx: Transaction, field: Field, observation: Entry) -> None:
@@ -197,9 +200,8 @@ def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> 
     fresh = len(events) - len(stored)
     moments = _moments(tx, events, fresh)
     if entry is None:
-        entry = start(
-            tx, run.id or name, moments[0], isolate, keys[0], task=run.task, task_id=run.label, format=run.format
-        )
+        about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
+        entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
     elif not fresh or claims.veil(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq):
         conclude(tx, entry, moments[-1], run.outcome, run.reward)
         return entry, 0, 0

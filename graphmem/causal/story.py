@@ -1,5 +1,6 @@
 """A run as its analyses see it: plain records, with nothing left to fetch."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,9 +8,16 @@ from functools import cached_property
 from graphmem.causal.retries import is_harmless
 from graphmem.extract.effects import Effects, Sandbox
 from graphmem.model import REPLY, Change, StaleBelief, Step
-from graphmem.readers.run import parsed
+from graphmem.readers.run import as_text, parsed
+from graphmem.rows import shorten
 
-_MUSING = {REPLY, "think", "thought", "todowrite"}
+MUSING = {REPLY, "think", "thought", "todowrite"}
+_SAYING = ("error", "errors", "stderr", "message", "detail", "output")
+_TAG = re.compile(r"\s*</?\w+>\s*")
+_RAISED = re.compile(r"(?:E\s+)?([\w.]*\w(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
+_COMPLAINT = re.compile(
+    r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|invalid|cannot|unable|denied|no such|no module|not found|timed out)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,7 @@ class Story:
     @cached_property
     def calls(self) -> list[Step]:
         """The steps that act, as opposed to talk or think."""
-        return [step for step in self.steps if step.tool.lower() not in _MUSING]
+        return [step for step in self.steps if step.tool.lower() not in MUSING]
 
     @cached_property
     def effects(self) -> dict[int, Effects]:
@@ -64,8 +72,10 @@ def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:
 
 
 def gist(text: str | None, width: int = 100) -> str:
-    """The line of a result that says most about a failure: a traceback's last, otherwise the first."""
-    lines = [line.strip() for line in (text or "").splitlines() if line.strip()] or [""]
-    telling = [line for line in lines if "rror" in line and len(line) > 12]
-    line = telling[-1] if telling and "Traceback" in (text or "") else (telling or lines)[0]
-    return line if len(line) <= width else line[: width - 1] + "…"
+    """The line of a result that says most about a failure: the last exception, or the first line that complains."""
+    text = (text or "")[:20_000] + (text or "")[20_000:][-20_000:]
+    while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _SAYING), None)):
+        text = as_text(value[field])
+    lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line) and not _TAG.fullmatch(line)] or [""]
+    raised = [found[1] for line in lines if (found := _RAISED.match(line))]
+    return shorten(raised[-1] if raised else next(filter(_COMPLAINT.search, lines), lines[0]), width)

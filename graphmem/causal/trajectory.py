@@ -13,10 +13,10 @@ from graphmem.causal.findings import findings
 from graphmem.causal.story import Story, reachable
 from graphmem.causal.suspects import rank
 from graphmem.errors import NotFoundError, brief
-from graphmem.ledger import runs
+from graphmem.ledger import lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
-from graphmem.model import Change, Divergence, Fact, Finding, StaleBelief, Step, Suspect
+from graphmem.model import Change, Divergence, Fact, Finding, Insight, StaleBelief, Step, Suspect
 from graphmem.rows import Record, Rows, shorten
 from graphmem.times import to_datetime
 
@@ -31,6 +31,8 @@ class Trajectory(Record):
     task: str | None
     outcome: str | None  # "success" or "failure", or the source's own word
     reward: float | None
+    domain: str | None
+    importance: float | None
     format: str | None
     started_at: datetime
     _ledger: Ledger = field(compare=False)
@@ -99,6 +101,11 @@ class Trajectory(Record):
             other = found[-1]
         return diverge(self._outline, other._outline, other.id)
 
+    def insights(self) -> Rows[Insight]:
+        """What was noted in this run."""
+        with self._ledger.read(even_closed=True) as at:
+            return insights_of(at, self._moment, [self._run])
+
     def to_networkx(self) -> Any:
         """A `MultiDiGraph` of the steps, by number, with an edge from each cause."""
         from graphmem.networks import of_steps
@@ -141,5 +148,16 @@ def load(ledger: Ledger, at: Snapshot, run: Entry, moment: Moment) -> Trajectory
     outcomes = [o.body for o in runs.run_entries(at, run.seq, "outcome") if moment.sees(o.recorded, o.body["at"])]
     outcome, body = outcomes[-1] if outcomes else {}, runs.unveiled(run, runs.veils(at, [run.seq])).body
     pinned = Moment(moment.valid, at.head.recorded if moment.known is None else moment.known)
-    about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"), body.get("format"))
-    return Trajectory(run.public_id, *about, to_datetime(body["at"]), ledger, run, pinned)
+    about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"))
+    kind = body.get("domain"), body.get("importance"), body.get("format")
+    return Trajectory(run.public_id, *about, *kind, to_datetime(body["at"]), ledger, run, pinned)
+
+
+def insights_of(at: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insight]:
+    ids = {run.seq: run.public_id for run in among}
+    found = [entry for entry in lessons.standing(at, moment, "insight") if entry.body.get("trajectory") in ids]
+    return Rows((insight(entry, ids[entry.body["trajectory"]]) for entry in found), Insight)
+
+
+def insight(entry: Entry, run: str) -> Insight:
+    return Insight(entry.id, entry.body.get("text", ""), entry.body.get("confidence"), run, to_datetime(entry.recorded))

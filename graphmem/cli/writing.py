@@ -16,6 +16,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
+    parser.add_argument("--domain", help="file the runs under it")
 
     for run in (add, end):
         parser = commands.add(run)
@@ -55,6 +56,7 @@ def ingest(arguments: Arguments) -> None:
             date_order=arguments.date_order,
             skip_bad=arguments.skip_bad,
             isolate=arguments.isolate,
+            domain=arguments.domain,
             progress=advance,
         )
     if arguments.json:

@@ -5,8 +5,7 @@ from typing import Any
 
 from graphmem.causal.trajectory import Trajectory
 from graphmem.model import Fact, Readout
-from graphmem.recall.results import Brief, Recall
-from graphmem.rows import Record, Rows, cell, shorten
+from graphmem.rows import Record, Rows, Sections, cell, shorten
 
 _ROWS = 30
 _READOUTS = 5
@@ -19,7 +18,7 @@ def of(result: Any) -> str:
 
 
 def _of(result: Any) -> str:
-    if isinstance(result, Recall | Brief):
+    if isinstance(result, Sections):
         sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result.sections().items())
         return sections or _faint(repr(result))
     if isinstance(result, Trajectory):

@@ -65,11 +65,11 @@ class Sandbox:
         found, verbs = Effects(), set(words(tool))
         given = arguments if isinstance(arguments, dict) else {}
         path = next((given[name] for name in _PATH_FIELDS if isinstance(given.get(name), str)), None)
-        command = next((given[name] for name in _COMMAND_FIELDS if given.get(name)), None)
+        command = command_of(given)
         if path:
-            self._editor(found, set(words(command)) if isinstance(command, str) else verbs, path, given)
+            self._editor(found, set(words(command)) if command else verbs, path, given)
         elif command is not None:
-            self._shell(found, _joined(command))
+            self._shell(found, command)
         elif isinstance(given.get("code"), str):
             self._code(found, given["code"])
             assigned = re.findall(r"^(?:def |class )?([A-Za-z_]\w{2,}) ?[=(\[:]", given["code"], re.MULTILINE)
@@ -208,6 +208,10 @@ class Sandbox:
         found.imports += _IMPORT.findall(code)
         found.imports += re.findall(r"""["'=]([a-z_]\w+(?:\.[a-z_]\w+)+)["'\s]""", code)  # a module named in a setting
         found.runs = found.runs or "code"
+
+
+def command_of(arguments: dict[str, Any]) -> str | None:
+    return next((_joined(arguments[name]) for name in _COMMAND_FIELDS if arguments.get(name)), None)
 
 
 def _is_python(text: str) -> bool:

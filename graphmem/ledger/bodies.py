@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from graphmem import names, times
 from graphmem.errors import InputError, NotFoundError, brief
+from graphmem.ledger.lessons import GROUNDS
 from graphmem.ledger.log import Entry, Snapshot, is_entry_id
 from graphmem.model import Cardinality, Status
 
@@ -32,6 +33,8 @@ def _id(text: str) -> str:
 Term = Annotated[Any, AfterValidator(_term)]
 Id = Annotated[str, AfterValidator(_id)]
 Time = Annotated[int, Field(ge=times.FIRST, le=times.LAST)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Place = Annotated[int, Field(ge=1)]
 Pair = Annotated[list[int], Field(min_length=2, max_length=2)]
 
 
@@ -114,6 +117,8 @@ class Run(Body):
     task_id: str | None = None
     format: str | None = None
     isolated: bool = False
+    domain: str | None = None
+    importance: Fraction | None = None
 
 
 class Action(Body):
@@ -126,6 +131,7 @@ class Action(Body):
     status: Literal["ok"] | None = None
     agent: str | None = None
     thought: str | None = None
+    strategy: str | None = None
     source_index: int | None = None
     source_step: int | None = None
     unsourced: list[str] = Field(default_factory=list)
@@ -153,9 +159,45 @@ class Outcome(Body):
     reward: float | None = None
 
 
+class Lesson(Body):
+    """What was learned from runs. Other entries are cited by their places, since there may be many thousands."""
+
+    kind: Literal["insight", "fix", "feedback", "pattern", "technique", "category", "principle", "report"]
+    id: str | None = None  # the same for each revision of what is derived
+    name: str = ""
+    text: str = ""
+    domain: str | None = None
+    confidence: Fraction | None = None
+    trajectory: Place | None = None  # the run that it was noted in
+    steps: list[Place] = Field(default_factory=list)
+    runs: list[Place] = Field(default_factory=list)
+    members: list[Place] = Field(default_factory=list)
+    conditions: list[str] = Field(default_factory=list)
+    actions: list[str] = Field(default_factory=list)
+    prerequisites: list[Pair] = Field(default_factory=list)  # places in `actions`
+    builds_on: list[str] = Field(default_factory=list)
+    problems: list[str] = Field(default_factory=list)
+    uses: int = 0
+    success_rate: Fraction | None = None
+    # For each use with a known end: its run, the place of the outcome, whether it worked, whether it is dated.
+    outcomes: list[Annotated[list[int], Field(min_length=4, max_length=4)]] = Field(default_factory=list)
+    about: str | None = None
+    worked: bool = False
+    figures: dict[str, int | float] = Field(default_factory=dict)
+    contradictions: list[Annotated[list[str], Field(min_length=2)]] = Field(default_factory=list)
+    fingerprint: int | None = None  # of the runs that a report is about
+    dropped: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _orders_its_own_actions(self) -> Self:
+        if not all(0 <= first < then < len(self.actions) for first, then in self.prerequisites):
+            raise ValueError("a prerequisite is not one of its actions")
+        return self
+
+
 BODIES: dict[str, type[Body]] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Add, End, Merge, Type, Erase)},
-    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Retract, Outdate)},
+    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Retract, Outdate, Lesson)},
     **dict.fromkeys(("forget", "restore"), Target),
     "source": Body,
 }
@@ -170,6 +212,10 @@ def check(at: Snapshot, entry: Entry) -> None:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, first['loc'])) or entry.op}: {first['msg']}") from None
+    if entry.op == "lesson":
+        places = [entry.body.get("trajectory") or 0, *(max(entry.body.get(name) or [0]) for name in GROUNDS)]
+        if max(places) >= entry.seq:
+            raise InputError("it rests on an entry that is no earlier one")
     cited = [entry.body[name] for name in ("target", "observation", "run", "action", "previous") if name in entry.body]
     for id in [*cited, *(link[0] for link in entry.body.get("links", ()))]:
         try:

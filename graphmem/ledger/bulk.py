@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from graphmem.ledger import entities, facts
+from graphmem.ledger import entities, facts, lessons
 from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import Nodes, Row, fact_row
 from graphmem.times import OPEN, UNKNOWN
@@ -81,6 +81,7 @@ class _Graph:
         yield from _blocks(row for seq in others for row in nodes.rows(at.entry(seq)))
         entries = at.entries(where="op IN ('observation', 'action', 'run')")
         yield from _blocks(row for e in entries if e.seq in cited or self._sees(e) for row in nodes.rows(e))
+        yield from _blocks(row for lesson in lessons.standing(at, self._moment) for row in nodes.rows(lesson))
 
     def _sees(self, entry: Entry) -> bool:
         return self._valid is None or self._moment.sees(

@@ -8,7 +8,7 @@ import orjson
 
 from graphmem import names
 from graphmem.errors import StoreError
-from graphmem.ledger import entities
+from graphmem.ledger import entities, lessons
 from graphmem.ledger.claims import timeline_claim
 from graphmem.ledger.lanes import Lanes
 from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
@@ -21,7 +21,7 @@ from graphmem.times import OPEN, UNKNOWN
 
 DERIVED = (
     *("definitions", "relations", "entities", "types", "merges", "claims", "retractions", "hidden"),
-    *("facts", "former_facts", "supports", "outdated", "trajectories", "run_entries"),
+    *("facts", "former_facts", "supports", "outdated", "trajectories", "run_entries", "lessons"),
 )
 
 _CHUNK = 100_000  # claims held in memory before they are resolved
@@ -86,6 +86,8 @@ class Fold:
                     self._insert("run_entries", seq_of(entry.body["run"]), entry.seq)
             case "outdate":
                 self._insert("outdated", seq_of(entry.body["target"]), entry.seq, seq_of(entry.body["observation"]))
+            case "lesson":
+                self._learn(entry)
             case "source":
                 pass  # found again by its `ref`
             case _:
@@ -209,7 +211,9 @@ class Fold:
         self._advance(entry)
         self.spill()
         target = at.entry(seq_of(entry.body["target"]))
-        for member in [target] if target.op in CLAIMS else family(at, target):
+        members = [target] if target.op in CLAIMS else family(at, target)
+        self._close([lesson.public_id for lesson in lessons.falling(at, members, even_closed=False)], entry)
+        for member in members:
             self._insert("retractions", member.seq, entry.recorded, entry.seq)
             if member.op in CLAIMS:
                 self._unclaim(member)
@@ -221,6 +225,19 @@ class Fold:
                     (entry.recorded, at.ns, entity, member.seq),
                 )
                 self._reidentify(root)
+
+    def _learn(self, entry: Entry) -> None:
+        body = entry.body
+        self._close([entry.public_id, *body.get("dropped", ())], entry)
+        if body["kind"] == "report":  # an old lesson may now have an edge to a new one
+            self.versions.changes = None
+        until = entry.recorded if body.get("erased") else OPEN
+        self._insert("lessons", entry.seq, entry.public_id, body["kind"], body.get("about"), entry.recorded, until)
+
+    def _close(self, ids: list[str], by: Entry) -> None:
+        sql = "UPDATE lessons SET recorded_to = ? WHERE ns = ? AND id = ? AND recorded_to = ?"
+        if ids and self._at.db.executemany(sql, [(by.recorded, self._at.ns, id, OPEN) for id in ids]).rowcount:
+            self.versions.changes = None
 
     def _unclaim(self, entry: Entry) -> None:
         at, body, relation = self._at, entry.body, entry.body["relation"]
@@ -289,6 +306,8 @@ class Fold:
                     run = at.entry(seq_of(member.body["run"]))
                     if run.body.get("task", "\0") in member.body["text"]:
                         self._hide(run.seq, target.seq, False)
+            for lesson in lessons.falling(at, members, even_closed=True):
+                self._hide(lesson.seq, target.seq, True)
         else:
             erased = as_json([member.seq for member in members if member.body.get("erased")])
             at.db.execute(

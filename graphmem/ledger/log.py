@@ -46,8 +46,8 @@ class Entry(NamedTuple):
 
     @property
     def public_id(self) -> str:
-        """Observations and runs go by the id that their source gave them."""
-        return str(self.body.get("id") or self.id) if self.op in ("observation", "run") else self.id
+        """Observations, runs and lessons go by the id that they were given."""
+        return str(self.body.get("id") or self.id) if self.op in ("observation", "run", "lesson") else self.id
 
 
 class Stored(NamedTuple):
@@ -157,6 +157,10 @@ class Snapshot:
 
     def entry(self, seq: int) -> Entry:
         return next(self.entries(after=seq - 1, until=seq))
+
+    def several(self, seqs: Sequence[int]) -> Iterator[Entry]:
+        """In the order of the log."""
+        return self.select("position IN (SELECT ? + value FROM json_each(?))", self.ns * SPAN, as_json(seqs))
 
     def entries(self, after: int = 0, until: int = SPAN - 1, where: str = "1") -> Iterator[Entry]:
         base = self.ns * SPAN

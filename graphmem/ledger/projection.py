@@ -140,20 +140,31 @@ class Nodes:
                 yield "CAUSED", (body["action"], entry.public_id)
         elif entry.op == "run":
             outcomes = runs.run_entries(self._at, entry.seq, "outcome")
-            seen = [o.body.get("outcome") for o in outcomes if self._moment.sees(o.recorded, o.body["at"])]
-            yield (
-                "Trajectory",
-                (entry.public_id, None if entry.seq in self._hidden else body.get("task"), seen[-1] if seen else None),
-            )
+            ended = [{}, *(o.body for o in outcomes if self._moment.sees(o.recorded, o.body["at"]))][-1]
+            about = (ended.get("outcome"), ended.get("reward"), body.get("domain"), body.get("importance"))
+            yield "Trajectory", (entry.public_id, None if entry.seq in self._hidden else body.get("task"), *about)
+        elif entry.op == "lesson":
+            yield from self._lesson(entry)
         elif entry.op == "action":
             body, run = runs.unveiled(entry, self._hidden).body, self.public_id(body["run"])
             action = (body["number"], body.get("tool"), body.get("input"), body.get("agent"), body["at"])
-            yield "Action", (entry.id, run, *action)
+            yield "Action", (entry.id, run, *action, body.get("strategy"))
             yield "HAS_STEP", (run, entry.id)
             if "previous" in body:
                 yield "NEXT", (body["previous"], entry.id)
             for source, rule, via in body.get("links", ()):
                 yield "INFORMED", (self.public_id(source), entry.id, via, rule)
+
+    def _lesson(self, entry: Entry) -> TableRows:
+        at, body, id = self._at, entry.body, entry.public_id
+        said = [body.get(name) for name in ("kind", "name", "text", "domain")]
+        listed = [joint.join(body.get(name, ())) or None for name, joint in (("conditions", ", "), ("actions", " → "))]
+        figures = [body.get(name) for name in ("uses", "success_rate", "confidence")]
+        run = at.entry(body["trajectory"]).public_id if body.get("trajectory") else None
+        yield "Lesson", (id, *said, *listed, *figures, run, entry.recorded)
+        yield from (("LEARNED_FROM", (id, step.id)) for step in at.several(body.get("steps", [])))
+        yield from (("SUBSUMES", (id, member.public_id)) for member in at.several(body.get("members", [])))
+        yield from (("BUILDS_ON", (id, other)) for other in body.get("builds_on", ()))
 
     def _retracted(self, entry: Entry) -> int | None:
         sql = "SELECT recorded FROM retractions WHERE ns = ? AND seq = ?"

@@ -7,9 +7,11 @@ from graphmem.times import to_datetime
 _WHOLLY_HIDDEN = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"
 
 
-def visible_runs(at: Snapshot, moment: Moment, id: str | None = None) -> list[Entry]:
+def visible_runs(at: Snapshot, moment: Moment, id: str | None = None, among: set[int] | None = None) -> list[Entry]:
     where = "ns = ?1 AND id = ?2" if id is not None else "ns = ?1 AND ?2 IS NULL"
-    seqs = at.column(f"SELECT seq FROM trajectories t WHERE {where} AND NOT {_WHOLLY_HIDDEN}", at.ns, id)
+    where += " AND ?3 = '[]'" if among is None else " AND seq IN (SELECT value FROM json_each(?3))"
+    sql = f"SELECT seq FROM trajectories t WHERE {where} AND NOT {_WHOLLY_HIDDEN}"
+    seqs = at.column(sql, at.ns, id, as_json([*(among or ())]))
     return [run for run in map(at.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
 
 
@@ -61,7 +63,9 @@ def unveiled(entry: Entry, hidden: dict[int, bool]) -> Entry:
     body = dict(entry.body)
     if entry.seq in hidden:
         body = {
-            name: value for name, value in body.items() if name not in ("text", "input", "thought", "task", "unsourced")
+            name: value
+            for name, value in body.items()
+            if name not in ("text", "input", "thought", "strategy", "task", "unsourced")
         }
     if "links" in body:
         body["links"] = [
@@ -94,6 +98,7 @@ def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = Non
                 agent=body.get("agent"),
                 at=to_datetime(body["at"]),
                 thought=body.get("thought"),
+                strategy=body.get("strategy"),
                 exit_code=outcome.get("exit_code"),
                 source_index=body.get("source_index"),
                 source_step=body.get("source_step"),
@@ -113,3 +118,19 @@ def last_event(at: Snapshot, run: int) -> int | None:
         *(at.ns, run),
     )
     return row[0] if row else None
+
+
+def changed(at: Snapshot, after: int) -> tuple[set[int], bool]:
+    """The runs that entries after this place bear on, and whether any of those entries takes something back."""
+    found, retracted = set[int](), False
+    for entry in at.entries(after=after, where="op IN ('run', 'action', 'observation', 'outcome', 'retract')"):
+        target = at.entry(seq_of(entry.body["target"])) if entry.op == "retract" else entry
+        if target.op == "run" or "run" in target.body:
+            found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)
+            retracted |= entry.op == "retract"
+    return found, retracted
+
+
+def retracted(at: Snapshot, seqs: list[int], moment: Moment) -> set[int]:
+    sql = "SELECT seq, recorded FROM retractions WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
+    return {seq for seq, recorded in at.all(sql, at.ns, as_json(seqs)) if moment.knows(recorded)}

@@ -32,6 +32,7 @@ class Action:
     agent: str | None = None
     at: int | None = None
     thought: str | None = None
+    strategy: str | None = None
     source_index: int | None = None
     source_step: int | None = None
     causes: list[tuple["Observation", str, str]] = field(default_factory=list)  # with a rule and its evidence
@@ -66,6 +67,8 @@ class Run:
     task: str | None = None
     outcome: str | None = None
     reward: float | None = None
+    domain: str | None = None
+    importance: float | None = None
     events: list[Action | Observation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _briefs: dict[str | None, Observation] = field(default_factory=dict)  # by sub-agent: what it was told to do
@@ -81,6 +84,7 @@ class Run:
     def call(self, tool: Any, input: Any, **details: Any) -> Action:
         action = Action(clean(str(tool or "unknown"))[:200], as_text(input), **details)
         action.thought = clean(action.thought) if action.thought else None
+        action.strategy = clean(action.strategy) if action.strategy else None
         action.agent = clean(str(action.agent))[:200] if action.agent else None
         action.source_step = action.source_step if type(action.source_step) is int else None
         action.causes += self._pending.pop(action.agent, ())
@@ -140,7 +144,7 @@ class Run:
         self.events.append(Observation(clean(text), speaker="system", boilerplate=True))
 
     def describe(self, wrapper: dict[str, Any]) -> None:
-        """Take the id, task and outcome from the object around a run. Nothing else in it is read."""
+        """Take the id, task, domain, importance and outcome from the object around a run, and nothing else."""
 
         def first(kinds: Any, *keys: str) -> Any:
             return next((wrapper[key] for key in keys if isinstance(wrapper.get(key), kinds)), None)
@@ -151,6 +155,10 @@ class Run:
             self.label = clean(str(task_id))
         if task := first(str, "task", "instruction", "question", "goal", "problem_statement"):
             self.task = clean(task)
+        if domain := first(str, "domain"):
+            self.domain = clean(domain)[:200]
+        if (importance := first(int | float, "importance")) is not None and 0 <= importance <= 1:
+            self.importance = float(importance)
         reward, solved = (first(int | float, "reward", "score"), first(bool, "success", "resolved", "is_resolved"))
         if reward is not None and abs(reward) < 1e18:
             self.reward, self.outcome = float(reward), "success" if reward >= 1 else "failure"

@@ -105,13 +105,14 @@ class Index:
 
     def embed(self, texts: Sequence[str]) -> list[Scores] | None:
         """For short texts that come up again and again. None without an embedder."""
-        if len(self._recent) > _REMEMBERED:
-            self._recent.clear()
-        if missing := [text for text in dict.fromkeys(texts) if text not in self._recent]:
-            if (vectors := self._embed(missing)) is None:
-                return None
-            self._recent.update(zip(missing, vectors, strict=True))
-        return [self._recent[text] for text in texts]
+        with self._lock:
+            if len(self._recent) > _REMEMBERED:
+                self._recent.clear()
+            if missing := [text for text in dict.fromkeys(texts) if text not in self._recent]:
+                if (vectors := self._embed(missing)) is None:
+                    return None
+                self._recent.update(zip(missing, vectors, strict=True))
+            return [self._recent[text] for text in texts]
 
     def _embed(self, texts: Sequence[str]) -> Scores | None:
         if self._embedder is None:

@@ -14,13 +14,14 @@ from graphmem.identity import resolve
 from graphmem.ledger import entities, facts, search
 from graphmem.ledger.entities import Known
 from graphmem.ledger.fold import family
+from graphmem.ledger.lessons import Fallen
 from graphmem.ledger.log import CLAIMS, Entry, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import Receipt
 from graphmem.names import Kind, Term
 
-_TEXT = ("text", "input", "thought", "task", "unsourced")
-_LABELS = ("source", "speaker", "thread", "id", "agent", "outcome", "tool", "task_id")
+_TEXT = ("text", "input", "thought", "strategy", "task", "unsourced")
+_LABELS = ("source", "speaker", "thread", "id", "agent", "outcome", "tool", "task_id", "domain")
 _TERMS = ("subject", "object", "entity", "into")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
@@ -77,6 +78,8 @@ class _Erasure:
 
     def take(self, target: Entry) -> None:
         self._asked = True
+        if target.op == "lesson":  # with its earlier revisions
+            self._whole.update(e.seq for e in self._tx.by_key(target.ref or 0, "ref"))
         members = family(self._tx, target)
         for member in members:
             stays = member.op == "action" and target.op != "run"  # a step keeps its place in the order
@@ -109,16 +112,19 @@ class _Erasure:
                 self.take(entry)
 
     def apply(self) -> Entry | None:
-        tx, rewritten = self._tx, []
+        tx, rewritten, fallen = self._tx, [], Fallen()
         tombstones = _Tombstones(tx, self._whole, self._entities, self._tokens)
         for entry in tx.entries():
             if any(self._naming(entry.body.get(part) or "") for part in ("text", "speaker")):
                 self._textless.add(entry.seq)
             if entry.op in CLAIMS and (entry.seq in self._whole or entry.body.get("erased")):
                 body = tombstones.of(entry)
+            elif entry.op == "lesson":
+                body = self._lesson(entry, fallen)
             else:
                 body = self._scrubbed(entry)
             if body != entry.body:
+                fallen.add(entry)
                 rewritten.append(entry._replace(body=body))
         if not rewritten and not self._asked:
             return None
@@ -127,6 +133,14 @@ class _Erasure:
         entry = tx.append("erase", {"rewrote": [entry.seq for entry in rewritten]})
         tx.refold()
         return entry
+
+    def _lesson(self, entry: Entry, fallen: Fallen) -> dict[str, Any]:
+        """It goes whole, since it may put what it rests on in other words. It still closes those that it replaced."""
+        body = entry.body
+        said = [body.get(name) or "" for name in ("name", "text", "domain")] + body.get("actions", [])
+        if entry.seq in self._whole or fallen.bears(entry) or any(map(self._naming, said)):
+            return {name: body[name] for name in ("kind", "id", "dropped") if name in body} | {"erased": True}
+        return body
 
     def _scrubbed(self, entry: Entry) -> dict[str, Any]:
         whole, body = entry.seq in self._whole, dict(entry.body)

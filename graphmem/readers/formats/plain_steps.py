@@ -43,6 +43,7 @@ def read(document: Any) -> Iterator[Run]:
             action = run.call(
                 tool or "act", given, agent=agent, at=at, thought=thought, source_index=index, source_step=number
             )
+            action.strategy = as_text(step.get("strategy")) or None
         if step.get("observation") is not None:
             failed = (
                 True if step.get("error") or step.get("status") == "error" or step.get("success") is False else None

@@ -1,0 +1,1 @@
+"""What stored runs teach: similar runs, fixes, patterns, skills and next actions."""

@@ -1,0 +1,156 @@
+"""Turns the runs into lessons, and stores those that differ from what stands."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from graphmem.experience import checks, fixes, ladder, patterns, skills
+from graphmem.experience.episodes import Episode
+from graphmem.experience.ladder import LEVELS, Rung
+from graphmem.experience.moves import Repertoire
+from graphmem.experience.patterns import Draft, Use
+from graphmem.ledger import lessons
+from graphmem.ledger.log import Entry, Moment, Snapshot
+from graphmem.ledger.transaction import Transaction
+
+RATIO = 5  # runs to a pattern, at least, once there are enough for five patterns
+
+
+class Planned(NamedTuple):
+    identity: tuple[object, ...]  # what makes it the same lesson from one consolidation to the next
+    body: dict[str, Any]
+    members: Sequence[tuple[object, ...]] = ()
+    builds_on: Sequence[tuple[object, ...]] = ()
+
+
+def fingerprint(at: Snapshot, episodes: list[Episode], least: float) -> int:
+    """The same for as long as there is nothing new to learn from."""
+    sizes = [(each.seq, each.ended, len(each.task), sum(move.acts for move in each.moves)) for each in episodes]
+    return at.source_key(least, sizes, sorted(lessons.refused(at))) >> 11
+
+
+def plan(
+    episodes: list[Episode], least: float, proven: list[Entry], progress: Callable[[int, int], object] | None
+) -> list[Planned]:
+    """Members come before the lessons that subsume them, and the report last."""
+    kept = [episode for episode in episodes if episode.importance >= least]
+    runs = patterns.runs_of(kept, Repertoire(episode.moves for episode in kept))
+    domains = defaultdict[str | None, list[patterns.Run]](list)
+    for run in runs:
+        domains[run.episode.domain].append(run)
+    done = count(1)
+
+    def advance() -> None:
+        if (number := next(done)) and progress:
+            progress(number, len(runs))
+
+    planned, drafts, conflicts, pruned = _fixes(kept), list[Draft](), list[checks.Conflict](), 0
+    for domain, own in domains.items():
+        held = [tuple(each.body.get("actions", ())) for each in proven if each.body.get("domain") == domain]
+        most = max(len(own) // RATIO, RATIO * (len(runs) < RATIO**2), 1)
+        found, alike = patterns.distil(own, most, held, advance)
+        disputes = checks.disputed(own)
+        planned += [_pattern(draft, found, list(checks.problems(draft, disputes))) for draft in found]
+        planned += map(_rung, ladder.climb(found, patterns.weights_of(own))) if found else ()
+        drafts, conflicts, pruned = drafts + found, [*conflicts, *checks.conflicts(found, disputes)], pruned + alike
+    failing = [each.body.get("problems", ()) for each in planned if each.body["kind"] == "pattern"]
+    figures = {
+        "runs": len(kept),
+        "left_out": len(episodes) - len(kept),
+        "pruned": pruned,
+        "groundedness": _share("ungrounded" not in problems for problems in failing),
+        "consistency": _share("inconsistent" not in problems for problems in failing),
+        "completeness": len({use.run for draft in drafts for use in draft.uses}) / max(len(kept), 1),
+    }
+    text = ", ".join(f"{name.replace('_', ' ')} {round(figure, 2):g}" for name, figure in figures.items())
+    report = {
+        "kind": "report",
+        "text": text,
+        "figures": figures,
+        "contradictions": [[each.kind, each.message, *(run.episode.id for run in each.runs)] for each in conflicts],
+        "runs": sorted({run.episode.seq for each in conflicts for run in each.runs}),
+    }
+    tops = [each.identity for each in planned if each.body["kind"] in ("fix", LEVELS[-1])]
+    return [*planned, Planned(("report",), report, tops)]
+
+
+def store(tx: Transaction, planned: list[Planned], mark: int) -> Entry:
+    """Gives the report."""
+
+    def id_of(identity: tuple[object, ...]) -> str:
+        return f"{identity[0]}-{tx.source_key(*identity) >> 23:010x}"
+
+    derived = {e.public_id: e for e in lessons.standing(tx, Moment(), even_hidden=True) if "id" in e.body}
+    visible, refused = {entry.seq for entry in lessons.standing(tx, Moment())}, lessons.refused(tx)
+    written, before = dict[str, Entry](), tx.head.seq
+    for identity, body, members, builds_on in planned:
+        places = [written[id].seq for id in map(id_of, members) if id in written]
+        id, is_report = id_of(identity), body["kind"] == "report"
+        if not is_report and (id in refused or (members and not places)):
+            continue
+        body = {"id": id, **body, "members": places, "builds_on": list(map(id_of, builds_on))}
+        if is_report:
+            body |= {"dropped": sorted(derived.keys() - written.keys() - {id}), "fingerprint": mark}
+        body = {name: value for name, value in body.items() if value not in (None, [], "")}
+        old = derived.get(id)
+        is_same = old and old.seq in visible and {k: v for k, v in old.body.items() if k != "dropped"} == body
+        if old and is_same and not (is_report and tx.head.seq > before):
+            written[id] = old
+        else:
+            written[id] = tx.append("lesson", body, None, tx.source_key("id", id))
+    skills.settle(tx)
+    return written[id_of(planned[-1].identity)]
+
+
+def _share(passed: Iterable[bool]) -> float:
+    listed = list(passed)
+    return sum(listed) / len(listed) if listed else 1.0
+
+
+def _identity(lesson: Draft | Rung) -> tuple[object, ...]:
+    if isinstance(lesson, Draft):
+        return "pattern", lesson.domain, lesson.actions
+    return lesson.level, lesson.drafts[0].domain, sorted(draft.actions for draft in lesson.drafts)
+
+
+def _summary(kind: str, lesson: Draft | Rung, drafts: list[Draft], uses: list[Use]) -> dict[str, Any]:
+    conditions = list(dict.fromkeys(word for draft in drafts for word in draft.conditions))[:5]
+    about = {"kind": kind, "name": lesson.name, "domain": drafts[0].domain, "conditions": conditions}
+    return {**about, "actions": list(lesson.actions), "uses": len(uses), "success_rate": checks.tally(uses).rate}
+
+
+def _pattern(draft: Draft, others: list[Draft], problems: list[str]) -> Planned:
+    body = _summary("pattern", draft, [draft], draft.uses) | {
+        "problems": problems,
+        "prerequisites": patterns.prerequisites(draft),
+        "runs": [use.run.episode.seq for use in draft.uses],
+        "steps": [call.seq for use in draft.uses for call in use.calls],
+        "outcomes": [
+            [(run := use.run.episode).seq, run.ended, int(bool(use.worked)), int(run.is_dated)] for use in draft.decided
+        ],
+    }
+    inner = [other for other in others if other is not draft and patterns.contains(draft.actions, other.actions)]
+    return Planned(_identity(draft), body, (), list(map(_identity, inner)))
+
+
+def _rung(rung: Rung) -> Planned:
+    uses = {use.run: use for draft in rung.drafts for use in sorted(draft.uses, key=lambda use: use.finished)}
+    body = _summary(rung.level, rung, rung.drafts, list(uses.values()))
+    return Planned(_identity(rung), body, list(map(_identity, rung.members)))
+
+
+def _fixes(episodes: list[Episode]) -> list[Planned]:
+    planned = []
+    for kind, cases in fixes.by_kind(episodes).items():
+        for fix in fixes.mined(kind, cases):
+            body: dict[str, Any] = {
+                "kind": "fix",
+                "name": kind,
+                "text": fix.correction,
+                "uses": len(fix.cases),
+            }
+            body["runs"] = sorted({episode.seq for episode, _ in fix.cases})
+            body["steps"] = sorted({e.moves[number - 1].seq for e, mishap in fix.cases for number in mishap.steps})
+            planned.append(Planned(("fix", kind, fix.tool, fix.method), body))
+    return planned

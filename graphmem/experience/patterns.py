@@ -1,0 +1,356 @@
+"""Distils runs into patterns: clusters propose sequences of actions, and those that explain the most are kept."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations, groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from graphmem.experience.episodes import Episode
+from graphmem.experience.moves import Move, Repertoire
+from graphmem.experience.nearness import pairs, vectors
+from graphmem.experience.words import keywords
+from graphmem.recall.question import stem
+
+Actions = tuple[str, ...]
+
+LEAST_USES = 3
+ALIKE = 0.95
+
+_SAMPLE = 1_500  # runs that are clustered; all the others are only matched
+_MOST, _LONGEST = 60, 8  # patterns in a domain; actions in a pattern
+_LATELY = 5  # runs
+_CUTS = (0.15, 0.3, 0.45, 0.6, 0.8)  # cosine distances
+_SHARES = (0.6, 0.85)  # of a cluster, for an action to be part of its pattern
+_CHANGING = 3.0  # added to the weight of such an action; rarity adds up to 1
+_SIGNIFICANT = 11.0  # G, which is p < 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """An episode's calls, by name."""
+
+    episode: Episode
+    calls: tuple[Move, ...]
+    names: Actions
+
+    @cached_property
+    def done(self) -> Actions:
+        """Those that did not fail, with repetitions left out."""
+        worked = (name for name, call in zip(self.names, self.calls, strict=True) if call.status != "error")
+        return tuple(name for name, _ in groupby(worked))
+
+
+class Use(NamedTuple):
+    run: Run
+    calls: tuple[Move, ...]
+    finished: bool  # else it got stuck on the last of them
+
+    @property
+    def worked(self) -> bool | None:
+        return self.finished and self.run.episode.succeeded
+
+
+@dataclass(eq=False)
+class Draft:
+    domain: str | None
+    actions: Actions
+    key: str  # the action that says most
+    changes: bool
+    conditions: tuple[str, ...] = ()
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return " → ".join(self.actions)
+
+    @property
+    def decided(self) -> list[Use]:
+        return [use for use in self.uses if use.worked is not None]
+
+
+def runs_of(episodes: Iterable[Episode], repertoire: Repertoire) -> list[Run]:
+    called = ((episode, tuple(move for move in episode.moves if move.acts)) for episode in episodes)
+    return [Run(episode, calls, tuple(map(repertoire.name, calls))) for episode, calls in called if calls]
+
+
+def contains(whole: Iterable[str], part: Iterable[str]) -> bool:
+    rest = iter(whole)
+    return all(name in rest for name in part)
+
+
+def weights_of(runs: Sequence[Run]) -> dict[str, float]:
+    """How much an action says of a run: more if it is rare, and if it changes something."""
+    counts = Counter(name for run in runs for name in set(run.names))
+    votes = Counter[str]()
+    for run in runs:  # an opening that sets things up is not what a run is about
+        for place, (name, call) in enumerate(zip(run.names, run.calls, strict=True)):
+            votes[name] += 1 if call.changes and (place or len(run.calls) == 1 or counts[name] < len(runs)) else -1
+    return {name: 0.2 + min(math.log(len(runs) / n), 1) + _CHANGING * (votes[name] > 0) for name, n in counts.items()}
+
+
+def distil(
+    runs: list[Run], most: int, proven: Iterable[Actions] = (), advance: Callable[[], object] = object
+) -> tuple[list[Draft], int]:
+    """The patterns of one domain's runs, and how many were pruned as too alike.
+
+    Those that are `proven` as skills stay while enough runs bear them out, so that they can be retired and come back.
+    """
+    sample, weights = _triage(runs), weights_of(runs)
+    proposed = {shared(members, weights, share) for members in _clusters(sample) for share in _SHARES} - {()}
+    support = {actions: [run for run in sample if contains(run.done, actions)] for actions in sorted(proposed)}
+    common = sorted((a for a in support if len(support[a]) >= LEAST_USES), key=lambda a: (-len(support[a]), -len(a)))
+    held = {
+        actions: own for actions in proven if len(own := [r for r in runs if contains(r.done, actions)]) >= LEAST_USES
+    }
+    distinct, most = _pruned(list(dict.fromkeys([*held, *common]))), min(most, _MOST)
+    options = {actions: held.get(actions) or support[actions] for actions in distinct}
+    chosen = _chosen(options, weights, most, [actions for actions in distinct if actions in held][:most])
+    for general in list(chosen):
+        variants = _lately(general, options[general], weights) or _variants(general, options) * (general not in held)
+        variants = [actions for actions in variants if actions not in chosen]
+        chosen += variants * (len(chosen) + len(variants) <= most)
+    sample = list(dict.fromkeys([*sample, *(run for own in held.values() for run in own[-40:])]))
+    drafts = [
+        Draft(runs[0].episode.domain, actions, key := key_of(actions, weights), weights[key] > _CHANGING)
+        for actions in chosen
+    ]
+    while True:
+        _describe(drafts, sample)
+        if not (rare := [d for d in attribute(drafts, sample) if sum(u.finished for u in d.uses) < LEAST_USES]):
+            break
+        # A skill is not crowded out by a longer pattern that is new.
+        crowding = [
+            d
+            for d in drafts
+            if d.actions not in held and rare[-1].actions in held and contains(d.actions, rare[-1].actions)
+        ]
+        drafts.remove((crowding or rare)[-1])
+    attribute(drafts, runs, advance)
+    return sorted(drafts, key=lambda draft: (-len(draft.uses), draft.actions)), len({*held, *common}) - len(distinct)
+
+
+def attribute(drafts: list[Draft], runs: Iterable[Run], advance: Callable[[], object] = object) -> list[Draft]:
+    """A run uses the longest patterns that it goes through, and those at whose action it gets stuck.
+
+    One that only looks things up is not used by a run that another explains better.
+    """
+    inner = {draft: {d for d in drafts if d is not draft and contains(draft.actions, d.actions)} for draft in drafts}
+    wanted = {draft: set(map(stem, draft.conditions)) for draft in drafts}
+    for draft in drafts:
+        draft.uses = []
+    for run in runs:
+        present = set(run.names)
+        found = {d: use for d in drafts if d.actions[0] in present and (use := _followed(run, d.actions))}
+        outdone = {other for draft, use in found.items() if use.finished for other in inner[draft]}
+        if any(draft.changes and use.finished for draft, use in found.items()):
+            outdone.update(draft for draft in found if not draft.changes)
+        for draft, use in found.items():
+            is_meant = not wanted[draft] or not wanted[draft].isdisjoint(map(stem, run.episode.words))
+            got_far = 2 * len(use.calls) > len(draft.actions) or run.episode.succeeded is False
+            if draft not in outdone and (use.finished or (is_meant and got_far)):
+                draft.uses.append(use)
+        advance()
+    return drafts
+
+
+def _followed(run: Run, actions: Actions) -> Use | None:
+    calls, place = list[Move](), 0
+    for action in actions:
+        tries = [at for at in range(place, len(run.names)) if run.names[at] == action]
+        if not tries:
+            return None
+        if (worked := next((at for at in tries if run.calls[at].status != "error"), None)) is None:
+            return Use(run, (*calls, run.calls[tries[-1]]), False)
+        calls.append(run.calls[worked])
+        place = worked + 1
+    return Use(run, tuple(calls), True)
+
+
+def _triage(runs: list[Run]) -> list[Run]:
+    """The most important runs, and of equals the latest, with every way of going about it before any is repeated."""
+    seen, turns = Counter[frozenset[str]](), {}
+    for run in reversed(runs):
+        turns[run] = seen[key := frozenset(run.done)] // LEAST_USES
+        seen[key] += 1
+    chosen = sorted(turns, key=lambda run: (-run.episode.importance, turns[run]))[:_SAMPLE]
+    return sorted(chosen, key=lambda run: run.episode.seq)
+
+
+def _clusters(runs: list[Run]) -> Iterator[list[Actions]]:
+    """At several degrees of likeness. The runs that share an action are a cluster too."""
+    groups = {frozenset(at for at, run in enumerate(runs) if name in run.done) for name in weights_of(runs)}
+    for labels in nested([pairs(run.done) for run in runs], _CUTS):
+        groups |= {frozenset(np.flatnonzero(labels == label).tolist()) for label in set(labels)}
+    for group in sorted(map(sorted, groups)):
+        if len(group) >= LEAST_USES:
+            yield [runs[at].done for at in group[-40:]]
+
+
+def nested(documents: Sequence[Sequence[str]], cuts: Iterable[float]) -> Iterator[np.ndarray]:
+    """Labels from one average-linkage tree. A cut under 1 is a cosine distance, and any other a number of clusters."""
+    from sklearn.cluster import AgglomerativeClustering
+
+    labels = np.arange(size := len(documents))
+    if size < 2:
+        yield from (labels for _ in cuts)
+        return
+    rows, _ = vectors(documents)
+    tree = AgglomerativeClustering(1, metric="precomputed", linkage="average", compute_distances=True)
+    tree.fit(np.maximum(1 - (rows @ rows.T).toarray(), 0))
+    merged = 0
+    for cut in cuts:
+        while merged < size - 1 and (tree.distances_[merged] <= cut if cut < 1 else size - merged > cut):
+            labels = np.where(np.isin(labels, tree.children_[merged]), size + merged, labels)
+            merged += 1
+        yield labels
+
+
+def shared(members: Sequence[Actions], weights: dict[str, float], share: float) -> Actions:
+    """A sequence that most of the members contain. It grows by the action that loses the fewest of them."""
+    least = share * len(members)
+    counts, left = Counter(name for member in members for name in set(member)), Counter(members)
+    usual = sorted((name for name in counts if counts[name] >= least), key=lambda name: (-weights[name], name))[:12]
+    found: Actions = ()
+    while len(found) < _LONGEST:
+        gaps = Counter[tuple[str, int]]()
+        for member, count in left.items():
+            gaps.update(dict.fromkeys(_fitting(member, found), count))
+        options = [
+            (name not in found, gaps[name, at], weights[name], at, name)
+            for name in usual
+            for at in range(len(found) + 1)
+            if gaps[name, at] >= least and found.count(name) < 2 and name not in found[max(at - 1, 0) : at + 1]
+        ]
+        if not options:
+            break
+        *_, at, name = max(options)
+        found = (*found[:at], name, *found[at:])
+        left = Counter({member: count for member, count in left.items() if contains(member, found)})
+    return found
+
+
+def _fitting(member: Actions, found: Actions) -> Iterator[tuple[str, int]]:
+    """Each action, with each place in `found` at which it could be put so that `member` still contains that."""
+    starts, ends, backward = [0], [len(member)], member[::-1]
+    for first, last in zip(found, reversed(found), strict=True):
+        starts.append(member.index(first, starts[-1]) + 1)
+        ends.append(len(member) - 1 - backward.index(last, len(member) - ends[-1]))
+    for at, (start, end) in enumerate(zip(starts, reversed(ends), strict=True)):
+        yield from ((name, at) for name in member[start:end])
+
+
+def _pruned(proposed: list[Actions]) -> list[Actions]:
+    if len(proposed) < 2:
+        return proposed
+    rows, _ = vectors([pairs(actions) for actions in proposed])
+    alike, kept = (rows @ rows.T).toarray() >= ALIKE, list[int]()
+    for place in range(len(proposed)):
+        kept += [place] * (not alike[place, kept].any())
+    return [proposed[place] for place in kept]
+
+
+def _chosen(
+    support: dict[Actions, list[Run]], weights: dict[str, float], most: int, first: list[Actions]
+) -> list[Actions]:
+    """Greedily, by the weight of the actions that no pattern explains yet. Those that only look things up come last."""
+    explained, chosen = defaultdict[Run, set[str]](set), list[Actions]()
+
+    changing = {name for name, weight in weights.items() if weight > _CHANGING}
+
+    def gain(actions: Actions) -> float:
+        key, total, count = key_of(actions, weights), 0.0, 0
+        is_lookup = key not in changing
+        for run in support[actions]:
+            if key not in explained[run] and not (is_lookup and explained[run] & changing):
+                new = math.fsum(weights[name] for name in set(actions) - explained[run])
+                total += run.episode.importance * (new + 2 * weights[key])
+                count += 1
+        return (total + 1e-6 * len(actions)) * (count >= LEAST_USES) * (0.01 if is_lookup else 1)
+
+    def take(actions: Actions) -> None:
+        chosen.append(actions)
+        for run in support[actions]:
+            explained[run].update(actions)
+
+    for actions in first:
+        take(actions)
+    bounds = {actions: gain(actions) for actions in support}  # a gain can only shrink
+    while bounds and len(chosen) < most:
+        best = max(bounds, key=bounds.__getitem__)
+        if (now := gain(best)) < bounds[best]:
+            bounds[best] = now
+        elif bounds.pop(best) > 0:
+            take(best)
+    return chosen
+
+
+def _lately(general: Actions, runs: list[Run], weights: dict[str, float]) -> list[Actions]:
+    """A longer pattern that all its latest runs follow, and few did before: it has come to need another step."""
+    dated = [run.done for run in runs if run.episode.is_dated]
+    earlier, longer = dated[:-_LATELY], shared(dated[-_LATELY:], weights, 1)
+    is_new = 2 * sum(contains(done, longer) for done in earlier) < len(earlier) >= LEAST_USES
+    return [longer] if is_new and contains(longer, general) else []
+
+
+def _variants(general: Actions, support: dict[Actions, list[Run]]) -> list[Actions]:
+    """Two longer patterns that share out nearly all its runs: it lacks a step that can be taken in two ways."""
+    own = set(support[general])
+    longer = {a: own.intersection(runs) for a, runs in support.items() if a != general and contains(a, general)}
+    large = [actions for actions, runs in longer.items() if len(runs) >= max(0.2 * len(own), LEAST_USES)]
+    split = [
+        (len(both) - len(longer[a] & longer[b]), a, b)
+        for a, b in combinations(large, 2)
+        if len(both := longer[a] | longer[b]) >= 0.9 * len(own) and 3 * len(longer[a] & longer[b]) < len(own)
+    ]
+    return [*max(split)[1:]] if split else []
+
+
+def key_of(actions: Actions, weights: dict[str, float]) -> str:
+    return max(reversed(actions), key=weights.__getitem__)
+
+
+def _describe(drafts: list[Draft], runs: list[Run]) -> None:
+    """A pattern's conditions are the words that mark the tasks of its runs, beyond what chance would give."""
+    stems = {run: set(map(stem, run.episode.words)) for run in runs}
+    overall = Counter(word for words in stems.values() for word in words)
+    spelling = {stem(w): w for w in sorted({w for run in runs for w in run.episode.words}, key=lambda w: (-len(w), w))}
+    for draft in drafts:
+        own = [run for run in runs if contains(run.done, draft.actions)]
+        counts, others = Counter(word for run in own for word in stems[run]), len(runs) - len(own)
+        scores, named = {}, set(map(stem, keywords(draft.key)))  # a word of its own name needs less proof
+        for word, count in counts.items():
+            elsewhere = overall[word] - count
+            if count == len(own) and not elsewhere:
+                scores[word] = max(_SIGNIFICANT, _g_test(count, len(own), 0, others))
+            elif (3 if word in named else 2) * count >= len(own) and count * others > 1.5 * elsewhere * len(own):
+                scores[word] = _g_test(count, len(own), elsewhere, others) * (1 + 2 * (word in named))
+        marks = sorted((word for word in scores if scores[word] >= _SIGNIFICANT), key=lambda w: (-scores[w], w))
+        draft.conditions = tuple(spelling[word] for word in marks[:3] if 2 * scores[word] >= scores[marks[0]])
+
+
+def _g_test(ours: int, of_ours: int, theirs: int, of_theirs: int) -> float:
+    total, having = of_ours + of_theirs, ours + theirs
+    cells = [(ours, of_ours * having), (of_ours - ours, of_ours * (total - having))]
+    cells += [(theirs, of_theirs * having), (of_theirs - theirs, of_theirs * (total - having))]
+    return 2 * sum(seen * math.log(seen * total / expected) for seen, expected in cells if seen)
+
+
+def prerequisites(draft: Draft) -> list[list[int]]:
+    """Pairs of places in its actions. The later one mostly used the result of the earlier, or never came before it."""
+    finished, linked = [use.run for use in draft.uses if use.finished][-200:], Counter[tuple[str, str]]()
+    for run in finished:
+        names = {call.number: name for call, name in zip(run.calls, run.names, strict=True)}
+        linked.update({(names[c], names[call.number]) for call in run.calls for c in call.causes if c in names})
+    actions = draft.actions
+    found = [
+        [a, b] for a, b in combinations(range(len(actions)), 2) if 2 * linked[actions[a], actions[b]] > len(finished)
+    ]
+    for later in set(range(1, len(actions))) - {b for _, b in found}:
+        if all(run.done.index(actions[later - 1]) < run.done.index(actions[later]) for run in finished):
+            found.append([later - 1, later])
+    return sorted(found)

@@ -1,0 +1,68 @@
+"""A skill's state is a fact about its id. This keeps those facts in step with the patterns and the feedback."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+from graphmem import names, writer
+from graphmem.experience.tally import Outcome, State, Tally, judged
+from graphmem.ledger import claims, entities, facts, lessons
+from graphmem.ledger.lessons import STATE
+from graphmem.ledger.log import Entry, Moment, Snapshot
+from graphmem.ledger.transaction import Transaction
+
+
+class Standing(NamedTuple):
+    pattern: Entry
+    state: State
+    since: int
+    tally: Tally
+
+
+def held(at: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Standing]:
+    """The patterns that have been skills, each with its state at that moment."""
+    for pattern in lessons.standing(at, moment, "pattern", id=id):
+        for fact in _state(at, pattern.public_id, moment):
+            _, tally = judged(_outcomes(at, pattern, moment), _admitted(at, pattern.public_id) or 0)
+            yield Standing(pattern, cast(State, fact.object), fact.version.valid_from, tally)
+
+
+def settle(tx: Transaction, only: str | None = None) -> None:
+    """Claim each state that is no longer the one that holds."""
+    tx.flush()
+    patterns = {entry.public_id: entry for entry in lessons.standing(tx, Moment(), "pattern", id=only)}
+    for id in [only] if only else lessons.ids(tx, "pattern"):
+        pattern, admitted, state = patterns.get(id), _admitted(tx, id), "invalid"
+        if pattern is not None:
+            outcomes = _outcomes(tx, pattern, Moment())
+            # A pattern that has lately stopped working is inconsistent too, but that makes it dormant.
+            if admitted is not None and set(pattern.body.get("problems", ())) <= {"inconsistent"}:
+                state, _ = judged(outcomes, admitted)
+            elif not pattern.body.get("problems") and Tally.of(each.worked for each in outcomes).qualifies:
+                state, admitted = judged(outcomes, tx.head.seq)[0], tx.head.seq
+        if admitted is not None and [fact.object for fact in _state(tx, id, Moment())] != [state]:
+            writer.define(tx, STATE, "one", ())
+            subject, now = {"name": id, "type": "skill"}, tx.recorded
+            tx.append(
+                "add", writer.claim_body("add", subject, STATE, {"value": state}, None, None, now, source="experience")
+            )
+    tx.flush()
+
+
+def _state(at: Snapshot, id: str, moment: Moment) -> list[facts.Named]:
+    when = Moment(at.now() if moment.valid is None else moment.valid, moment.known)
+    return facts.select(at, when, entities.canonical(at, names.name_id(id), moment.known), STATE)
+
+
+def _admitted(at: Snapshot, id: str) -> int | None:
+    """The place of the first claim about its state."""
+    return next((claim.seq for claim in claims.standing(at, names.name_id(id), STATE, None)), None)
+
+
+def _outcomes(at: Snapshot, pattern: Entry, moment: Moment) -> list[Outcome]:
+    """Feedback that names a run takes the place of that run's own outcome."""
+    found = {
+        run: Outcome(place, bool(worked), bool(dated)) for run, place, worked, dated in pattern.body.get("outcomes", ())
+    }
+    for said in lessons.standing(at, moment, "feedback", about=pattern.public_id):
+        found[said.body.get("trajectory") or said.seq] = Outcome(said.seq, said.body.get("worked", False), True)
+    return list(found.values())

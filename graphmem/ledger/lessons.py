@@ -1,0 +1,76 @@
+"""Reads about lessons: which of them stand, and which fall with an entry that is taken back."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, seq_of
+from graphmem.times import OPEN
+
+GROUNDS = ("steps", "runs", "members")  # the lists of a lesson that hold the places of earlier entries
+STATE = "skill_state"  # the relation
+
+
+def standing(
+    at: Snapshot,
+    moment: Moment,
+    kind: str | None = None,
+    *,
+    id: str | None = None,
+    about: str | None = None,
+    derived: bool = True,
+    even_hidden: bool = False,
+) -> list[Entry]:
+    """What had been learned by the earlier of the two times, and had not fallen."""
+    point = min(OPEN - 1, *(OPEN if time is None else time for time in moment))
+    where = "ns = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to AND coalesce(kind = ?4, ?4 IS NULL)"
+    where += " AND coalesce(id = ?5, ?5 IS NULL) AND coalesce(about = ?6, ?6 IS NULL)"
+    where += " AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)" * (not even_hidden)
+    where = f"position IN (SELECT ?1 + seq FROM lessons t WHERE {where})" + " AND ref IS NULL" * (not derived)
+    return list(at.select(where, at.ns * SPAN, at.ns, point, kind, id, about))
+
+
+def ids(at: Snapshot, kind: str) -> list[str]:
+    """Of all that there have ever been."""
+    return at.column("SELECT DISTINCT id FROM lessons WHERE ns = ? AND kind = ? ORDER BY id", at.ns, kind)
+
+
+def refused(at: Snapshot) -> set[str]:
+    """The ids of the lessons that were themselves retracted or forgotten."""
+    sql = """SELECT id FROM lessons t WHERE ns = ? AND (
+        EXISTS (SELECT 1 FROM retractions WHERE ns = t.ns AND seq = t.seq)
+        OR EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND cause = seq)
+           AND recorded_to > recorded_from)"""
+    return set(at.column(sql, at.ns))
+
+
+def falling(at: Snapshot, taken: Iterable[Entry], even_closed: bool) -> Iterator[Entry]:
+    """The lessons that rest on any of these entries, at any remove."""
+    fallen = Fallen(taken)
+    where = "position IN (SELECT ?1 + seq FROM lessons WHERE ns = ?2 AND (?3 OR recorded_to = ?4))"
+    for lesson in list(at.select(where, at.ns * SPAN, at.ns, even_closed, OPEN)) if fallen else ():
+        if fallen.bears(lesson):
+            fallen.add(lesson)
+            yield lesson
+
+
+class Fallen:
+    """A lesson falls with one of its steps or members, with its own run, or with any part of a run that it sums up."""
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self._entries, self._runs = set[int](), set[int]()
+        for entry in entries:
+            self.add(entry)
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def add(self, entry: Entry) -> None:
+        body: dict[str, Any] = entry.body
+        if entry.op in ("run", "lesson") or "run" in body:
+            self._entries.add(seq_of(body["action"]) if "action" in body else entry.seq)
+            self._runs.add(seq_of(body["run"]) if "run" in body else entry.seq)
+
+    def bears(self, lesson: Entry) -> bool:
+        body = lesson.body
+        own = [lesson.seq, body.get("trajectory"), *body.get("steps", ()), *body.get("members", ())]
+        return not (self._entries.isdisjoint(own) and self._runs.isdisjoint(body.get("runs", ())))
