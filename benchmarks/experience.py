@@ -17,6 +17,7 @@ from benchmarks.speed.measure import peak_megabytes, timed
 from graphmem import Memory
 from graphmem.causal.story import Story
 from graphmem.experience import patterns
+from graphmem.experience.mishaps import mishaps_of
 from graphmem.experience.moves import Repertoire, moves_of
 from graphmem.experience.tally import Tally
 
@@ -133,7 +134,7 @@ def skills():
 
 def fixes():
     """Every other run is unseen. Each kind of error counts once in a run."""
-    labels = json.loads(LABELS.read_text()) if LABELS.exists() else {}
+    labels = json.loads(LABELS.read_text())
     for name in SETS:
         mem, found = loaded(name), Counter()
         seen = mem.experience.errors()
@@ -151,8 +152,6 @@ def fixes():
 
 
 def mishaps(run):
-    from graphmem.experience.mishaps import mishaps_of
-
     story = Story(run.steps)
     return list(mishaps_of(story, list(moves_of(story, run.task))))
 

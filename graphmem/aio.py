@@ -8,13 +8,16 @@ from contextlib import AbstractContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
 from types import TracebackType
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
 from graphmem.causal.recorder import Recorder
 from graphmem.causal.trajectory import Trajectory
 from graphmem.errors import StoreError
+from graphmem.experience.facade import Experience
 from graphmem.memory import Memory, StrPath
-from graphmem.model import Receipt
+from graphmem.model import Receipt, Step
+from graphmem.names import Scalar
+from graphmem.rows import Rows
 from graphmem.times import When
 from graphmem.view import View
 
@@ -57,7 +60,8 @@ class _Awaiting(Generic[T]):
 def _awaited(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @wraps(method)
     async def call(self: _Awaiting[Any], /, *arguments: P.args, **options: P.kwargs) -> R:
-        return await self.call(lambda target: method(target, *arguments, **options))
+        given = [each._target() if isinstance(each, AsyncRecorder) else each for each in arguments]
+        return await self.call(lambda target: cast(Callable[..., R], method)(target, *given, **options))
 
     return call
 
@@ -90,6 +94,10 @@ class _Reads(_Awaiting[T]):
     unknown = _awaited(View.unknown)
     versions = _awaited(View.versions)
 
+    @property
+    def experience(self) -> "AsyncExperience":
+        return AsyncExperience(self._threads, lambda: cast(View, self._target()).experience)
+
     async def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "AsyncView":
         view = await _awaited(View.as_of)(self, valid_at=valid_at, known_at=known_at)
         return AsyncView(self._threads, lambda: view)
@@ -105,6 +113,20 @@ class AsyncView(_Reads[View]):
     """Get one from `as_of`."""
 
 
+class AsyncExperience(_Awaiting[Experience]):
+    add_fix = _awaited(Experience.add_fix)
+    consolidate = _awaited(Experience.consolidate)
+    context = _awaited(Experience.context)
+    errors = _awaited(Experience.errors)
+    feedback = _awaited(Experience.feedback)
+    fixes = _awaited(Experience.fixes)
+    patterns = _awaited(Experience.patterns)
+    report = _awaited(Experience.report)
+    similar = _awaited(Experience.similar)
+    skills = _awaited(Experience.skills)
+    suggest = _awaited(Experience.suggest)
+
+
 class AsyncRecorder(_Awaiting[Recorder]):
     """Get one from `AsyncMemory.record`."""
 
@@ -112,11 +134,24 @@ class AsyncRecorder(_Awaiting[Recorder]):
     reply = _awaited(Recorder.reply)
     message = _awaited(Recorder.message)
     add = _awaited(Recorder.add)
+    insight = _awaited(Recorder.insight)
     finish = _awaited(Recorder.finish)
 
     @property
     def id(self) -> str:
         return self._target().id
+
+    @property
+    def task(self) -> str | None:
+        return self._target().task
+
+    @property
+    def recent(self) -> Rows[Step]:
+        return self._target().recent
+
+    @property
+    def state(self) -> dict[Scalar, dict[str, Any]]:
+        return self._target().state
 
 
 class AsyncMemory(_Reads[Memory]):

@@ -41,10 +41,14 @@ def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None)
 
 
 def of_rows(rows: list[Any]) -> Any:
-    """The facts among some results; or the nodes and edges that a query returned, by their ids."""
+    """The facts among some results; skills and their prerequisites; or a query's nodes and edges, by their ids."""
     if facts := [fact for row in rows if isinstance(fact := getattr(row, "fact", row), Fact)]:
         return of_facts(dict.fromkeys(facts))
     graph, seen = nx.MultiDiGraph(), set[str]()
+    for skill in (row for row in rows if hasattr(row, "prerequisites") and not isinstance(row, dict)):
+        graph.add_nodes_from(skill.actions, label="action")
+        graph.add_node(skill.id, label="skill", name=skill.name, state=skill.state, success_rate=skill.success_rate)
+        graph.add_edges_from([*skill.prerequisites, (skill.actions[-1], skill.id)], label="before", skill=skill.id)
     for found in elements_in(rows):
         ends = (found.source, found.target) if isinstance(found, Edge) else (found,)
         graph.add_nodes_from((end.id, {**end, "label": end.label, "caption": str(end)}) for end in ends)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from graphmem import AsyncMemory, InputError, Memory, StoreError
+from tests.experience.runs import both
 from tests.support import objects, years
 
 
@@ -119,3 +120,15 @@ def test_the_example_loop_acts_on_what_it_recalls_and_can_be_audited(durable, ca
     assert [step.tool for step in trajectory.steps] == ["send_card", "reply"] and trajectory.outcome == "success"
     durable.add("Alice", "lives_in", "Oslo", valid_from="2025")
     assert [stale.step.tool for stale in durable.stale_beliefs()] == ["send_card"]
+
+
+def test_experience_is_awaited():
+    async def test(mem):
+        await mem.call(both)
+        async with mem.record("Refund a damaged kettle") as recording:
+            await recording.step("find_customer")
+            assert (await mem.experience.suggest(recording))[0].tool == "get_order" and len(recording.recent) == 1
+        assert len((await mem.experience.consolidate()).patterns) == 2
+        assert {name for name in dir(Memory().experience) if name[0] != "_"} <= set(dir(mem.experience))
+
+    run(test)

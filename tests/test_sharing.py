@@ -203,6 +203,7 @@ def test_a_write_in_doubt_is_stored_once_when_it_is_made_again(host, proxy, monk
 
 def test_passwords_stay_out_of_messages_logs_and_the_cache(url, cluster, cache, cli, caplog):
     caplog.set_level(logging.DEBUG)
+    caplog.set_level(logging.DEBUG, "graphmem")
     with Memory(url) as mem:
         mem.observe("Zqxjkv lives in Leeds.")
         shown = [repr(mem), mem.status(), mem.path, mem.explore()._repr_html_(), *cache.rglob("*")]

@@ -6,7 +6,7 @@ from graphmem.causal import retries
 from graphmem.causal.changes import Changes, is_changing
 from graphmem.causal.retries import Attempt
 from graphmem.causal.values import Values, fields
-from graphmem.extract.effects import Effects, Sandbox
+from graphmem.extract.effects import Effects, Sandbox, command_of
 from graphmem.extract.results import is_id_field
 from graphmem.model import REPLY
 from graphmem.readers.run import Action, Observation, parsed
@@ -34,7 +34,9 @@ class Linker:
         effects = self._sandbox.effects(action.tool, action.input, arguments) if action.tool != REPLY else Effects()
         used, new = self._values.used_by(action)
         whole = frozenset(text for name, text in fields(action.input) if name)
-        attempt = Attempt(self._count, action.tool, action.input, effects, whole, frozenset(s for s, _ in used))
+        # Without the JSON around them, which would make any two short commands look alike.
+        said = (effects.is_shell and isinstance(arguments, dict) and command_of(arguments)) or action.input
+        attempt = Attempt(self._count, action.tool, said, effects, whole, frozenset(s for s, _ in used))
         self._running[action] = attempt, arguments
         found = [
             *action.causes,

@@ -13,7 +13,7 @@ from graphmem.causal import storing
 from graphmem.causal.trajectory import insight
 from graphmem.errors import InputError, NotFoundError, StoreError, brief
 from graphmem.identity import resolve
-from graphmem.ledger import claims, facts, runs
+from graphmem.ledger import claims, facts, lessons, runs
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
@@ -74,8 +74,7 @@ class Recorder:
     @property
     def state(self) -> dict[Scalar, dict[str, Any]]:
         """What this run's results last said of each thing: `run.state["order-7"]["status"]`."""
-        with self._lock:
-            return {subject: dict(slots) for subject, slots in self._state.items()}
+        return {subject: slots.copy() for subject, slots in self._state.copy().items()}
 
     def step(
         self,
@@ -177,7 +176,9 @@ class Recorder:
 
         def write(tx: Transaction) -> Insight:
             steps = [seq_of(self._recent[-1].id)] if self._recent else []
-            return insight(tx.append("lesson", {**body, "steps": steps}), self.id)
+            key = tx.source_key("insight", body)  # said again in the same run, it is the same insight
+            same = [e for e in tx.by_key(key) if lessons.standing(tx, Moment(), id=e.id)]
+            return insight(same[0] if same else tx.append("lesson", {**body, "steps": steps}, key), self.id)
 
         return self._transact(write)
 

@@ -14,7 +14,7 @@ from graphmem.rows import shorten
 MUSING = {REPLY, "think", "thought", "todowrite"}
 _SAYING = ("error", "errors", "stderr", "message", "detail", "output")
 _TAG = re.compile(r"\s*</?\w+>\s*")
-_RAISED = re.compile(r"(?:E\s+)?([\w.]*\w(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
+_RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
 _COMPLAINT = re.compile(
     r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|invalid|cannot|unable|denied|no such|no module|not found|timed out)\b"
 )

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from graphmem.cli import demo, reading, runs, serving, text, upkeep, writing
+from graphmem.cli import demo, experience, reading, runs, serving, text, upkeep, writing
 from graphmem.cli.arguments import Commands
 from graphmem.cli.output import note
 from graphmem.errors import GraphmemError, GraphmemWarning
@@ -13,7 +13,7 @@ from graphmem.errors import GraphmemError, GraphmemWarning
 
 def commands() -> Commands:
     found = Commands()
-    for module in (writing, reading, text, runs, upkeep, serving, demo):
+    for module in (writing, reading, text, runs, experience, upkeep, serving, demo):
         module.register(found)
     return found
 

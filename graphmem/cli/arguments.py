@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import graphmem
 from graphmem.memory import Memory
 from graphmem.names import Scalar
+from graphmem.view import View
 
 Arguments = argparse.Namespace
 Command = Callable[[Arguments], int | None]
@@ -55,6 +56,10 @@ def open_store(arguments: Arguments, create: bool = False, **settings: Any) -> M
 
 def moment(arguments: Arguments) -> dict[str, Any]:
     return {"valid_at": arguments.valid_at, "known_at": arguments.known_at}
+
+
+def view_of(mem: Memory, arguments: Arguments) -> View:
+    return mem.as_of(**moment(arguments)) if arguments.valid_at or arguments.known_at else mem
 
 
 def pair(text: str) -> tuple[str, str]:

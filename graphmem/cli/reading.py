@@ -4,12 +4,11 @@ import sys
 from typing import Any
 
 from graphmem import limits, times
-from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, pair, scalar
+from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, pair, scalar, view_of
 from graphmem.cli.output import note, print_json, print_table, show
 from graphmem.memory import Memory
 from graphmem.model import Fact, Readout
 from graphmem.rows import Rows, cell
-from graphmem.view import View
 
 _MOST_EVIDENCE = 5
 
@@ -100,7 +99,7 @@ def cypher(arguments: Arguments) -> None:
     parameters = {name: scalar(value) for name, value in arguments.param}
     with open_store(arguments) as mem:
         options: dict[str, Any] = {"timeout": arguments.timeout, "max_rows": arguments.max_rows}
-        show(arguments, _view(mem, arguments).cypher(text, parameters, **options))
+        show(arguments, view_of(mem, arguments).cypher(text, parameters, **options))
 
 
 def query(arguments: Arguments) -> None:
@@ -110,14 +109,14 @@ def query(arguments: Arguments) -> None:
     if arguments.name is None:
         return show(arguments, Rows(named.catalogue().values(), named.NamedQuery))
     with open_store(arguments) as mem:
-        return show(arguments, _view(mem, arguments).query(arguments.name, **dict(arguments.param)))
+        return show(arguments, view_of(mem, arguments).query(arguments.name, **dict(arguments.param)))
 
 
 def explore(arguments: Arguments) -> None:
     """Write an offline page of the graph, with a slider for each time axis."""
     with open_store(arguments) as mem:
         page = arguments.html or f"{'graphmem' if limits.is_shared(arguments.store) else mem.path.stem}.html"
-        _view(mem, arguments).explore(arguments.entity, path=page)
+        view_of(mem, arguments).explore(arguments.entity, path=page)
     print_json({"page": page}) if arguments.json else note(f"wrote {page}")
 
 
@@ -125,10 +124,6 @@ def duplicates(arguments: Arguments) -> None:
     """Suggest entities that may be one and the same."""
     with open_store(arguments) as mem:
         show(arguments, mem.duplicates(min_score=arguments.min_score), "no likely duplicates")
-
-
-def _view(mem: Memory, arguments: Arguments) -> View:
-    return mem.as_of(**moment(arguments)) if arguments.valid_at or arguments.known_at else mem
 
 
 def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:

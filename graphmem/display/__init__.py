@@ -4,16 +4,21 @@ import base64
 from typing import Any
 
 from graphmem.causal.trajectory import Trajectory
-from graphmem.display import charts, diagrams, tables
+from graphmem.display import charts, diagrams, skills, tables
 from graphmem.elements import elements_in
+from graphmem.experience.results import Skill
 from graphmem.rows import Rows
 
 
 def picture(result: Any) -> str | None:
     if isinstance(result, Trajectory):
         return diagrams.causal_graph(result)
+    if isinstance(result, Skill):
+        return skills.picture([result])
     if not isinstance(result, Rows) or not result:
         return None
+    if isinstance(result[0], Skill):
+        return skills.picture(result)
     if result.picture in ("timeline", "beliefs"):
         return (charts.timeline if result.picture == "timeline" else charts.beliefs)(result)
     is_graph = result.picture == "graph" or any(True for _ in elements_in(result[:200]))

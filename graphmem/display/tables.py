@@ -4,6 +4,7 @@ from html import escape
 from typing import Any
 
 from graphmem.causal.trajectory import Trajectory
+from graphmem.experience.results import Consolidation
 from graphmem.model import Fact, Readout
 from graphmem.rows import Record, Rows, Sections, cell, shorten
 
@@ -18,6 +19,9 @@ def of(result: Any) -> str:
 
 
 def _of(result: Any) -> str:
+    if isinstance(result, Consolidation):
+        conflicts = f"<p><b>contradictions</b></p>{table(result.contradictions)}" * bool(result.contradictions)
+        return f"<p>{escape(result.summary)}</p>{_grid(*result.outline()) * bool(result.patterns)}{conflicts}"
     if isinstance(result, Sections):
         sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result.sections().items())
         return sections or _faint(repr(result))

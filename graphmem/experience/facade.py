@@ -73,7 +73,7 @@ class Experience:
                 found.append(SimilarRun(**about, score=round(float(scores[place]), 3)))
             return found
 
-    def context(self, task: Task, k: int = 5, **options: Any) -> Context:
+    def context(self, /, task: Task, k: int = 5, **options: Any) -> Context:
         """What worked and what failed in the similar runs, and their insights. It takes the options of `similar`."""
         found = self.similar(task, k, **options)
         with self._ledger.read() as at:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphmem.causal.changes import is_looking
 from graphmem.experience.episodes import Episode
 from graphmem.experience.moves import Move, Repertoire
 from graphmem.experience.nearness import pairs, vectors
@@ -329,7 +330,7 @@ def _describe(drafts: list[Draft], runs: list[Run]) -> None:
                 scores[word] = max(_SIGNIFICANT, _g_test(count, len(own), 0, others))
             elif (3 if word in named else 2) * count >= len(own) and count * others > 1.5 * elsewhere * len(own):
                 scores[word] = _g_test(count, len(own), elsewhere, others) * (1 + 2 * (word in named))
-        marks = sorted((word for word in scores if scores[word] >= _SIGNIFICANT), key=lambda w: (-scores[w], w))
+        marks = sorted((w for w in scores if scores[w] >= _SIGNIFICANT), key=lambda w: (-scores[w], w not in named, w))
         draft.conditions = tuple(spelling[word] for word in marks[:3] if 2 * scores[word] >= scores[marks[0]])
 
 
@@ -350,7 +351,8 @@ def prerequisites(draft: Draft) -> list[list[int]]:
     found = [
         [a, b] for a, b in combinations(range(len(actions)), 2) if 2 * linked[actions[a], actions[b]] > len(finished)
     ]
-    for later in set(range(1, len(actions))) - {b for _, b in found}:
+    explained = {b for a, b in found if a == b - 1 or is_looking(actions[b - 1])}
+    for later in set(range(1, len(actions))) - explained:
         if all(run.done.index(actions[later - 1]) < run.done.index(actions[later]) for run in finished):
             found.append([later - 1, later])
     return sorted(found)

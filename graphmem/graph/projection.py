@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 _MOST_OPEN = 8  # graphs per process; the least recently used is closed, and reopened on demand
 _CHECKPOINT_EVERY = 5_000  # changed rows; the engine frees their memory only at a checkpoint
 _MOST_IN_MEMORY = 50_000  # changed rows after which a graph that cannot checkpoint is built anew
+_SLACK = 64 * 2**20  # bytes by which a file may exceed four times its first size: each checkpoint leaves dead pages
 
 _open: "weakref.WeakKeyDictionary[Projection, int]" = weakref.WeakKeyDictionary()
 _uses = count()
@@ -36,6 +37,7 @@ class _State(NamedTuple):
     seq: int
     recorded: int
     rows: int
+    built: int = 0  # the size of its file when it was new
 
 
 class Current(NamedTuple):
@@ -129,7 +131,7 @@ class Projection:
             if self._engine is None:
                 self._reopen(at)
             if self._engine is not None and self._catch_up(self._engine, at):
-                return self._engine
+                return self._compact(self._engine, at)
         except (EngineError, OSError) as error:
             logger.info("the graph failed (%s) and will be rebuilt", type(error).__name__)
             self._give_up_engine()
@@ -160,7 +162,7 @@ class Projection:
             later = at.entries(after=self._state.seq, where=f"recorded <= {self._moment.known}")
             if next(later, None) is not None:
                 return False
-            self._state = _state_of(at, self._state.rows)
+            self._state = _state_of(at, self._state.rows, self._state.built)
             return True
         # One changed row costs about as much as a hundred copied ones.
         delta = projection.since(at, self._state.seq, most=200 + self._state.rows // 100)
@@ -170,10 +172,19 @@ class Projection:
             self._slot.unstamp()
         self._unsaved += len(delta) + 1
         loading.apply(engine, delta)
-        self._state = _state_of(at, self._state.rows + len(delta) // 2)
-        if self._slot is not None and self._unsaved > _CHECKPOINT_EVERY:
-            self._save(engine, self._slot)
+        self._state = _state_of(at, self._state.rows + len(delta) // 2, self._state.built)
         return True
+
+    def _compact(self, engine: Engine, at: Snapshot) -> Engine:
+        """Now and then, give back the memory that changes hold, and the disk."""
+        if self._slot is None or self._unsaved <= _CHECKPOINT_EVERY:
+            return engine
+        if self._slot.file.stat().st_size > 4 * self._state.built + _SLACK:
+            return self._rebuild(at)
+        self._save(engine, self._slot)
+        engine.close()  # its buffer would keep the dead pages
+        self._engine = Engine(self._slot.file)
+        return self._engine
 
     def _rebuild(self, at: Snapshot) -> Engine:
         self._drop()
@@ -201,13 +212,14 @@ class Projection:
 
     def _save(self, engine: Engine, slot: Slot) -> None:
         engine.run("CHECKPOINT")
+        self._state = self._state._replace(built=self._state.built or slot.file.stat().st_size)
         slot.stamp(self._state)
         self._unsaved = 0
 
 
-def _state_of(at: Snapshot, rows: int) -> _State:
+def _state_of(at: Snapshot, rows: int, built: int = 0) -> _State:
     seq = at.head.seq
-    return _State(at.head.epoch, seq, at.entry(seq).recorded if seq else 0, rows)
+    return _State(at.head.epoch, seq, at.entry(seq).recorded if seq else 0, rows, built)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from graphmem import model, names
+from graphmem.causal.trajectory import Trajectory
 from graphmem.errors import InputError, NotFoundError
 from graphmem.errors import brief as quoted
 from graphmem.graph import named
@@ -155,11 +156,13 @@ def cypher(session: Session, asked: requests.Cypher) -> results.Table:
 def record(session: Session, asked: requests.Record) -> results.Recorded:
     """Record a run as you go: its task first, then each step with its result, and at last its outcome. One call may
     do several of these. What results state becomes facts, and each step is linked to those that it used."""
-    if asked.tool is None and asked.model_fields_set & {"input", "result", "failed", "used"}:
+    if asked.tool is None and asked.model_fields_set & {"input", "result", "failed", "used", "strategy"}:
         raise InputError("a step needs a `tool`")
-    with session.recorder(asked.run, asked.task) as run:
-        details = asked.model_dump(include={"failed", "used", "id"})
+    with session.recorder(asked.run, asked.task, domain=asked.domain, importance=asked.importance) as run:
+        details = asked.model_dump(include={"failed", "used", "strategy", "id"})
         step = None if asked.tool is None else run.step(asked.tool, asked.input, asked.result, **details)
+        if asked.insight is not None:
+            run.insight(asked.insight, confidence=asked.confidence)
         if asked.outcome is not None:
             run.finish(asked.outcome)
     return results.Recorded.model_validate({"run": run.id, "step": step, "outcome": asked.outcome})
@@ -180,6 +183,61 @@ def inspect(session: Session, asked: requests.Inspect) -> results.Inspected:
     found = {"findings": run.findings(), "suspects": run.suspects(3) if run.outcome != "success" else []}
     shown = {"steps": _slice(steps, asked), "total_steps": len(run.steps), "truncated": _has_more(steps, asked)}
     return results.Inspected.model_validate({"runs": [run], **found, **shown})
+
+
+@operation()
+def similar(session: Session, asked: requests.Similar) -> results.Similar:
+    """Before a task: the past runs that are most like it, what worked and failed in them, and what they noted."""
+    options = asked.model_dump(include={"k", "outcome", "domain"})
+    return results.Similar.model_validate(session.memory.experience.context(_task(session, asked), **options))
+
+
+@operation()
+def suggest(session: Session, asked: requests.Suggest) -> results.Suggestions:
+    """The actions that came next in past runs that went well. Empty where no stored run bears on it."""
+    found = session.memory.experience.suggest(_task(session, asked), k=asked.k)
+    return results.Suggestions.model_validate({"suggestions": found})
+
+
+@operation()
+def fixes(session: Session, asked: requests.Fixes) -> results.Fixes:
+    """After an error: what resolved a like one before."""
+    return results.Fixes.model_validate({"fixes": session.memory.experience.fixes(asked.error, asked.k)})
+
+
+@operation(writes=True)
+def add_fix(session: Session, asked: requests.AddFix) -> results.Written:
+    """Keep what resolved an error, where the recorded steps would not show it."""
+    return _written(session.memory.experience.add_fix(asked.error, asked.correction))
+
+
+@operation()
+def skills(session: Session, asked: requests.Skills) -> results.Skills:
+    """The sequences of actions that have proved to work, with their success rates. Give `feedback` after using one."""
+    return results.Skills.model_validate({"skills": session.memory.experience.skills(asked.task, domain=asked.domain)})
+
+
+@operation(writes=True)
+def feedback(session: Session, asked: requests.Feedback) -> results.Skills:
+    """Say whether a skill worked. One that stops working is retired, and comes back when it works again."""
+    return results.Skills.model_validate({"skills": [session.memory.experience.feedback(**asked.model_dump())]})
+
+
+@operation(writes=True)
+def consolidate(session: Session, asked: requests.Consolidate) -> results.Consolidated:
+    """Distil the recorded runs into skills. Call it now and then, after runs have ended."""
+    experience = session.memory.experience
+    report = experience.consolidate(min_importance=asked.min_importance)
+    found = {"skills": experience.skills(), "contradictions": [each.message for each in report.contradictions]}
+    return results.Consolidated.model_validate({"summary": report.summary, **found})
+
+
+def _task(session: Session, asked: requests.Suggest) -> str | Trajectory:
+    if asked.run is not None:
+        return session.memory.trajectory(asked.run)
+    if asked.task is None:
+        raise InputError("give a `task`, or the id of a `run`")
+    return asked.task
 
 
 def _slice(found: Sequence[T], asked: requests.Paged) -> Sequence[T]:

@@ -12,6 +12,7 @@ Relation = Annotated[str, Field(min_length=1, description='In snake case, such a
 Time = Annotated[
     StrictStr | StrictInt | None, Field(description='Such as "2024-03", "2024-03-01" or "2024-03-01T09:30Z".')
 ]
+Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
 RetryId = Annotated[str | None, Field(description="An id of your own. A call that is repeated with it is stored once.")]
 
 
@@ -114,6 +115,11 @@ class Record(Request):
     result: Any = ""
     failed: StrictBool | None = Field(None, description="By default, the result's text decides.")
     used: list[str] = Field([], description="The ids of the claims that the step relied on.")
+    strategy: str | None = Field(None, description="The approach that the step is part of.")
+    insight: str | None = Field(None, description="Something that later runs should know.")
+    confidence: Fraction | None = Field(None, description="In the insight, from 0 to 1.")
+    domain: str | None = Field(None, description="With `task`: the kind of work.")
+    importance: Fraction | None = Field(None, description="With `task`: how much there is to learn, from 0 to 1.")
     outcome: str | None = Field(None, description='"success" or "failure", with the last call.')
     id: RetryId = None
 
@@ -122,3 +128,41 @@ class Inspect(Paged):
     run: str | None = Field(None, description="Leave it out to list the runs, latest first.")
     why: StrictInt | None = Field(None, description="Show only the steps that this one depended on.")
     impact: StrictInt | None = Field(None, description="Show only the steps that depended on this one.")
+
+
+class Suggest(Request):
+    task: str | None = Field(None, description="For work that has not begun.")
+    run: str | None = Field(
+        None, description="In place of `task`: a run that is being recorded, with its steps so far."
+    )
+    k: StrictInt = Field(3, ge=0, le=50)
+
+
+class Similar(Suggest):
+    outcome: str | None = Field(None, description='Only runs that ended so, such as "success".')
+    domain: str | None = None
+
+
+class Fixes(Request):
+    error: str = Field(description="Its message, or a whole traceback.")
+    k: StrictInt = Field(3, ge=0, le=50)
+
+
+class AddFix(Request):
+    error: str
+    correction: str = Field(description="What resolved it, in a sentence.")
+
+
+class Skills(Request):
+    task: str | None = None
+    domain: str | None = None
+
+
+class Feedback(Request):
+    skill: str = Field(description="Its id.")
+    worked: StrictBool
+    run: str | None = Field(None, description="The run that used it, so that it counts once.")
+
+
+class Consolidate(Request):
+    min_importance: Fraction = 0.2

@@ -171,6 +171,70 @@ class Inspected(Answer):
     suspects: list[Suspect] = Field(default=[], description="The steps most likely to have decided a failure.")
 
 
+class Point(Result):
+    kind: str
+    text: str
+    runs: list[str]
+
+
+class Insight(Result):
+    text: str
+    confidence: float | None
+    trajectory: str
+
+
+class Similar(Answer):
+    runs: list[Run]
+    worked: list[Point]
+    failed: list[Point]
+    insights: list[Insight]
+
+
+class Fix(Result):
+    error: str
+    correction: str
+    score: float = Field(description="How alike the two errors are.")
+    times: int = Field(description="How often this resolved it.")
+    runs: list[str]
+
+
+class Fixes(Answer):
+    fixes: list[Fix]
+
+
+class Suggestion(Result):
+    tool: str
+    action: str
+    confidence: float
+    expected_outcome: float | None = Field(description="The mean reward of the runs that did this at such a point.")
+    example: str = Field(description="Its input in another run. Do not copy its ids.")
+    runs: list[str]
+
+
+class Suggestions(Answer):
+    suggestions: list[Suggestion]
+
+
+class Skill(Result):
+    id: str
+    state: str
+    conditions: list[str]
+    actions: list[str]
+    uses: int
+    success_rate: float | None
+    interval: list[float]
+    examples: list[str]
+
+
+class Skills(Answer):
+    skills: list[Skill]
+
+
+class Consolidated(Skills):
+    summary: str
+    contradictions: list[str]
+
+
 def bounded(answer: Answer, size: int) -> dict[str, Any]:
     """As JSON of at most about `size` characters: long texts are cut first, and then the ends of long lists."""
     whole = answer.model_dump(mode="json")

@@ -4,6 +4,7 @@ import threading
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from graphmem.causal.recorder import Recorder
 from graphmem.errors import InputError, NotFoundError, brief
@@ -20,25 +21,25 @@ class Session:
         self._lock = threading.Lock()
 
     @contextmanager
-    def recorder(self, id: str, task: str | None) -> Iterator[Recorder]:
+    def recorder(self, id: str, task: str | None, **about: Any) -> Iterator[Recorder]:
         """All that is done with it is one transaction. After a failure it is dropped, and made anew from the log."""
         with self._lock:
             with self.memory._ledger.write():
                 recorder = self._recorders.pop(id, None)
                 if recorder is None or not recorder._is_intact():
-                    recorder = self._find(id, task)
+                    recorder = self._find(id, task, about)
                 yield recorder
             self._recorders[id] = recorder
             while len(self._recorders) > _RUNS:
                 self._recorders.popitem(last=False)
 
-    def _find(self, id: str, task: str | None) -> Recorder:
+    def _find(self, id: str, task: str | None, about: dict[str, Any]) -> Recorder:
         try:
             return self.memory.resume(id)
         except NotFoundError:
             if task is None:
                 raise InputError(f"the run {brief(id)} is new, so give its `task`") from None
-        return self.memory.record(task, id=id)
+        return self.memory.record(task, id=id, **about)
 
 
 class Sessions:

@@ -40,6 +40,12 @@ def test_a_value_links_to_the_result_that_introduced_it(mem, result, input):
         assert links(run.step("act", input)) == [(1, "value")]
 
 
+def test_two_commands_are_not_alike_for_the_json_around_them(mem):
+    with mem.record("Go.") as run:
+        run.step("bash", {"command": "make docs"}, "Error 2", exit_code=2)
+        assert links(run.step("bash", {"command": "date"}, "Monday")) == []
+
+
 def test_echoes_instructions_and_boilerplate_link_nothing(mem, tmp_path):
     steps = [
         ("make", {"name": "draft-77"}, "Made draft-77 under policy-12, in utf-8."),

@@ -49,6 +49,21 @@ def test_stored_text_stays_text_in_every_display(mem, visit):
     assert all("&lt;img" in result._repr_html_() for result in shown)
 
 
+def test_what_was_learned_stays_text_too(mem, visit):
+    for _ in range(3):
+        with mem.record(EVIL, domain=EVIL) as run:
+            run.step(EVIL, {}, f"Error: {EVIL}", strategy=EVIL)
+            run.step("mend", {}, "done")
+            run.step(EVIL, {}, "done")
+            run.insight(EVIL)
+            run.finish("success")
+    learned = mem.experience
+    shown = [learned.consolidate(), learned.skills(), learned.context(EVIL), learned.errors(), learned.suggest(EVIL)]
+    page = visit("".join(result._repr_html_() for result in shown))
+    assert (page.locator("img").count(), page.locator("svg").count()) == (0, 1)
+    assert all("&lt;img" in result._repr_html_() for result in shown)
+
+
 def test_a_picture_is_an_image_in_a_saved_notebook(mem):
     mem.add("Alice", "lives_in", "Leeds")
     bundle = mem.history()._repr_mimebundle_()

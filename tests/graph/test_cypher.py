@@ -243,6 +243,8 @@ def test_named_queries(team):
         "impact": ({"trajectory": "checkout-outage", "step": "4"}, "step", [5, 6]),
         "links": ({"trajectory": "checkout-outage", "first": 4, "last": 4}, "via", ["dep-7731"]),
         "used_retracted": ({}, "step", []),
+        "skills": ({}, "id", []),
+        "learned_from": ({"lesson": team.experience.add_fix(team.trajectories()[0].step(4), "Wait.")}, "step", [4]),
     }
     assert answers.keys() == named.catalogue().keys()
     for name, (parameters, shown, expected) in answers.items():

@@ -35,6 +35,19 @@ def test_a_reopened_store_catches_up_from_its_cache(store, builds):
     assert builds() == 1
 
 
+def test_a_file_that_checkpoints_have_bloated_is_built_anew(durable, store, builds, monkeypatch):
+    monkeypatch.setattr(projection, "_CHECKPOINT_EVERY", 10)
+    for number in range(20):
+        durable.add("job", "status", number)
+        assert current(durable) == [str(number)]
+    assert builds() == 1
+    monkeypatch.setattr(projection, "_SLACK", -3 * durable._graph()._state.built)
+    for number in range(20, 25):
+        durable.add("job", "status", number)
+        assert current(durable) == [str(number)]
+    assert builds() > 1 and durable.verify().ok
+
+
 @pytest.mark.parametrize(
     "damage", ["deleted", "truncated", "overwritten", "foreign", "leftover WAL", "bad stamp", "a file"]
 )

@@ -12,6 +12,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from graphmem import Memory
 from graphmem.serve.results import SIZE
+from tests.experience.runs import both, install
 from tests.support import files_with
 
 ACTIVE = "MATCH (s)-[f:FACT]->(o) WHERE active(f) RETURN o.name AS name"
@@ -167,3 +168,21 @@ def test_the_server_outlives_its_engine_and_erases_where_it_may(store):
         assert (await model("cypher", query=ACTIVE))["rows"] == []
 
     talk(test, [store, "--allow-erase", "--timeout", 2])
+
+
+def test_a_model_learns_from_its_runs(durable, store):
+    install(both(durable), "yaml")
+
+    async def test(model):
+        task = "Refund the damaged kettle of buyer 77"
+        await model("record", run="r", task=task, tool="find_customer", insight="Ask for the email.", confidence=0.9)
+        assert (await model("suggest", run="r"))["suggestions"][0]["tool"] == "get_order"
+        assert (await model("similar", task=task))["insights"][0]["text"] == "Ask for the email."
+        await model("add_fix", error="No module named 'yaml'", correction="Install PyYAML.")
+        assert len((await model("fixes", error="ModuleNotFoundError: No module named 'yaml'"))["fixes"]) == 2
+        assert len((await model("consolidate"))["skills"]) == 2
+        (skill,) = (await model("skills", task=task))["skills"]
+        assert (await model("feedback", skill=skill["id"], worked=False, run="r"))["skills"][0]["success_rate"] == 0.8
+        assert "give a `task`" in await model.refused("suggest")
+
+    talk(test, [store])
