@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from graphmem.extract.english.grammar import Grammar
     from graphmem.extract.llm import LLMExtractor
     from graphmem.extract.protocol import Extractor, Message, Outdated, Proposal
+    from graphmem.lab.evaluation import evaluate
     from graphmem.memory import Memory
     from graphmem.model import Claim, Entity, Fact, Observation, Observed, Readout, Receipt, Step
     from graphmem.names import Name, Value
@@ -60,6 +61,7 @@ __all__ = [
     "StoreError",
     "Value",
     "View",
+    "evaluate",
 ]
 
 _MODULES = {
@@ -69,6 +71,7 @@ _MODULES = {
     "extract.english.grammar": "Grammar",
     "extract.llm": "LLMExtractor",
     "extract.protocol": "Extractor Message Outdated Proposal",
+    "lab.evaluation": "evaluate",
     "memory": "Memory",
     "model": "Claim Entity Fact Observation Observed Readout Receipt Step",
     "names": "Name Value",

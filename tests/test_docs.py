@@ -22,7 +22,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     names = {}
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
-    assert names.keys() & {"mem", "AsyncMemory"}
+    assert names.keys() & {"Memory", "AsyncMemory"}
 
 
 def test_links_lead_somewhere():

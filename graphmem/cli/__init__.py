@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from graphmem.cli import demo, experience, reading, runs, serving, text, upkeep, writing
+from graphmem.cli import demo, experience, lab, reading, runs, serving, text, upkeep, writing
 from graphmem.cli.arguments import Commands
 from graphmem.cli.output import note
 from graphmem.errors import GraphmemError, GraphmemWarning
@@ -13,14 +13,15 @@ from graphmem.errors import GraphmemError, GraphmemWarning
 
 def commands() -> Commands:
     found = Commands()
-    for module in (writing, reading, text, runs, experience, upkeep, serving, demo):
+    for module in (writing, reading, text, runs, experience, upkeep, serving, lab, demo):
         module.register(found)
     return found
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 refused or failed, 2 wrong usage."""
-    arguments = commands().parse(sys.argv[1:] if argv is None else argv)
+    arguments = commands().parse(argv := sys.argv[1:] if argv is None else argv)
+    arguments.argv = argv
     if hasattr(sys.stdout, "reconfigure"):  # a console that lacks a character gets its escape
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

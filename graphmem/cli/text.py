@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from graphmem import limits
-from graphmem.cli.arguments import Arguments, Commands, moment, open_store, pair
+from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair
 from graphmem.cli.output import note, print_json, print_table, progress, show
 from graphmem.errors import InputError
 from graphmem.rows import cell
@@ -25,9 +25,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--speaker", help='who "I" is; default: user')
     commands.add(extract).add_argument("ids", metavar="id", nargs="*", help="default: every text")
     for name in ("observe", "extract", "ingest"):
-        commands.named[name].add_argument(
-            "--llm", nargs=2, metavar=("URL", "MODEL"), help="extract with this model; any key goes in GRAPHMEM_LLM_KEY"
-        )
+        offer_llm(commands.named[name])
 
     parser = commands.add(recall, timed=True)
     parser.add_argument("question")
@@ -45,6 +43,11 @@ def register(commands: Commands) -> None:
         commands.named[name].add_argument("--no-decay", action="store_true", help="let nothing fade")
         commands.named[name].add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[])
     commands.add(index)
+
+
+def offer_llm(parser: Parser) -> None:
+    said = "extract with this model; any key goes in GRAPHMEM_LLM_KEY"
+    parser.add_argument("--llm", nargs=2, metavar=("URL", "MODEL"), help=said)
 
 
 def extractor(arguments: Arguments) -> Any:

@@ -51,6 +51,7 @@ class Slots:
         for fact in [fact for fact in self._found.facts if self._leads_on(fact)][:5]:
             if fact.version.object not in subjects and self._of_subject(fact.version.object, False):
                 self._drop_others(fact)
+                self._order_hops(fact)
         if not self._found.facts or question.says("asks_who"):
             for object in self._named:
                 for fact in facts.select(at, self._moment, object=object):
@@ -71,6 +72,15 @@ class Slots:
             for fact in list(self._found.facts):
                 if fact.version.subject == link.version.subject and fact.version.relation in asked and fact != link:
                     del self._found.facts[fact]
+
+    def _order_hops(self, link: Named) -> None:
+        """The second fact answers "Where does my manager live?", and the first "Who is my manager?"."""
+        found, relation = self._found.facts, link.version.relation
+        topic = self._question.vocabulary.topics.get(relation)
+        is_twice = any(self._question.has(f"{noun} s {noun}") for noun in (topic.nouns if topic else [relation]))
+        for fact in [fact for fact in found if fact.version.subject == link.version.object and found[fact] >= ASKED]:
+            lesser = link if is_twice or fact.version.relation != relation else fact
+            found[lesser] = min(found.get(lesser, IMPLIED), IMPLIED)
 
     def _of_subject(self, subject: int, is_open: bool) -> bool:
         at, question, found, before = self._at, self._question, self._found, len(self._found.facts)

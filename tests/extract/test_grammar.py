@@ -38,6 +38,7 @@ HIRED = {"+Sam works_at Initech", "-Sam works_at Acme"}
         ("Big news: we've just relocated from London to Berlin!", MOVED),
         ("I used to live in London, but now I live in Berlin.", MOVED),
         ("Now that I'm based in Berlin, where should I eat?", MOVED),
+        ("I work out at Barbell Hall.", {"+Sam local_gym Barbell Hall"}),
         ("i moved to berlin", {"+Sam lives_in berlin", "-Sam lives_in London"}),
         ("I no longer live in London.", {"-Sam lives_in London"}),
         ("I don’t live in London anymore", {"-Sam lives_in London"}),

@@ -82,6 +82,19 @@ def test_the_facts_are_those_that_bear_on_the_question(life, question, expected)
     assert objects(life.recall(question).facts) == expected
 
 
+@pytest.mark.parametrize("years", [(2020, 2021, 2022), (2022, 2021, 2020)])
+def test_of_two_hops_the_one_that_is_asked_for_comes_first(mem, years):
+    said = [("user", "reports_to", "Priya"), ("Priya", "reports_to", "Omar"), ("Priya", "lives_in", "Tacoma")]
+    for fact, year in zip(said, years, strict=True):
+        mem.add(*fact, valid_from=year)
+    asked = {
+        "Who is my manager?": "Priya",
+        "Who is my manager's manager?": "Omar",
+        "Where does my manager live?": "Tacoma",
+    }
+    assert {question: mem.recall(question).facts[0].object for question in asked} == asked
+
+
 def test_facts_that_were_added_directly_are_recalled_by_name_alias_or_first_name(mem):
     mem.add("Alice Smith", "lives_in", "London", valid_from="2020")
     mem.add("Alice Smith", "lives_in", "Berlin", valid_from="2024")

@@ -73,6 +73,8 @@ class Matcher:
             if part.optional:
                 yield from self._rest(parts[1:], at, found)
         elif part.slot == "...":
+            if [token.word for token in tokens[at : at + 2]] in (["out", "at"], ["out", "for"], ["out", "with"]):
+                return  # "work out" is another verb than "work"
             for end in range(at, min(at + _SKIPPED, len(tokens)) + 1):
                 yield from self._rest(parts[1:], end, found)
                 if end < len(tokens) and self._is_break(tokens[end]):

@@ -1,0 +1,1 @@
+"""`graphmem eval`: plays scenarios into memories, and scores what they answer."""

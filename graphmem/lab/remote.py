@@ -1,0 +1,99 @@
+"""A system behind the black-box HTTP routes."""
+
+import http.client
+import json
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from graphmem.errors import GraphmemError, InputError, brief
+from graphmem.lab.systems import Reply, System, Unsupported, reply_of, texts_in
+from graphmem.lab.trials import Script
+
+NAMESPACE = "graphmem-eval"
+
+_TIMEOUT, _MOST = 120, 32 * 2**20  # seconds; bytes
+_NEEDED = ("reset", "observe", "query")
+_NOT_OFFERED = (403, 404, 405, 501)
+_OPTIONAL = {"valid_at", "known_at", "revises", "kind"}
+
+
+class Client:
+    """It follows no redirect and no proxy, so the token goes to that host alone."""
+
+    def __init__(self, url: str, token: str | None) -> None:
+        try:
+            parts = urlsplit(url)
+            is_plain = parts.hostname and parts.port != 0 and not (parts.username or parts.password or parts.query)
+        except ValueError:
+            is_plain = False
+        if not is_plain or parts.scheme not in ("http", "https"):
+            raise InputError("the URL must be like http://localhost:8470; a token goes in GRAPHMEM_TOKEN")
+        self.url, self._parts = url.rstrip("/"), parts
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+
+    def call(self, route: str, body: dict[str, Any] | None) -> Any:
+        status, text = self._exchange(route, body)
+        is_choosy = status in (400, 422) and not _OPTIONAL.isdisjoint(body or ())
+        if is_choosy or (status in _NOT_OFFERED and route not in _NEEDED):
+            raise Unsupported(f"/{route} gave {status}")
+        try:
+            said = json.loads(text)
+        except (ValueError, RecursionError):
+            said = text
+        if not 200 <= status < 300:
+            why = said.get("message", said) if isinstance(said, dict) else said
+            raise GraphmemError(f"{self.url}/{route} gave {status}: {brief(why, 200)}")
+        return said
+
+    def _exchange(self, route: str, body: dict[str, Any] | None) -> tuple[int, str]:
+        kind = http.client.HTTPSConnection if self._parts.scheme == "https" else http.client.HTTPConnection
+        path = f"{self._parts.path.rstrip('/')}/{route}?namespace={NAMESPACE}"
+        try:
+            connection = kind(self._parts.netloc, timeout=_TIMEOUT)
+            try:
+                sent = None if body is None else json.dumps(body).encode()
+                connection.request("GET" if body is None else "POST", path, sent, self._headers)
+                response = connection.getresponse()
+                return response.status, response.read(_MOST).decode(errors="replace")
+            finally:
+                connection.close()
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            why = getattr(error, "strerror", None) or type(error).__name__  # a message may quote the token
+            raise GraphmemError(f"cannot reach {self.url}/{route}: {why}") from None
+
+
+class Remote(System):
+    def __init__(self, script: Script, client: Client) -> None:
+        self._client = client
+        client.call("reset", {})
+        super().__init__(script)
+
+    def write(self, verb: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if "names" in arguments:
+            keys = ("entity", "alias") if verb == "alias" else ("duplicate", "into")
+            arguments = dict(zip(keys, arguments["names"], strict=True))
+        said = self._client.call(verb, {"ids": [arguments["id"]]} if verb == "erase" else arguments)
+        return said if isinstance(said, dict) else {}
+
+    def ask(self) -> Reply:
+        said = self._client.call(
+            "query", {"query": self.script.question, "speaker": self.script.speaker, **self.moment()}
+        )
+        if not isinstance(said, dict) or said.keys().isdisjoint(("answer", "answers")):
+            raise GraphmemError(f"{self._client.url}/query must give an object with an `answer`, not {brief(said)}")
+        return reply_of(said)
+
+    def held(self, slot: Sequence[str]) -> list[str] | None:
+        said = self._optional("facts", self.lookup(slot))
+        return texts_in(said["facts"], "object") if isinstance(said, dict) and "facts" in said else None
+
+    def stored(self, slot: Sequence[str] | None) -> str | None:
+        said = self._optional("trace", None)
+        return None if said is None else json.dumps(said, ensure_ascii=False)
+
+    def _optional(self, route: str, body: dict[str, Any] | None) -> Any:
+        try:
+            return self._client.call(route, body)
+        except Unsupported:
+            return None
