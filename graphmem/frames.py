@@ -21,7 +21,7 @@ _DECLARED |= dict.fromkeys(("INT64", "INT32", "INT16", "INT8"), int)
 
 def _columns(rows: Rows[Any], records: list[Any]) -> Iterator[tuple[str, list[Any], type | None]]:
     """Each with its values, and their one type if they have one."""
-    for name, declared in zip(rows.columns, rows.types, strict=True):
+    for name, declared in zip(rows.columns, rows._types, strict=True):
         values = [record[name] for record in records]
         kinds = {type(value) for value in values} - {type(None)}
         if not kinds:

@@ -32,7 +32,7 @@ Progress = Callable[[int, int], object]
 
 @dataclass(frozen=True, slots=True)
 class BadRow(Record):
-    shown = ("file", "line", "problem")
+    _shown = ("file", "line", "problem")
 
     file: str
     line: int | None  # None where the whole file was left out

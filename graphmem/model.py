@@ -20,7 +20,7 @@ REPLY = "reply"  # the tool of a step in which the agent speaks instead of calli
 class Claim(Record):
     """Something said. An end (`op == "end"`) has its time in `valid_to`, and may name no object."""
 
-    shown = ("id", "op", "subject", "relation", "object", "valid_from", "valid_to", "status", "source")
+    _shown = ("id", "op", "subject", "relation", "object", "valid_from", "valid_to", "status", "source")
 
     id: str
     op: Literal["add", "end"]
@@ -42,7 +42,7 @@ class Claim(Record):
 class Fact(Record):
     """What follows from the claims of a slot: one object over `[valid_from, valid_to)`."""
 
-    shown = ("subject", "relation", "object", "valid_from", "valid_to")
+    _shown = ("subject", "relation", "object", "valid_from", "valid_to")
 
     id: str
     subject: Scalar
@@ -75,7 +75,7 @@ class Fact(Record):
 class Unknown(Record):
     """A slot whose last fact has stopped, with nothing in its place. `object` is the old value."""
 
-    shown = ("subject", "relation", "object", "since", "reason", "depended_on")
+    _shown = ("subject", "relation", "object", "since", "reason", "depended_on")
 
     subject: Scalar
     relation: str
@@ -90,7 +90,7 @@ class Unknown(Record):
 class Hop(Record):
     """One fact, followed to the entity or value `name`: along its arrow ("out"), or against it."""
 
-    shown = ("name", "relation", "direction", "at", "fact")
+    _shown = ("name", "relation", "direction", "at", "fact")
 
     name: Scalar
     relation: str
@@ -101,7 +101,7 @@ class Hop(Record):
 
 @dataclass(frozen=True, slots=True)
 class Difference(Record):
-    shown = ("change", "subject", "relation", "was", "now")
+    _shown = ("change", "subject", "relation", "was", "now")
 
     change: Literal["added", "removed", "changed"]
     subject: Scalar
@@ -152,7 +152,7 @@ class Receipt(Record):
 
 @dataclass(frozen=True, slots=True)
 class Relation(Record):
-    shown = ("name", "cardinality", "depends_on")
+    _shown = ("name", "cardinality", "depends_on")
 
     name: str
     cardinality: Cardinality
@@ -163,7 +163,7 @@ class Relation(Record):
 class Entity(Record):
     """A thing in the graph. It can be passed wherever a subject or object is expected."""
 
-    shown = ("name", "type", "key", "aliases")
+    _shown = ("name", "type", "key", "aliases")
 
     id: str
     name: str
@@ -178,7 +178,7 @@ class Entity(Record):
 class Duplicate(Record):
     """Two entities that may be one. Nothing is merged until you call `merge`."""
 
-    shown = ("a", "b", "score", "reason")
+    _shown = ("a", "b", "score", "reason")
 
     a: str
     b: str
@@ -191,7 +191,7 @@ class Duplicate(Record):
 class Observation(Record):
     """A message, a tool result, or the record of a claim that was written directly."""
 
-    shown = ("id", "kind", "speaker", "observed_at", "text")
+    _shown = ("id", "kind", "speaker", "observed_at", "text")
 
     id: str
     kind: str
@@ -232,7 +232,7 @@ class Extracted(Record):
 class Link(Record):
     """Evidence that a step used an earlier observation: the rule that found it, and the value it found."""
 
-    shown = ("step", "rule", "via")
+    _shown = ("step", "rule", "via")
 
     step: int | None  # the step whose result it was; None for anything else, such as the first message
     observation: str
@@ -254,7 +254,7 @@ class Link(Record):
 class Step(Record):
     """One action of a run, with its result. A reply's result is what was said back."""
 
-    shown: ClassVar[tuple[str, ...]] = ("number", "tool", "status", "input", "result")
+    _shown: ClassVar[tuple[str, ...]] = ("number", "tool", "status", "input", "result")
 
     id: str
     trajectory: str
@@ -291,7 +291,7 @@ class Step(Record):
 class Insight(Record):
     """Something that an agent noted in a run, for later ones."""
 
-    shown = ("text", "confidence", "trajectory")
+    _shown = ("text", "confidence", "trajectory")
 
     id: str
     text: str
@@ -304,7 +304,7 @@ class Insight(Record):
 class Change(Record):
     """A step's result gave a slot another value than the run had seen, or showed a file or a test."""
 
-    shown = ("step", "subject", "relation", "before", "after")
+    _shown = ("step", "subject", "relation", "before", "after")
 
     step: int
     subject: Scalar
@@ -317,7 +317,7 @@ class Change(Record):
 class Finding(Record):
     """Something in a run that deserves a look."""
 
-    shown = ("kind", "steps", "message")
+    _shown = ("kind", "steps", "message")
 
     kind: str
     steps: tuple[int, ...]
@@ -328,7 +328,7 @@ class Finding(Record):
 class Suspect(Step):
     """A step that may have decided a failure. The scores of a run's steps add up to 1."""
 
-    shown = ("number", "score", "tool", "agent", "reasons")
+    _shown = ("number", "score", "tool", "agent", "reasons")
 
     score: float
     reasons: tuple[str, ...]
@@ -348,7 +348,7 @@ class Divergence(Record):
 class StaleBelief(Record):
     """A step that relied on a claim which did not hold when it ran."""
 
-    shown = ("trajectory", "number", "problem", "message", "affected")
+    _shown = ("trajectory", "number", "problem", "message", "affected")
 
     step: Step
     claim: Claim
@@ -379,7 +379,7 @@ class StaleBelief(Record):
 class Readout(Record):
     """A fact, what states it, and the steps that led to its first statement, oldest first."""
 
-    shown = ("fact", "summary")
+    _shown = ("fact", "summary")
 
     fact: Fact
     evidence: Rows[Observation]

@@ -46,20 +46,20 @@ class Record(_Displayed):
 
     __slots__ = ()
     __dataclass_fields__: ClassVar[dict[str, Any]]
-    shown: ClassVar[tuple[str, ...]] = ()  # the columns of a table for people
+    _shown: ClassVar[tuple[str, ...]] = ()  # the columns of a table for people
 
     @classmethod
-    def columns(cls) -> list[str]:
+    def _columns(cls) -> list[str]:
         return [field.name for field in dataclasses.fields(cls) if not field.name.startswith("_")]
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: plain(getattr(self, name)) for name in self.columns()}
+        return {name: plain(getattr(self, name)) for name in self._columns()}
 
 
 class Rows(_Displayed, list[T]):
     """A list of records, or of the rows of a Cypher query."""
 
-    picture: Picture | None = None
+    _picture: Picture | None = None
     truncated = False  # whether a row limit cut the result short
 
     def __init__(self, items: Iterable[T] = (), of: type[Record] | Sequence[str] | dict[str, str] = ()) -> None:
@@ -68,18 +68,18 @@ class Rows(_Displayed, list[T]):
 
     @property
     def columns(self) -> list[str]:
-        return self._of.columns() if isinstance(self._of, type) else list(self._of)
+        return self._of._columns() if isinstance(self._of, type) else list(self._of)
 
-    def table(self, limit: int | None = None) -> tuple[list[str], list[list[str]]]:
+    def _table(self, limit: int | None = None) -> tuple[list[str], list[list[str]]]:
         """The headings and cells that people are shown."""
-        heads = list(self._of.shown) if isinstance(self._of, type) else self.columns
-        heads += ["recorded_from", "recorded_to"] * (self.picture == "beliefs")
+        heads = list(self._of._shown) if isinstance(self._of, type) else self.columns
+        heads += ["recorded_from", "recorded_to"] * (self._picture == "beliefs")
         return heads, [
             [cell(row[head] if isinstance(row, dict) else getattr(row, head)) for head in heads] for row in self[:limit]
         ]
 
     @property
-    def types(self) -> list[Any]:
+    def _types(self) -> list[Any]:
         """Those of the columns: a record's annotations, or the engine's names."""
         if isinstance(self._of, type):
             return [self._of.__dataclass_fields__[name].type for name in self.columns]
@@ -92,7 +92,7 @@ class Rows(_Displayed, list[T]):
         needed = {"subject_id"} if picture != "graph" else {"subject_id", "fact"}
         if picture and needed.isdisjoint(self.columns):
             raise InputError(f"only facts can be drawn as {picture!r}")
-        self.picture = picture
+        self._picture = picture
         return self
 
     def to_pandas(self) -> Any:
@@ -112,7 +112,7 @@ class Rows(_Displayed, list[T]):
         return of_rows(self)
 
     def __repr__(self) -> str:
-        text = aligned(*self.table(_SHOWN), widest=_WIDTH)
+        text = aligned(*self._table(_SHOWN), widest=_WIDTH)
         if len(self) > _SHOWN:
             return f"{text}\n… {_SHOWN} of {len(self):,} rows"
         return text if self else f"{text}\n(no rows)"
@@ -123,12 +123,12 @@ class Sections(Record):
 
     __slots__ = ()
 
-    def sections(self) -> dict[str, Rows[Any]]:
+    def _sections(self) -> dict[str, Rows[Any]]:
         """The parts that are not empty, in order."""
-        return {name: rows for name in self.columns() if isinstance(rows := getattr(self, name), Rows) and rows}
+        return {name: rows for name in self._columns() if isinstance(rows := getattr(self, name), Rows) and rows}
 
     def _tables(self) -> str:
-        return "\n\n".join(f"{name}:\n{rows!r}" for name, rows in self.sections().items())
+        return "\n\n".join(f"{name}:\n{rows!r}" for name, rows in self._sections().items())
 
 
 def plain(value: Any) -> Any:

@@ -25,7 +25,7 @@ from graphmem.times import to_datetime
 class Trajectory(Record):
     """One run of an agent, as it stood when it was read. Its steps are fetched on first use."""
 
-    shown = ("id", "outcome", "started_at", "task")
+    _shown = ("id", "outcome", "started_at", "task")
 
     id: str
     task: str | None

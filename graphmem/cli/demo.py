@@ -18,7 +18,7 @@ def demo(arguments: Arguments) -> None:
         mem.ingest([EXAMPLES / "team.csv", EXAMPLES / "incident.json"])
 
         print("1. A new value closes the old one. Nothing is deleted.\n")
-        print_table(*mem.history("Alice", "lives_in").table(), "   ")
+        print_table(*mem.history("Alice", "lives_in")._table(), "   ")
 
         print("\n2. In June we learned that Bob had changed jobs in March. Where did he work?\n")
         days = ("2024-02-01", "2024-04-01")

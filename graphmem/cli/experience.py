@@ -72,9 +72,9 @@ def context(arguments: Arguments) -> None:
     elif arguments.prompt is not None:
         print(found.to_prompt(arguments.prompt))
     else:
-        for number, (name, rows) in enumerate(found.sections().items()):
+        for number, (name, rows) in enumerate(found._sections().items()):
             print("\n" * bool(number) + name)
-            print_table(*rows.table(), indent="  ", widest=160)
+            print_table(*rows._table(), indent="  ", widest=160)
 
 
 def suggest(arguments: Arguments) -> None:
@@ -110,7 +110,7 @@ def consolidate(arguments: Arguments) -> None:
     if arguments.json:
         return print_json(report)
     print(report.summary)
-    for table in [report.outline()] * bool(report.patterns) + [report.contradictions.table()] * bool(
+    for table in [report._outline()] * bool(report.patterns) + [report.contradictions._table()] * bool(
         report.contradictions
     ):
         print()

@@ -36,7 +36,7 @@ def eval_(arguments: Arguments) -> int:
     """Check that a memory serves no stale facts. Exit status 1 if it fails the gate."""
     from graphmem.extract.english.grammar import Grammar
     from graphmem.lab.evaluation import evaluate
-    from graphmem.lab.results import Result, bounds
+    from graphmem.lab.results import CaseResult, bounds
 
     gate = {name: getattr(arguments, name) for name in ("min_accuracy", "max_stale_rate", "layer")}
     bounds(**gate)
@@ -51,11 +51,11 @@ def eval_(arguments: Arguments) -> int:
     if arguments.json:
         print_json({"passed": not shortfalls, "shortfalls": shortfalls, **done.to_dict()})
     else:
-        print_table(*done.scores.table())
+        print_table(*done.scores._table())
         gated = {(each.scenario, each.case): each for each in reversed(done.failures) if each.layer == arguments.layer}
         if gated:
             print(f"\n{len(gated)} case{'s' * (len(gated) > 1)} failed in the {arguments.layer} layer:")
-            print_table(*Rows(reversed(gated.values()), Result).table(_SHOWN), widest=60)
+            print_table(*Rows(reversed(gated.values()), CaseResult)._table(_SHOWN), widest=60)
     for layer in dict.fromkeys(each.layer for each in done.failures):
         causes = Counter(each.cause for each in done.failures if each.layer == layer).most_common()
         note(f"failures in the {layer} layer: {', '.join(f'{count} in {cause}' for cause, count in causes)}")

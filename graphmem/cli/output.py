@@ -34,7 +34,7 @@ def show(arguments: Arguments, rows: Rows[Any], empty: str = "no rows") -> None:
     if arguments.json:
         print_json(rows)
     elif rows:
-        print_table(*rows.table())
+        print_table(*rows._table())
     else:
         note(empty)
 

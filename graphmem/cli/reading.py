@@ -130,7 +130,7 @@ def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:
     if arguments.json:
         print_json([{**fact.to_dict(), "claims": [claim.id for claim in fact.claims]} for fact in found])
     elif found:
-        print_table(*found.table())
+        print_table(*found._table())
     if not found:
         note(_nothing(mem, arguments))
 

@@ -122,12 +122,12 @@ def _print(arguments: Arguments, found: "Recall | Brief") -> None:
         print_json(found)
     elif arguments.prompt is not None:
         print(found.to_prompt(arguments.prompt))
-    elif not (sections := found.sections()):
+    elif not (sections := found._sections()):
         note(repr(found))
     else:
         for number, (name, rows) in enumerate(sections.items()):
             print("\n" * bool(number) + f"{name}:")
-            print_table(*rows.table(), "  ", widest=200)
+            print_table(*rows._table(), "  ", widest=200)
 
 
 def list_(arguments: Arguments) -> None:

@@ -26,6 +26,7 @@ def register(commands: Commands) -> None:
         for option in ("--valid-from", "--valid-to", "--observed-at") if run is add else ("--at", "--observed-at"):
             parser.add_argument(option, metavar="TIME")
         parser.add_argument("--source", help="where this comes from")
+        parser.add_argument("--id", help="your own; a retried call is then stored once")
     parser = commands.named["add"]
     parser.add_argument("--status", default="asserted", choices=["asserted", "planned", "uncertain", "hypothetical"])
     parser.add_argument("--confidence", type=float, help="from 0 to 1")
@@ -63,7 +64,7 @@ def ingest(arguments: Arguments) -> None:
         return print_json(report)
     print(report)
     if report.skipped:
-        print_table(*report.skipped.table())
+        print_table(*report.skipped._table())
     if report.ignored_columns:
         note(f"columns not used: {', '.join(report.ignored_columns)}")
     return None
@@ -71,7 +72,7 @@ def ingest(arguments: Arguments) -> None:
 
 def add(arguments: Arguments) -> None:
     """Claim that something holds."""
-    options = ("valid_from", "valid_to", "observed_at", "status", "confidence", "source")
+    options = ("valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
     with open_store(arguments, create=True) as mem:
         object = object_of(mem, arguments)
         assert object is not None
@@ -81,7 +82,7 @@ def add(arguments: Arguments) -> None:
 
 def end(arguments: Arguments) -> None:
     """Claim that something stopped being true."""
-    options = {option: getattr(arguments, option) for option in ("at", "observed_at", "source")}
+    options = {option: getattr(arguments, option) for option in ("at", "observed_at", "source", "id")}
     with open_store(arguments) as mem:
         receipt = mem.end(arguments.subject, arguments.relation, object_of(mem, arguments), **options)
         _confirm(arguments, "ended", receipt)

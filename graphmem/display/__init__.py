@@ -19,9 +19,9 @@ def picture(result: Any) -> str | None:
         return None
     if isinstance(result[0], Skill):
         return skills.picture(result)
-    if result.picture in ("timeline", "beliefs"):
-        return (charts.timeline if result.picture == "timeline" else charts.beliefs)(result)
-    is_graph = result.picture == "graph" or any(True for _ in elements_in(result[:200]))
+    if result._picture in ("timeline", "beliefs"):
+        return (charts.timeline if result._picture == "timeline" else charts.beliefs)(result)
+    is_graph = result._picture == "graph" or any(True for _ in elements_in(result[:200]))
     return diagrams.graph(result) if is_graph else None
 
 

@@ -21,9 +21,9 @@ def of(result: Any) -> str:
 def _of(result: Any) -> str:
     if isinstance(result, Consolidation):
         conflicts = f"<p><b>contradictions</b></p>{table(result.contradictions)}" * bool(result.contradictions)
-        return f"<p>{escape(result.summary)}</p>{_grid(*result.outline()) * bool(result.patterns)}{conflicts}"
+        return f"<p>{escape(result.summary)}</p>{_grid(*result._outline()) * bool(result.patterns)}{conflicts}"
     if isinstance(result, Sections):
-        sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result.sections().items())
+        sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result._sections().items())
         return sections or _faint(repr(result))
     if isinstance(result, Trajectory):
         return table(result.steps)
@@ -34,7 +34,7 @@ def _of(result: Any) -> str:
             [],
             [
                 [name, cell(getattr(result, name))]
-                for name in result.columns()
+                for name in result._columns()
                 if getattr(result, name) not in (None, ())
             ],
         )
@@ -44,7 +44,7 @@ def _of(result: Any) -> str:
 
 
 def table(rows: Rows[Any], most: int = _ROWS) -> str:
-    heads, cells = rows.table(most)
+    heads, cells = rows._table(most)
     used = [at for at, head in enumerate(heads) if head not in ("reason", "at") or any(line[at] for line in cells)]
     note = _faint("The query had more rows than max_rows.") if rows.truncated else "" if rows else _faint("No rows.")
     return (

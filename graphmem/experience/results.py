@@ -17,7 +17,7 @@ def percent(share: float | None) -> str:
 
 @dataclass(frozen=True, repr=False)
 class SimilarRun(Trajectory):
-    shown = ("id", "score", "outcome", "task")
+    _shown = ("id", "score", "outcome", "task")
 
     score: float
 
@@ -26,7 +26,7 @@ class SimilarRun(Trajectory):
 class Fix(Record):
     """What resolved an error. `steps` is its latest case: the failure, what was changed, and the try that worked."""
 
-    shown = ("score", "error", "correction", "times", "occurrences")
+    _shown = ("score", "error", "correction", "times", "occurrences")
 
     id: str | None  # of one that was given with `add_fix`
     error: str
@@ -43,7 +43,7 @@ class Fix(Record):
 class Recurrence(Record):
     """One kind of error. Ids, numbers and paths are left out of it."""
 
-    shown = ("occurrences", "runs", "resolved", "after_fix", "tools", "error")
+    _shown = ("occurrences", "runs", "resolved", "after_fix", "tools", "error")
 
     error: str
     tools: tuple[str, ...]
@@ -56,7 +56,7 @@ class Recurrence(Record):
 
 @dataclass(frozen=True, slots=True)
 class Suggestion(Record):
-    shown = ("action", "confidence", "expected_outcome", "error_rate", "example", "runs")
+    _shown = ("action", "confidence", "expected_outcome", "error_rate", "example", "runs")
 
     tool: str
     action: str  # in general terms, such as "run tests" for a shell
@@ -71,7 +71,7 @@ class Suggestion(Record):
 class Pattern(Record):
     """A way of going about a task, or at a higher `level`, a group of them."""
 
-    shown: ClassVar[tuple[str, ...]] = ("id", "uses", "success", "conditions", "name", "problems")
+    _shown: ClassVar[tuple[str, ...]] = ("id", "uses", "success", "conditions", "name", "problems")
 
     id: str
     level: str
@@ -94,7 +94,7 @@ class Pattern(Record):
 class Skill(Pattern):
     """A pattern that has proved itself. Its figures include feedback. It is data: nothing executes it."""
 
-    shown = ("id", "state", "uses", "success", "conditions", "name")
+    _shown = ("id", "state", "uses", "success", "conditions", "name")
 
     state: State
     since: datetime
@@ -109,7 +109,7 @@ class Skill(Pattern):
 
 @dataclass(frozen=True, slots=True)
 class Contradiction(Record):
-    shown = ("kind", "message", "runs")
+    _shown = ("kind", "message", "runs")
 
     kind: str
     message: str
@@ -148,19 +148,19 @@ class Consolidation(Sections):
             f"{self.left_out:,} runs were left out, and {self.pruned} patterns pruned; {', '.join(scores)}"
         )
 
-    def outline(self) -> tuple[list[str], list[list[str]]]:
+    def _outline(self) -> tuple[list[str], list[list[str]]]:
         """The ladder as an indented table."""
         every = {each.id: each for rows in (self.categories, self.techniques, self.patterns) for each in rows}
         lines, stack = [], [(0, each) for each in reversed(self.principles)]
         while stack:
             depth, each = stack.pop()
-            _, (cells,) = Rows([each], Pattern).table()
+            _, (cells,) = Rows([each], Pattern)._table()
             lines.append(["· " * depth + each.level, *cells[1:3], cells[3] * (not each.members), *cells[4:]])
             stack += [(depth + 1, every[id]) for id in reversed(each.members) if id in every]
-        return ["level", *Pattern.shown[1:]], lines
+        return ["level", *Pattern._shown[1:]], lines
 
     def __repr__(self) -> str:
-        parts = [self.summary, *[aligned(*self.outline(), widest=90)] * bool(self.patterns)]
+        parts = [self.summary, *[aligned(*self._outline(), widest=90)] * bool(self.patterns)]
         return "\n\n".join(parts + [f"contradictions:\n{self.contradictions!r}"] * bool(self.contradictions))
 
 
@@ -168,7 +168,7 @@ class Consolidation(Sections):
 class Point(Record):
     """Something that worked, or failed, in some of the similar runs."""
 
-    shown = ("kind", "text", "runs")
+    _shown = ("kind", "text", "runs")
 
     kind: str  # "actions", "strategy", "fix", "error" or "finding"
     text: str

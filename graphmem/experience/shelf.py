@@ -23,7 +23,7 @@ def skill(at: Snapshot, standing: Standing) -> Skill:
     pattern = replace(_pattern(at, standing.pattern), uses=tally.tries, success_rate=tally.rate)
     actions = pattern.actions
     return Skill(
-        **{name: getattr(pattern, name) for name in Pattern.columns()},
+        **{name: getattr(pattern, name) for name in Pattern._columns()},
         state=standing.state,
         since=to_datetime(standing.since),
         interval=tally.interval,

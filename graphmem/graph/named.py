@@ -22,7 +22,7 @@ _PARAMETER = re.compile(r"// \$(\w+) \((entity|relation|time|text|number)(, opti
 
 @dataclass(frozen=True, slots=True)
 class NamedQuery(Record):
-    shown = ("name", "required", "optional", "purpose")
+    _shown = ("name", "required", "optional", "purpose")
 
     name: str
     purpose: str

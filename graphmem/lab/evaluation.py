@@ -13,7 +13,7 @@ from graphmem import limits
 from graphmem.errors import GraphmemError, InputError, NotFoundError
 from graphmem.lab import baselines, scenarios, scoring
 from graphmem.lab.remote import Client, Remote
-from graphmem.lab.results import Evaluation, Result, Score, scores
+from graphmem.lab.results import CaseResult, Evaluation, Score, scores
 from graphmem.lab.scenarios import JOINING, TAKING_BACK, Event
 from graphmem.lab.systems import Local, Reply, System, Unsupported
 from graphmem.lab.trials import Layer, Trial, trials
@@ -41,7 +41,7 @@ def evaluate(
     client = None if url is None else Client(url, os.environ.get("GRAPHMEM_TOKEN"))
     given = [limits.path(f, "a scenario file") for f in ([files] if isinstance(files, str | os.PathLike) else files)]
     drawn, digest = _draw(given, built_in, range(limits.count(seed, "seed"), seed + seeds))
-    results, skipped = Rows[Result]((), Result), Counter[str]()
+    results, skipped = Rows[CaseResult]((), CaseResult), Counter[str]()
     for done, (number, trial) in enumerate(drawn, 1):
         try:
             results += _play(trial, number, memory, client, skipped)
@@ -76,10 +76,10 @@ def _draw(given: list[Path], built_in: bool, seeds: range) -> tuple[list[tuple[i
 
 def _play(
     trial: Trial, seed: int, memory: Callable[[], Memory], client: Client | None, skipped: Counter[str]
-) -> Iterator[Result]:
+) -> Iterator[CaseResult]:
     directly: dict[str, bool | None] = {}  # whether each system's slot was right in the direct layer
 
-    def judged(name: str, layer: Layer, reply: Reply, system: System | None, held: list[str] | None) -> Result:
+    def judged(name: str, layer: Layer, reply: Reply, system: System | None, held: list[str] | None) -> CaseResult:
         holds = None if held is None else scoring.is_right(trial.key, held)
         resolves = layer == "text" and directly.get(name) is not False
         directly[name], verdict = holds, scoring.verdict(trial, reply)
@@ -118,7 +118,7 @@ def _result(
     reply: Reply,
     verdict: scoring.Verdict,
     cause: scoring.Cause | None,
-) -> Result:
+) -> CaseResult:
     key, script = trial.key, trial.scripts[layer]
     fault = key.fault or ("stale recall" if key.change == "update" else "premature update")
     own = [event for event in script.events if event.id in trial.own]
@@ -127,7 +127,9 @@ def _result(
     when += [f"as known after event {trial.own.index(script.known_after) + 1}"] if script.known_after else []
     question = script.question + f" ({', '.join(when)})" * bool(when)
     about = trial.scenario.name, trial.number, trial.scenario.family, fault, key.change, key.wording
-    return Result(name, layer, seed, *about, told, question, tuple(key.expect), tuple(reply.answers), *verdict, cause)
+    return CaseResult(
+        name, layer, seed, *about, told, question, tuple(key.expect), tuple(reply.answers), *verdict, cause
+    )
 
 
 def _line(event: Event, ids: list[str | None]) -> str:

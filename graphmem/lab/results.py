@@ -18,10 +18,10 @@ _RATES = {"accuracy": "correct", "stale_rate": "stale", "false_supersessions": "
 
 
 @dataclass(frozen=True, slots=True)
-class Result(Record):
+class CaseResult(Record):
     """One system's answer in one case, layer and seed."""
 
-    shown = ("layer", "seed", "scenario", "case", "question", "expected", "answers", "cause")
+    _shown = ("layer", "seed", "scenario", "case", "question", "expected", "answers", "cause")
 
     system: str
     layer: Layer
@@ -69,7 +69,7 @@ class Rate(Record):
 
 @dataclass(frozen=True, slots=True)
 class Score(Record):
-    shown = ("layer", "system", "cases", *_RATES)
+    _shown = ("layer", "system", "cases", *_RATES)
 
     layer: Layer
     system: str
@@ -87,12 +87,12 @@ class Evaluation(Record):
     system: str  # the one under test
     scores: Rows[Score]
     skipped: dict[str, int] = field(hash=False)  # the cases that it could not be given, by the reason
-    results: Rows[Result]
+    results: Rows[CaseResult]
 
     @property
-    def failures(self) -> Rows[Result]:
+    def failures(self) -> Rows[CaseResult]:
         """Those of the system under test."""
-        return Rows((each for each in self.results if each.system == self.system and not each.correct), Result)
+        return Rows((each for each in self.results if each.system == self.system and not each.correct), CaseResult)
 
     def shortfalls(
         self, *, min_accuracy: float | None = None, max_stale_rate: float | None = None, layer: Layer = "direct"
@@ -114,7 +114,7 @@ class Evaluation(Record):
         return page("evaluation", "Evaluation", self.to_dict(), path)
 
     def __repr__(self) -> str:
-        return aligned(*self.scores.table())
+        return aligned(*self.scores._table())
 
 
 def bounds(min_accuracy: float | None, max_stale_rate: float | None, layer: str) -> tuple[float, float]:
@@ -124,14 +124,14 @@ def bounds(min_accuracy: float | None, max_stale_rate: float | None, layer: str)
     return least, 1 if max_stale_rate is None else limits.fraction(max_stale_rate, "max_stale_rate")
 
 
-def scores(results: Sequence[Result], systems: Sequence[str]) -> Iterator[Score]:
+def scores(results: Sequence[CaseResult], systems: Sequence[str]) -> Iterator[Score]:
     for layer, system in ((layer, system) for layer in LAYERS for system in systems):
         if own := [each for each in results if (each.layer, each.system) == (layer, system)]:
             rates: dict[str, Any] = {name: _rate(own, mark) for name, mark in _RATES.items()}
             yield Score(layer, system, len(own), **rates, causes=dict(Counter(e.cause for e in own if e.cause)))
 
 
-def _rate(results: Sequence[Result], mark: str) -> Rate | None:
+def _rate(results: Sequence[CaseResult], mark: str) -> Rate | None:
     by_seed = defaultdict[int, list[bool]](list)
     for each in results:
         if mark != "false_supersession" or each.change != "update":

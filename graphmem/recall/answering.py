@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
-from graphmem import names, records
+from graphmem import limits, names, records
 from graphmem.errors import InputError, brief
 from graphmem.extract.english.vocabulary import built_in
 from graphmem.ledger import claims, search
@@ -35,12 +35,9 @@ class Options:
     diversity: float = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.k, Integral) or self.k < 0:
-            raise InputError(f"k must be a whole number from 0 up, not {brief(self.k)}")
+        limits.count(self.k, "k"), limits.fraction(self.diversity, "diversity")
         if not isinstance(self.min_score, Real) or not self.min_score >= 0:
             raise InputError(f"min_score must be a number from 0 up, not {brief(self.min_score)}")
-        if not isinstance(self.diversity, Real) or not 0 <= self.diversity <= 1:
-            raise InputError(f"diversity must be a number from 0 to 1, not {brief(self.diversity)}")
 
 
 def answer(index: Index, at: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:

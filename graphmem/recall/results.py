@@ -13,7 +13,7 @@ from graphmem.rows import Record, Rows, Sections, cell, shorten
 class Correction(Record):
     """The question rests on a value that no longer holds."""
 
-    shown = ("subject", "relation", "outdated", "since", "now")
+    _shown = ("subject", "relation", "outdated", "since", "now")
 
     subject: Scalar
     relation: str
@@ -31,7 +31,7 @@ class Correction(Record):
 class Evidence(Record):
     """A stored text. Its `score` is the sum of its `parts`, times its `fade`."""
 
-    shown = ("id", "score", "speaker", "observed_at", "text", "reason")
+    _shown = ("id", "score", "speaker", "observed_at", "text", "reason")
 
     id: str
     text: str
@@ -51,7 +51,7 @@ class Evidence(Record):
 class Note(Record):
     """An observation with its age in days, counted from when it was last said or confirmed."""
 
-    shown = ("id", "kind", "speaker", "age", "fade", "text", "reason")
+    _shown = ("id", "kind", "speaker", "age", "fade", "text", "reason")
 
     id: str
     kind: str

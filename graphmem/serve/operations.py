@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from graphmem import model, names
 from graphmem.causal.trajectory import Trajectory
-from graphmem.errors import InputError, NotFoundError
-from graphmem.errors import brief as quoted
+from graphmem.errors import InputError, NotFoundError, brief as quoted
 from graphmem.graph import named
 from graphmem.relations import built_in_relations
 from graphmem.rows import as_json
@@ -78,15 +77,15 @@ def add(session: Session, asked: requests.Add) -> results.Written:
     status and others: see the schema), the old value is closed, and kept as history."""
     mem, relation = session.memory, names.relation_name(asked.relation)
     with mem.batch():
-        if asked.one is not None:
+        if asked.cardinality is not None:
             known = {**built_in_relations(), **{each.name: each for each in mem.relations()}}.get(relation)
             if known is None:
-                mem.define(relation, cardinality="one" if asked.one else "many")
-            elif (known.cardinality == "one") != asked.one:
+                mem.define(relation, cardinality=asked.cardinality)
+            elif known.cardinality != asked.cardinality:
                 raise InputError(
-                    f"{quoted(relation)} is defined as {known.cardinality!r}; leave out `one`, or use another"
+                    f"{quoted(relation)} is defined as {known.cardinality!r}; leave out `cardinality`, or use another"
                 )
-        receipt = mem.add(**asked.model_dump(exclude={"one"}))
+        receipt = mem.add(**asked.model_dump(exclude={"cardinality"}))
     return _written(receipt)
 
 
@@ -163,8 +162,8 @@ def record(session: Session, asked: requests.Record) -> results.Recorded:
         step = None if asked.tool is None else run.step(asked.tool, asked.input, asked.result, **details)
         if asked.insight is not None:
             run.insight(asked.insight, confidence=asked.confidence)
-        if asked.outcome is not None:
-            run.finish(asked.outcome)
+        if asked.outcome is not None or asked.reward is not None:
+            run.finish(asked.outcome, reward=asked.reward)
     return results.Recorded.model_validate({"run": run.id, "step": step, "outcome": asked.outcome})
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from graphmem.model import Status
+from graphmem.model import Cardinality, Status
 
 Value = StrictStr | StrictInt | StrictFloat | StrictBool
 Name = Annotated[StrictStr | StrictInt, Field(description='A name, such as "Alice". The speaker is "user" by default.')]
@@ -42,12 +42,12 @@ class Observe(Request):
 
 class Recall(Timed):
     query: str = Field(description="A question, in full.", validation_alias=AliasChoices("query", "question"))
-    k: StrictInt = Field(8, ge=0, le=100, description="How many texts.")
+    k: StrictInt = Field(10, ge=0, le=100, description="How many texts.")
     speaker: str = Field("user", description='Who "I" is in the question.')
 
 
 class Brief(Request):
-    k: StrictInt = Field(8, ge=0, le=100, description="How many notes.")
+    k: StrictInt = Field(10, ge=0, le=100, description="How many notes.")
     speaker: str = "user"
 
 
@@ -59,10 +59,11 @@ class Add(Request):
     valid_to: Time = Field(None, description="Until when, if that is known already.")
     observed_at: Time = None
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
-    one: StrictBool | None = Field(
+    cardinality: Cardinality | None = Field(
         None,
-        description="For a relation that is new: true if a subject has one value at a time, so that this replaces it.",
+        description='For a relation that is new: "one" if a subject has one value at a time, so that this replaces it.',
     )
+    confidence: Fraction | None = None
     source: str | None = Field(None, description="Where it comes from, such as the id of a text.")
     id: RetryId = None
 
@@ -73,6 +74,7 @@ class End(Request):
     object: Value | None = Field(None, description="Leave it out to end every value.")
     at: Time = None
     observed_at: Time = None
+    source: str | None = None
     id: RetryId = None
 
 
@@ -121,6 +123,7 @@ class Record(Request):
     domain: str | None = Field(None, description="With `task`: the kind of work.")
     importance: Fraction | None = Field(None, description="With `task`: how much there is to learn, from 0 to 1.")
     outcome: str | None = Field(None, description='"success" or "failure", with the last call.')
+    reward: StrictFloat | None = Field(None, description="With `outcome`: its score.")
     id: RetryId = None
 
 

@@ -1,12 +1,13 @@
+import os
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from benchmarks.extraction import LABELS, measure
 from graphmem import Grammar, GraphmemWarning, InputError, Memory, Message
 from graphmem.extract.english.vocabulary import built_in
+from tests.support import python
 
 NOW = "2025-06-15 12:00"  # a Sunday
 BACKGROUND = "I live in London. I work at Acme. I am vegetarian. I like jazz. I own a Honda Civic. My manager is Priya."
@@ -230,3 +231,14 @@ def test_extraction_needs_no_embedder():
 
     with Memory(embedder=Broken()) as mem:
         assert [claim.object for claim in mem.observe("I live in Leeds.").claims] == ["Leeds"]
+
+
+def test_every_process_reads_a_text_alike():
+    code = """
+        from graphmem import Memory
+        from graphmem.extract.english.vocabulary import built_in
+        print([len(Memory().observe(text).claims) for text in ("I've got a broken wrist", "I've really gotten into jazz lately.")])
+        print(sorted((word, sorted(forms.items())) for word, forms in built_in().forms.items()))
+    """
+    (said,) = {python(code, env={**os.environ, "PYTHONHASHSEED": seed}) for seed in "1245"}
+    assert said.startswith("[1, 1]")

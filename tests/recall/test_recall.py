@@ -206,7 +206,7 @@ def test_a_search_is_text(query):
 
 
 def test_an_empty_question_or_store_recalls_nothing(life):
-    assert not life.recall("").sections()
+    assert not life.recall("")._sections()
     with Memory() as empty:
         assert empty.recall("Where do I live?").to_prompt() == ""
 

@@ -69,7 +69,7 @@ def test_two_servers_share_one_store(request, log):
         await other("end", subject="user", relation="lives_in", at="2025")
         assert [slot["object"] for slot in (await one("brief"))["unknown"]] == ["London"]
         for model, mood in ((one, "calm"), (other, "cross")):
-            await model("add", subject="Bob", relation="temper", object=mood, one=True)
+            await model("add", subject="Bob", relation="temper", object=mood, cardinality="one")
         assert values(await one("facts", subject="Bob")) == ["cross"]
         await asyncio.gather(*(m("add", subject="n", relation="r", object=n) for n, m in enumerate([one, other] * 20)))
         assert (await other("facts", subject="n"))["total"] == 40
@@ -128,7 +128,9 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
         assert "write it like 2024-03-01" in await model.refused("facts", valid_at="last week")
         assert "`facts` and `history` give the ids" in await model.refused("retract", id="Berlin")
         assert "give its `task`" in await model.refused("record", run="new", tool="look")
-        assert "defined as 'one'" in await model.refused("add", subject="A", relation="lives_in", object=1, one=False)
+        assert "defined as 'one'" in await model.refused(
+            "add", subject="A", relation="lives_in", object=1, cardinality="many"
+        )
         assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_IN]->(o) RETURN o")
         assert "read-only" in await model.refused("cypher", query="MATCH (n) DELETE n")
         assert "--allow-erase" in await model.refused("erase", entity="Alice")

@@ -84,11 +84,13 @@ class Vocabulary:
             for effect in _EFFECTS:
                 for text in fields.get(effect, ()):
                     self._add(topic, effect, text)
-        irregular = {forms[0]: forms[1:] for forms in map(str.split, self.words["irregular"])}
-        for verb in sorted({*self.phrasings, *self.words["verb"], *irregular}):
-            for form, word in _inflected(verb, irregular.get(verb)):
+        # Sets are sorted, since their order differs from one process to the next. A verb may be irregular in two ways.
+        irregular = sorted(map(str.split, self.words["irregular"]))
+        regular = {*self.phrasings, *self.words["verb"]} - {forms[0] for forms in irregular}
+        for verb, *pasts in sorted([*irregular, *([verb] for verb in regular)]):
+            for form, word in _inflected(verb, pasts):
                 self.forms[word][form] = verb
-        self.same = {pair.split()[0]: pair.split()[-1] for pair in self.words["same"]}
+        self.same = {pair.split()[0]: pair.split()[-1] for pair in sorted(self.words["same"])}
         self.nouns = {noun: topic for topic in self.topics.values() for noun in topic.nouns}
         self.function = set[str]().union(*(self.words[k] for k in ("pronoun", "link", "preposition", "auxiliary")))
         self._patterns: dict[str, re.Pattern[str]] = {}
@@ -173,7 +175,7 @@ def _part(word: str) -> Part:
     return Part(None, tuple(word.removesuffix("?").lower().replace(";", ",").split("|")), word.endswith("?"))
 
 
-def _inflected(verb: str, irregular: list[str] | None) -> list[tuple[Form, str]]:
+def _inflected(verb: str, irregular: list[str]) -> list[tuple[Form, str]]:
     stems = [verb.removesuffix("e") if len(verb) > 2 and not verb.endswith("ee") else verb]
     if re.search(r"(^|[^aeiou])[aeiou][bdgklmnprt]$", verb):  # stress decides on doubling, so allow both
         stems.append(verb + verb[-1])
