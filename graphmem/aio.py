@@ -57,11 +57,15 @@ class _Awaiting(Generic[T]):
         return await self._threads.run(lambda: function(self._target()))
 
 
+def _plain(given: object) -> object:
+    return given._target() if isinstance(given, AsyncRecorder) else given
+
+
 def _awaited(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @wraps(method)
     async def call(self: _Awaiting[Any], /, *arguments: P.args, **options: P.kwargs) -> R:
-        given = [each._target() if isinstance(each, AsyncRecorder) else each for each in arguments]
-        return await self.call(lambda target: cast(Callable[..., R], method)(target, *given, **options))
+        given, named = list(map(_plain, arguments)), {name: _plain(each) for name, each in options.items()}
+        return await self.call(lambda target: cast(Callable[..., R], method)(target, *given, **named))
 
     return call
 

@@ -2,21 +2,21 @@
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from graphmem import limits, names, records, times, writer
 from graphmem.errors import LimitError, StoreError
 from graphmem.identity import resolve
-from graphmem.ledger import entities
+from graphmem.ledger import entities, facts
 from graphmem.ledger.lanes import Report
-from graphmem.ledger.log import Entry
+from graphmem.ledger.log import CLAIMS, Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.model import Mention, Receipt, Status
 from graphmem.names import Term
 from graphmem.relations import built_in_relations
-from graphmem.times import Period
+from graphmem.times import OPEN, Period
 
 _MOST_WAITING = 10_000
 
@@ -48,7 +48,22 @@ def write(ledger: Ledger, append: Callable[[Transaction], Entry]) -> Receipt:
             tx.fold.lanes.report = None
         if entry.seq <= before:
             return records.receipt(entry)
+        if entry.op not in CLAIMS:
+            done.superseded = list(_really_cut(tx, done.superseded))
         return Receipt(entry.id, times.to_datetime(entry.recorded), *records.effects(ledger, tx, entry, done))
+
+
+def _really_cut(tx: Transaction, versions: list[Version]) -> Iterator[Version]:
+    """A definition or a merge files facts anew. One that goes on as it was has not been superseded."""
+    for old in versions:
+        subject, object = (entities.canonical(tx, end) for end in (old.subject, old.object))
+        found = (
+            facts.select(tx, Moment(old.valid_from), subject, old.relation, object) if old.recorded_to != OPEN else []
+        )
+        if not found:
+            yield old
+        elif found[0].version.valid_to < old.valid_to:
+            yield found[0].version
 
 
 def claim(ledger: Ledger, said: Said, id: str | None) -> Receipt:

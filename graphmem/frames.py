@@ -38,7 +38,7 @@ def to_pandas(rows: Rows[Any]) -> Any:
     try:
         import pandas
     except ImportError:
-        raise GraphmemError("to_pandas needs pandas: install graphmem's `pandas` extra") from None
+        raise GraphmemError("to_pandas needs pandas: pip install 'graphmem[pandas]'") from None
     # Nanoseconds would end in 2262.
     dtypes: dict[type | None, str] = {datetime: "datetime64[us, UTC]", int: "Int64", float: "float64", bool: "boolean"}
     records = [row if isinstance(row, dict) else plain(row) for row in rows]

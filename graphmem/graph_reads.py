@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
 
-from graphmem import records, times, walks
-from graphmem.errors import InputError, NotFoundError, brief
+from graphmem import limits, records, times, walks
+from graphmem.errors import InputError, brief
 from graphmem.identity import resolve
 from graphmem.ledger import entities, facts
 from graphmem.ledger.facts import Named
@@ -36,8 +35,7 @@ class GraphReads(Reads):
         self, *entities: Mention, hops: int = 1, relation: Relations = None, direction: Direction = "both"
     ) -> Rows[Fact]:
         """The facts that hold among these entities and all that lies within `hops` of them."""
-        if not isinstance(hops, Integral) or hops < 0:
-            raise InputError(f"hops must be a whole number from 0 up, not {brief(hops)}")
+        hops = limits.count(hops, "hops")
         with self._ledger.read() as at:
             moment, starts = self._when(at, None, None), [id for e in entities for id in self._existing(at, e)]
             found = Walk(at, moment, relation, direction).around(starts, hops)
@@ -147,8 +145,7 @@ class GraphReads(Reads):
         ids = resolve.to_read(at, given, "entity", self._moment.known)
         if found := [id for id in ids if facts.mentions(at, Moment(None, self._moment.known), id)]:
             return found
-        close = self.did_you_mean(given) if isinstance(given, str) else []
-        raise NotFoundError(f"nothing is named {brief(given)}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        raise self._unnamed(given)
 
     def _facts(self, at: Snapshot, found: Iterable[Named]) -> Rows[Fact]:
         return records.to_facts(self._ledger, at, found, self._moment.known)

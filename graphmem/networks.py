@@ -12,7 +12,7 @@ from graphmem.elements import Edge, elements_in
 from graphmem.errors import InputError, brief
 from graphmem.ledger.entities import Known
 from graphmem.model import Fact, Mention, Step
-from graphmem.names import Kind, Name, Value
+from graphmem.names import Name, Value
 
 TIMES = ("valid_from", "valid_to")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -29,7 +29,7 @@ def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None)
                 key, number = f"{name} ({number + 1})", number + 1
             keys[id], about = key, {"id": id, "name": name}
             if known := (entities or {}).get(id):
-                about["type"] = (known.type or "thing") if known.kind == Kind.THING else "value"
+                about["type"] = known.shown_type
                 about |= {"key": own} if (own := known.part("key")) else {}
             graph.add_nodes_from([(key, about)])
         return keys[id]

@@ -10,7 +10,7 @@ from graphmem.extract.protocol import Extractor, Message, Outdated, Proposal, sp
 from graphmem.identity import resolve
 from graphmem.ledger import claims, entities, facts, texts
 from graphmem.ledger.lanes import Report
-from graphmem.ledger.log import Entry, Moment, Snapshot, is_entry_id, seq_of
+from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.model import Claim, Extracted, Fact, Observation, Observed
@@ -72,7 +72,7 @@ def observation(at: Snapshot, given: object) -> Entry:
     return entry
 
 
-def propose(ledger: Ledger, entry: Entry, extractor: Extractor, earlier: Earlier | None = None) -> list[Any]:
+def propose(ledger: Ledger, entry: Entry, extractor: Extractor, earlier: Earlier) -> list[Any]:
     """Ask the extractor. No transaction need be open: it may take long."""
     observed = entry.body["observed_at"]
 
@@ -81,7 +81,7 @@ def propose(ledger: Ledger, entry: Entry, extractor: Extractor, earlier: Earlier
             return records.to_facts(ledger, at, _held_before(at, entry, subject), None)
 
     speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(observed)
-    message = Message(entry.body["text"], speaker, said, held, lambda: earlier(entry) if earlier else ())
+    message = Message(entry.body["text"], speaker, said, held, lambda: earlier(entry))
     try:
         proposals = list(extractor.extract(message))
     except Exception as error:
@@ -126,7 +126,7 @@ def _held_before(at: Snapshot, entry: Entry, subject: str) -> list[facts.Named]:
         if moment == entry.body["observed_at"] or fact.version.valid_to == moment + 1
     }
     seqs = {claim.seq for claim in own}
-    return [f for id, f in found.items() if not seqs or not seqs.issuperset(facts.evidence(at, id, entities.LATEST))]
+    return [f for id, f in found.items() if not seqs or not seqs.issuperset(facts.evidence(at, id, LATEST))]
 
 
 class Applied(NamedTuple):

@@ -10,6 +10,7 @@ from graphmem.identity import profiles, resolve
 from graphmem.ledger import claims, entities, facts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment, Snapshot, read_definitions
+from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.model import Claim, Duplicate, Entity, Fact, Mention, Relation, Status, Unknown
 from graphmem.rows import Rows
@@ -110,10 +111,13 @@ class Reads:
             return found[0]
         with self._ledger.read() as at:
             if found:
-                ids = [int(entity.id[1:], 16) for entity in found]
+                ids = [number_of(entity.id) for entity in found]
                 raise resolve.ambiguous(found[0].name, list(entities.several(at, ids)))
+        raise self._unnamed(name)
+
+    def _unnamed(self, name: object) -> NotFoundError:
         close = self.did_you_mean(name) if isinstance(name, str) else []
-        raise NotFoundError(f"nothing is named {brief(name)}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        return NotFoundError(f"nothing is named {brief(name)}" + (f"; did you mean {close[0]!r}?" if close else ""))
 
     def entities(self, name: Mention | None = None, *, type: str | None = None) -> Rows[Entity]:
         """The things that some fact mentions: all of them, those of one name, or those of one type."""

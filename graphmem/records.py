@@ -10,7 +10,7 @@ from graphmem.ledger import claims, entities, facts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.ledger.projection import entity_node, fact_edge
+from graphmem.ledger.projection import entity_node, fact_edge, number_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.model import Claim, Fact, Receipt, Unknown
@@ -59,7 +59,7 @@ class _Claims:
             raise StoreError("this fact was unpickled, so it has no store to fetch its claims from")
         known = self._known if fact.recorded_to is None else min(self._known, micros(fact.recorded_to) - 1)
         with self._ledger.read(even_closed=True) as at:
-            stating = facts.evidence(at, int(fact.id[1:], 16), known)
+            stating = facts.evidence(at, number_of(fact.id), known)
             return Rows((claims.claim(at, at.entry(seq)) for seq in stating), Claim)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:

@@ -18,6 +18,7 @@ from graphmem.upkeep.erase import clear_copies
 
 logger = logging.getLogger(__name__)
 
+_DOUBTS = 16  # writes in doubt whose retries are recognised
 _UNSCRUBBED = "unscrubbed"  # a file that outlasts a crash between following an erasure and clearing the copies
 
 
@@ -45,7 +46,7 @@ class SharedLedger(Ledger):
             raise
         self.home = home
         self._readers: set[int] = set()
-        self._doubted: str | None = None
+        self._doubted: dict[str, set[int]] = {}
 
     @property
     def location(self) -> str:
@@ -106,10 +107,7 @@ class SharedLedger(Ledger):
             is_stored = False
             try:
                 with super().write(begin_log) as tx:
-                    tx.attempt, tx.retries_until = (
-                        self._doubted or secrets.token_hex(8),
-                        log.tip.seq * bool(self._doubted),
-                    )
+                    tx.attempt, tx.doubted = secrets.token_hex(8), self._doubted
                     yield tx
                     self._commit(tx, log)
                     is_stored = True
@@ -126,9 +124,10 @@ class SharedLedger(Ledger):
             try:
                 log.commit(tip, tx.stored(since), rewritten)
             except InDoubtError:
-                self._doubted = tx.attempt
+                self._doubted = dict([*self._doubted.items(), (tx.attempt, set())][-_DOUBTS:])
                 raise
-        self._doubted = None
+        for attempt, key in tx.retried:
+            tx.doubted[attempt].add(key)
 
     def _follow(self, tx: Transaction, log: Log) -> None:
         if log.tip.life < tx.head.life:

@@ -17,7 +17,7 @@ OPEN = 2**62  # an end that has not come; after every real time
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
-_DAY = 86_400_000_000
+DAY = 86_400_000_000
 FIRST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _TICK
 LAST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _TICK
 
@@ -154,7 +154,7 @@ def _calendar(year: int, month: int | None = None, day: int | None = None, years
         raise OverflowError
     start = micros(datetime(year, 1 if month is None else month, 1 if day is None else day))
     if day is not None:
-        return Period(start, min(start + _DAY, LAST))
+        return Period(start, min(start + DAY, LAST))
     year, month = (year + years, 1) if month is None else (year + month // 12, month % 12 + 1)
     return Period(start, LAST if year > 9999 else micros(datetime(year, month, 1)))
 

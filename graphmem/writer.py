@@ -96,9 +96,11 @@ def retry_of(tx: Transaction, id: str | None, *content: object) -> tuple[Entry |
     if id is None:
         if not tx.attempt:
             return None, None, None
-        key = tx.source_key("attempt", tx.attempt, *content)
-        earlier = [entry for entry in tx.by_key(key) if entry.seq <= tx.retries_until] if tx.retries_until else []
-        return earlier[-1] if earlier else None, key, None
+        for attempt, spent in tx.doubted.items():
+            if (key := tx.source_key("attempt", attempt, *content)) not in spent and (earlier := tx.by_key(key)):
+                tx.retried.append((attempt, key))
+                return earlier[-1], key, None
+        return None, tx.source_key("attempt", tx.attempt, *content), None
     ref = tx.source_key("id", limits.checked(id, "id"))
     key = tx.source_key("write", id, *content)
     earlier = tx.by_key(ref, "ref")

@@ -124,7 +124,7 @@ CREATE TABLE outdated (
 CREATE INDEX outdated_later ON outdated (ns, later);
 
 CREATE TABLE trajectories (
-    ns INTEGER, seq INTEGER, id TEXT NOT NULL, recorded INTEGER NOT NULL,
+    ns INTEGER, seq INTEGER, id TEXT NOT NULL,
     PRIMARY KEY (ns, seq)
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX trajectories_id ON trajectories (ns, id);

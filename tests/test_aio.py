@@ -127,7 +127,7 @@ def test_experience_is_awaited():
         await mem.call(both)
         async with mem.record("Refund a damaged kettle") as recording:
             await recording.step("find_customer")
-            assert (await mem.experience.suggest(recording))[0].tool == "get_order" and len(recording.recent) == 1
+            assert (await mem.experience.suggest(task=recording))[0].tool == "get_order" and len(recording.recent) == 1
         assert len((await mem.experience.consolidate()).patterns) == 2
         assert {name for name in dir(Memory().experience) if name[0] != "_"} <= set(dir(mem.experience))
 

@@ -229,3 +229,11 @@ def test_a_temporary_store_can_be_opened_again_by_its_path_and_outlives_that(mem
     with Memory(mem.path) as again:
         assert again.facts() == mem.facts()
     assert len(mem.facts()) == 1
+
+
+def test_a_definition_or_a_merge_reports_only_what_it_cuts_short(mem):
+    mem.add("shop", "team", "Red", valid_from="2020")
+    mem.add("shop", "team", "Blue", valid_from="2022")
+    assert years(mem.define("team", cardinality="one").superseded) == "Red 2020..2022"
+    mem.add("store", "team", "Green", valid_from="2024")
+    assert years(mem.merge("store", "shop").superseded) == "Blue 2022..2024"

@@ -292,3 +292,16 @@ def test_four_writers_end_alike_though_one_is_killed_and_the_server_crashes(host
     assert len(set(stored.values())) == len(stored) <= len(lines) + 1
     for mem in map(host, "abcd"):
         assert log_of(mem) == log_of(watcher) and mem.history() == watcher.history() and mem.verify().ok
+
+
+def test_a_write_in_doubt_is_known_after_other_writes_and_only_once(host, proxy, monkeypatch):
+    monkeypatch.setattr(postgres, "_ASKING", 0.3)
+    mem = host("a", proxy.url)
+    mem.add("s", "r", 0)
+    proxy.cut_at(b"; COMMIT", delivered=True, stay_down=True)
+    with pytest.raises(StoreError):
+        mem.add("s", "r", 1)
+    proxy.is_down = False
+    for value in (2, 1, 3, 1):
+        mem.add("s", "r", value)
+    assert [claim.object for claim in mem.claims()] == [0, 1, 2, 3, 1]

@@ -12,6 +12,7 @@ from graphmem.causal.story import reachable
 from graphmem.causal.values import fields, is_distinctive
 from graphmem.ledger import claims, entities, facts, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version, fact_id
 from graphmem.model import REPLY, Change, Claim, Fact, StaleBelief, Step
@@ -59,7 +60,7 @@ def state(ledger: Ledger, at: Snapshot, entries: list[Entry], moment: Moment, st
                 )
                 evidence[id] = Rows((claims.claim(at, slot[seq]) for seq in fact.claims), Claim)
     held = records.to_facts(ledger, at, records.in_order(facts.named(at, found)), moment.known)
-    return Rows((replace(fact, _claims=lambda fact: evidence[int(fact.id[1:], 16)]) for fact in held), Fact)
+    return Rows((replace(fact, _claims=lambda fact: evidence[number_of(fact.id)]) for fact in held), Fact)
 
 
 def changes(at: Snapshot, entries: list[Entry], moment: Moment) -> list[Change]:

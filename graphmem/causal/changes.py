@@ -10,7 +10,8 @@ from typing import Any
 
 from graphmem.extract import testruns
 from graphmem.extract.effects import Effects, same_file
-from graphmem.extract.results import is_id_field, singular, words
+from graphmem.extract.results import is_id_field, words
+from graphmem.lexical import singular
 from graphmem.readers.run import Observation
 
 CHANGING = frozenset(

@@ -15,10 +15,11 @@ from graphmem.errors import InputError, NotFoundError, StoreError, brief
 from graphmem.identity import resolve
 from graphmem.ledger import claims, facts, lessons, runs
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
 from graphmem.names import Scalar
-from graphmem.readers.run import Action, Observation, Run, as_text
+from graphmem.readers.run import Action, Observation, Run, as_text, outcome_of
 from graphmem.rows import Rows
 from graphmem.times import When
 
@@ -186,6 +187,8 @@ class Recorder:
         """Say how the run went, such as "success" or "failure". A reward alone is a success from 1 up."""
         if reward is not None and not (isinstance(reward, Real) and abs(reward) < 1e18):
             raise InputError(f"reward must be a finite number, not {brief(reward)}")
+        if outcome is not None and outcome_of(limits.checked(outcome, "outcome")) != self._run.outcome:
+            self._run.reward = None  # it was that of another outcome
         self._run.describe(
             {"outcome": outcome and limits.checked(outcome, "outcome"), "reward": reward and float(reward)}
         )
@@ -284,7 +287,7 @@ def _belief(tx: Transaction, used: object) -> tuple[str, str, str]:
     """A fact is remembered by its latest claim, since its own id would tell its content after erasure."""
     if isinstance(used, Fact):
         # It may have been withdrawn since it was read, which is just what the audit is for.
-        stating = facts.evidence(tx, int(used.id[1:], 16), tx.head.recorded)
+        stating = facts.evidence(tx, number_of(used.id), tx.head.recorded)
         used = tx.entry(stating[-1]).id if stating else next(reversed(used.claims), used)
     claim = tx.find(limits.checked(getattr(used, "id", used), "a used fact"))
     if claim.op != "add":

@@ -10,7 +10,7 @@ from graphmem.errors import InputError
 from graphmem.extract.results import Field, ResultReader
 from graphmem.identity import resolve
 from graphmem.ledger import claims, entities, facts, runs
-from graphmem.ledger.log import Entry, Moment, is_entry_id, seq_of
+from graphmem.ledger.log import LATEST, Entry, Moment, is_entry_id, seq_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.model import REPLY
 from graphmem.names import Term
@@ -179,7 +179,7 @@ def _dropped(tx: Transaction, subject: Term, relation: str, objects: list[Term],
     dropped = []
     for fact in facts.select(tx, Moment(at), entities.canonical(tx, names.entity_id(subject)), relation):
         if fact.version.object not in kept:
-            claim = tx.entry(facts.evidence(tx, fact.version.id, entities.LATEST)[-1])
+            claim = tx.entry(facts.evidence(tx, fact.version.id, LATEST)[-1])
             if "observation" in claim.body or not is_list:
                 dropped.append(claim.body["object"])
     return dropped

@@ -55,9 +55,9 @@ _WORD = re.compile(r"\w+")
 _LONGEST = 200_000  # characters of one text that are indexed
 
 
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(value: Any) -> Iterator[tuple[str, Any]]:
     """The scalars of a JSON value, each with the name of its field. A key that is an id counts as one."""
-    stack = [(name, value)]
+    stack = [("", value)]
     while stack:
         name, value = stack.pop()
         if isinstance(value, dict):

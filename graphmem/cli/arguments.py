@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -67,6 +68,13 @@ def pair(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
     return name, value
+
+
+def page(text: str) -> str:
+    """`--html` may stand alone, so it can take the next word by mistake."""
+    if text and (os.path.isfile(text) or os.path.isdir(text)) and not text.lower().endswith((".html", ".htm")):
+        raise argparse.ArgumentTypeError(f"{text!r} is no page, and would be overwritten; put --html last")
+    return text
 
 
 def scalar(text: str) -> Scalar:

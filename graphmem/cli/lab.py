@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from functools import partial
 
-from graphmem.cli.arguments import Arguments, Commands
+from graphmem.cli.arguments import Arguments, Commands, page
 from graphmem.cli.output import note, print_json, print_table, progress
 from graphmem.cli.text import extractor, offer_llm
 from graphmem.errors import InputError
@@ -29,7 +29,7 @@ def register(commands: Commands) -> None:
     option("--max-stale-rate", type=float, metavar="SHARE", help="from 0 to 1")
     option("--layer", choices=["direct", "text"], default="direct", help="the one that is gated; default: direct")
     option("--json", action="store_true", help="print JSON, with a manifest and every answer")
-    option("--html", metavar="PAGE", nargs="?", const="eval.html", help="write a report; default: eval.html")
+    option("--html", type=page, metavar="PAGE", nargs="?", const="eval.html", help="write a report; default: eval.html")
 
 
 def eval_(arguments: Arguments) -> int:
@@ -54,11 +54,14 @@ def eval_(arguments: Arguments) -> int:
         print_table(*done.scores._table())
         gated = {(each.scenario, each.case): each for each in reversed(done.failures) if each.layer == arguments.layer}
         if gated:
-            print(f"\n{len(gated)} case{'s' * (len(gated) > 1)} failed in the {arguments.layer} layer:")
+            print(
+                f"\n{len(gated)} case{'s' * (len(gated) > 1)} failed in the {arguments.layer} layer, each shown once:"
+            )
             print_table(*Rows(reversed(gated.values()), CaseResult)._table(_SHOWN), widest=60)
     for layer in dict.fromkeys(each.layer for each in done.failures):
         causes = Counter(each.cause for each in done.failures if each.layer == layer).most_common()
-        note(f"failures in the {layer} layer: {', '.join(f'{count} in {cause}' for cause, count in causes)}")
+        counts = ", ".join(f"{count} in {cause}" for cause, count in causes)
+        note(f"wrong answers in the {layer} layer, over all seeds: {counts}")
     for why, count in done.skipped.items():
         note(f"skipped {count:,} in the {why}")
     if arguments.html:

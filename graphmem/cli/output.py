@@ -3,11 +3,12 @@
 import json
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from graphmem.cli.arguments import Arguments
+from graphmem.model import Fact
 from graphmem.rows import Rows, aligned, as_json, cell
 
 
@@ -28,6 +29,11 @@ def print_table(heads: list[str], cells: list[list[str]], indent: str = "", wide
     fit = terminal_width()
     for line in aligned(heads, cells, widest, fit and fit - len(indent)).split("\n"):
         print(indent + line)
+
+
+def print_superseded(facts: Iterable[Fact]) -> None:
+    for fact in facts:
+        print(f"  {'now ends' if fact.recorded_to is None else 'withdrawn'}: {fact}")
 
 
 def show(arguments: Arguments, rows: Rows[Any], empty: str = "no rows") -> None:

@@ -1,13 +1,13 @@
 """The commands that read facts."""
 
 import sys
-from typing import Any
+from typing import Any, get_args
 
 from graphmem import limits, times
-from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, pair, scalar, view_of
+from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, page, pair, scalar, view_of
 from graphmem.cli.output import note, print_json, print_table, show
 from graphmem.memory import Memory
-from graphmem.model import Fact, Readout
+from graphmem.model import Fact, Readout, Status
 from graphmem.rows import Rows, cell
 
 _MOST_EVIDENCE = 5
@@ -15,12 +15,13 @@ _MOST_EVIDENCE = 5
 
 def register(commands: Commands) -> None:
     for run in (facts, history, why, unknown, claims):
-        parser = commands.add(run, timed=True)
+        parser = commands.add(run, timed=run is not claims)
         parser.add_argument("subject", nargs=None if run is why else "?")
         parser.add_argument("relation", nargs="?")
         if run in (facts, history):
             parser.add_argument("object", nargs="?")
-    commands.named["claims"].add_argument("--status", choices=["asserted", "planned", "uncertain", "hypothetical"])
+    commands.named["claims"].add_argument("--known-at", metavar="TIME", help="as the store knew it then; default: now")
+    commands.named["claims"].add_argument("--status", choices=get_args(Status))
 
     parser = commands.add(cypher, timed=True)
     parser.add_argument("query", help="the Cypher text, or - to read it from standard input")
@@ -32,7 +33,9 @@ def register(commands: Commands) -> None:
 
     parser = commands.add(explore, timed=True)
     parser.add_argument("entity", nargs="?", help="where to start; default: the one with the most facts")
-    parser.add_argument("--html", nargs="?", const="", metavar="PAGE", help="default: the store's name, with .html")
+    parser.add_argument(
+        "--html", type=page, nargs="?", const="", metavar="PAGE", help="default: the store's name, with .html"
+    )
 
     commands.add(duplicates).add_argument("--min-score", type=float, default=0.85, metavar="SCORE")
 
@@ -115,9 +118,9 @@ def query(arguments: Arguments) -> None:
 def explore(arguments: Arguments) -> None:
     """Write an offline page of the graph, with a slider for each time axis."""
     with open_store(arguments) as mem:
-        page = arguments.html or f"{'graphmem' if limits.is_shared(arguments.store) else mem.path.stem}.html"
-        view_of(mem, arguments).explore(arguments.entity, path=page)
-    print_json({"page": page}) if arguments.json else note(f"wrote {page}")
+        file = arguments.html or f"{'graphmem' if limits.is_shared(arguments.store) else mem.path.stem}.html"
+        view_of(mem, arguments).explore(arguments.entity, path=file)
+    print_json({"page": file}) if arguments.json else note(f"wrote {file}")
 
 
 def duplicates(arguments: Arguments) -> None:

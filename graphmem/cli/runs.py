@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphmem import limits
-from graphmem.cli.arguments import Arguments, Commands, open_store
+from graphmem.cli.arguments import Arguments, Commands, open_store, page
 from graphmem.cli.output import note, print_json, print_table, progress, show
 from graphmem.errors import InputError, NotFoundError, brief
+from graphmem.ledger.database import FILE
 from graphmem.memory import Memory
-from graphmem.model import Step
+from graphmem.model import REPLY, Step
 from graphmem.rows import Rows, cell, shorten
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("-n", "--namespace", help="for a store; default: default")
     parser.add_argument("--run", dest="id", metavar="ID", help="which run, where there are several")
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
-    parser.add_argument("--html", nargs="?", const="", metavar="PAGE", help="also write an offline page")
+    parser.add_argument("--html", type=page, nargs="?", const="", metavar="PAGE", help="also write an offline page")
     question = parser.add_mutually_exclusive_group().add_argument
     question("--steps", nargs="?", const=(1, None), type=_range, metavar="N[-M]", help="show a step, a range, or all")
     question("--why", type=int, metavar="N", help="all that step N depended on")
@@ -44,7 +45,7 @@ def _range(text: str) -> tuple[int, int]:
 
 def inspect(arguments: Arguments) -> None:
     """Show what matters in an agent's run. It needs no store."""
-    is_store = limits.is_shared(arguments.path) or (Path(arguments.path) / "log.sqlite").is_file()
+    is_store = limits.is_shared(arguments.path) or (Path(arguments.path) / FILE).is_file()
     with Memory(arguments.path if is_store else None, namespace=arguments.namespace or "default") as mem:
         if not is_store:
             with progress("read") as advance:
@@ -63,8 +64,8 @@ def inspect(arguments: Arguments) -> None:
         run = mem.trajectory(arguments.id) if arguments.id else found[0]
         _answer(arguments, run)
         if arguments.html is not None:
-            run.to_html(page := arguments.html or f"{Path(source).resolve().name.partition('.')[0]}.html")
-            note(f"wrote {page}")
+            run.to_html(file := arguments.html or f"{Path(source).resolve().name.partition('.')[0]}.html")
+            note(f"wrote {file}")
     return None
 
 
@@ -109,7 +110,7 @@ def _overview(run: "Trajectory") -> None:
     suspects = run.suspects(3) if run.outcome != "success" else []
     sections = {
         ("step", "suspect", "why"): [
-            [str(s.number), cell(s.agent if s.tool == "reply" and s.agent else s.tool), cell("; ".join(s.reasons[:2]))]
+            [str(s.number), cell(s.agent if s.tool == REPLY and s.agent else s.tool), cell("; ".join(s.reasons[:2]))]
             for s in suspects
         ],
         ("steps", "finding", "what"): [[_numbers(f.steps), f.kind, cell(f.message)] for f in run.findings()],

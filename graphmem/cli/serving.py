@@ -61,4 +61,4 @@ def _serving(arguments: Arguments, extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise GraphmemError(f"this needs {error.name}: install graphmem's `{extra}` extra") from None
+        raise GraphmemError(f"this needs {error.name}: pip install 'graphmem[{extra}]'") from None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphmem import limits
 from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair
-from graphmem.cli.output import note, print_json, print_table, progress, show
+from graphmem.cli.output import note, print_json, print_superseded, print_table, progress, show
 from graphmem.errors import InputError
 from graphmem.rows import cell
 
@@ -77,8 +77,7 @@ def observe(arguments: Arguments) -> None:
     for claim in done.claims:
         verb = claim.status if claim.status != "asserted" else "ends" if claim.op == "end" else "states"
         print(f"  {verb}: {cell(claim.subject)} {cell(claim.relation)} {cell(claim.object)}".rstrip())
-    for fact in done.superseded:
-        print(f"  {'now ends' if fact.recorded_to is None else 'withdrawn'}: {fact}")
+    print_superseded(done.superseded)
     return None
 
 

@@ -1,9 +1,11 @@
 """The commands that write."""
 
+from typing import get_args
+
 from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair
-from graphmem.cli.output import note, print_json, print_table, progress
+from graphmem.cli.output import note, print_json, print_superseded, print_table, progress
 from graphmem.cli.text import extractor
-from graphmem.model import Receipt
+from graphmem.model import Receipt, Status
 from graphmem.rows import cell
 
 
@@ -28,7 +30,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("--source", help="where this comes from")
         parser.add_argument("--id", help="your own; a retried call is then stored once")
     parser = commands.named["add"]
-    parser.add_argument("--status", default="asserted", choices=["asserted", "planned", "uncertain", "hypothetical"])
+    parser.add_argument("--status", default="asserted", choices=get_args(Status))
     parser.add_argument("--confidence", type=float, help="from 0 to 1")
 
     parser = commands.add(define)
@@ -140,8 +142,7 @@ def _confirm(arguments: Arguments, verb: str, receipt: Receipt, target: str | No
     if arguments.json:
         return print_json(receipt)
     print(f"{verb} {cell(target or receipt.id)}")
-    for fact in receipt.superseded:
-        print(f"  {'now ends' if fact.recorded_to is None else 'withdrawn'}: {fact}")
+    print_superseded(receipt.superseded)
     if receipt.spared:
         print(f"  kept, as names of other things: {cell(receipt.spared)}")
     if receipt.superseded_by:

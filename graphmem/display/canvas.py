@@ -12,6 +12,7 @@ from dateutil.relativedelta import relativedelta
 
 from graphmem import pages, times
 from graphmem.rows import cell, width as columns
+from graphmem.times import DAY
 
 COLOURS = ("#3987e5", "#e08a2e", "#2fa46a", "#b565d4", "#d9566b", "#22a5b5", "#a39a2b", "#8a8f99")
 LETTER = 7.0  # a generous width for one character
@@ -83,7 +84,7 @@ class Axis:
 
     def __init__(self, moments: list[datetime | None], start: float, end: float) -> None:
         known = [times.micros(moment) for moment in moments if moment] or [times.now()]
-        margin = (max(known) - min(known)) or 86_400_000_000
+        margin = (max(known) - min(known)) or DAY
         self.first, self.last = (
             max(min(known) - margin // 25, times.FIRST),
             min(max(known) + margin // 5 + 1, times.LAST),

@@ -10,6 +10,7 @@ import numpy as np
 
 from graphmem.causal.trajectory import Trajectory
 from graphmem.display.canvas import Canvas, fitted, span
+from graphmem.model import REPLY
 from graphmem.networks import of_rows
 from graphmem.rows import cell
 
@@ -187,7 +188,7 @@ def causal_graph(run: Trajectory) -> str:
     canvas.text(fitted(f"{run.id}: {run.outcome or 'no outcome'}", 780), 12, 16, "bold")
     canvas.text(fitted(run.task, 860), 12, 35, "faint")
     team = len({step.agent for step in steps}) > 1
-    names = {s.number: fitted(s.agent if team and s.agent and s.tool == "reply" else s.tool, 200) for s in steps}
+    names = {s.number: fitted(s.agent if team and s.agent and s.tool == REPLY else s.tool, 200) for s in steps}
     column = 132 + 1.15 * max(map(span, names.values()), default=0)
     for step in steps:
         y = heights[step.number]

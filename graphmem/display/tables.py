@@ -43,13 +43,13 @@ def _of(result: Any) -> str:
     return table(result)
 
 
-def table(rows: Rows[Any], most: int = _ROWS) -> str:
-    heads, cells = rows._table(most)
+def table(rows: Rows[Any]) -> str:
+    heads, cells = rows._table(_ROWS)
     used = [at for at, head in enumerate(heads) if head not in ("reason", "at") or any(line[at] for line in cells)]
     note = _faint("The query had more rows than max_rows.") if rows.truncated else "" if rows else _faint("No rows.")
     return (
         _grid([heads[at] for at in used], [[line[at] for at in used] for line in cells])
-        + _part(most, len(rows), "rows")
+        + _part(_ROWS, len(rows), "rows")
         + note
     )
 

@@ -72,6 +72,8 @@ class Advice:
             return
         closeness = dict(zip((episode.seq for episode in near.episodes), scores, strict=True))
         last = fitted.repertoire.name(moves[-1]) if moves else ""
+        if last in fitted.final and moves[-1].status != "error":
+            return
         for name, chance in fitted.chances(situation.task, situation.story, moves)[:k]:
             others = [case for case in fitted.cases[name] if case.episode.id != situation.run]
             cases = [case for case in others if case.after == last] or others

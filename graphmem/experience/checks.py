@@ -9,15 +9,12 @@ from graphmem import names
 from graphmem.experience.patterns import LEAST_USES, Draft, Run, Use
 from graphmem.experience.tally import Tally
 
-CHECKS = ("ungrounded", "inconsistent", "incomplete")
-
 _LATELY = 10  # uses
 
 
 class Conflict(NamedTuple):
     kind: str
     message: str
-    drafts: tuple[Draft, ...] = ()
     runs: tuple[Run, ...] = ()
 
 
@@ -61,15 +58,15 @@ def conflicts(drafts: list[Draft], disputes: list[list[Run]]) -> Iterator[Confli
         dated = sorted((u for u in draft.decided if u.run.episode.is_dated), key=lambda u: u.run.episode.started)
         split = min(_LATELY, len(dated) // 2)
         if split and (then := tally(dated[:-split])).differs_from(now := tally(dated[-split:])):
-            yield Conflict("changed", f"{draft.name} had worked in {then}, and lately in {now}", (draft,))
+            yield Conflict("changed", f"{draft.name} had worked in {then}, and lately in {now}")
     for one, other in combinations(drafts, 2):
         common = [word for word in one.conditions if word in other.conditions]
         if (common or one.conditions == other.conditions) and (a := tally(one.uses)).differs_from(
             b := tally(other.uses)
         ):
             tasks = f"for {common[0]!r}" if common else "for like tasks"
-            yield Conflict("approach", f"{tasks}, {one.name} worked in {a}, but {other.name} in {b}", (one, other))
+            yield Conflict("approach", f"{tasks}, {one.name} worked in {a}, but {other.name} in {b}")
     for group in sorted(disputes, key=len, reverse=True)[:20]:
         sides = tuple({run.episode.succeeded: run for run in group}.values())
         ended = Tally.of(bool(run.episode.succeeded) for run in group)
-        yield Conflict("outcome", f"the same actions for {group[0].episode.task[:80]!r} worked in {ended}", (), sides)
+        yield Conflict("outcome", f"the same actions for {group[0].episode.task[:80]!r} worked in {ended}", sides)

@@ -9,7 +9,7 @@ from graphmem.experience.moves import Move, moves_of
 from graphmem.experience.words import keywords
 from graphmem.ledger import runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.model import Step
+from graphmem.model import REPLY, Step
 
 IMPORTANCE = 0.5  # of a run that states none
 TASK = 1_000  # characters of a task that are kept
@@ -43,7 +43,7 @@ class Episode:
 
 def asked(task: str, steps: list[Step]) -> list[str]:
     """The words of a task, and of the first answers that the agent got to its questions."""
-    answers = [step.result or "" for step in steps if step.tool == "reply"][: _MESSAGES - 1]
+    answers = [step.result or "" for step in steps if step.tool == REPLY][: _MESSAGES - 1]
     return list(dict.fromkeys(word for text in (task, *answers) for word in keywords(text)))[:_WORDS]
 
 

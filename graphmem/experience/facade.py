@@ -1,6 +1,8 @@
 """`Memory.experience`."""
 
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from itertools import islice
 from typing import Any
@@ -21,15 +23,17 @@ from graphmem.experience.words import keywords
 from graphmem.ledger import claims, lessons, runs
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.transaction import Ledger, Transaction
+from graphmem.lexical import stem
 from graphmem.model import Insight, Receipt, Step
-from graphmem.recall.question import stem
+from graphmem.readers.run import outcome_of
 from graphmem.rows import Rows
 from graphmem.settings import Settings
+from graphmem.times import DAY
 
 Task = str | Trajectory | Recorder
 
 _STATES = ("active", "dormant")
-_HALF_LIFE = 30 * 86_400_000_000
+_HALF_LIFE = 30 * DAY
 
 
 class Experience:
@@ -40,7 +44,7 @@ class Experience:
 
     def __init__(self, ledger: Ledger, moment: Moment, settings: Settings) -> None:
         self._ledger, self._moment, self._settings = ledger, moment, settings
-        self._kept = self._new_advice()
+        self._kept, self._lock = self._new_advice(), threading.RLock()
 
     def similar(
         self,
@@ -59,8 +63,10 @@ class Experience:
         """
         k, situation = limits.count(k, "k"), self._situation(task, steps)
         recency, diversity = limits.fraction(recency, "recency"), limits.fraction(diversity, "diversity")
-        with self._ledger.read() as at:
-            near, scores = self._advice(at).near(at, situation, outcome, domain)
+        with self._reading() as at:
+            near, scores = self._advice(at).near(
+                at, situation, outcome and outcome_of(limits.checked(outcome, "outcome")), domain
+            )
             if near is None:
                 return Rows((), SimilarRun)
             now = at.now() if self._moment.valid is None else self._moment.valid
@@ -76,12 +82,13 @@ class Experience:
     def context(self, /, task: Task, k: int = 5, **options: Any) -> Context:
         """What worked and what failed in the similar runs, and their insights. It takes the options of `similar`."""
         found = self.similar(task, k, **options)
-        with self._ledger.read() as at:
+        with self._reading() as at:
             advice = self._advice(at)
             episodes = {episode.id: episode for episode in advice.episodes(at)}
             points = context.points([episodes[run.id] for run in found if run.id in episodes], advice.repertoire(at))
             noted = sorted(
-                insights_of(at, self._moment, [run._run for run in found]), key=lambda i: i.confidence or 0.5
+                insights_of(at, self._moment, [run._run for run in found]),
+                key=lambda each: 0.5 if each.confidence is None else each.confidence,
             )
         return Context(found, *points, Rows(reversed({each.text: each for each in noted}.values()), Insight))
 
@@ -91,19 +98,19 @@ class Experience:
         A step is a `Step`, a tool's name, or a tuple or dict of tool, input and result.
         """
         k, situation = limits.count(k, "k"), self._situation(task, steps)
-        with self._ledger.read() as at:
+        with self._reading() as at:
             return Rows(self._advice(at).suggest(at, situation, k), Suggestion)
 
     def fixes(self, error: str | Step | BaseException, k: int = 3) -> Rows[Fix]:
         """What resolved a like error before, best first. `error` may be a whole traceback."""
         tool, k = error.tool if isinstance(error, Step) else None, limits.count(k, "k")
-        with self._ledger.read() as at:
+        with self._reading() as at:
             episodes, line = self._advice(at).episodes(at), _line(error)
             return Rows(islice(fixes.best(at, self._moment, episodes, line, tool), k * bool(line)), Fix)
 
     def errors(self) -> Rows[Recurrence]:
         """Each kind of error, the most frequent first, with how often it came back."""
-        with self._ledger.read() as at:
+        with self._reading() as at:
             return Rows(fixes.recurrences(self._advice(at).episodes(at)), Recurrence)
 
     def add_fix(
@@ -114,6 +121,7 @@ class Experience:
             raise InputError(f"{'correction' if line else 'error'} is empty")
         with self._ledger.write() as tx:
             self._check_writable()
+            steps = [steps] if isinstance(steps, str | Step) else steps
             cited = [_place(tx, step, "action") for step in [*[error] * isinstance(error, Step), *steps]]
             body = {"kind": "fix", "name": line, "text": correction, "steps": sorted(set(cited))}
             return records.receipt(tx.append("lesson", body))
@@ -129,7 +137,7 @@ class Experience:
         least = limits.fraction(min_importance, "min_importance")
         self._check_writable()
         while True:  # other writers wait only while it is stored
-            with self._ledger.read() as at:
+            with self._reading() as at:
                 episodes, epoch, seq = self._advice(at).episodes(at), at.head.epoch, at.head.seq
                 mark, last = consolidation.fingerprint(at, episodes, least), lessons.standing(at, Moment(), "report")
                 if last and last[0].body.get("fingerprint") == mark:
@@ -158,15 +166,18 @@ class Experience:
     ) -> Rows[Skill]:
         """The verified patterns with 3 uses and a success rate of 0.7, surest first. `state=None` gives any state.
 
-        With a `task`, only those whose conditions it meets, or that have none.
+        With a `task`, only those that share a word with it: of their conditions, or else of the tasks of their runs.
         """
         if state not in (None, *_STATES, "invalid"):
             raise InputError(f"state must be active, dormant, invalid or None, not {brief(state)}")
         asked = None if task is None else set(map(stem, keywords(limits.checked(task, "task", limits.TEXT))))
-        with self._ledger.read() as at:
-            found = [shelf.skill(at, each) for each in skills.held(at, self._moment) if state in (None, each.state)]
+        with self._reading() as at:
+            held = [each for each in skills.held(at, self._moment) if state in (None, each.state)]
+            if asked is not None:
+                episodes = {each.seq: each for each in self._advice(at).episodes(at)}
+                held = [each for each in held if not asked.isdisjoint(skills.cues(each.pattern, episodes))]
+            found = [skill for each in held if domain in (None, (skill := shelf.skill(at, each)).domain)]
         met = {skill: len(asked.intersection(map(stem, skill.conditions))) if asked else 0 for skill in found}
-        found = [s for s in found if domain in (None, s.domain) and (asked is None or met[s] or not s.conditions)]
         return Rows(sorted(found, key=lambda skill: (-met[skill], -skill.interval[0], skill.name)), Skill)
 
     def feedback(self, skill: Skill | str, worked: bool, *, run: Trajectory | Recorder | str | None = None) -> Skill:
@@ -196,6 +207,12 @@ class Experience:
     def _advice(self, at: Snapshot) -> Advice:
         """A batch may yet be rolled back, so nothing that is learned in it is kept."""
         return self._new_advice() if at.uncommitted else self._kept
+
+    @contextmanager
+    def _reading(self) -> Iterator[Snapshot]:
+        """One thread at a time, so that what is kept is never ahead of a snapshot. A batch keeps nothing."""
+        with nullcontext() if self._ledger.in_transaction else self._lock, self._ledger.read() as at:
+            yield at
 
     def _check_writable(self) -> None:
         if self._moment != Moment():

@@ -15,7 +15,7 @@ from graphmem.experience.results import Fix, Recurrence
 from graphmem.experience.words import keywords
 from graphmem.ledger import lessons, runs
 from graphmem.ledger.log import Moment, Snapshot, seq_of
-from graphmem.recall.question import stem
+from graphmem.lexical import stem
 from graphmem.times import to_datetime
 
 LIKE = 0.6  # the least likeness of two errors that counts
@@ -113,6 +113,6 @@ def likeness(one: str, other: str) -> float:
 def _weights(line: str) -> dict[str, float]:
     weights = Counter[str]({stem(word): 0.6 for _, name in _QUOTED.findall(line) for word in keywords(name)})
     found = {word: _VAGUE.get(word, 1.0) for word in map(stem, keywords(_QUOTED.sub(" ", kind_of(line))))}
-    merged = {**weights, **found}
+    merged = {**weights, **found, **dict.fromkeys(re.findall(r"\d{2,}", _QUOTED.sub(" ", kind_of(line))), 1.5)}
     length = math.hypot(*merged.values())
     return {word: weight / length for word, weight in merged.items()}

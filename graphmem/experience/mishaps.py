@@ -16,6 +16,8 @@ from graphmem.model import REPLY, Step
 from graphmem.rows import shorten
 
 _PARTICULAR = re.compile(r"<(\w+)>.*</\1>|\S+@\S+|\S*/\S+|#?\b(?=[\w.-]*\d)[\w.-]*\w")
+_CODE = re.compile(r"(?i)\b(?:http|status|code|errno|error)[ :=]+\d{1,3}$")
+_MERELY = re.compile(r"(?i)\b(?:error|code|failed)\b")
 _MOST_CHANGES = 3
 
 
@@ -30,7 +32,9 @@ class Mishap(NamedTuple):
 
 
 def kind_of(line: str) -> str:
-    return intern(_PARTICULAR.sub("…", line))
+    """A status code is no particular, and neither is anything in a line that says little else."""
+    kind = _PARTICULAR.sub(lambda found: found[0] if _CODE.search(line, 0, found.end()) else "…", line)
+    return intern(kind if re.search(r"[^\W\d]{2}", _MERELY.sub("", kind)) else line)
 
 
 def mishaps_of(story: Story, moves: Sequence[Move]) -> Iterator[Mishap]:

@@ -15,7 +15,7 @@ from graphmem.experience.episodes import Episode
 from graphmem.experience.moves import Move, Repertoire
 from graphmem.experience.nearness import pairs, vectors
 from graphmem.experience.words import keywords
-from graphmem.recall.question import stem
+from graphmem.lexical import stem
 
 Actions = tuple[str, ...]
 

@@ -12,14 +12,14 @@ from graphmem.experience.episodes import Episode
 from graphmem.experience.mishaps import kind_of
 from graphmem.experience.moves import Move, Repertoire
 from graphmem.experience.words import keywords
-from graphmem.recall.question import stem
+from graphmem.lexical import stem
 
 STEPS = 20_000  # the latest ones are learned from
 
 _FAILED_RUN, _FAILED_STEP = 0.25, 0.1  # their weights, where a success has 1
 _HALF_LIFE = 200  # dated runs
 _ACTIONS = 100  # the most common ones can be suggested
-_FIT = 1.2  # the inverse of the penalty on large weights
+_FIT = 1.2  # how much the steps count against the penalty on large weights
 
 
 class Case(NamedTuple):
@@ -54,6 +54,9 @@ class Policy:
                     labels.append(name)
                     weights.append(weight * (_FAILED_STEP if move.status == "error" else 1))
                 after = name
+        ends = Counter(self.repertoire.name(e.moves[-1]) for e, _ in runs if e.moves and e.succeeded)
+        followed = {self.repertoire.name(move) for episode, _ in runs for move in episode.moves[:-1]}
+        self.final = {name for name, count in ends.items() if count >= 3} - followed  # nothing ever came after them
         self.tools = {move.tool for episode, _ in runs for move in episode.moves}
         self._columns, self._model = DictVectorizer(), None
         if len(self.cases) > 1:
@@ -63,8 +66,8 @@ class Policy:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 warnings.filterwarnings("ignore", "The number of unique classes")
-                self._model = LogisticRegression(C=_FIT, max_iter=60, tol=1e-3)
-                self._model.fit(table, labels, np.array(weights) / np.mean(weights))
+                self._model = LogisticRegression(max_iter=60, tol=1e-3)
+                self._model.fit(table, labels, _FIT * np.array(weights) / np.mean(weights))
 
     def chances(self, task: str, story: Story, moves: Sequence[Move]) -> list[tuple[str, float]]:
         """Each action, likeliest first."""

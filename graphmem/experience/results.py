@@ -77,7 +77,7 @@ class Pattern(Record):
     level: str
     name: str
     domain: str | None
-    conditions: tuple[str, ...]  # words that mark its tasks; none where any task may call for it
+    conditions: tuple[str, ...]  # words that mark its tasks; none where nothing sets them apart
     actions: tuple[str, ...]
     uses: int
     success_rate: float | None
@@ -144,8 +144,8 @@ class Consolidation(Sections):
         ratio = f" ({self.compression:.1f} to 1)" if self.compression else ""
         scores = (f"{name} {getattr(self, name):.0%}" for name in ("groundedness", "consistency", "completeness"))
         return (
-            f"{self.runs:,} runs gave {len(self.patterns)} patterns{ratio} and {self.fixes:,} fixes; "
-            f"{self.left_out:,} runs were left out, and {self.pruned} patterns pruned; {', '.join(scores)}"
+            f"runs {self.runs:,}, left out {self.left_out:,}; patterns {len(self.patterns)}{ratio}, "
+            f"pruned {self.pruned}; fixes {self.fixes:,}; {', '.join(scores)}"
         )
 
     def _outline(self) -> tuple[list[str], list[list[str]]]:
@@ -170,7 +170,7 @@ class Point(Record):
 
     _shown = ("kind", "text", "runs")
 
-    kind: str  # "actions", "strategy", "fix", "error" or "finding"
+    kind: str  # "actions", "strategy", "fix" or "error"
     text: str
     runs: tuple[str, ...]
 

@@ -1,14 +1,16 @@
 """A skill's state is a fact about its id. This keeps those facts in step with the patterns and the feedback."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
 from graphmem import names, writer
+from graphmem.experience.episodes import Episode
 from graphmem.experience.tally import Outcome, State, Tally, judged
 from graphmem.ledger import claims, entities, facts, lessons
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
+from graphmem.lexical import stem
 
 
 class Standing(NamedTuple):
@@ -24,6 +26,12 @@ def held(at: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Standi
         for fact in _state(at, pattern.public_id, moment):
             _, tally = judged(_outcomes(at, pattern, moment), _admitted(at, pattern.public_id) or 0)
             yield Standing(pattern, cast(State, fact.object), fact.version.valid_from, tally)
+
+
+def cues(pattern: Entry, episodes: Mapping[int, Episode]) -> set[str]:
+    """The stems of the words that call for it."""
+    runs = [episodes[run] for run in pattern.body.get("runs", ())[-50:] if run in episodes]
+    return set(map(stem, pattern.body.get("conditions") or [word for run in runs for word in run.words]))
 
 
 def settle(tx: Transaction, only: str | None = None) -> None:

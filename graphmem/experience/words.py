@@ -1,13 +1,11 @@
 """The words of a task that could tell it from others."""
 
 import re
-import tomllib
 from functools import cache
 from sys import intern
 
-from graphmem.ledger.search import UNSPACED
-from graphmem.recall.question import words_of
-from graphmem.resources import SCHEMA
+from graphmem.extract.english.vocabulary import built_in
+from graphmem.lexical import UNSPACED, words_of
 
 _READ = 2_000  # characters
 _ADDRESS = re.compile(r"(?<!\S)\S*(?:@|://)\S+")
@@ -17,8 +15,7 @@ now ok okay one out really right sure thank thanks think too up us want well yea
 
 @cache
 def _stop() -> frozenset[str]:
-    listed = tomllib.loads((SCHEMA / "english" / "questions.toml").read_text(encoding="utf-8"))["words"]["stop"]
-    return frozenset([*listed.replace(",", " ").split(), *_POLITE])
+    return frozenset([*built_in().words["stop"], *_POLITE])
 
 
 def keywords(text: str) -> list[str]:

@@ -71,7 +71,7 @@ class LLMExtractor:
         try:
             from openai import OpenAI
         except ImportError:
-            raise GraphmemError("LLMExtractor needs the openai package: install graphmem's `llm` extra") from None
+            raise GraphmemError("LLMExtractor needs the openai package: pip install 'graphmem[llm]'") from None
         if not isinstance(base_url, str) or not re.match("https?://", base_url):
             raise InputError("base_url must start with http:// or https://")
         self.model, self._retries = model, retries

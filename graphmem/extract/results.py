@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graphmem import limits, names
+from graphmem.lexical import singular
 from graphmem.names import Term
 
 _ID_WORDS = {"id", "uuid", "guid"}
@@ -57,11 +58,6 @@ def words(name: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", name).lower())
-
-
-@lru_cache(maxsize=4096)
-def singular(word: str) -> str:
-    return re.sub(r"(?<=ss)es$|(?<![su])s$", "", re.sub(r"ies$", "y", word))
 
 
 def is_id_field(name: str) -> bool:

@@ -48,7 +48,7 @@ def tables() -> dict[str, Table]:
     text = re.sub(r"//.*", "", (SCHEMA / "graph.cypher").read_text())
     found = {}
     for match in re.finditer(r"CREATE (?:NODE|REL) TABLE (\w+) \(\s*(?:FROM (\w+) TO (\w+))?([^;]*)\);", text):
-        properties = dict(re.findall(r"(\w+) (STRING|DOUBLE|INT64|TIMESTAMP|BOOLEAN)", match[4]))
+        properties = dict(re.findall(r"(\w+) (STRING|DOUBLE|INT64|TIMESTAMP)", match[4]))
         found[match[1]] = Table(match[1], match[0], (match[2], match[3]) if match[2] else (), properties)
     return found
 

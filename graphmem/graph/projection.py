@@ -159,7 +159,7 @@ class Projection:
         if self._state.seq == at.head.seq:
             return True
         if self._moment.known is not None:  # only an import can still add to a moment that has passed
-            later = at.entries(after=self._state.seq, where=f"recorded <= {self._moment.known}")
+            later = at.entries(after=self._state.seq, known=self._moment.known)
             if next(later, None) is not None:
                 return False
             self._state = _state_of(at, self._state.rows, self._state.built)

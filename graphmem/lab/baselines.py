@@ -11,7 +11,7 @@ from typing import NamedTuple
 from graphmem import times
 from graphmem.extract.english.vocabulary import built_in
 from graphmem.lab.systems import Local, Reply
-from graphmem.recall.question import stem, words_of
+from graphmem.lexical import stem, words_of
 
 NAMES = ("all, lexical", "all, recency", "active, lexical", "active, recency")
 

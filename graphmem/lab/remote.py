@@ -70,6 +70,12 @@ class Remote(System):
         super().__init__(script)
 
     def write(self, verb: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        if verb == "define":  # /add carries a cardinality, and what a text means is the system's own affair
+            if arguments["depends_on"] and any(event.add for event in self.script.events):
+                raise Unsupported("no route takes depends_on")
+            return {}
+        if verb == "add" and (defined := self.script.relations.get(arguments["relation"])):
+            arguments = {**arguments, "cardinality": defined.cardinality}
         if "names" in arguments:
             keys = ("entity", "alias") if verb == "alias" else ("duplicate", "into")
             arguments = dict(zip(keys, arguments["names"], strict=True))

@@ -101,7 +101,8 @@ class Evaluation(Record):
         least, most = bounds(min_accuracy, max_stale_rate, layer)
         own = [each for each in self.results if (each.system, each.layer) == (self.system, layer)]
         if not own:
-            return [f"no case of the {layer} layer could be run; gate the other layer"]
+            others = any(each.system == self.system for each in self.results)
+            return [f"no case of the {layer} layer could be run" + "; gate the other layer" * others]
         right, stale, found = sum(each.correct for each in own), sum(each.stale for each in own), []
         if right / len(own) < least:
             found.append(f"{right:,} of {len(own):,} answers in the {layer} layer are right, under {100 * least:g}%")

@@ -64,6 +64,8 @@ class Event(_Table):
     def _does_one_thing(self) -> Self:
         if self.says + sum(getattr(self, name) is not None for name in (*TAKING_BACK, *JOINING)) != 1:
             raise ValueError(f"an event has text, add or end; or else one of {', '.join((*TAKING_BACK, *JOINING))}")
+        if self.end and self.status != "asserted":
+            raise ValueError("an `end` cannot have a status")
         return self
 
 
@@ -117,6 +119,8 @@ class Scenario(_Table):
                 named = [getattr(event, name) for name in (*TAKING_BACK, "revises")] if event else [case.known_after]
                 if missing := set(named) - ids - {None}:
                     raise ValueError(f"case {number} has no earlier event with the id {brief(missing.pop())}")
+                if event and event.id and event.id in ids:
+                    raise ValueError(f"case {number} has two events with the id {brief(event.id)}")
                 ids.add(event.id if event else None)
         return self
 

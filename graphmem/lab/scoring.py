@@ -8,7 +8,7 @@ from graphmem import names
 from graphmem.lab.scenarios import Case
 from graphmem.lab.systems import Reply
 from graphmem.lab.trials import Trial
-from graphmem.ledger.search import UNSPACED
+from graphmem.lexical import UNSPACED
 
 Cause = Literal["extraction", "resolution", "routing", "ranking"]
 
@@ -64,4 +64,4 @@ def cause(key: Case, reply: Reply, holds: bool | None, resolves: bool, stored: s
     leaks = named(key.absent, reply.candidates)
     if expected and named(expected, reply.candidates) == expected and not leaks:
         return "ranking"
-    return "resolution" if holds is None and stored is not None and (served or leaks) else "routing"
+    return "resolution" if holds is None and (served or leaks or named(key.wrong, reply.answers)) else "routing"

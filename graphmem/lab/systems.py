@@ -72,7 +72,12 @@ class System(ABC):
             )
         if event.end:
             triple = dict(zip(("subject", "relation", "object"), event.end, strict=False))
-            yield call("end", **triple, at=event.valid_from, observed_at=event.at)
+            yield call(
+                "end",
+                **triple,
+                at=event.valid_from if event.add else event.valid_to or event.valid_from,
+                observed_at=event.at,
+            )
         if event.add:
             triple = dict(zip(("subject", "relation", "object"), event.add, strict=True))
             dates = event.model_dump(include={"valid_from", "valid_to", "status"})

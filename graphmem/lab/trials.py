@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from graphmem import times
 from graphmem.errors import InputError
@@ -63,7 +63,10 @@ class _Draw:
         return random.Random(f"{self._seed} {of}")
 
     def filled(self, table: M) -> M:
-        return type(table).model_validate(self._fill(table.model_dump()))
+        try:
+            return type(table).model_validate(self._fill(table.model_dump()))
+        except ValidationError as error:
+            raise InputError(f"in one draw, {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
 
     def _fill(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from graphmem.ledger import entities, facts, lessons
-from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, seq_of
-from graphmem.ledger.projection import Nodes, Row, fact_row
+from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, or_latest, seq_of
+from graphmem.ledger.projection import Nodes, Row, fact_row, number_of
 from graphmem.times import OPEN, UNKNOWN
 
 Blocks = Iterator[tuple[str, Sequence[Any]]]  # some rows of a table, column by column
@@ -35,7 +35,7 @@ def everything(at: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
 class _Graph:
     def __init__(self, at: Snapshot, moment: Moment) -> None:
         self._at, self._moment, self._nodes = at, moment, Nodes(at, moment)
-        self._valid, self._known = moment.valid, entities.LATEST if moment.known is None else moment.known
+        self._valid, self._known = moment.valid, or_latest(moment.known)
         self._shown: list[Any] = []  # at a moment: the ids of its facts
         parts = at.head.seq // _BLOCK + 1
         self._hashes = [(2**63 * part // parts, 2**63 * (part + 1) // parts - 1) for part in range(parts)]
@@ -47,7 +47,7 @@ class _Graph:
             ends += [subjects, objects]
             self._shown += [ids] * (self._valid is not None)
             yield table, block
-        used = {int(id[1:], 16) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
+        used = {number_of(id) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
         yield from _blocks(self._nodes.entity(e) for e in entities.every(self._at, self._known) if e.id in used)
 
     def sources(self) -> Blocks:
@@ -79,7 +79,7 @@ class _Graph:
             [plain["id"], kind, *plain.select(["text", "source", "status", "observed", "recorded"]), never],
         )
         yield from _blocks(row for seq in others for row in nodes.rows(at.entry(seq)))
-        entries = at.entries(where="op IN ('observation', 'action', 'run')")
+        entries = at.entries(ops=("observation", "action", "run"))
         yield from _blocks(row for e in entries if e.seq in cited or self._sees(e) for row in nodes.rows(e))
         yield from _blocks(row for lesson in lessons.standing(at, self._moment) for row in nodes.rows(lesson))
 

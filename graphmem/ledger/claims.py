@@ -5,7 +5,7 @@ from typing import Literal
 
 from graphmem import names, timeline
 from graphmem.ledger import entities
-from graphmem.ledger.log import SPAN, Entry, Snapshot, read_definitions, seq_of
+from graphmem.ledger.log import SPAN, Entry, Snapshot, or_latest, read_definitions, seq_of
 from graphmem.ledger.versions import Version
 from graphmem.model import Claim, Observation
 from graphmem.timeline import Interval, Span
@@ -17,7 +17,7 @@ _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq
 
 def standing(at: Snapshot, subject: int | None, relation: str | None, known: int | None) -> Iterator[Entry]:
     """The claims recorded and not retracted by `known`, hidden ones included, in order of arrival."""
-    where, moment = f"c.ns = ?1 AND {_STANDING}", entities.LATEST if known is None else known
+    where, moment = f"c.ns = ?1 AND {_STANDING}", or_latest(known)
     where += " AND relation = ?3" if relation is not None else " AND ?3 IS NULL"
     if subject is None:
         seqs = at.column(f"SELECT seq FROM claims c WHERE {where}", at.ns, moment, relation)

@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 import orjson
 
-from graphmem.ledger.log import Entry, Snapshot, as_json
+from graphmem.ledger.log import Entry, Snapshot, as_json, or_latest
 from graphmem.names import Kind, Scalar, Term
-from graphmem.times import OPEN
-
-LATEST = OPEN - 1  # a recorded time after every commit
 
 _COLUMNS = """id, name, kind, term, recorded,
     (SELECT type FROM types WHERE ns = e.ns AND entity = e.id AND recorded <= ?2 ORDER BY seq DESC LIMIT 1)"""
@@ -23,6 +20,10 @@ class Known(NamedTuple):
     recorded: int
     type: str | None
 
+    @property
+    def shown_type(self) -> str:
+        return (self.type or "thing") if self.kind == Kind.THING else "value"
+
     def part(self, name: str) -> str | None:
         """Its `key` or its `scope`."""
         return self.term.get(name) if isinstance(self.term, dict) else None
@@ -33,15 +34,11 @@ def decode(name: Scalar, kind: int) -> Scalar:
 
 
 def _select(at: Snapshot, source: str, known: int | None, *parameters: object) -> Iterator[Known]:
-    rows = at.db.execute(f"SELECT {_COLUMNS} FROM {source}", (at.ns, _or_latest(known), *parameters))
+    rows = at.db.execute(f"SELECT {_COLUMNS} FROM {source}", (at.ns, or_latest(known), *parameters))
     for id, name, kind, term, recorded, type in rows:
         name = decode(name, kind)
         written = orjson.loads(term) if term else {"value": name} if kind == Kind.TEXT else name
         yield Known(id, name, kind, written, recorded, type)
-
-
-def _or_latest(known: int | None) -> int:
-    return LATEST if known is None else known
 
 
 def get(at: Snapshot, id: int, known: int | None = None) -> Known | None:
@@ -77,7 +74,7 @@ def merged(at: Snapshot, id: int, known: int | None = None) -> tuple[int, int] |
     """What `id` was merged into, and the entry that says so."""
     row: tuple[int, int] | None = at.one(
         "SELECT target, seq FROM merges WHERE ns = ?1 AND entity = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to",
-        *(at.ns, id, _or_latest(known)),
+        *(at.ns, id, or_latest(known)),
     )
     return row
 
@@ -95,7 +92,7 @@ def members(at: Snapshot, root: int, known: int | None = None) -> list[int]:
         found += at.column(
             """SELECT entity FROM merges INDEXED BY merges_target
                WHERE ns = ?1 AND target = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to ORDER BY seq""",
-            *(at.ns, id, _or_latest(known)),
+            *(at.ns, id, or_latest(known)),
         )
     return found
 

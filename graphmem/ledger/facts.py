@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from graphmem.ledger.entities import LATEST, decode
-from graphmem.ledger.log import Moment, Snapshot, as_json
+from graphmem.ledger.entities import decode
+from graphmem.ledger.log import Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
 from graphmem.names import Scalar
 from graphmem.times import OPEN
@@ -25,7 +25,7 @@ def select(
     at: Snapshot, moment: Moment, subject: int | None = None, relation: str | None = None, object: int | None = None
 ) -> list[Named]:
     """The facts as they were believed at `moment.known`, which had not yet heard of their `recorded_to`."""
-    valid, known = moment.valid, LATEST if moment.known is None else moment.known
+    valid, known = moment.valid, or_latest(moment.known)
     where = "f.ns = ?1 AND f.recorded_from <= ?2"
     where += " AND f.subject = ?3" * (subject is not None) + " AND f.relation = ?4" * (relation is not None)
     where += " AND f.object = ?5" * (object is not None)
@@ -80,7 +80,7 @@ def mentions(at: Snapshot, moment: Moment, entity: int) -> bool:
 
 
 def holds(version: Version, moment: Moment) -> bool:
-    known = LATEST if moment.known is None else moment.known
+    known = or_latest(moment.known)
     valid = moment.valid is None or version.valid_from <= moment.valid < version.valid_to
     return valid and version.recorded_from <= known < version.recorded_to
 

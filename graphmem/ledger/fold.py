@@ -80,7 +80,7 @@ class Fold:
             case "erase":
                 self.drop_graphs()
             case "run":
-                self._insert("trajectories", entry.seq, entry.public_id, entry.recorded)
+                self._insert("trajectories", entry.seq, entry.public_id)
             case "action" | "observation" | "outcome":
                 if "run" in entry.body:
                     self._insert("run_entries", seq_of(entry.body["run"]), entry.seq)

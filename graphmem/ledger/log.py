@@ -19,7 +19,9 @@ from graphmem.model import Relation
 from graphmem.times import UNKNOWN
 
 SPAN = 2**40  # log positions per namespace
+LATEST = times.OPEN - 1  # a recorded time after every commit
 CLAIMS = ("add", "end")
+TEXT_FIELDS = ("text", "input", "thought", "strategy", "task", "unsourced")  # what is forgotten or erased
 CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all six hex digits
 
 BY_ID = itemgetter(1)  # the order in which rows that start (ns, id) touch the fewest pages
@@ -30,7 +32,7 @@ _ID = re.compile(r"[coate](\d{1,12})-[0-9a-f]{6}")
 
 
 class Entry(NamedTuple):
-    """One line of the log. docs/architecture.md lists the operations and their bodies."""
+    """One line of the log. bodies.py lists the operations and their fields."""
 
     seq: int
     recorded: int
@@ -76,6 +78,10 @@ def seq_of(entry_id: str) -> int:
 
 def is_entry_id(text: str) -> bool:
     return _ID.fullmatch(text) is not None
+
+
+def or_latest(known: int | None) -> int:
+    return LATEST if known is None else known
 
 
 class Moment(NamedTuple):
@@ -162,9 +168,12 @@ class Snapshot:
         """In the order of the log."""
         return self.select("position IN (SELECT ? + value FROM json_each(?))", self.ns * SPAN, as_json(seqs))
 
-    def entries(self, after: int = 0, until: int = SPAN - 1, where: str = "1") -> Iterator[Entry]:
-        base = self.ns * SPAN
-        return self.select(f"position > ? AND position <= ? AND {where}", base + after, base + until)
+    def entries(
+        self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = (), known: int | None = None
+    ) -> Iterator[Entry]:
+        base, where = self.ns * SPAN, f" AND op IN ({', '.join('?' * len(ops))})" * bool(ops)
+        bounds = base + after, base + until, or_latest(known)
+        return self.select(f"position > ? AND position <= ? AND recorded <= ?{where}", *bounds, *ops)
 
     def stored(self, after: int, until: int = SPAN - 1) -> Iterator[Stored]:
         sql = """SELECT position - ?1, recorded, op, CAST(body AS BLOB), checksum, key, ref FROM log

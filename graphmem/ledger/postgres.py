@@ -22,7 +22,7 @@ try:
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 except ImportError as missing:
-    raise StoreError("a store in PostgreSQL needs psycopg: install graphmem's `postgres` extra") from missing
+    raise StoreError("a store in PostgreSQL needs psycopg: pip install 'graphmem[postgres]'") from missing
 
 _IDLE = 8
 _PAGE = 5_000  # entries

@@ -30,6 +30,11 @@ def fact_edge(id: int) -> str:
     return f"f{id:016x}"
 
 
+def number_of(id: str) -> int:
+    """Of an entity's node, or a fact's edge."""
+    return int(id[1:], 16)
+
+
 @dataclass(slots=True)
 class Delta:
     added: dict[str, list[Row]]  # a node in here may exist already, and is then updated
@@ -123,7 +128,7 @@ class Nodes:
         return self._public[id]
 
     def entity(self, entity: entities.Known) -> tuple[str, Row]:
-        type = (entity.type or "thing") if entity.kind == Kind.THING else "value"
+        type = entity.shown_type
         number = float(entity.name) if entity.kind == Kind.NUMBER else None
         scope = entity.part("scope")
         run = self.public_id(scope) if scope else None

@@ -1,6 +1,6 @@
 """Reads about trajectories: their entries, and the steps that those make up."""
 
-from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, seq_of
+from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, seq_of
 from graphmem.model import Link, Step
 from graphmem.times import to_datetime
 
@@ -62,11 +62,7 @@ def unveiled(entry: Entry, hidden: dict[int, bool]) -> Entry:
         return entry
     body = dict(entry.body)
     if entry.seq in hidden:
-        body = {
-            name: value
-            for name, value in body.items()
-            if name not in ("text", "input", "thought", "strategy", "task", "unsourced")
-        }
+        body = {name: value for name, value in body.items() if name not in TEXT_FIELDS}
     if "links" in body:
         body["links"] = [
             [source, rule, "" if rule != "belief" and (entry.seq in hidden or seq_of(source) in hidden) else via]
@@ -123,7 +119,7 @@ def last_event(at: Snapshot, run: int) -> int | None:
 def changed(at: Snapshot, after: int) -> tuple[set[int], bool]:
     """The runs that entries after this place bear on, and whether any of those entries takes something back."""
     found, retracted = set[int](), False
-    for entry in at.entries(after=after, where="op IN ('run', 'action', 'observation', 'outcome', 'retract')"):
+    for entry in at.entries(after=after, ops=("run", "action", "observation", "outcome", "retract")):
         target = at.entry(seq_of(entry.body["target"])) if entry.op == "retract" else entry
         if target.op == "run" or "run" in target.body:
             found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)

@@ -1,6 +1,7 @@
 """A namespace's search cache: the full-text index and the vectors, in a SQLite file beside the log.
 
 Like a graph, it catches up with the log before it answers, so it never holds up a write and may be deleted at any time.
+Scripts that are written without spaces are indexed letter by letter, and searched by pairs of letters.
 """
 
 import os
@@ -15,6 +16,7 @@ from graphmem import names
 from graphmem.ledger.database import PATIENCE, schema_statements, use_wal
 from graphmem.ledger.log import SPAN, Entry, Snapshot
 from graphmem.ledger.transaction import Ledger
+from graphmem.lexical import UNSPACED
 from graphmem.model import REPLY
 
 FOLDER = "search-cache"
@@ -23,8 +25,6 @@ Failure = sqlite3.DatabaseError
 _VERSION = 1  # of the tables and of how text is split; another one is rebuilt
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b", re.IGNORECASE)
 _INDEXED = 200_000  # characters of one text
-# Scripts that are written without spaces are indexed letter by letter, and searched by pairs of letters.
-UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]")
 
 
 class Row(NamedTuple):
@@ -59,7 +59,7 @@ def row_of(entry: Entry) -> Row:
 
 def _visible(at: Snapshot, after: int = 0) -> Iterator[Entry]:
     hidden = set(at.column("SELECT seq FROM hidden WHERE ns = ? AND seq > ?", at.ns, after))
-    entries = at.entries(after=after, where="op IN ('observation', 'action')")
+    entries = at.entries(after=after, ops=("observation", "action"))
     return (entry for entry in entries if entry.seq not in hidden and text_of(entry).strip())
 
 

@@ -6,9 +6,11 @@ from typing import Any
 from graphmem import names
 from graphmem.ledger import entities, facts
 from graphmem.ledger.facts import Named
-from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json
+from graphmem.ledger.lessons import STATE
+from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
+from graphmem.times import DAY
 
-VAGUEST = 3_700 * 86_400_000_000  # a decade, the longest period that a date can stand for
+VAGUEST = 3_700 * DAY  # a decade, the longest period that a date can stand for
 
 _NEAREST = 50  # claims that are looked at on either side of a date
 
@@ -21,7 +23,7 @@ def claims_of(at: Snapshot, observation: int) -> list[Entry]:
 
 def told(at: Snapshot) -> Iterator[Entry]:
     """The observations that were given to an extractor."""
-    return at.entries(where="op = 'observation' AND json_extract(body, '$.told')")
+    return (entry for entry in at.entries(ops=["observation"]) if entry.body.get("told"))
 
 
 def marks_by(at: Snapshot, observation: int) -> list[Entry]:
@@ -84,14 +86,14 @@ def bases(at: Snapshot, ids: Iterable[int]) -> list[int]:
 
 
 def recent_facts(at: Snapshot, moment: Moment, count: int) -> list[Named]:
-    """The facts that were last claimed, outside runs, and hold."""
+    """The facts that were last claimed, outside runs and skills, and hold."""
     found: dict[Named, None] = {}
     rows = at.db.execute(
         f"""SELECT position % {SPAN} FROM log WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op = 'add'
-            AND recorded <= ?2
+            AND recorded <= ?2 AND json_extract(body, '$.relation') != '{STATE}'
             AND (json_extract(body, '$.observation') IS NULL OR json_extract(body, '$.span') IS NOT NULL)
             ORDER BY position DESC LIMIT ?3""",
-        (at.ns * SPAN, entities.LATEST if moment.known is None else moment.known, 10 * count),
+        (at.ns * SPAN, or_latest(moment.known), 10 * count),
     )
     for body in (at.entry(seq).body for (seq,) in rows.fetchall()):
         subject, object = (

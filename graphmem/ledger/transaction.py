@@ -51,8 +51,9 @@ class Transaction(Snapshot):
         self.in_batch = False
         self.on_flush: Callable[[bool], None] | None = None  # called once; with False if all is rolled back
         self.rewritten: list[int] = []
-        # With a shared log, writes are keyed by their attempt. One that may have arrived is looked for up to an entry.
-        self.attempt, self.retries_until = "", 0
+        # With a shared log, writes are keyed by their attempt. `doubted` holds the attempts that may have arrived, each
+        # with the keys that have been retried since; `retried` those of this transaction.
+        self.attempt, self.doubted, self.retried = "", dict[str, set[int]](), list[tuple[str, int]]()
         self._broken = False
         self._tick = self.clock
         self._before = head.copy()

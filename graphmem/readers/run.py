@@ -165,7 +165,15 @@ class Run:
         if solved is not None:
             self.outcome = "success" if solved else "failure"
         if outcome := first(str, "outcome"):
-            self.outcome = clean(outcome)
+            self.outcome = outcome_of(clean(outcome))
+
+
+def outcome_of(said: str) -> str:
+    """The usual words for the two outcomes become those. Any other is kept."""
+    word = said.strip().lower()
+    if word in "success successful succeeded ok pass passed solved resolved complete completed done worked".split():
+        return "success"
+    return "failure" if word in "failure fail failed error unsuccessful unsolved unresolved".split() else said
 
 
 def clean(text: str) -> str:

@@ -1,6 +1,7 @@
 """The rows under the header of a CSV, TSV, xlsx or Parquet file, or of a data frame."""
 
 import csv
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -35,8 +36,8 @@ def delimited(file: TextFile, mapped: Mapped) -> Iterator[Cells]:
             cells = next(csv.reader([line[:65_536].strip("\r\n")], delimiter=separator, skipinitialspace=True), [])
             if _is_header(cells, mapped):
                 return _under_header(_split(file, separator, number), mapped, str(file.path))
-    first = next((line.strip() for line in top if line.strip()), None)
-    raise _no_header(str(file.path), first, mapped)
+    lines = (line.strip()[:65_536] for line in top if line.strip())
+    raise _no_header(str(file.path), max(lines, key=lambda line: len(_fields(line, mapped)), default=None), mapped)
 
 
 def _split(file: TextFile, separator: str, skip: int) -> Iterator[tuple[int, Sequence[Any] | str]]:
@@ -85,7 +86,7 @@ def workbook(path: Path, mapped: Mapped) -> Iterator[Cells]:
     try:
         import openpyxl
     except ImportError:
-        raise GraphmemError(f"reading {path} needs openpyxl: install graphmem's `xlsx` extra") from None
+        raise GraphmemError(f"reading {path} needs openpyxl: pip install 'graphmem[xlsx]'") from None
     with path.open("rb") as file:
         try:
             if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _UNPACKED:
@@ -140,12 +141,23 @@ def _is_header(cells: Sequence[Any], mapped: Mapped) -> bool:
     return len(cells) >= 2 and set(columns.REQUIRED) <= columns.locate(_headings(cells), mapped).keys()
 
 
-def _no_header(source: str, first: str | None, mapped: Mapped) -> InputError:
-    if first is None:
+def _fields(line: str, mapped: Mapped) -> set[str]:
+    """The required columns that a line names."""
+    cells = [cell.strip(' "') for cell in re.split(f"[{re.escape(''.join(_SEPARATORS))}]", line)]
+    return columns.locate(_headings(cells), mapped).keys() & columns.REQUIRED
+
+
+def _no_header(source: str, likeliest: str | None, mapped: Mapped) -> InputError:
+    if likeliest is None:
         return InputError(f"{source} is empty")
-    wanted = ", ".join(dict(mapped).get(field, field) for field in columns.REQUIRED)
-    seen = f" (it starts {brief(first, 80)})" if first else ""
-    return InputError(f"{source} has no header with the columns {wanted}{seen}; name them with --column FIELD=HEADING")
+    missing = [field for field in columns.REQUIRED if field not in _fields(likeliest, mapped)] or columns.REQUIRED
+    wanted = ", ".join(dict(mapped).get(field, field) for field in missing)
+    seen = f" (it has {brief(likeliest, 80)})" if likeliest else ""
+    advice = "; melt a table that has a column for each property" * ("relation" in missing)
+    return InputError(
+        f"{source} has no header with the column{'s' * (len(missing) > 1)} {wanted}{seen}; "
+        f"map them with `ingest --column FIELD=HEADING`{advice}"
+    )
 
 
 def _under_header(rows: Iterable[tuple[int, Sequence[Any] | str]], mapped: Mapped, source: str) -> Iterator[Cells]:

@@ -1,11 +1,11 @@
 """A text file in whatever encoding it was saved in, read as a stream."""
 
 import codecs
+import hashlib
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from hashlib import blake2b
 from pathlib import Path
 from typing import TextIO
 
@@ -25,10 +25,7 @@ _MULTIBYTE = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        hashed = blake2b()
-        while block := file.read(_BLOCK):
-            hashed.update(block)
-    return hashed.hexdigest()
+        return hashlib.file_digest(file, "blake2b").hexdigest()
 
 
 class TextFile:

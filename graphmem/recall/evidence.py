@@ -10,12 +10,14 @@ import numpy as np
 from graphmem import times
 from graphmem.ledger import runs, search
 from graphmem.ledger.log import Entry, Moment, Snapshot
+from graphmem.lexical import stem, words_of
 from graphmem.recall import sequels
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, stem, words_of
+from graphmem.recall.question import Question
 from graphmem.recall.ranking import Ranking, best
 from graphmem.recall.results import Evidence
-from graphmem.recall.standing import DAY, Standing, fade, standing
+from graphmem.recall.standing import Standing, fade, standing
+from graphmem.times import DAY
 
 _ANCHORS = 2  # the best hits, whose sequels are looked for
 _ROOT = 0.4  # of a sequel's chance: even a slight one is worth a place among the evidence
@@ -161,6 +163,7 @@ class Selection:
                 return
             places = self._corpus.places(text.standing.successors[:3]).tolist()
             successors = [self._get(place) for place in places if place >= 0 and self.ranking.visible[place]]
+            successors.sort(key=lambda later: -self._score(later))
             hides = text.standing.reason and (not self.question.is_past or text.standing.reason == "it was retracted")
             if hides:
                 suppressed[text.place] = text

@@ -13,8 +13,9 @@ from graphmem.recall.answering import Options, sources
 from graphmem.recall.index import Index
 from graphmem.recall.ranking import seen
 from graphmem.recall.results import Brief, Note
-from graphmem.recall.standing import DAY, fade, standing
+from graphmem.recall.standing import fade, standing
 from graphmem.rows import Rows
+from graphmem.times import DAY
 
 _CHAT = ("message", "result", "delegation", "action", "reply")  # the kinds that are no notes
 _WEIGHED = 2_000  # notes that a brief looks at, latest first

@@ -2,28 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from graphmem import names, times
 from graphmem.extract.english import dates
-from graphmem.extract.english.vocabulary import Vocabulary, singular
-from graphmem.ledger.search import UNSPACED
+from graphmem.extract.english.vocabulary import Vocabulary
+from graphmem.lexical import UNSPACED, WORD, stem, words_of
 from graphmem.times import Period
 
 _LONGEST = 4_000  # characters that are read
 _TERMS = 64
-_WORD = re.compile(r"[^\W_]+")
-
-
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(names.fold(text))
-
-
-@lru_cache(maxsize=20_000)
-def stem(word: str) -> str:
-    """Rough, but the same for "live", "lives" and "living"."""
-    word = singular(word)
-    return re.sub(r"(?<=\w{3})(ing|ed|e)$", "", word) if len(word) > 3 else word
 
 
 def terms(text: str, skipped: set[str]) -> list[str]:
@@ -32,7 +20,7 @@ def terms(text: str, skipped: set[str]) -> list[str]:
     for piece in names.fold(text[:_LONGEST]).split():
         for run in re.findall(f"(?:{UNSPACED.pattern})+", piece):
             found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
-        words = _WORD.findall(UNSPACED.sub(" ", piece))
+        words = WORD.findall(UNSPACED.sub(" ", piece))
         small += words
         found += [word for word in words if word not in skipped]
         if len(words) > 1 and re.search(r"\w[^\w'’-]+\w|_|\d", piece):  # src/a.py, as a whole

@@ -6,11 +6,12 @@ import numpy as np
 
 from graphmem.ledger import texts
 from graphmem.ledger.log import Moment, Snapshot
+from graphmem.lexical import words_of
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, terms, words_of
-from graphmem.recall.standing import DAY
+from graphmem.recall.question import Question, terms
 from graphmem.recall.vectors import Scores
+from graphmem.times import DAY
 
 # What each part adds to a score, at most. They were chosen on the tuning part of the benchmark.
 WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "date": 0.33, "facts": 0.2, "sequel": 0.8}

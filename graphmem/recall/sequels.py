@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.extract.english.vocabulary import Vocabulary
+from graphmem.lexical import stem, words_of
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, stem, terms, words_of
+from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking
 from graphmem.recall.vectors import Scores
 

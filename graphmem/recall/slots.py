@@ -10,10 +10,10 @@ from graphmem.ledger import entities, facts, texts
 from graphmem.ledger.entities import Known
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment, Snapshot
-from graphmem.ledger.search import UNSPACED
+from graphmem.lexical import UNSPACED, stem, words_of
 from graphmem.names import Kind
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, stem, words_of
+from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
 
 _NAME_WORDS = 5  # in the longest name that is looked for

@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from graphmem import names, times
 from graphmem.ledger import claims, entities, facts, texts
 from graphmem.ledger.facts import Named
-from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.rows import cell
-from graphmem.times import OPEN, UNKNOWN
-
-DAY = 86_400_000_000
+from graphmem.times import DAY, OPEN, UNKNOWN
 
 
 @dataclass(slots=True)
@@ -79,7 +77,7 @@ def _day(fact: Named) -> str:
 
 def latest_source(at: Snapshot, fact: Named, moment: Moment) -> Entry:
     """The observation that last stated a fact by then, or else the first to state it afterwards."""
-    known = entities.LATEST if moment.known is None else moment.known
+    known = or_latest(moment.known)
     stating = list(map(at.entry, texts.last_evidence(at, fact.version.id, known)))
     seen = [claim for claim in stating if moment.sees(claim.recorded, claim.body["observed_at"])]
     return claims.source_of(at, max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1])

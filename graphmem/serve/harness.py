@@ -55,7 +55,7 @@ def trace(mem: Memory, limit: int) -> Trace:
                 if entry.op == "observation":
                     event.text = claims.observation(at, entry).text
                 elif entry.op == "retract":
-                    event.source = entry.body["target"]
+                    event.source = at.find(entry.body["target"]).public_id
                 else:
                     said = claims.claim(at, entry)
                     event.claim, event.source = results.Claim.model_validate(said), said.observation

@@ -157,6 +157,8 @@ def record(session: Session, asked: requests.Record) -> results.Recorded:
     do several of these. What results state becomes facts, and each step is linked to those that it used."""
     if asked.tool is None and asked.model_fields_set & {"input", "result", "failed", "used", "strategy"}:
         raise InputError("a step needs a `tool`")
+    if asked.confidence is not None and asked.insight is None:
+        raise InputError("`confidence` is that of an `insight`")
     with session.recorder(asked.run, asked.task, domain=asked.domain, importance=asked.importance) as run:
         details = asked.model_dump(include={"failed", "used", "strategy", "id"})
         step = None if asked.tool is None else run.step(asked.tool, asked.input, asked.result, **details)
@@ -187,14 +189,14 @@ def inspect(session: Session, asked: requests.Inspect) -> results.Inspected:
 @operation()
 def similar(session: Session, asked: requests.Similar) -> results.Similar:
     """Before a task: the past runs that are most like it, what worked and failed in them, and what they noted."""
-    options = asked.model_dump(include={"k", "outcome", "domain"})
+    options = asked.model_dump(include={"k", "steps", "outcome", "domain"})
     return results.Similar.model_validate(session.memory.experience.context(_task(session, asked), **options))
 
 
 @operation()
 def suggest(session: Session, asked: requests.Suggest) -> results.Suggestions:
     """The actions that came next in past runs that went well. Empty where no stored run bears on it."""
-    found = session.memory.experience.suggest(_task(session, asked), k=asked.k)
+    found = session.memory.experience.suggest(_task(session, asked), asked.steps, k=asked.k)
     return results.Suggestions.model_validate({"suggestions": found})
 
 
@@ -213,7 +215,7 @@ def add_fix(session: Session, asked: requests.AddFix) -> results.Written:
 @operation()
 def skills(session: Session, asked: requests.Skills) -> results.Skills:
     """The sequences of actions that have proved to work, with their success rates. Give `feedback` after using one."""
-    return results.Skills.model_validate({"skills": session.memory.experience.skills(asked.task, domain=asked.domain)})
+    return results.Skills.model_validate({"skills": session.memory.experience.skills(**asked.model_dump())})
 
 
 @operation(writes=True)
@@ -232,11 +234,9 @@ def consolidate(session: Session, asked: requests.Consolidate) -> results.Consol
 
 
 def _task(session: Session, asked: requests.Suggest) -> str | Trajectory:
-    if asked.run is not None:
-        return session.memory.trajectory(asked.run)
-    if asked.task is None:
-        raise InputError("give a `task`, or the id of a `run`")
-    return asked.task
+    if (asked.task is None) == (asked.run is None):
+        raise InputError("give a `task`, or else the id of a `run`")
+    return session.memory.trajectory(asked.run) if asked.run is not None else asked.task or ""
 
 
 def _slice(found: Sequence[T], asked: requests.Paged) -> Sequence[T]:

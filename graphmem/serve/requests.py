@@ -1,6 +1,6 @@
 """What the operations take. The descriptions are what a model or a client's author reads."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
@@ -138,10 +138,12 @@ class Suggest(Request):
     run: str | None = Field(
         None, description="In place of `task`: a run that is being recorded, with its steps so far."
     )
+    steps: list[str] | None = Field(None, max_length=1000, description="With `task`: the tools called so far.")
     k: StrictInt = Field(3, ge=0, le=50)
 
 
 class Similar(Suggest):
+    k: StrictInt = Field(5, ge=0, le=50)
     outcome: str | None = Field(None, description='Only runs that ended so, such as "success".')
     domain: str | None = None
 
@@ -158,6 +160,7 @@ class AddFix(Request):
 
 class Skills(Request):
     task: str | None = None
+    state: Literal["active", "dormant", "invalid"] | None = Field("active", description="Null for any.")
     domain: str | None = None
 
 

@@ -183,8 +183,12 @@ class Insight(Result):
     trajectory: str
 
 
+class SimilarRun(Run):
+    score: float
+
+
 class Similar(Answer):
-    runs: list[Run]
+    runs: list[SimilarRun]
     worked: list[Point]
     failed: list[Point]
     insights: list[Insight]
@@ -207,6 +211,7 @@ class Suggestion(Result):
     action: str
     confidence: float
     expected_outcome: float | None = Field(description="The mean reward of the runs that did this at such a point.")
+    error_rate: float = Field(description="How often the step itself failed there.")
     example: str = Field(description="Its input in another run. Do not copy its ids.")
     runs: list[str]
 

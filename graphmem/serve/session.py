@@ -28,6 +28,8 @@ class Session:
                 recorder = self._recorders.pop(id, None)
                 if recorder is None or not recorder._is_intact():
                     recorder = self._find(id, task, about)
+                if task is not None and recorder.task not in (None, task):
+                    raise InputError(f"the run {brief(id)} has another task; give this one a new id")
                 yield recorder
             self._recorders[id] = recorder
             while len(self._recorders) > _RUNS:

@@ -15,12 +15,11 @@ from graphmem.ledger import entities, facts, search
 from graphmem.ledger.entities import Known
 from graphmem.ledger.fold import family
 from graphmem.ledger.lessons import Fallen
-from graphmem.ledger.log import CLAIMS, Entry, seq_of
+from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.model import Receipt
 from graphmem.names import Kind, Term
 
-_TEXT = ("text", "input", "thought", "strategy", "task", "unsourced")
 _LABELS = ("source", "speaker", "thread", "id", "agent", "outcome", "tool", "task_id", "domain")
 _TERMS = ("subject", "object", "entity", "into")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
@@ -107,7 +106,7 @@ class _Erasure:
         self.spared = [str(e.name) for e in others if _is_own_name(e) and not pattern.fullmatch(_plain(str(e.name)))]
         spared = _pattern(self.spared)
         self._naming = lambda text: bool(pattern.search(spared.sub(" ", _plain(text))))
-        for entry in tx.entries(where="op IN ('add', 'end')"):
+        for entry in tx.entries(ops=CLAIMS):
             if not self._entities.isdisjoint(map(names.entity_id, _terms(entry))):
                 self.take(entry)
 
@@ -145,8 +144,8 @@ class _Erasure:
     def _scrubbed(self, entry: Entry) -> dict[str, Any]:
         whole, body = entry.seq in self._whole, dict(entry.body)
         silenced = whole or entry.seq in self._textless
-        for name in (*_TEXT, *_LABELS):
-            if name in body and (whole or (silenced and name in _TEXT) or self._naming(str(body[name]))):
+        for name in (*TEXT_FIELDS, *_LABELS):
+            if name in body and (whole or (silenced and name in TEXT_FIELDS) or self._naming(str(body[name]))):
                 del body[name]
         if "task" in body and any(body["task"] in text for text in self._texts.get(entry.id, ())):
             del body["task"]
@@ -181,14 +180,14 @@ class _Tombstones:
 
     def __init__(self, tx: Transaction, erased: set[int], gone: set[int], tokens: dict[object, dict[str, str]]) -> None:
         self._tx, self._tokens = tx, tokens
-        self._erased = erased | {e.seq for e in tx.entries(where="op IN ('add', 'end')") if e.body.get("erased")}
+        self._erased = erased | {e.seq for e in tx.entries(ops=CLAIMS) if e.body.get("erased")}
         claims = [entry for entry in map(tx.entry, self._erased) if entry.op in CLAIMS]
         subjects = {names.entity_id(claim.body["subject"]) for claim in claims} - gone
         self._alike: dict[tuple[int, str, int], list[Entry]] = {self._value(claim): [] for claim in claims}
         self._subjects: dict[int, Term] = {}
         self._relations: set[str] = set()
         relations = {claim.body["relation"] for claim in claims}
-        for entry in tx.entries(where="op IN ('add', 'end', 'define', 'merge', 'type')"):
+        for entry in tx.entries(ops=("add", "end", "define", "merge", "type")):
             if entry.seq not in self._erased:
                 self._relations.update([entry.body.get("relation", ""), *entry.body.get("depends_on", ())])
                 for term in _terms(entry):

@@ -25,6 +25,7 @@ from graphmem.readers import jsonstream
 from graphmem.readers.facts import FORMULA_STARTS
 from graphmem.readers.text import TextFile
 from graphmem.settings import PHRASINGS
+from graphmem.times import DAY
 from graphmem.upkeep.erase import clear_copies
 
 
@@ -248,7 +249,7 @@ class _Import:
         self.tx.finish()
 
 
-_SKEW = 86_400_000_000  # another machine's clock may be ahead
+_SKEW = DAY  # another machine's clock may be ahead
 
 
 def backup(ledger: Ledger, path: Path) -> None:

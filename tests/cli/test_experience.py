@@ -21,7 +21,7 @@ def test_from_runs_to_a_retired_skill(cli, durable, store):
     assert "pip install yaml" in said("fixes", "No module named 'yaml'") and "ModuleNotFoundError" in said("errors")
     said("add-fix", "The disk is full", "Delete old logs.")
     assert "Delete old logs." in said("fixes", "disk full")
-    assert said("consolidate").startswith("9 runs gave 2 patterns")
+    assert said("consolidate").startswith("runs 9, left out 0; patterns 2 ")
     assert len(said("patterns", "--level", "principle", "--json")) == 1
     (skill,) = said("skills", "refund a kettle", "--json")
     assert ["dormant" in said("feedback", skill["id"], "failed") for _ in range(2)] == [False, True]

@@ -1,5 +1,7 @@
 """What is answered straight from the runs: similar runs, fixes and next actions."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from graphmem import InputError, Memory
@@ -132,6 +134,7 @@ def test_with_no_basis_there_is_no_advice(mem):
     assert mem.experience.suggest("Anything") == mem.experience.similar("Anything") == mem.experience.errors() == []
     assert both(mem).experience.suggest("Compose a sonnet about autumn") == []
     assert mem.experience.suggest("Refund a damaged kettle", ["knit_scarf"]) == []
+    assert mem.experience.suggest("Refund a damaged kettle", REFUND) == []
 
 
 @pytest.mark.parametrize("verb", ["retract", "forget", "erase"])
@@ -171,3 +174,33 @@ def test_bad_input_is_named_and_stores_nothing(mem, call, said):
     with pytest.raises(InputError, match=said):
         call(mem)
     assert log_of(mem) == []
+
+
+def test_the_usual_words_for_an_outcome_count_and_a_corrected_one_drops_its_reward(mem):
+    for word in ("Passed", "failed", "timeout"):
+        mem.record("Feed the cat", id=word).finish(word, reward=1 if word == "timeout" else None)
+    assert [run.outcome for run in mem.trajectories()] == ["success", "failure", "timeout"]
+    assert ids(mem.experience.similar("Feed the cat", outcome="failed")) == ["failed"]
+    with mem.record("Again", id="again") as run:
+        run.finish("success", reward=1)
+        run.finish("failure")
+    assert (mem.trajectory("again").outcome, mem.trajectory("again").reward) == ("failure", None)
+
+
+def test_errors_that_differ_in_their_code_are_not_alike(mem):
+    for error in ("HTTP 404", "Error: E11000"):
+        mem.experience.add_fix(error, f"For {error}")
+    found = [
+        [fix.error for fix in mem.experience.fixes(error)]
+        for error in ("HTTP 503", "Error: ORA-00942", "HTTP 404 on /a")
+    ]
+    assert found == [[], [], ["HTTP 404"]]
+
+
+def test_threads_share_it_while_runs_arrive(mem):
+    def work(number):
+        refund(mem, number)
+        return mem.experience.similar("Refund a kettle", 50)
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(f"refund-{number}" in ids(found) for number, found in enumerate(pool.map(work, range(30))))

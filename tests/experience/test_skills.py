@@ -195,3 +195,17 @@ def test_an_agent_repeats_fewer_errors_and_drops_the_dead_skill():
     with Memory(embedder=False) as fresh, Memory(embedder=False) as mem:
         without, with_it = world.play(fresh, 11, 80, learns=False), world.play(mem, 11, 80)
         assert with_it["repeated"] < 0.7 * without["repeated"] and world.dead_skills(mem) == (1, 0)
+
+
+def test_a_skill_is_offered_only_for_like_tasks_and_stays_out_of_the_brief(mem):
+    for number in range(3):
+        with mem.record(f"Deploy {('shop', 'blog', 'wiki')[number]}") as run:
+            run.step("deploy", {}, "done")
+            run.finish("success")
+    for task in ("Ship", "Release", "Launch"):
+        with mem.record(task) as run:
+            run.step("deploy", {}, "done")
+            run.finish("success")
+    mem.experience.consolidate()
+    assert [skill.conditions for skill in mem.experience.skills("Deploy the forum")] == [()]
+    assert mem.experience.skills("Bake a cake") == mem.brief().facts == []

@@ -216,12 +216,13 @@ def test_a_black_box_is_scored_and_never_shown_the_key(home, cli):
 def test_graphmem_over_http_answers_as_it_does_in_process(durable, store):
     durable.add("Ann", "lives_in", "York")
     with serving(store, "--allow-reset", "--allow-erase") as server:
-        done = evaluate(seeds=1, url=f"http://127.0.0.1:{server.port}")
+        done = evaluate(OWN, seeds=1, url=f"http://127.0.0.1:{server.port}")
     served, local = (
         {(e.layer, e.scenario, e.case): e.answers for e in done.results if e.system == name}
         for name in (done.system, "graphmem")
     )
     assert served.items() <= local.items() and len(served) + sum(done.skipped.values()) == len(local)
+    assert ("direct", "on call", 1) in served
     assert len(served) > 0.85 * len(local) and done.shortfalls() == [] and len(durable.facts()) == 1
 
 
@@ -241,6 +242,8 @@ def test_text_stays_text_in_the_report(home, visit):
         ('stale = "{city1}"', 'stale = "{city2}"', "both expected and rejected"),
         ('expect = "{city2}"\nstale = "{city1}"', "", "needs one of expect"),
         ("then = [", 'then = [{ retract = "odl" }, ', "no earlier event with the id 'odl'"),
+        ("then = [{", 'then = [{ id = "old",', "two events with the id 'old'"),
+        ('stale = "{city1}"', 'stale = ["Oslo", "Rome"]\n[pools]\ncity = ["Oslo", "Rome"]', "in one draw, .* is both"),
         ('id = "old"', 'at = "soon"', "'mine', case 1: .*not a time"),
         ('ask = "Where do I live?"', "", "nothing to `ask`"),
         ("[[scenario]]", "[[scenario", "line 2"),
@@ -258,3 +261,8 @@ def test_a_store_that_holds_something_is_left_alone(durable, store):
     with pytest.raises(GraphmemError, match="empty Memory"):
         evaluate(memory=lambda: Memory(store))
     assert len(durable.claims()) == 1
+
+
+def test_the_report_never_takes_the_place_of_a_scenario_file(cli, home):
+    status, _, err = cli("eval", "--html", home)
+    assert status == 2 and "would be overwritten" in err and home.read_text() == HOME

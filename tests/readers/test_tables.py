@@ -124,6 +124,7 @@ def test_a_broken_json_line_is_one_bad_row(mem, load):
     ("content", "cause"),
     [
         ("", "is empty"),
+        ("Stock\nService,Property,Value\na,b,c\n", "no header with the column subject .it has 'Service,"),
         ("name,age\nAnn,3\n", "no header with the columns subject, relation, object"),
         ('subject,relation,object\na,r,"b\nc,r,d\n', "line 2: a quotation mark is never closed"),
         ("subject,relation,object,start,begin\n", "several columns could be valid_from"),

@@ -292,3 +292,15 @@ def test_having_one_thing_does_not_bring_up_all_that_is_owned(mem):
         == objects(mem.recall("What do I own?").facts)
         == {"acoustic guitar"}
     )
+
+
+def test_of_the_texts_that_replace_one_the_relevant_comes_first(mem):
+    for text, when in (
+        ("I work at Acme and I live in Austin.", "2021"),
+        ("I joined Globex.", "2022"),
+        ("I moved to Denver.", "2023"),
+    ):
+        mem.observe(text, observed_at=when)
+    assert [
+        mem.recall(question, k=1).evidence[0].text for question in ("Where do I live?", "Do I work at Acme or Globex?")
+    ] == ["I moved to Denver.", "I joined Globex."]

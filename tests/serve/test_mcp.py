@@ -185,6 +185,8 @@ def test_a_model_learns_from_its_runs(durable, store):
         assert len((await model("consolidate"))["skills"]) == 2
         (skill,) = (await model("skills", task=task))["skills"]
         assert (await model("feedback", skill=skill["id"], worked=False, run="r"))["skills"][0]["success_rate"] == 0.8
+        assert (await model("suggest", task=task, steps=["find_customer"]))["suggestions"][0]["error_rate"] == 0
+        assert "has another task" in await model.refused("record", run="r", task="Book a flight", tool="drop")
         assert "give a `task`" in await model.refused("suggest")
 
     talk(test, [store])

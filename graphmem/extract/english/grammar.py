@@ -12,8 +12,9 @@ from graphmem.extract.english.clauses import Clause, Parser, Reading
 from graphmem.extract.english.matching import Match, Matcher
 from graphmem.extract.english.phrases import Phrases, Who
 from graphmem.extract.english.tense import Tense
-from graphmem.extract.english.vocabulary import Phrasing, Topic, Vocabulary, built_in, singular
+from graphmem.extract.english.vocabulary import Phrasing, Topic, Vocabulary, built_in
 from graphmem.extract.protocol import Message, Proposal
+from graphmem.lexical import singular
 from graphmem.model import Fact
 from graphmem.relations import built_in_relations
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from graphmem import names
 from graphmem.extract.english.tokens import Token
-from graphmem.extract.english.vocabulary import Topic, Vocabulary, singular
+from graphmem.extract.english.vocabulary import Topic, Vocabulary
 from graphmem.extract.protocol import Message
+from graphmem.lexical import singular
 from graphmem.model import Fact
 
 _ARTICLES = ("a", "an", "the", "some")

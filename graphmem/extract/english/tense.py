@@ -9,11 +9,10 @@ from graphmem.extract.english.phrases import Phrases
 from graphmem.extract.english.vocabulary import Phrasing
 from graphmem.extract.protocol import Message, Proposal
 from graphmem.model import Fact
-from graphmem.times import Period, micros
+from graphmem.times import DAY, Period, micros
 
-_DAY = 86_400_000_000
-_RECENT = 366 * _DAY
-_SEASON = 80 * _DAY  # "I lived there in 2019" is history, and "I worked there on Monday" is not
+_RECENT = 366 * DAY
+_SEASON = 80 * DAY  # "I lived there in 2019" is history, and "I worked there on Monday" is not
 
 
 class Tense:

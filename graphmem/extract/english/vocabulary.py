@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from graphmem import names
 from graphmem.errors import InputError, brief
+from graphmem.lexical import singular
 from graphmem.model import Cardinality
 from graphmem.resources import SCHEMA
 
@@ -150,14 +151,6 @@ class Vocabulary:
 @cache
 def built_in() -> Vocabulary:
     return Vocabulary()
-
-
-def singular(word: str) -> str:
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    if word.endswith(("ches", "shes", "sses", "xes")):
-        return word[:-2]
-    return word[:-1] if word.endswith("s") and not word.endswith("ss") and len(word) > 3 else word
 
 
 def _entries(value: object, key: str) -> list[str]:
