@@ -12,7 +12,7 @@ Scores = NDArray[np.float32]
 EXACT = 50_000  # vectors; beyond that, they are kept as 8-bit integers in a navigable graph
 _NEAREST = 200  # that the graph is asked for
 _FEW = 2_000  # so few candidates are compared one by one
-_SEARCH = 256  # candidates that a search of the graph keeps in view
+_SEARCH = 1024  # candidates that a search of the graph keeps in view
 
 
 class Vectors:
