@@ -173,5 +173,5 @@ def scale():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("suggest", "skills", "fixes", "world", "scale"):
+    for part in sys.argv[1:] or ("scale", "suggest", "skills", "fixes", "world"):
         {"suggest": suggest, "skills": skills, "fixes": fixes, "world": world.compare, "scale": scale}[part]()
