@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-ladybug lint bench
 
-demo: $(VENV)/.installed
+demo: $(VENV)/.library
 	@$(BIN)/graphmem demo
 
 test: $(VENV)/.installed
@@ -34,8 +34,12 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(VENV)/.installed: pyproject.toml
+$(VENV)/.installed: $(VENV)/.library
+	@$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	@touch $@
+
+$(VENV)/.library: pyproject.toml
 	@echo "Setting up $(VENV) ..."
 	@$(PYTHON) -m venv $(VENV)
-	@$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	@$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
