@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from graphmem import Memory, Name, Value
@@ -70,6 +71,8 @@ def answers(mem):
 def main():
     (target := HERE / f"format-{FORMAT}").mkdir()  # it fails if there is one: a released fixture never changes
     os.chdir(HERE.parents[1])
+    clock = time.time_ns
+    time.time_ns = lambda: clock() - 400 * 86_400 * 10**9  # so that they also open where the clock is behind
     with tempfile.TemporaryDirectory() as name, Memory(Path(name, "store")) as mem:
         fill(mem, Path(name))
         with Memory(mem.path, namespace=NAMESPACES[1]) as other:
