@@ -95,7 +95,7 @@ class SearchCache:
         self._file = file
         if file is not None:
             file.parent.mkdir(exist_ok=True)
-        self._db = sqlite3.connect(file or ":memory:", PATIENCE, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(file or ":memory:", timeout=PATIENCE, isolation_level=None, check_same_thread=False)
         try:
             if self._db.execute("PRAGMA user_version").fetchone()[0] != _VERSION:
                 use_wal(self._db)
