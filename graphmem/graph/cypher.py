@@ -17,6 +17,7 @@ from graphmem.graph.values import Values
 from graphmem.graph.workarounds import WALK_HOPS
 from graphmem.rows import Rows
 
+_EVERY_ROW = 2**62
 _PLAIN = {"STRING", "INT64", "DOUBLE", "BOOL"}
 _TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
 
@@ -27,17 +28,20 @@ def execute(
     """`now` is the moment that `active(f)` means, if it is not the present."""
     if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
         raise InputError(f"timeout must be a positive number of seconds or None, not {brief(timeout)}")
-    if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < 2**62):
+    if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < _EVERY_ROW):
         raise InputError(f"max_rows must be a positive whole number or None, not {brief(max_rows)}")
     statement = prepare(limits.checked(query, "the query", limits.QUERY))
     parameters = _bind(statement, given)
     if statement.uses_now:
         parameters[NOW] = _naive(graph.snapshot.now() if now is None else now)
     for name, condition in statement.conditions.items():
-        asked = [Token("added", "RETURN ", condition[0].start), *condition, Token("added", " AS holds", 0)]
-        rendered = render(asked, parameters, statement.has_lambda)
-        parameters[name] = _run(graph.engine, statement, rendered, timeout, None)[0]["holds"] is True
-    rows = _run(graph.engine, statement, _whole(statement, parameters, max_rows), timeout, max_rows)
+        parameters[name] = _evaluate(graph.engine, statement, condition, parameters, timeout) is True
+    most = max_rows or _EVERY_ROW
+    limit = _evaluate(graph.engine, statement, statement.limit, parameters, timeout) if statement.limit else _EVERY_ROW
+    if type(limit) is not int or limit < 0:
+        raise statement.error(f"LIMIT must be a whole number, 0 or more, not {brief(limit)}", statement.limit[0].start)
+    rows = _run(graph.engine, statement, _whole(statement, parameters, max_rows), timeout, min(most, limit))
+    rows.truncated &= most < limit
     if rows.truncated:
         message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
         warnings.warn(message, GraphmemWarning, stacklevel=3)
@@ -45,6 +49,13 @@ def execute(
         message = f"a * with no upper bound stops at {WALK_HOPS:,} hops; give it one, or use * SHORTEST"
         warnings.warn(message, GraphmemWarning, stacklevel=3)
     return rows
+
+
+def _evaluate(
+    engine: Engine, statement: Statement, expression: list[Token], values: dict[str, Any], timeout: float | None
+) -> Any:
+    asked = [Token("added", "RETURN ", expression[0].start), *expression, Token("added", " AS answer", 0)]
+    return _run(engine, statement, render(asked, values, statement.has_lambda), timeout, 1)[0]["answer"]
 
 
 def _whole(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
@@ -61,10 +72,10 @@ def _whole(statement: Statement, values: dict[str, Any], max_rows: int | None) -
 
 
 def _run(
-    engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, max_rows: int | None
+    engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int
 ) -> Rows[dict[str, Any]]:
     try:
-        return _fetch(engine, rendered.text, rendered.parameters, timeout, max_rows, statement.places)
+        return _fetch(engine, rendered.text, rendered.parameters, timeout, most, statement.places)
     except EngineError as error:
         raise _explain(statement, rendered, str(error), timeout) from None
 
@@ -128,12 +139,12 @@ def _fetch(
     text: str,
     parameters: dict[str, Any],
     timeout: float | None,
-    max_rows: int | None,
+    most: int,
     places: list[int] | None,
 ) -> Rows[dict[str, Any]]:
     with engine.read(text, parameters, timeout or 0) as result:
         columns, types = result.get_column_names(), result.get_column_data_types()
-        count = min(result.get_num_tuples(), max_rows or 2**62)
+        count = min(result.get_num_tuples(), most)
         if risky := [i for i, type in enumerate(types) if type not in _PLAIN and _TIMES.search(type)]:
             _check_years(result, risky, count)
         plain = _PLAIN.issuperset(types)

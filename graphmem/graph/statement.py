@@ -6,11 +6,11 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from graphmem.errors import QueryError
-from graphmem.graph import guard, workarounds
+from graphmem.graph import guard, ordering, workarounds
 from graphmem.graph.tokens import NOTHING, Token, error_at, split_list, tokenize
 
 NOW = "graphmem_now"
@@ -31,6 +31,7 @@ class Statement:
     parameters: set[str] = field(default_factory=set)  # the user's
     moments: dict[str, Token] = field(default_factory=dict)  # times given to macros, by generated parameter
     conditions: dict[str, list[Token]] = field(default_factory=dict)  # to be evaluated first, likewise
+    limit: list[Token] = field(default_factory=list)  # a final LIMIT that the engine is not to see
     places: list[int] | None = None  # where the engine puts each column, if they were reordered
     uses_now: bool = False
     has_lambda: bool = False
@@ -58,9 +59,10 @@ def prepare(query: str) -> Statement:
         name = f"graphmem_condition_{start}"
         statement.conditions[name], tokens[start:end] = tokens[start:end], [Token("own", name, tokens[start].start)]
     tokens = workarounds.bound_open_walks(workarounds.give_with_a_row(workarounds.compare_bare_booleans(tokens)))
+    tokens, statement.limit = ordering.part_limits(ordering.pad_keys(tokens))
     statement.tokens = _expand_macros(statement, tokens)
     statement.capped_walk = any(token.kind == "bound" for token in tokens)
-    every = [*statement.tokens, *(token for condition in statement.conditions.values() for token in condition)]
+    every = chain(statement.tokens, statement.limit, *statement.conditions.values())
     statement.parameters = {name_of(token) for token in every if token.kind == "parameter"}
     return statement
 
@@ -98,7 +100,7 @@ def render(tokens: list[Token], values: dict[str, Any], spell_out: bool) -> Rend
                 text, used[name] = f"${name}" if token.kind == "own" else text, value
                 if type(value) is int and before.word not in ("LIMIT", "SKIP"):  # else 60 * 24 overflows an INT8
                     text = f"CAST({text} AS INT64)"
-        gap = " " * (bool(before.kind) and before.end != token.start and not text.startswith("."))
+        gap = " " * (bool(before.kind) and before.end != token.start and not text.startswith((".", ",")))
         parts += [gap, text]
         offsets.append(length + len(gap))
         length += len(gap) + len(text)

@@ -40,6 +40,7 @@ class Token(NamedTuple):
 
 
 NOTHING = Token("", "", 0)
+CLAUSES = frozenset({"WITH", "RETURN", "ORDER", "SKIP", "LIMIT", "WHERE", "MATCH", "OPTIONAL", "UNWIND", "UNION"})
 
 
 def tokenize(query: str) -> Iterator[Token]:
@@ -53,6 +54,11 @@ def tokenize(query: str) -> Iterator[Token]:
             yield Token(match.lastgroup or "", match[0], match.start())
 
 
+def is_keyword(tokens: list[Token], index: int) -> bool:
+    """Whether a word stands for itself: it is no property, no alias, and no part of STARTS WITH."""
+    return index == 0 or tokens[index - 1].word not in (".", "AS", "STARTS", "ENDS")
+
+
 def split_list(
     tokens: list[Token], start: int, stop_words: frozenset[str] = frozenset()
 ) -> tuple[list[list[Token]], int]:
@@ -61,7 +67,7 @@ def split_list(
     depth = 0
     for index in range(start, len(tokens)):
         token = tokens[index]
-        is_clause = token.word in stop_words and tokens[index - 1].word not in (".", "AS", "STARTS", "ENDS")
+        is_clause = token.word in stop_words and is_keyword(tokens, index)
         if (depth := depth + token.nesting) < 0 or (depth == 0 and is_clause):
             return items, index
         if depth == 0 and token.word == ",":

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate, pairwise
 
-from graphmem.graph.tokens import NOTHING, Token, error_at, split_list
+from graphmem.graph.tokens import CLAUSES, NOTHING, Token, error_at, is_keyword, split_list
 
 WALK_HOPS = 1_000  # where a `*` with no upper bound stops, unless it asks for shortest paths
 
 _AGGREGATES = {"COUNT", "SUM", "AVG", "MIN", "MAX", "COLLECT"}
 _OPERATORS = {"TRUE", "FALSE", "NULL", "IS", "NOT", "IN", "AND", "OR", "XOR", "CONTAINS", "STARTS", "ENDS", "WITH"}
 _OPERATORS |= {"AS", "INT64", "DOUBLE", "STRING", "TIMESTAMP"}
-_CLAUSES = frozenset({"WITH", "RETURN", "ORDER", "SKIP", "LIMIT", "WHERE", "MATCH", "OPTIONAL", "UNWIND", "UNION"})
 
 
 def give_with_a_row(tokens: list[Token]) -> list[Token]:
@@ -35,7 +34,7 @@ def compare_bare_booleans(tokens: list[Token]) -> list[Token]:
         elif token.word == "END" and len(searched) > 1:
             searched.pop()
         opens = before.word in ("WHERE", "AND") or (before.word == "WHEN" and searched[-1])
-        closes = after is NOTHING or after.word in ("THEN", "AND", ")") or after.word in _CLAUSES
+        closes = after is NOTHING or after.word in ("THEN", "AND", ")") or after.word in CLAUSES
         bare = token.kind in ("word", "quoted") and token.word not in _OPERATORS
         found.append(Token("added", f"({token.text} = true)", token.start) if opens and closes and bare else token)
     return found
@@ -44,7 +43,7 @@ def compare_bare_booleans(tokens: list[Token]) -> list[Token]:
 def constant_conditions(tokens: list[Token]) -> Iterator[tuple[int, int]]:
     """kuzu ignores a condition that has parameters and no variable. Gives the range of each."""
     for index in (index for index, token in enumerate(tokens) if token.word == "WHERE"):
-        end = index + 1 + len(split_list(tokens, index + 1, _CLAUSES | {"|"})[0][0])
+        end = index + 1 + len(split_list(tokens, index + 1, CLAUSES | {"|"})[0][0])
         depths = accumulate(t.nesting + (t.word == "CASE") - (t.word == "END") for t in tokens[index + 1 : end])
         top = [(at, tokens[at].word) for at, depth in enumerate(depths, index + 1) if depth == 0]
         ands = [] if any(word in ("OR", "XOR") for _, word in top) else [at for at, word in top if word == "AND"]
@@ -100,10 +99,10 @@ def put_distinct_last(query: str, tokens: list[Token]) -> tuple[list[Token], lis
     """
     tokens, places = list(tokens), None
     for index, token in enumerate(tokens):
-        if token.word not in ("WITH", "RETURN") or (index and tokens[index - 1].word in (".", "STARTS", "ENDS")):
+        if token.word not in ("WITH", "RETURN") or not is_keyword(tokens, index):
             continue
         start = index + 1 + (index + 1 < len(tokens) and tokens[index + 1].word == "DISTINCT")
-        items, end = split_list(tokens, start, _CLAUSES)
+        items, end = split_list(tokens, start, CLAUSES)
         kinds = [_aggregates(item) for item in items]  # "d" for each DISTINCT aggregate, "p" for each plain one
         if all(kinds) or "dp" not in "".join(kinds):
             continue
