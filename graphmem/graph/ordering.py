@@ -30,18 +30,32 @@ def part_limits(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
         clauses = [at for at in range(order) if tokens[at].word in ("WITH", "RETURN") and is_keyword(tokens, at)]
         if limit + 1 >= len(tokens) or tokens[limit].word != "LIMIT" or not clauses:
             continue
-        clause, value = tokens[clauses[-1]], tokens[limit + 1 :]
+        clause, value = clauses[-1], tokens[limit + 1 :]
         skip = "" if split_list(tokens, order + 2, CLAUSES)[1] < limit else "SKIP 0"  # WITH sorts only with one
-        items, _ = split_list(tokens, clauses[-1] + 1, CLAUSES)
-        if clause.word == "WITH":
+        if tokens[clause].word == "WITH":
             tokens.insert(limit, Token("added", f" {skip} WITH * ", tokens[limit].start))
         elif gives_all and split_list(tokens, limit + 1, CLAUSES)[0] == [value]:
             tokens, last = tokens[:limit], value
-        elif all(len(item) > 2 and item[-2].word == "AS" for item in items):
-            names = ", ".join(item[-1].text for item in items)
+        else:
+            projection, names = _as_with(tokens[clause:order])
             tokens.insert(limit, Token("added", f" {skip} RETURN {names} ", tokens[limit].start))
-            tokens[clauses[-1]] = Token("added", "WITH ", clause.start)
+            tokens[clause:order] = projection
     return tokens, last
+
+
+def _as_with(clause: list[Token]) -> tuple[list[Token], str]:
+    """A RETURN as a WITH, and the names of its columns. One that has no name is called as it is written."""
+    start = 1 + (len(clause) > 1 and clause[1].word == "DISTINCT")
+    found, at = [Token("added", "WITH ", clause[0].start), *clause[1:start]], clause[0].start
+    names: list[str] = []
+    for item in split_list(clause, start)[0]:
+        found += [Token("added", ", ", at), *item] if names else item
+        if [token.word for token in item] == ["*"] or (len(item) > 2 and item[-2].word == "AS"):
+            names.append(item[-1].text)
+        else:
+            names.append("`" + "".join(token.text for token in item).replace("`", "") + "`")
+            found.append(Token("added", f" AS {names[-1]} ", at))
+    return found, ", ".join(names)
 
 
 def _sorts(tokens: list[Token]) -> list[int]:

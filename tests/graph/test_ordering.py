@@ -100,6 +100,11 @@ def test_a_limit_keeps_the_first_rows_wherever_it_stands(many, rows, query, skip
         ("RETURN n.limit ORDER BY n.limit STARTS WITH 'b' DESCENDING, -n.size LIMIT 1", [["b"]]),
         ("RETURN n.limit ORDER BY n.size IS NOT NULL, n.limit LIMIT 0", []),
         ("RETURN n.limit AS l ORDER BY n.size, l LIMIT 1 UNION ALL RETURN 'z' AS l", [["a"], ["z"]]),
+        ("RETURN DISTINCT n.size ORDER BY n.size DESC LIMIT 1 UNION ALL RETURN 9", [[2], [9]]),
+        ("RETURN n.size, count(*) ORDER BY count(*) DESC LIMIT 1 UNION ALL RETURN 9, 8", [[1, 2], [9, 8]]),
+        ("RETURN n.limit + '`' ORDER BY n.limit LIMIT 1 UNION ALL RETURN 'z'", [["a`"], ["z"]]),
+        ("WITH n.size AS s RETURN s ORDER BY s DESC LIMIT 1 UNION ALL RETURN 9 AS s", [[2], [9]]),
+        ("WITH n.size AS s RETURN * ORDER BY s DESC LIMIT 1 UNION ALL RETURN 9 AS s", [[2], [9]]),
         ("WITH n ORDER BY n.size, n.limit LIMIT 2 WITH n ORDER BY n.limit DESC LIMIT 1 RETURN n.limit", [["c"]]),
     ],
 )
@@ -109,7 +114,14 @@ def test_every_form_of_key_still_works(many, query, expected):
     assert sorted(list(row.values()) for row in found) == expected
 
 
-@pytest.mark.parametrize("ending", ["RETURN {0} ORDER BY a.name {1}", "WITH a, b, c ORDER BY a.name {1} RETURN {0}"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "RETURN {0} ORDER BY a.name {1}",
+        "WITH a, b, c ORDER BY a.name {1} RETURN {0}",
+        "RETURN {0} ORDER BY a.name {1} UNION ALL MATCH (a:Entity {{name: 'nobody'}})-->(b:Entity)-->(c:Entity) RETURN {0}",
+    ],
+)
 @pytest.mark.parametrize(("cut", "names"), [("LIMIT 5", "ppppp"), ("SKIP 8 LIMIT 3", "pqq"), ("SKIP 16 LIMIT 5", "qq")])
 def test_a_limit_counts_the_rows_of_a_branching_pattern(ending, cut, names):
     with Memory() as mem:
