@@ -15,11 +15,11 @@ from benchmarks import world
 from benchmarks.datasets import DATA
 from benchmarks.speed.measure import peak_megabytes, timed
 from graphmem import Memory
-from graphmem.causal.story import Story
 from graphmem.experience import patterns
 from graphmem.experience.mishaps import mishaps_of
 from graphmem.experience.moves import Repertoire, moves_of
 from graphmem.experience.tally import Tally
+from graphmem.runs.story import Story
 
 SETS = {"tau retail": "tau_retail", "WebShop": "steps", "mini-swe-agent": "mini_swe_agent"}
 LABELS = Path(__file__).parent / "labels" / "fixes.json"
@@ -100,8 +100,8 @@ def skills():
     """Each half of the tasks in turn, over ten shuffles."""
     for name in SETS:
         mem, rows = loaded(name), defaultdict(list)
-        with mem._ledger.read() as at:
-            episodes = mem.experience._advice(at).episodes(at)
+        with mem._ledger.read() as snap:
+            episodes = mem.experience._advice(snap).episodes(snap)
         for unseen in (half for seed in range(10) for half in folds(mem, 2, seed)):
             ids = {run.id for run in unseen}
             with without(mem, unseen), suppress(Undo), mem.batch():  # no skill carries over to the next split

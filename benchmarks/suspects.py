@@ -14,8 +14,8 @@ from scipy.special import logsumexp
 
 from benchmarks.datasets import DATA
 from graphmem import Memory
-from graphmem.causal import suspects
-from graphmem.resources import SCHEMA
+from graphmem.runs import suspects
+from graphmem.values.resources import SCHEMA
 
 # Fitting pulls each weight toward its prior, so a sign that the labelled runs never show keeps a sensible one.
 FINDINGS = {"stale_belief": 4.0, "unsourced": 1.0, "unhandled_error": 0.5, "loop": 0.5, "reverted": 0.5, "undone": 0.5}

@@ -10,16 +10,16 @@ from functools import partial, wraps
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
 
-from graphmem.causal.recorder import Recorder
-from graphmem.causal.trajectory import Trajectory
-from graphmem.errors import StoreError
 from graphmem.experience.facade import Experience
 from graphmem.memory import Memory, StrPath
-from graphmem.model import Receipt, Step
-from graphmem.names import Scalar
-from graphmem.rows import Rows
-from graphmem.times import When
-from graphmem.view import View
+from graphmem.runs.recorder import Recorder
+from graphmem.runs.trajectory import Trajectory
+from graphmem.values.errors import StoreError
+from graphmem.values.names import Scalar
+from graphmem.values.records import Receipt, Step
+from graphmem.values.rows import Rows
+from graphmem.values.times import When
+from graphmem.view.view import View
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -97,6 +97,7 @@ class _Reads(_Awaiting[T]):
     trajectories = _awaited(View.trajectories)
     unknown = _awaited(View.unknown)
     versions = _awaited(View.versions)
+    why_empty = _awaited(View.why_empty)
 
     @property
     def experience(self) -> "AsyncExperience":
@@ -106,9 +107,11 @@ class _Reads(_Awaiting[T]):
         view = await _awaited(View.as_of)(self, valid_at=valid_at, known_at=known_at)
         return AsyncView(self._threads, lambda: view)
 
-    async def trajectory(self, id: str | Trajectory) -> Trajectory:
+    async def trajectory(
+        self, id: str | Trajectory, *, valid_at: When | None = None, known_at: When | None = None
+    ) -> Trajectory:
         """With its steps and changes fetched."""
-        run = await _awaited(View.trajectory)(self, id)
+        run = await _awaited(View.trajectory)(self, id, valid_at=valid_at, known_at=known_at)
         await self._threads.run(run.changes)
         return run
 

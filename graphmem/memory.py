@@ -6,43 +6,54 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
-from graphmem import claiming, limits, names, times, writer
-from graphmem.claiming import Said
-from graphmem.errors import GraphmemWarning, InputError
-from graphmem.ledger import facts, lessons
+import graphmem  # annotations name the results through it, so that each is imported only when it is needed
+from graphmem.facts import calls, receipts, relations, taking_back
+from graphmem.identity import merging
+from graphmem.ledger import entities, facts, lessons
 from graphmem.ledger.database import FORMAT, Database
 from graphmem.ledger.log import CLAIMS, Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.model import Cardinality, Claim, Extracted, Mention, Observation, Observed, Receipt, Status, Step
-from graphmem.settings import PHRASINGS, Settings
-from graphmem.times import DateOrder, When
-from graphmem.view import View
+from graphmem.recall.settings import PHRASINGS, Settings
+from graphmem.values import limits, names, times
+from graphmem.values.errors import GraphmemWarning, InputError
+from graphmem.values.records import Cardinality, Extracted, Mention, Observation, Observed, Receipt, Status
+from graphmem.values.statement import Statement
+from graphmem.values.times import DateOrder, When
+from graphmem.view.view import View
 
-if TYPE_CHECKING:
-    from graphmem.causal.recorder import Recorder
-    from graphmem.causal.trajectory import Trajectory
-    from graphmem.experience.results import Lesson
-    from graphmem.extract.protocol import Extractor
-    from graphmem.ingest import IngestReport
-    from graphmem.recall.embedding import Embedder
-    from graphmem.upkeep.verify import Verification
 
-    Target = str | Receipt | Claim | Observation | Observed | Step | Trajectory | Lesson
+class Identified(Protocol):
+    """A receipt, claim, observation, step, run or lesson."""
 
+    @property
+    def id(self) -> str: ...
+
+
+Target = str | Identified
 StrPath = str | os.PathLike[str]
 
 
 class Memory(View):
-    """One namespace of a store. Threads may share it, and any number of processes may open the store.
+    """One namespace of a store: every read of `View`, and the writes. Threads may share it, and any number of
+    processes may open the store.
 
-    `path` is the store's folder, which is made if it is missing, unless `create` is false. With no path,
-    the store is temporary, and is deleted when it is closed. With a `postgresql://` URL, the log is kept there for any
-    number of hosts, and this one follows it in the folder `cache`.
+    Args:
+        path: The store's folder. With none, the store is temporary, and is deleted when it is closed. With a
+            `postgresql://` URL, the log is kept there for any number of hosts.
+        namespace: Namespaces share a store and nothing else, as for one user each.
+        create: Whether to make the store if it is missing. Otherwise that is a `StoreError`.
+        cache: For PostgreSQL, the folder in which this host follows the log.
+        extractor: Turns text into claims. By default, a grammar of English.
+        embedder: Turns text into vectors. By default, MiniLM. With False, recall uses words alone.
+        half_lives: By kind of observation, the days in which it fades by half, or None for never.
 
-    `extractor` turns text into claims, and `embedder` text into vectors; with `embedder=False`, recall uses words
-    alone. `half_lives` gives the days in which each kind of observation fades by half, or None for never.
+    Example:
+        >>> with Memory("team.graphmem") as mem:
+        ...     _ = mem.add("Ann", "lives_in", "York")
+        ...     mem.facts("Ann")[0].object
+        'York'
     """
 
     def __init__(
@@ -52,15 +63,15 @@ class Memory(View):
         namespace: str = "default",
         create: bool = True,
         cache: StrPath | None = None,
-        extractor: "Extractor | None" = None,
-        embedder: "Embedder | Literal[False] | None" = None,
+        extractor: "graphmem.Extractor | None" = None,
+        embedder: "graphmem.Embedder | Literal[False] | None" = None,
         half_lives: Mapping[str, float | None] | None = None,
     ) -> None:
         if not limits.checked(namespace, "namespace"):
             raise InputError("namespace is empty")
         settings = Settings(extractor, embedder, half_lives)
         if limits.is_shared(path):
-            from graphmem.sharing import SharedLedger, cache_folder
+            from graphmem.upkeep.following import SharedLedger, cache_folder
 
             ledger: Ledger = SharedLedger(str(path), namespace, cache_folder(cache), create)
         elif cache is not None:
@@ -80,6 +91,13 @@ class Memory(View):
         return self._ledger.database.folder
 
     def close(self) -> None:
+        """Let go of the store's files, and delete a temporary store. Every write is on disk already.
+
+        Example:
+            >>> mem.close()
+            >>> mem.path.exists()  # it was temporary
+            False
+        """
         self._close_graphs()
         self._settings.close()
         self._ledger.close()
@@ -92,14 +110,24 @@ class Memory(View):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Memory {self._ledger.location!r} namespace={self.namespace!r}{' closed' * self._ledger.closed}>"
+        state = " closed" if self._ledger.closed else ""
+        return f"<Memory {self._ledger.location!r} namespace={self.namespace!r}{state}>"
 
     def define(self, relation: str, *, cardinality: Cardinality = "many", depends_on: Iterable[str] = ()) -> Receipt:
-        """Say whether a subject has `one` value at a time or `many`, and what a value lapses with.
+        """Say how a relation behaves. It applies from now on, to earlier claims too. The same again changes nothing.
 
-        It applies from now on, to earlier claims too. Defining the same again changes nothing.
+        Args:
+            relation: Its name. Common ones, such as "lives_in", are built in, and any other is "many" until defined.
+            cardinality: With "one", a subject has one value at a time, so a new value closes the old one.
+            depends_on: The relations whose change ends a value of this one.
+
+        Example:
+            >>> _ = mem.define("pager", cardinality="one")
+            >>> _ = mem.add("Ann", "pager", 101)
+            >>> mem.add("Ann", "pager", 102).superseded[0].object
+            101
         """
-        return self._write(lambda tx: writer.define(tx, relation, cardinality, depends_on))
+        return receipts.write(self._ledger, lambda tx: relations.define(tx, relation, cardinality, depends_on))
 
     def add(
         self,
@@ -115,16 +143,32 @@ class Memory(View):
         source: str | None = None,
         id: str | None = None,
     ) -> Receipt:
-        """Claim that something holds. The receipt tells what that superseded, or what already supersedes it.
+        """Claim that something holds.
 
-        With an `id` of your own, a retried call is stored once, and the claim can be taken back by that id.
+        Args:
+            subject: A name, or a `Name` or an `Entity` where things share one.
+            relation: Such as "lives_in". "Lives In" is the same relation.
+            object: A thing, given as the subject is; or a number, a boolean, or literal text as `Value`.
+            valid_from: When it began to hold. By default, `observed_at`.
+            valid_to: When it stops, if that is known. The end is exclusive.
+            observed_at: When the source said so. By default, now.
+            status: Only what is "asserted" makes a fact, and not what is "planned", "uncertain" or "hypothetical".
+            confidence: From 0 to 1. It is kept with the claim, and decides nothing.
+            source: Where it comes from, in any words.
+            id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
+
+        Returns:
+            A receipt, which tells what the claim superseded, or what already supersedes it.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
+            >>> mem.add("Ann", "lives_in", "York", valid_from="2023-06").superseded
+            (<Fact Ann lives_in Leeds [2020-01-01..2023-06-01)>,)
         """
-        if object is None:
-            raise InputError("object is missing; to say that a slot has no value, use end")
         start, end = times.period(valid_from, "valid_from"), times.period(valid_to, "valid_to")
         relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
-        said = Said("add", subject, relation, object, start, end, observed, status, confidence, source)
-        return claiming.claim(self._ledger, said, id)
+        said = Statement("add", subject, relation, object, start, end, observed, status, confidence, source)
+        return calls.claim(self._ledger, said, id)
 
     def end(
         self,
@@ -137,11 +181,26 @@ class Memory(View):
         source: str | None = None,
         id: str | None = None,
     ) -> Receipt:
-        """Claim that something stopped being true: one value, or with no object, all that the slot held."""
+        """Claim that something stopped being true. It stays in the history.
+
+        Args:
+            subject: Whose value it is.
+            relation: Of which relation.
+            object: The value. With none, all that the slot held ends.
+            at: When it stopped. By default, `observed_at`.
+            observed_at: When the source said so. By default, now.
+            source: Where it comes from, in any words.
+            id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
+
+        Example:
+            >>> _ = mem.add("Ann", "works_at", "Acme", valid_from="2020")
+            >>> mem.end("Ann", "works_at", at="2024").superseded
+            (<Fact Ann works_at Acme [2020-01-01..2024-01-01)>,)
+        """
         end = times.period(at, "at")
         relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
-        said = Said("end", subject, relation, object, None, end, observed, "asserted", None, source)
-        return claiming.claim(self._ledger, said, id)
+        said = Statement("end", subject, relation, object, None, end, observed, "asserted", None, source)
+        return calls.claim(self._ledger, said, id)
 
     def observe(
         self,
@@ -152,15 +211,27 @@ class Memory(View):
         thread: str | None = None,
         id: str | None = None,
         kind: str | None = None,
-        revises: "str | Observed | Observation | None" = None,
+        revises: str | Observed | Observation | None = None,
     ) -> Observed:
-        """Store a text, and then the claims that it states. "I" is the `speaker`, by default "user".
+        """Store a text, and then the claims that it states.
 
-        If the extractor fails, this warns, and the text stays: `extract` reads it again. With an `id` of your own, a
-        retried call is stored once. `kind` is "message" unless given; `state`, `handoff` and `worklog` fade with age.
-        A text that `revises` another takes its place, and by default its speaker, thread and kind.
+        If the extractor fails, this warns, and the text stays: `extract` reads it again.
+
+        Args:
+            text: In the speaker's own words.
+            speaker: Who "I" is. By default, "user".
+            observed_at: When it was said, from which relative dates count. By default, now.
+            thread: The conversation that it belongs to.
+            id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
+            kind: By default "message". Any other kind is a note, and "state", "handoff" and "worklog" fade with age.
+            revises: An earlier text, whose place this one takes, and by default its speaker, thread and kind.
+
+        Example:
+            >>> claim = mem.observe("I moved to Berlin.", speaker="Ann").claims[0]
+            >>> claim.subject, claim.relation, claim.object
+            ('Ann', 'lives_in', 'Berlin')
         """
-        from graphmem import observing
+        from graphmem.text import observing
 
         observed = times.instant(observed_at, "observed_at")
         with self._ledger.write() as tx:
@@ -171,34 +242,79 @@ class Memory(View):
             warnings.warn(f"{done.id} is stored, but has no claims: {done.problem}", GraphmemWarning, stacklevel=2)
         return done
 
-    def extract(self, *ids: "str | Observed | Observation") -> Extracted:
-        """Read stored texts again, all or some, as after a change of extractor or phrasings.
+    def extract(self, *ids: str | Observed | Observation) -> Extracted:
+        """Read stored texts again, as after a change of extractor or phrasings.
 
         Claims that are no longer found are retracted. Those that you took back yourself do not return.
+
+        Args:
+            *ids: The texts, or their ids. With none, all of them.
+
+        Example:
+            >>> _ = mem.observe("I moved to Berlin.")
+            >>> done = mem.extract()
+            >>> done.observations, done.added
+            (1, 0)
         """
-        from graphmem import observing
+        from graphmem.text import observing
 
         return observing.extract_again(self._ledger, ids, lambda: self._settings.extractor, self._earlier)
 
-    def retract(self, id: "Target") -> Receipt:
+    def retract(self, id: Target) -> Receipt:
         """It was never true. What it had replaced comes back; answers for a past `known_at` stay the same.
 
-        Takes a claim, an observation with its claims, a step's result, a whole run, a lesson, or a merge.
+        Args:
+            id: A claim, a text with its claims, a step's result, a run, a lesson or a merge; or its receipt or id.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
+            >>> _ = mem.retract(mem.add("Ann", "lives_in", "York"))
+            >>> mem.facts("Ann")[0].object
+            'Leeds'
         """
-        return self._take_back(id, "retract", writer.retract)
+        return self._take_back(id, "retract", taking_back.retract)
 
-    def forget(self, id: "Target") -> Receipt:
-        """Hide it from every read, past ones too, until `restore`. What it had replaced stays ended."""
-        return self._take_back(id, "forget", lambda tx, target: tx.append("forget", {"target": target.id}))
+    def forget(self, id: Target) -> Receipt:
+        """Hide it from every read, past ones too, until `restore`. What it had replaced stays ended.
 
-    def restore(self, id: "Target") -> Receipt:
-        """Undo `forget`."""
-        return self._take_back(id, "restore", writer.restore)
+        Args:
+            id: A claim, an observation, a step, a run or a lesson; or its receipt or id.
 
-    def erase(self, *ids: "Target", entity: Mention | None = None) -> Receipt:
-        """Destroy claims, observations, steps or runs, or all that names an entity, in every file of the store.
+        Example:
+            >>> _ = mem.forget(mem.add("Ann", "likes", "tea"))
+            >>> len(mem.history("Ann"))
+            0
+        """
+        return self._take_back(id, "forget", taking_back.forget)
 
-        What they had replaced stays ended. This rewrites the store, so give all the ids in one call.
+    def restore(self, id: Target) -> Receipt:
+        """Undo `forget`.
+
+        Args:
+            id: What was forgotten; or its receipt or id.
+
+        Example:
+            >>> _ = mem.forget(claim := mem.add("Ann", "likes", "tea"))
+            >>> _ = mem.restore(claim)
+            >>> mem.facts("Ann")[0].object
+            'tea'
+        """
+        return self._take_back(id, "restore", taking_back.restore)
+
+    def erase(self, *ids: Target, entity: Mention | None = None) -> Receipt:
+        """Destroy something for good, in every file of the store. What it had replaced stays ended.
+
+        This rewrites the store, so give everything in one call.
+
+        Args:
+            *ids: Claims, observations, steps, runs or lessons; or their receipts or ids.
+            entity: Also all that names this entity: its claims, its aliases, and the texts that mention it.
+
+        Example:
+            >>> _ = mem.add("Bob", "knows", "Alice")
+            >>> _ = mem.erase(entity="Alice")
+            >>> len(mem.history())
+            0
         """
         from graphmem.upkeep.erase import erase
 
@@ -209,28 +325,74 @@ class Memory(View):
         return receipt
 
     def clear(self) -> None:
-        """Destroy the whole namespace, as `erase` would, with no tombstones. It can then be used afresh."""
+        """Destroy the whole namespace, as `erase` would, with no tombstones. It can then be used afresh.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.clear()
+            >>> mem.status()["log_entries"]
+            0
+        """
         from graphmem.upkeep.erase import clear
 
         _warn_of(clear(self._ledger, self._close_graphs))
 
     def alias(self, entity: Mention, alias: str) -> Receipt:
-        """From now on, `alias` is another name of `entity`. It can be retracted."""
-        return self._write(lambda tx: writer.merge(tx, alias, entity, must_exist=False))
+        """Give an entity another name from now on. `retract` undoes it.
+
+        Args:
+            entity: The entity, under the name that reads go on showing.
+            alias: The other name.
+
+        Example:
+            >>> _ = mem.alias("Robert", "Bob")
+            >>> _ = mem.add("Bob", "likes", "tea")
+            >>> mem.facts("Bob")[0].subject
+            'Robert'
+        """
+        return receipts.write(self._ledger, lambda tx: merging.merge(tx, alias, entity, must_exist=False))
 
     def merge(self, duplicate: Mention, into: Mention) -> Receipt:
-        """From now on, two entities are one, and their timelines resolve together. It can be retracted."""
-        return self._write(lambda tx: writer.merge(tx, duplicate, into, must_exist=True))
+        """Make two entities one from now on, so that their timelines resolve together. `retract` undoes it.
+
+        Args:
+            duplicate: The one whose name becomes an alias. Both must exist.
+            into: The one whose name stays.
+
+        Example:
+            >>> _ = mem.add("Acme Ltd", "status", "trading", valid_from="2020")
+            >>> _ = mem.add("Acme", "status", "dissolved", valid_from="2023")
+            >>> mem.merge("Acme Ltd", "Acme").superseded[0].object
+            'trading'
+        """
+        return receipts.write(self._ledger, lambda tx: merging.merge(tx, duplicate, into, must_exist=True))
 
     def set_type(self, entity: Mention, type: str) -> Receipt:
-        """Give a thing a type, or another one. `Name(name, type=...)` in a claim also gives it its first."""
-        return self._write(lambda tx: writer.set_type(tx, entity, type))
+        """Give a thing a type, or another one. `Name(name, type=...)` in a claim also gives it its first.
+
+        Args:
+            entity: The thing.
+            type: Any word, such as "person".
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> _ = mem.set_type("Ann", "person")
+            >>> [entity.name for entity in mem.entities(type="person")]
+            ['Ann']
+        """
+        return receipts.write(self._ledger, lambda tx: merging.set_type(tx, entity, type))
 
     @contextmanager
     def batch(self) -> Iterator[Self]:
         """Store the writes of this thread all together, at one recorded time, or on an exception not at all.
 
         Reads inside it see its writes. Other writers wait for it, so keep it short.
+
+        Example:
+            >>> with mem.batch():
+            ...     first, second = mem.add("Ann", "knows", "Bob"), mem.add("Bob", "knows", "Ann")
+            >>> first.recorded_at == second.recorded_at
+            True
         """
         with self._ledger.write() as tx:
             outer, tx.in_batch = tx.in_batch, True
@@ -248,24 +410,38 @@ class Memory(View):
         skip_bad: bool = False,
         isolate: bool = False,
         domain: str | None = None,
+        encoding: str | None = None,
         progress: Callable[[int, int], object] | None = None,
-    ) -> "IngestReport":
-        """Load files, folders or a pandas DataFrame of facts, chat logs or agent runs. All of it is stored, or none.
+    ) -> "graphmem.IngestReport":
+        """Load tables of facts, chat logs or agent runs. All of it is stored or none, and what is known is skipped.
 
-        What the namespace has already is skipped. `columns` maps a field to its heading, such as
-        `{"subject": "Employee"}`. `skip_bad` leaves out bad rows and lists them in the report. `isolate` keeps
-        each run's facts to itself, and `domain` files the runs under it.
-        `progress` is called with the bytes read and the total.
+        Args:
+            source: A file, a folder, a list of those, or a pandas DataFrame. The format is detected.
+            columns: For headings that are not recognised, the heading of each field, as in `{"subject": "Employee"}`.
+            date_order: "dmy" or "mdy", for dates such as 01/02/2024 where the file does not settle it.
+            skip_bad: Leave out bad rows, and list them in the report. Otherwise the first fails the call.
+            isolate: Keep each run's facts to itself, as for independent trials.
+            domain: The kind of work to file the runs under.
+            encoding: The Python codec of text files, such as "cp1252". By default they must be UTF-8, or UTF-16 with a
+                byte-order mark.
+            progress: It is called with the bytes read and the total.
+
+        Example:
+            >>> from pathlib import Path
+            >>> _ = Path("staff.csv").write_text("Employee,relation,object,since\\nAnn,works_at,Acme,2020\\n")
+            >>> print(mem.ingest("staff.csv", columns={"subject": "Employee"}))
+            stored 1 claim
         """
-        from graphmem.ingest import Ingest
+        from graphmem.ingest import columns as headings, loading
+        from graphmem.ingest.job import Job
 
+        mapped, domain = headings.mapping(columns), domain and limits.checked(domain, "domain", 200)
         with self._ledger.write() as tx:
-            loading = Ingest(
-                tx, columns, date_order, skip_bad, isolate, domain and limits.checked(domain, "domain", 200), progress
-            )
-            report = loading.run(source)
-        if loading.told:  # after the commit, so that a slow or failing extractor loses nothing
-            extracted = self.extract(*loading.told)
+            job = Job(tx, mapped, date_order, encoding, skip_bad, isolate, domain, progress)
+            loading.load(job, source)
+        report = job.report
+        if job.to_extract:  # after the commit, so that a slow or failing extractor loses nothing
+            extracted = self.extract(*job.to_extract)
             report.claims += extracted.added
             report.warnings += [f"{id} is stored, but has no claims: {why}" for id, why in extracted.failed.items()]
         for warning in report.warnings[:5]:
@@ -273,16 +449,28 @@ class Memory(View):
         return report
 
     def from_networkx(self, graph: Any, *, relation: str | None = None) -> int:
-        """Claim each edge, both ways if it is undirected, and each plain attribute of a node. Gives the count.
+        """Claim each edge, both ways if it is undirected, and each plain attribute of a node. All is stored, or none.
 
-        `relation` is for edges that have no attribute of that name. It is all stored, or none.
+        Args:
+            graph: Any NetworkX graph. An edge may have the attributes `relation`, `valid_from`, `valid_to`,
+                `observed_at`, `confidence` and `source`, and a node `type` and `key`.
+            relation: For the edges that have none of their own.
+
+        Returns:
+            The number of claims.
+
+        Example:
+            >>> import networkx
+            >>> mem.from_networkx(networkx.Graph([("Ann", "Bob")]), relation="knows")
+            2
         """
-        from graphmem.networks import claims_of
+        from graphmem.ingest.networks import claims_of
 
         unused, count = set[str](), 0
         with self.batch():
-            for count, (subject, name, object, options) in enumerate(claims_of(graph, relation, unused), 1):  # noqa: B007
+            for subject, name, object, options in claims_of(graph, relation, unused):
                 self.add(subject, name, object, **options)
+                count += 1
         if unused:
             warnings.warn(f"a fact has no place for {', '.join(sorted(unused))}", GraphmemWarning, stacklevel=2)
         return count
@@ -296,35 +484,73 @@ class Memory(View):
         domain: str | None = None,
         importance: float | None = None,
         isolate: bool = False,
-    ) -> "Recorder":
-        """Record a run as it happens: `with mem.record(task) as run: run.step(tool, input, result)`.
+    ) -> "graphmem.Recorder":
+        """Record a run as it happens, one durable step at a time.
 
-        `importance`, from 0 to 1, says how much there is to learn from it.
+        Args:
+            task: What the run is to do.
+            id: An id of your own, for `trajectory` and `resume`.
+            agent: Who takes its steps, unless a step says otherwise.
+            domain: The kind of work, by which experience is grouped.
+            importance: From 0 to 1, how much there is to learn from it.
+            isolate: Keep its facts to itself, as for an independent trial.
+
+        Example:
+            >>> with mem.record("Ship A-17") as run:
+            ...     _ = run.step("ship", {"id": "A-17"}, {"id": "A-17", "status": "sent"})
+            ...     run.finish("success")
+            >>> mem.facts("A-17", "status")[0].object
+            'sent'
         """
-        from graphmem.causal.recorder import Recorder
-
         about = {
             "domain": None if domain is None else limits.checked(domain, "domain", 200),
             "importance": None if importance is None else limits.fraction(importance, "importance"),
         }
-        return Recorder._start(self._ledger, task, id, agent, isolate, **about)
+        return graphmem.Recorder._start(self._ledger, task, id, agent, isolate, **about)
 
-    def resume(self, id: str, *, agent: str | None = None) -> "Recorder":
-        """Go on recording a stored run, as after a restart or in another process."""
-        from graphmem.causal.recorder import Recorder
+    def resume(self, id: str, *, agent: str | None = None) -> "graphmem.Recorder":
+        """Go on recording a stored run, as after a restart or in another process.
 
-        return Recorder._resume(self._ledger, id, agent)
+        Args:
+            id: The run's id.
+            agent: Who takes its steps from here, unless a step says otherwise.
+
+        Example:
+            >>> _ = mem.record("Ship A-17", id="ship").step("pack", "A-17", "packed")
+            >>> mem.resume("ship").step("post", "A-17", "sent").number
+            2
+        """
+        return graphmem.Recorder._resume(self._ledger, id, agent)
 
     def index(self, *, progress: Callable[[int, int], object] | None = None) -> None:
-        """Embed every text now. Otherwise `recall` does, up to 2,000 at a time. `progress` gets done and total."""
+        """Embed every text now, as after a large import. Otherwise `recall` does, up to 2,000 at a time.
+
+        Args:
+            progress: It is called with the texts done and the total.
+
+        Example:
+            >>> _ = mem.observe("The spare key is under the mat.")
+            >>> mem.index(progress=print)
+            1 1
+        """
         if self._ledger.in_transaction:
             raise InputError("index reads what is committed, so it cannot be part of a batch")
         self._settings.index(self._ledger).update(None, progress)
 
     def export(self, path: StrPath, *, all_namespaces: bool = False) -> int:
-        """Write the log as JSON Lines, with every id and both time axes; or to a .csv or .graphml file, the facts.
+        """Write the log, with every id and both time axes, or the facts as they are believed now.
 
-        Gives the number of entries or facts.
+        Args:
+            path: A .jsonl file gets the log, which `import_` reads. A .csv or .graphml file gets the facts.
+            all_namespaces: Write the log of the whole store.
+
+        Returns:
+            The number of entries or facts.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.export("facts.csv")
+            1
         """
         from graphmem.upkeep.transfer import export
 
@@ -333,46 +559,90 @@ class Memory(View):
         )
 
     def import_(self, path: StrPath) -> int:
-        """Load an export into an empty namespace, or continue an earlier one. Gives the number of new entries."""
+        """Load an exported log into an empty namespace, or continue an earlier import.
+
+        Args:
+            path: The file that `export` wrote.
+
+        Returns:
+            The number of new entries.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> _ = mem.export("log.jsonl")
+            >>> with Memory() as copy:
+            ...     _ = copy.import_("log.jsonl")
+            ...     copy.facts() == mem.facts()
+            True
+        """
         from graphmem.upkeep.transfer import import_
 
         return import_(self._ledger, limits.path(path, "the export"))
 
     def backup(self, path: StrPath) -> None:
-        """Copy the whole store to a new folder, while others go on writing."""
+        """Copy the whole store, while others go on writing.
+
+        Args:
+            path: A new folder, which is then a store.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.backup("copy.graphmem")
+            >>> with Memory("copy.graphmem") as copy:
+            ...     len(copy.facts())
+            1
+        """
         from graphmem.upkeep.transfer import backup
 
         backup(self._ledger, limits.path(path, "the backup"))
 
-    def verify(self, *, repair: bool = False) -> "Verification":
-        """Replay the log, and compare the tables and the graph with it. `repair` rebuilds them if they differ."""
+    def verify(self, *, repair: bool = False) -> "graphmem.Verification":
+        """Replay the log, and compare the tables and the graph with it.
+
+        Args:
+            repair: Rebuild what differs. Only a backup can mend the log itself.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.verify().ok
+            True
+        """
         from graphmem.upkeep.verify import verify
 
         return verify(self._ledger, self._graph(), repair)
 
     def namespaces(self) -> list[str]:
-        """The namespaces of this store that have been written to."""
+        """The namespaces of this store that have been written to.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.namespaces()
+            ['default']
+        """
         return self._ledger.namespaces()
 
     def status(self) -> dict[str, Any]:
-        """Where the store is, and how much this namespace holds."""
-        with self._ledger.read() as at:
+        """Where the store is, its format, and how many entries, claims, facts and runs this namespace holds.
+
+        Example:
+            >>> _ = mem.add("Ann", "likes", "tea")
+            >>> mem.status()["facts"]
+            1
+        """
+        with self._ledger.read() as snap:
             return {
                 "path": self._ledger.location,
                 "format": FORMAT,
                 "namespace": self.namespace,
-                "log_entries": at.head.seq,
-                **facts.counts(at),
-                "last_recorded_at": times.optional_datetime(at.head.recorded),
+                "log_entries": snap.head.seq,
+                **facts.counts(snap),
+                "last_recorded_at": times.optional_datetime(snap.head.recorded),
             }
 
-    def _write(self, append: Callable[[Transaction], Entry]) -> Receipt:
-        return claiming.write(self._ledger, append)
-
-    def _take_back(self, id: "Target", verb: str, append: Callable[[Transaction, Entry], Entry]) -> Receipt:
+    def _take_back(self, id: Target, verb: str, append: Callable[[Transaction, Entry], Entry]) -> Receipt:
         with self._ledger.write() as tx:
-            target = writer.target(tx, id, verb)
-            receipt = self._write(lambda tx: append(tx, target))
+            target = taking_back.target(tx, id, verb)
+            receipt = receipts.write(self._ledger, lambda tx: append(tx, target))
             if target.op not in CLAIMS or verb != "retract":
                 _settle_skills(tx)
             return receipt
@@ -389,7 +659,7 @@ class Memory(View):
 
 
 def _settle_skills(tx: Transaction) -> None:
-    if lessons.STATE in tx.definitions:
+    if entities.relation_has_claims(tx, lessons.STATE):
         from graphmem.experience.skills import settle
 
         settle(tx)

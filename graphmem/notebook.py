@@ -4,12 +4,12 @@ import argparse
 import shlex
 from typing import Any, NoReturn
 
-from graphmem import limits
-from graphmem.errors import GraphmemError, InputError
-from graphmem.graph.statement import name_of
-from graphmem.graph.tokens import tokenize
+from graphmem.graph.cypher.statement import name_of
+from graphmem.graph.cypher.tokens import tokenize
 from graphmem.memory import Memory
-from graphmem.view import View
+from graphmem.values import limits
+from graphmem.values.errors import GraphmemError, InputError
+from graphmem.view.view import View
 
 
 class CellError(GraphmemError):
@@ -34,7 +34,8 @@ def _parser() -> _Parser:
     return parser
 
 
-def register(shell: Any) -> None:
+def load_ipython_extension(shell: Any) -> None:
+    """IPython calls this, with itself as `shell`, on `%load_ext graphmem`. It adds `%%cypher`."""
     from IPython.core.magic import no_var_expand
 
     opened: dict[tuple[object, ...], Memory] = {}

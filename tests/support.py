@@ -67,5 +67,5 @@ def files_with(folder, text):
 
 
 def log_of(mem):
-    with mem._ledger.read() as at:
-        return list(at.entries())
+    with mem._ledger.read() as snap:
+        return list(snap.entries())

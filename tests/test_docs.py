@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from graphmem.rows import aligned
+from graphmem.values.rows import aligned
 from tests.support import python, saved
 
 ROOT = Path(__file__).parents[1]

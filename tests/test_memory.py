@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from graphmem import InputError, LimitError, Memory, NotFoundError, StoreError, Value, limits, times
+from graphmem import InputError, LimitError, Memory, NotFoundError, StoreError, Value
+from graphmem.values import limits, times
 from tests.support import objects, python, utc, years
 
 pytestmark = pytest.mark.both_logs

@@ -34,9 +34,9 @@ def rebuild(folder, size):
     shutil.rmtree(folder / "store" / "graph-cache", ignore_errors=True)
     with Memory(folder / "store") as mem:
         seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), peak_megabytes()
-        with mem._ledger.read() as at:
+        with mem._ledger.read() as snap:
             arrow = {
-                name: rows for part in bulk.everything(at, Moment()) for name, rows in loading.to_arrow(part).items()
+                name: rows for part in bulk.everything(snap, Moment()) for name, rows in loading.to_arrow(part).items()
             }
     (folder / "bare").mkdir()
     engine = Engine(folder / "bare" / "graph")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from graphmem.cli import demo, experience, lab, reading, runs, serving, text, upkeep, writing
 from graphmem.cli.arguments import Commands
 from graphmem.cli.output import note
-from graphmem.errors import GraphmemError, GraphmemWarning
+from graphmem.values.errors import GraphmemError, GraphmemWarning
 
 
 def commands() -> Commands:

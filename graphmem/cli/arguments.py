@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import graphmem
 from graphmem.memory import Memory
-from graphmem.names import Scalar
-from graphmem.view import View
+from graphmem.values.names import Scalar
+from graphmem.view.view import View
 
 Arguments = argparse.Namespace
 Command = Callable[[Arguments], int | None]
@@ -48,6 +48,10 @@ class Commands:
         if extra and argv[0] in self.named:  # optional positionals that follow an option
             return self.named[argv[0]].parse_intermixed_args(argv[1:])
         return self.parser.parse_args(argv) if extra else arguments
+
+
+def offer_encoding(parser: Parser) -> None:
+    parser.add_argument("--encoding", metavar="CODEC", help="of text files, such as cp1252; default: UTF-8, or UTF-16")
 
 
 def open_store(arguments: Arguments, create: bool = False, **settings: Any) -> Memory:

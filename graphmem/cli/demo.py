@@ -3,8 +3,8 @@
 from graphmem.cli.arguments import Arguments, Commands
 from graphmem.cli.output import print_table
 from graphmem.memory import Memory
-from graphmem.resources import EXAMPLES
-from graphmem.rows import cell
+from graphmem.values.resources import EXAMPLES
+from graphmem.values.rows import cell
 
 
 def register(commands: Commands) -> None:

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from graphmem.cli.arguments import Arguments, Commands, open_store, view_of
 from graphmem.cli.output import note, print_json, print_table, progress, show
-from graphmem.errors import InputError
 from graphmem.memory import Memory
-from graphmem.rows import cell
+from graphmem.values.errors import InputError
+from graphmem.values.rows import cell
 
 if TYPE_CHECKING:
-    from graphmem.causal.trajectory import Trajectory
+    from graphmem.runs.trajectory import Trajectory
 
 
 def register(commands: Commands) -> None:

@@ -8,9 +8,9 @@ from functools import partial
 from graphmem.cli.arguments import Arguments, Commands, page
 from graphmem.cli.output import note, print_json, print_table, progress
 from graphmem.cli.text import extractor, offer_llm
-from graphmem.errors import InputError
 from graphmem.memory import Memory
-from graphmem.rows import Rows
+from graphmem.values.errors import InputError
+from graphmem.values.rows import Rows
 
 _SHOWN = 10  # failures
 
@@ -34,9 +34,9 @@ def register(commands: Commands) -> None:
 
 def eval_(arguments: Arguments) -> int:
     """Check that a memory serves no stale facts. Exit status 1 if it fails the gate."""
-    from graphmem.extract.english.grammar import Grammar
     from graphmem.lab.evaluation import evaluate
     from graphmem.lab.results import CaseResult, bounds
+    from graphmem.text.english.grammar import Grammar
 
     gate = {name: getattr(arguments, name) for name in ("min_accuracy", "max_stale_rate", "layer")}
     bounds(**gate)

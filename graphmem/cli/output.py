@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from graphmem.cli.arguments import Arguments
-from graphmem.model import Fact
-from graphmem.rows import Rows, aligned, as_json, cell
+from graphmem.values.records import Fact
+from graphmem.values.rows import Rows, aligned, as_json, cell
 
 
 def note(text: str) -> None:

@@ -3,24 +3,23 @@
 import sys
 from typing import Any, get_args
 
-from graphmem import limits, times
 from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, page, pair, scalar, view_of
 from graphmem.cli.output import note, print_json, print_table, show
 from graphmem.memory import Memory
-from graphmem.model import Fact, Readout, Status
-from graphmem.rows import Rows, cell
+from graphmem.values import limits
+from graphmem.values.records import Fact, Readout, Status
+from graphmem.values.rows import Rows, cell
 
 _MOST_EVIDENCE = 5
 
 
 def register(commands: Commands) -> None:
     for run in (facts, history, why, unknown, claims):
-        parser = commands.add(run, timed=run is not claims)
+        parser = commands.add(run, timed=True)
         parser.add_argument("subject", nargs=None if run is why else "?")
         parser.add_argument("relation", nargs="?")
         if run in (facts, history):
             parser.add_argument("object", nargs="?")
-    commands.named["claims"].add_argument("--known-at", metavar="TIME", help="as the store knew it then; default: now")
     commands.named["claims"].add_argument("--status", choices=get_args(Status))
 
     parser = commands.add(cypher, timed=True)
@@ -37,7 +36,7 @@ def register(commands: Commands) -> None:
         "--html", type=page, nargs="?", const="", metavar="PAGE", help="default: the store's name, with .html"
     )
 
-    commands.add(duplicates).add_argument("--min-score", type=float, default=0.85, metavar="SCORE")
+    commands.add(duplicates, timed=True).add_argument("--min-score", type=float, default=0.85, metavar="SCORE")
 
 
 def facts(arguments: Arguments) -> None:
@@ -50,10 +49,7 @@ def facts(arguments: Arguments) -> None:
 def history(arguments: Arguments) -> None:
     """List the facts over all of valid time; with --valid-at, those that had begun by then."""
     with open_store(arguments) as mem:
-        slot = (arguments.subject, arguments.relation, object_of(mem, arguments))
-        found = mem.history(*slot, known_at=arguments.known_at)
-        if until := times.optional_datetime(times.instant(arguments.valid_at, "--valid-at")):
-            found[:] = [fact for fact in found if fact.valid_from is None or fact.valid_from <= until]
+        found = mem.history(arguments.subject, arguments.relation, object_of(mem, arguments), **moment(arguments))
         _show_facts(mem, arguments, found)
 
 
@@ -92,7 +88,7 @@ def unknown(arguments: Arguments) -> None:
 def claims(arguments: Arguments) -> None:
     """List what has been said, with the ids that retract, forget and erase take."""
     with open_store(arguments) as mem:
-        found = mem.claims(arguments.subject, arguments.relation, status=arguments.status, known_at=arguments.known_at)
+        found = mem.claims(arguments.subject, arguments.relation, status=arguments.status, **moment(arguments))
         show(arguments, found, "no claims")
 
 
@@ -102,12 +98,12 @@ def cypher(arguments: Arguments) -> None:
     parameters = {name: scalar(value) for name, value in arguments.param}
     with open_store(arguments) as mem:
         options: dict[str, Any] = {"timeout": arguments.timeout, "max_rows": arguments.max_rows}
-        show(arguments, view_of(mem, arguments).cypher(text, parameters, **options))
+        show(arguments, mem.cypher(text, parameters, **options, **moment(arguments)))
 
 
 def query(arguments: Arguments) -> None:
     """Run a named query."""
-    from graphmem.graph import named
+    from graphmem.graph.cypher import named
 
     if arguments.name is None:
         return show(arguments, Rows(named.catalogue().values(), named.NamedQuery))
@@ -119,14 +115,14 @@ def explore(arguments: Arguments) -> None:
     """Write an offline page of the graph, with a slider for each time axis."""
     with open_store(arguments) as mem:
         file = arguments.html or f"{'graphmem' if limits.is_shared(arguments.store) else mem.path.stem}.html"
-        view_of(mem, arguments).explore(arguments.entity, path=file)
+        mem.explore(arguments.entity, path=file, **moment(arguments))
     print_json({"page": file}) if arguments.json else note(f"wrote {file}")
 
 
 def duplicates(arguments: Arguments) -> None:
     """Suggest entities that may be one and the same."""
     with open_store(arguments) as mem:
-        show(arguments, mem.duplicates(min_score=arguments.min_score), "no likely duplicates")
+        show(arguments, mem.duplicates(min_score=arguments.min_score, **moment(arguments)), "no likely duplicates")
 
 
 def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:
@@ -139,22 +135,6 @@ def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:
 
 
 def _nothing(mem: Memory, arguments: Arguments) -> str:
-    """Why an answer may be empty."""
-    subject, relation = arguments.subject, arguments.relation
-    if mem.namespace not in (namespaces := mem.namespaces()) and namespaces:
-        return f"no facts: namespace {mem.namespace!r} is empty; the store has {', '.join(namespaces[:10])}"
-    for name in (subject, getattr(arguments, "object", None)):
-        if name is not None and not mem.entities(name) and not mem.history(object=name):
-            close = mem.did_you_mean(name)
-            return f"no facts: nothing is named {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
-    if subject is not None and relation is not None:
-        if stopped := mem.unknown(subject, relation, **moment(arguments)):
-            slot = stopped[0]
-            reason = f"{slot.depended_on} changed" if slot.depended_on else slot.reason
-            return f"no facts: unknown since {cell(slot.since)} ({reason}); it was {slot.object}"
-        if not mem.history(subject, relation) and (has := sorted({f.relation for f in mem.history(subject)})):
-            from graphmem.identity.duplicates import closest
-
-            close = closest(relation, has)
-            return f"no facts: {subject} has no {relation!r}" + (f"; did you mean {close[0]!r}?" if close else "")
-    return "no facts"
+    object = object_of(mem, arguments) if "object" in arguments else None
+    reason = mem.why_empty(arguments.subject, arguments.relation, object, **moment(arguments))
+    return f"no facts: {reason}" if reason else "no facts"

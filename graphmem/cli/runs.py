@@ -5,17 +5,17 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmem import limits
-from graphmem.cli.arguments import Arguments, Commands, open_store, page
+from graphmem.cli.arguments import Arguments, Commands, moment, offer_encoding, open_store, page
 from graphmem.cli.output import note, print_json, print_table, progress, show
-from graphmem.errors import InputError, NotFoundError, brief
 from graphmem.ledger.database import FILE
 from graphmem.memory import Memory
-from graphmem.model import REPLY, Step
-from graphmem.rows import Rows, cell, shorten
+from graphmem.values import limits
+from graphmem.values.errors import InputError, NotFoundError, quoted
+from graphmem.values.records import REPLY, Step
+from graphmem.values.rows import Rows, cell, shorten
 
 if TYPE_CHECKING:
-    from graphmem.causal.trajectory import Trajectory
+    from graphmem.runs.trajectory import Trajectory
 
 _MOST = 12
 
@@ -27,13 +27,14 @@ def register(commands: Commands) -> None:
     parser.add_argument("--run", dest="id", metavar="ID", help="which run, where there are several")
     parser.add_argument("--json", action="store_true", help="print JSON, for programs")
     parser.add_argument("--html", type=page, nargs="?", const="", metavar="PAGE", help="also write an offline page")
+    offer_encoding(parser)
     question = parser.add_mutually_exclusive_group().add_argument
     question("--steps", nargs="?", const=(1, None), type=_range, metavar="N[-M]", help="show a step, a range, or all")
     question("--why", type=int, metavar="N", help="all that step N depended on")
     question("--impact", type=int, metavar="N", help="all that depended on step N")
     question("--state", type=int, metavar="N", help="what the agent had been told at step N")
     question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run")
-    commands.add(stale)
+    commands.add(stale, timed=True)
 
 
 def _range(text: str) -> tuple[int, int]:
@@ -49,7 +50,7 @@ def inspect(arguments: Arguments) -> None:
     with Memory(arguments.path if is_store else None, namespace=arguments.namespace or "default") as mem:
         if not is_store:
             with progress("read") as advance:
-                mem.ingest(arguments.path, isolate=True, progress=advance)
+                mem.ingest(arguments.path, isolate=True, encoding=arguments.encoding, progress=advance)
         found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
         if not found:
             raise InputError(f"{source} holds no run")
@@ -147,10 +148,10 @@ def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
 def _against(arguments: Arguments, run: "Trajectory") -> None:
     if Path(arguments.against).is_file():
         with Memory() as other:
-            other.ingest(arguments.against)
+            other.ingest(arguments.against, encoding=arguments.encoding)
             found = sorted(other.trajectories(), key=lambda each: (each.outcome == "success", each.task == run.task))
             if not found:
-                raise NotFoundError(f"{brief(arguments.against)} holds no run")
+                raise NotFoundError(f"{quoted(arguments.against)} holds no run")
             parting = run.divergence(found[-1])
     else:
         parting = run.divergence(arguments.against or None)
@@ -163,7 +164,7 @@ def _against(arguments: Arguments, run: "Trajectory") -> None:
 def stale(arguments: Arguments) -> None:
     """List the steps that relied on an outdated, corrected or retracted fact."""
     with open_store(arguments) as mem:
-        show(arguments, mem.stale_beliefs(), "no step relied on a stale fact")
+        show(arguments, mem.stale_beliefs(**moment(arguments)), "no step relied on a stale fact")
 
 
 def _numbers(steps: tuple[int, ...]) -> str:

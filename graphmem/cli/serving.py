@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from graphmem import limits
 from graphmem.cli.arguments import Arguments, Commands
 from graphmem.cli.output import note
-from graphmem.errors import GraphmemError
+from graphmem.values import limits
+from graphmem.values.errors import GraphmemError
 
 
 def register(commands: Commands) -> None:

@@ -4,11 +4,11 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any
 
-from graphmem import limits
 from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair
 from graphmem.cli.output import note, print_json, print_superseded, print_table, progress, show
-from graphmem.errors import InputError
-from graphmem.rows import cell
+from graphmem.values import limits
+from graphmem.values.errors import InputError
+from graphmem.values.rows import cell
 
 if TYPE_CHECKING:
     from graphmem.recall.results import Brief, Recall
@@ -53,7 +53,7 @@ def offer_llm(parser: Parser) -> None:
 def extractor(arguments: Arguments) -> Any:
     if not arguments.llm:
         return None
-    from graphmem.extract.llm import LLMExtractor
+    from graphmem.text.llm import LLMExtractor
 
     return LLMExtractor(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY"))
 

@@ -2,9 +2,9 @@
 
 from graphmem.cli.arguments import Arguments, Commands, open_store
 from graphmem.cli.output import print_json
-from graphmem.errors import NotFoundError
 from graphmem.memory import Memory
-from graphmem.rows import cell
+from graphmem.values.errors import NotFoundError
+from graphmem.values.rows import cell
 
 
 def register(commands: Commands) -> None:

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair
+from graphmem.cli.arguments import Arguments, Commands, object_of, offer_encoding, open_store, pair
 from graphmem.cli.output import note, print_json, print_superseded, print_table, progress
 from graphmem.cli.text import extractor
-from graphmem.model import Receipt, Status
-from graphmem.rows import cell
+from graphmem.values.records import Receipt, Status
+from graphmem.values.rows import cell
 
 
 def register(commands: Commands) -> None:
@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
     parser.add_argument("--domain", help="file the runs under it")
+    offer_encoding(parser)
 
     for run in (add, end):
         parser = commands.add(run)
@@ -60,6 +61,7 @@ def ingest(arguments: Arguments) -> None:
             skip_bad=arguments.skip_bad,
             isolate=arguments.isolate,
             domain=arguments.domain,
+            encoding=arguments.encoding,
             progress=advance,
         )
     if arguments.json:
@@ -89,8 +91,8 @@ def end(arguments: Arguments) -> None:
         receipt = mem.end(arguments.subject, arguments.relation, object_of(mem, arguments), **options)
         _confirm(arguments, "ended", receipt)
         if not receipt.superseded and not arguments.json:
-            close = [name for name in mem.did_you_mean(arguments.subject) if not mem.entities(arguments.subject)]
-            note("no fact held there to be ended" + (f"; did you mean {close[0]!r}?" if close else ""))
+            reason = mem.why_empty(arguments.subject, arguments.relation, object_of(mem, arguments))
+            note(f"no fact held there to be ended: {reason}" if reason else "no fact held there to be ended")
 
 
 def define(arguments: Arguments) -> None:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from dateutil.relativedelta import relativedelta
 
-from graphmem import pages, times
-from graphmem.rows import cell, width as columns
-from graphmem.times import DAY
+from graphmem.display import pages
+from graphmem.values import times
+from graphmem.values.rows import cell, width as columns
+from graphmem.values.times import DAY
 
 COLOURS = ("#3987e5", "#e08a2e", "#2fa46a", "#b565d4", "#d9566b", "#22a5b5", "#a39a2b", "#8a8f99")
 LETTER = 7.0  # a generous width for one character

@@ -4,10 +4,10 @@ from collections import defaultdict
 from datetime import datetime
 from itertools import pairwise
 
-from graphmem import times
 from graphmem.display.canvas import COLOURS, Axis, Canvas, fitted, span
-from graphmem.model import Fact
-from graphmem.rows import cell
+from graphmem.values import times
+from graphmem.values.records import Fact
+from graphmem.values.rows import cell
 
 _WIDTH, _ROW = 820, 26
 _ROWS, _BARS, _PANELS = 28, 400, 4

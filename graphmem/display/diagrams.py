@@ -8,11 +8,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphmem.causal.trajectory import Trajectory
 from graphmem.display.canvas import Canvas, fitted, span
-from graphmem.model import REPLY
-from graphmem.networks import of_rows
-from graphmem.rows import cell
+from graphmem.display.networks import of_rows
+from graphmem.runs.trajectory import Trajectory
+from graphmem.values.records import REPLY
+from graphmem.values.rows import cell
 
 _NODES, _STEPS = 30, 40
 _READ = 2_000  # rows

@@ -3,10 +3,10 @@
 from html import escape
 from typing import Any
 
-from graphmem.causal.trajectory import Trajectory
 from graphmem.experience.results import Consolidation
-from graphmem.model import Fact, Readout
-from graphmem.rows import Record, Rows, Sections, cell, shorten
+from graphmem.runs.trajectory import Trajectory
+from graphmem.values.records import Fact, Readout
+from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
 _ROWS = 30
 _READOUTS = 5

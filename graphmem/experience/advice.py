@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from graphmem.causal.story import Story
 from graphmem.experience import policy
 from graphmem.experience.episodes import Episode, Episodes, asked, standing
 from graphmem.experience.moves import Repertoire, moves_of
@@ -14,7 +13,8 @@ from graphmem.experience.nearness import Embed, Nearness, Scores
 from graphmem.experience.policy import Policy
 from graphmem.experience.results import Suggestion
 from graphmem.ledger.log import Moment, Snapshot
-from graphmem.rows import shorten
+from graphmem.runs.story import Story
+from graphmem.values.rows import shorten
 
 T = TypeVar("T")
 
@@ -36,19 +36,19 @@ class Advice:
         self._fitted: dict[str, tuple[object, Any]] = {}
         self._lock = threading.RLock()
 
-    def episodes(self, at: Snapshot) -> list[Episode]:
-        return self._episodes.of(at)
+    def episodes(self, snap: Snapshot) -> list[Episode]:
+        return self._episodes.of(snap)
 
-    def repertoire(self, at: Snapshot) -> Repertoire:
-        past = self._past(at)
+    def repertoire(self, snap: Snapshot) -> Repertoire:
+        past = self._past(snap)
         return self._kept("repertoire", len(past), lambda: Repertoire(episode.moves for episode in past))
 
     def near(
-        self, at: Snapshot, situation: Situation, outcome: str | None = None, domain: str | None = None
+        self, snap: Snapshot, situation: Situation, outcome: str | None = None, domain: str | None = None
     ) -> tuple[Nearness | None, Scores]:
-        if not (episodes := self.episodes(at)):
+        if not (episodes := self.episodes(snap)):
             return None, np.zeros(0)
-        past = self._past(at)
+        past = self._past(snap)
         version = len(episodes), max(e.ended for e in episodes), sum(len(e.moves) for e in past)
         near = self._kept("nearness", version, lambda: Nearness(episodes))
         among = [
@@ -59,13 +59,13 @@ class Advice:
         scores = near.scores(situation.task, words, shapes, np.array(among), self._embed)
         return near, scores * (scores >= _RELATED)
 
-    def suggest(self, at: Snapshot, situation: Situation, k: int) -> Iterator[Suggestion]:
-        past = self._past(at)
+    def suggest(self, snap: Snapshot, situation: Situation, k: int) -> Iterator[Suggestion]:
+        past = self._past(snap)
         # Beyond 50 runs, it is fitted again once there are 2% more.
         version = min(len(past), 50) + int(np.log(max(len(past), 50)) / np.log(1.02))
         outcomes = sum(episode.ended for episode in past[:50]), sum(len(episode.moves) for episode in past[:50])
-        fitted = self._kept("policy", (version, outcomes), lambda: self._fit(at, past))
-        near, scores = self.near(at, situation)
+        fitted = self._kept("policy", (version, outcomes), lambda: self._fit(snap, past))
+        near, scores = self.near(snap, situation)
         moves = list(moves_of(situation.story, situation.task))
         calls = [move for move in moves if move.acts]
         if near is None or not (calls[-1].tool in fitted.tools if calls else scores.max() >= _BASIS):
@@ -91,19 +91,19 @@ class Advice:
                 round(chance, 3),
                 round(float(np.average([each.reward or 0 for each in rated], weights=weights)), 3) if rated else None,
                 round(sum(case.move.status == "error" for case in cases) / len(cases), 3),
-                shorten(at.entry(cases[0].move.seq).body.get("input", ""), 300),
+                shorten(snap.entry(cases[0].move.seq).body.get("input", ""), 300),
                 tuple(behind)[:_CITED],
             )
 
-    def _past(self, at: Snapshot) -> list[Episode]:
+    def _past(self, snap: Snapshot) -> list[Episode]:
         """All but a run that is still being recorded."""
-        episodes = self.episodes(at)
+        episodes = self.episodes(snap)
         return episodes[:-1] if episodes and episodes[-1].is_live and episodes[-1].outcome is None else episodes
 
-    def _fit(self, at: Snapshot, episodes: list[Episode]) -> Policy:
+    def _fit(self, snap: Snapshot, episodes: list[Episode]) -> Policy:
         chosen, room = [], policy.STEPS
         for episode in reversed(episodes):
-            if room > 0 and (found := standing(at, at.entry(episode.seq), self._moment)):
+            if room > 0 and (found := standing(snap, snap.entry(episode.seq), self._moment)):
                 if len(found[1].steps) == len(episode.moves):  # else another thread has seen more of it
                     chosen.append((episode, found[1]))
                     room -= len(episode.moves)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from graphmem import names
 from graphmem.experience.patterns import LEAST_USES, Draft, Run, Use
 from graphmem.experience.tally import Tally
+from graphmem.values import names
 
 _LATELY = 10  # uses
 

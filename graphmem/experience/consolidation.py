@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from graphmem.experience import checks, fixes, ladder, patterns, skills
 from graphmem.experience.episodes import Episode
 from graphmem.experience.ladder import LEVELS, Rung
 from graphmem.experience.moves import Repertoire
 from graphmem.experience.patterns import Draft, Use
-from graphmem.ledger import lessons
+from graphmem.ledger import bodies, lessons
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
 
@@ -24,10 +24,10 @@ class Planned(NamedTuple):
     builds_on: Sequence[tuple[object, ...]] = ()
 
 
-def fingerprint(at: Snapshot, episodes: list[Episode], least: float) -> int:
+def fingerprint(snap: Snapshot, episodes: list[Episode], least: float) -> int:
     """The same for as long as there is nothing new to learn from."""
     sizes = [(each.seq, each.ended, len(each.task), sum(move.acts for move in each.moves)) for each in episodes]
-    return at.source_key(least, sizes, sorted(lessons.refused(at))) >> 11
+    return snap.keys.report(least, sizes, sorted(lessons.refused(snap)))
 
 
 def plan(
@@ -77,10 +77,7 @@ def plan(
 
 def store(tx: Transaction, planned: list[Planned], mark: int) -> Entry:
     """Gives the report."""
-
-    def id_of(identity: tuple[object, ...]) -> str:
-        return f"{identity[0]}-{tx.source_key(*identity) >> 23:010x}"
-
+    id_of = tx.keys.lesson_id
     derived = {e.public_id: e for e in lessons.standing(tx, Moment(), even_hidden=True) if "id" in e.body}
     visible, refused = {entry.seq for entry in lessons.standing(tx, Moment())}, lessons.refused(tx)
     written, before = dict[str, Entry](), tx.head.seq
@@ -98,7 +95,7 @@ def store(tx: Transaction, planned: list[Planned], mark: int) -> Entry:
         if old and is_same and not (is_report and tx.head.seq > before):
             written[id] = old
         else:
-            written[id] = tx.append("lesson", body, None, tx.source_key("id", id))
+            written[id] = tx.append("lesson", cast(bodies.Lesson, body), None, tx.keys.given_id(id))
     skills.settle(tx)
     return written[id_of(planned[-1].identity)]
 

@@ -8,7 +8,7 @@ from graphmem.experience.fixes import by_kind, mined
 from graphmem.experience.moves import Repertoire
 from graphmem.experience.patterns import contains, runs_of, shared, weights_of
 from graphmem.experience.results import Point
-from graphmem.rows import Rows, shorten
+from graphmem.values.rows import Rows, shorten
 
 _MOST = 6  # points on each side
 

@@ -3,13 +3,13 @@
 import threading
 from dataclasses import dataclass
 
-from graphmem.causal.story import Story
 from graphmem.experience.mishaps import Mishap, mishaps_of
 from graphmem.experience.moves import Move, moves_of
 from graphmem.experience.words import keywords
 from graphmem.ledger import runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.model import REPLY, Step
+from graphmem.runs.story import Story
+from graphmem.values.records import REPLY, Step
 
 IMPORTANCE = 0.5  # of a run that states none
 TASK = 1_000  # characters of a task that are kept
@@ -47,10 +47,10 @@ def asked(task: str, steps: list[Step]) -> list[str]:
     return list(dict.fromkeys(word for text in (task, *answers) for word in keywords(text)))[:_WORDS]
 
 
-def standing(at: Snapshot, run: Entry, moment: Moment) -> tuple[list[Entry], Story] | None:
+def standing(snap: Snapshot, run: Entry, moment: Moment) -> tuple[list[Entry], Story] | None:
     """A run's entries and its steps. One that was taken back is left as a thought, which nothing learns from."""
-    entries = runs.seen(at, run, moment)
-    gone = runs.retracted(at, [run.seq, *(entry.seq for entry in entries)], moment)
+    entries = runs.seen(snap, run, moment)
+    gone = runs.retracted(snap, [run.seq, *(entry.seq for entry in entries)], moment)
     if run.seq in gone:
         return None
     dropped = {
@@ -65,11 +65,11 @@ def standing(at: Snapshot, run: Entry, moment: Moment) -> tuple[list[Entry], Sto
     return entries, Story(runs.steps(run, kept))
 
 
-def _read(at: Snapshot, run: Entry, moment: Moment) -> Episode | None:
-    if (found := standing(at, run, moment)) is None:
+def _read(snap: Snapshot, run: Entry, moment: Moment) -> Episode | None:
+    if (found := standing(snap, run, moment)) is None:
         return None
     entries, story = found
-    body = runs.unveiled(run, runs.veils(at, [run.seq])).body if at.head.has_hidden else run.body
+    body = runs.without_hidden(run, runs.hidden_among(snap, [run.seq])).body if snap.head.has_hidden else run.body
     task, end = body.get("task", ""), next((entry for entry in reversed(entries) if entry.op == "outcome"), run)
     outcome, reward = end.body.get("outcome"), end.body.get("reward")
     moves, is_live = tuple(moves_of(story, task)), body.get("format") == "recorded"
@@ -99,24 +99,24 @@ class Episodes:
         self._held: dict[int, Episode] = {}
         self._epoch, self._seq, self.life = "", 0, 0
 
-    def of(self, at: Snapshot) -> list[Episode]:
+    def of(self, snap: Snapshot) -> list[Episode]:
         """Oldest first."""
         with self._lock:
-            if at.head.epoch != self._epoch:
-                due, held, self.life = runs.visible_runs(at, self._moment), {}, self.life + 1
-            elif at.head.seq > self._seq:
-                changed, retracted = runs.changed(at, self._seq)
+            if snap.head.epoch != self._epoch:
+                due, held, self.life = runs.visible_runs(snap, self._moment), {}, self.life + 1
+            elif snap.head.seq > self._seq:
+                changed, retracted = runs.changed(snap, self._seq)
                 due, held, self.life = (
-                    runs.visible_runs(at, self._moment, among=changed),
+                    runs.visible_runs(snap, self._moment, among=changed),
                     self._held,
                     self.life + retracted,
                 )
             else:
                 return list(self._held.values())
             for run in due:
-                if episode := _read(at, run, self._moment):
+                if episode := _read(snap, run, self._moment):
                     held[run.seq] = episode
                 else:
                     held.pop(run.seq, None)
-            self._held, self._epoch, self._seq = held, at.head.epoch, at.head.seq
+            self._held, self._epoch, self._seq = held, snap.head.epoch, snap.head.seq
             return list(held.values())

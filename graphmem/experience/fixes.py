@@ -15,8 +15,8 @@ from graphmem.experience.results import Fix, Recurrence
 from graphmem.experience.words import keywords
 from graphmem.ledger import lessons, runs
 from graphmem.ledger.log import Moment, Snapshot, seq_of
-from graphmem.lexical import stem
-from graphmem.times import to_datetime
+from graphmem.values.lexical import stem
+from graphmem.values.times import to_datetime
 
 LIKE = 0.6  # the least likeness of two errors that counts
 
@@ -80,7 +80,7 @@ def recurrences(episodes: Iterable[Episode]) -> Iterator[Recurrence]:
         )
 
 
-def best(at: Snapshot, moment: Moment, episodes: list[Episode], line: str, tool: str | None) -> Iterator[Fix]:
+def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, tool: str | None) -> Iterator[Fix]:
     """Of errors that are as alike, what was given comes first, and then what worked most often of late."""
     kinds, found = by_kind(episodes), list[tuple[tuple[float, ...], Fix, list[int]]]()
     for kind, cases in kinds.items():
@@ -90,14 +90,14 @@ def best(at: Snapshot, moment: Moment, episodes: list[Episode], line: str, tool:
             said = Fix(None, latest.error, fix.correction, fix.tool, score, len(fix.cases), len(cases), ids, ())
             seqs = [episode.moves[number - 1].seq for number in latest.steps]
             found.append(((round(score, 1), 0, fix.tool == tool, fix.weight), said, seqs))
-    for entry in lessons.standing(at, moment, "fix", derived=False):
+    for entry in lessons.standing(snap, moment, "fix", derived=False):
         error, correction = entry.body.get("name", ""), entry.body.get("text", "")
         if (score := likeness(line, error)) >= LIKE:
             said = Fix(entry.id, error, correction, None, score, 1, len(kinds.get(kind_of(error), ())), (), ())
             found.append(((round(score, 1), entry.seq), said, entry.body.get("steps", [])))
     for _, said, seqs in sorted(found, key=itemgetter(0), reverse=True):
-        held = list(at.several([seq_of(entry.body["run"]) for entry in at.several(seqs) if entry.op == "action"]))
-        every = (step for run in held for step in runs.steps(run, runs.seen(at, run, moment)))
+        held = list(snap.several([seq_of(entry.body["run"]) for entry in snap.several(seqs) if entry.op == "action"]))
+        every = (step for run in held for step in runs.steps(run, runs.seen(snap, run, moment)))
         steps = tuple(step for step in every if seq_of(step.id) in seqs)
         yield replace(said, steps=steps, runs=said.runs or tuple(run.public_id for run in held))
 

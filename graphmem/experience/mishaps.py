@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from sys import intern
 from typing import NamedTuple
 
-from graphmem.causal.changes import is_looking
-from graphmem.causal.story import Story, gist
-from graphmem.causal.values import fields
 from graphmem.experience.moves import Move
-from graphmem.extract.effects import command_of
-from graphmem.extract.results import words
-from graphmem.model import REPLY, Step
-from graphmem.rows import shorten
+from graphmem.runs.changes import is_looking
+from graphmem.runs.story import Story, gist
+from graphmem.runs.tools.effects import command_of
+from graphmem.runs.tools.results import words
+from graphmem.runs.values import fields
+from graphmem.values.records import REPLY, Step
+from graphmem.values.rows import shorten
 
 _PARTICULAR = re.compile(r"<(\w+)>.*</\1>|\S+@\S+|\S*/\S+|#?\b(?=[\w.-]*\d)[\w.-]*\w")
 _CODE = re.compile(r"(?i)\b(?:http|status|code|errno|error)[ :=]+\d{1,3}$")

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from sys import intern
 from typing import Any, NamedTuple
 
-from graphmem import limits, times
-from graphmem.causal.changes import is_changing
-from graphmem.causal.story import MUSING, Story
-from graphmem.errors import InputError, brief
 from graphmem.experience.words import keywords
-from graphmem.extract import shell
-from graphmem.extract.effects import Effects, command_of
 from graphmem.ledger.log import is_entry_id, seq_of
-from graphmem.model import Step
-from graphmem.readers.run import as_text, looks_failed
+from graphmem.runs.changes import is_changing
+from graphmem.runs.model import as_text, looks_failed
+from graphmem.runs.story import MUSING, Story
+from graphmem.runs.tools import shell
+from graphmem.runs.tools.effects import Effects, command_of
+from graphmem.values import limits, times
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.records import Step
 
 _SHORT = 48  # characters of an input that could be a fixed phrase
 _COMMON = 0.05  # of the runs that use a tool
@@ -119,7 +119,7 @@ class Repertoire:
 def given_steps(given: Any) -> list[Step]:
     """Steps as a caller may have them: `Step`s, tools' names, (tool, input, result) tuples, or such dicts."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
-        raise InputError(f"steps must be a list of steps, not {brief(given)}")
+        raise InputError(f"steps must be a list of steps, not {quoted(given)}")
     steps, now = [], times.to_datetime(times.now())
     for number, step in enumerate(given, 1):
         if isinstance(step, Step):
@@ -127,7 +127,7 @@ def given_steps(given: Any) -> list[Step]:
         elif isinstance(step, str | tuple | list):
             step = dict(zip(("tool", "input", "result"), [step] if isinstance(step, str) else step, strict=False))
         if not isinstance(step, Mapping) or "tool" not in step:
-            raise InputError(f"step {number} must be a Step, a tool's name or have a `tool`, and is {brief(step)}")
+            raise InputError(f"step {number} must be a Step, a tool's name or have a `tool`, and is {quoted(step)}")
         tool, result = limits.checked(step["tool"], "tool"), as_text(step.get("result"))
         failed = looks_failed(result) if step.get("failed") is None else step["failed"]
         status = step.get("status") or ("error" if failed else "ok")

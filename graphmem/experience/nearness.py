@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphmem.experience.episodes import TASK, Episode
-from graphmem.lexical import stem
+from graphmem.values.lexical import stem
 
 Scores = NDArray[np.float64]
 Embed = Callable[[Sequence[str]], Any]

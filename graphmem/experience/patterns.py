@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmem.causal.changes import is_looking
 from graphmem.experience.episodes import Episode
 from graphmem.experience.moves import Move, Repertoire
 from graphmem.experience.nearness import pairs, vectors
 from graphmem.experience.words import keywords
-from graphmem.lexical import stem
+from graphmem.runs.changes import is_looking
+from graphmem.values.lexical import stem
 
 Actions = tuple[str, ...]
 

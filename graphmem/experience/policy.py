@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmem.causal.story import Story, gist
 from graphmem.experience.episodes import Episode
 from graphmem.experience.mishaps import kind_of
 from graphmem.experience.moves import Move, Repertoire
 from graphmem.experience.words import keywords
-from graphmem.lexical import stem
+from graphmem.runs.story import Story, gist
+from graphmem.values.lexical import stem
 
 STEPS = 20_000  # the latest ones are learned from
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
-from graphmem.causal.trajectory import Trajectory
 from graphmem.experience.tally import State
-from graphmem.model import Insight, Step
-from graphmem.prompts import Line, fitted, label, quoted
-from graphmem.rows import Record, Rows, Sections, aligned, shorten
+from graphmem.recall.prompts import Line, escaped, fitted, label
+from graphmem.runs.trajectory import Trajectory
+from graphmem.values.records import Insight, Step
+from graphmem.values.rows import Record, Rows, Sections, aligned, shorten
 
 
 def percent(share: float | None) -> str:
@@ -193,7 +193,7 @@ class Context(Sections):
             "What worked in them": points(self.worked),
             "What failed": points(self.failed),
             "The runs": [
-                Line(f"{label(run.id)}, {label(run.outcome or 'unfinished')}: {quoted(shorten(run.task or '', 120))}")
+                Line(f"{label(run.id)}, {label(run.outcome or 'unfinished')}: {escaped(shorten(run.task or '', 120))}")
                 for run in self.runs
             ],
         }

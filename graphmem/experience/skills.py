@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
-from graphmem import names, writer
 from graphmem.experience.episodes import Episode
 from graphmem.experience.tally import Outcome, State, Tally, judged
+from graphmem.facts import door
 from graphmem.ledger import claims, entities, facts, lessons
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
-from graphmem.lexical import stem
+from graphmem.values import names
+from graphmem.values.lexical import stem
+from graphmem.values.names import Value
+from graphmem.values.statement import Logged, Statement
 
 
 class Standing(NamedTuple):
@@ -20,11 +23,11 @@ class Standing(NamedTuple):
     tally: Tally
 
 
-def held(at: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Standing]:
+def held(snap: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Standing]:
     """The patterns that have been skills, each with its state at that moment."""
-    for pattern in lessons.standing(at, moment, "pattern", id=id):
-        for fact in _state(at, pattern.public_id, moment):
-            _, tally = judged(_outcomes(at, pattern, moment), _admitted(at, pattern.public_id) or 0)
+    for pattern in lessons.standing(snap, moment, "pattern", id=id):
+        for fact in _state(snap, pattern.public_id, moment):
+            _, tally = judged(_outcomes(snap, pattern, moment), _admitted(snap, pattern.public_id) or 0)
             yield Standing(pattern, cast(State, fact.object), fact.version.valid_from, tally)
 
 
@@ -48,29 +51,29 @@ def settle(tx: Transaction, only: str | None = None) -> None:
             elif not pattern.body.get("problems") and Tally.of(each.worked for each in outcomes).qualifies:
                 state, admitted = judged(outcomes, tx.head.seq)[0], tx.head.seq
         if admitted is not None and [fact.object for fact in _state(tx, id, Moment())] != [state]:
-            writer.define(tx, STATE, "one", ())
-            subject, now = {"name": id, "type": "skill"}, tx.recorded
-            tx.append(
-                "add", writer.claim_body("add", subject, STATE, {"value": state}, None, None, now, source="experience")
-            )
+            skill = Logged({"name": id, "type": "skill"})
+            said = Statement("add", skill, STATE, Value(state), source="experience", cardinality="one")
+            if admitted < tx.head.seq and not tx.is_one(STATE):  # the namespace has its own use for the relation
+                door.claim(tx, said._replace(op="end", object=None))
+            door.claim(tx, said)
     tx.flush()
 
 
-def _state(at: Snapshot, id: str, moment: Moment) -> list[facts.Named]:
-    when = Moment(at.now() if moment.valid is None else moment.valid, moment.known)
-    return facts.select(at, when, entities.canonical(at, names.name_id(id), moment.known), STATE)
+def _state(snap: Snapshot, id: str, moment: Moment) -> list[facts.Named]:
+    when = Moment(snap.now() if moment.valid is None else moment.valid, moment.known)
+    return facts.select(snap, when, entities.canonical(snap, names.name_id(id), moment.known), STATE)
 
 
-def _admitted(at: Snapshot, id: str) -> int | None:
+def _admitted(snap: Snapshot, id: str) -> int | None:
     """The place of the first claim about its state."""
-    return next((claim.seq for claim in claims.standing(at, names.name_id(id), STATE, None)), None)
+    return next((claim.seq for claim in claims.standing(snap, names.name_id(id), STATE, None)), None)
 
 
-def _outcomes(at: Snapshot, pattern: Entry, moment: Moment) -> list[Outcome]:
+def _outcomes(snap: Snapshot, pattern: Entry, moment: Moment) -> list[Outcome]:
     """Feedback that names a run takes the place of that run's own outcome."""
     found = {
         run: Outcome(place, bool(worked), bool(dated)) for run, place, worked, dated in pattern.body.get("outcomes", ())
     }
-    for said in lessons.standing(at, moment, "feedback", about=pattern.public_id):
+    for said in lessons.standing(snap, moment, "feedback", about=pattern.public_id):
         found[said.body.get("trajectory") or said.seq] = Outcome(said.seq, said.body.get("worked", False), True)
     return list(found.values())

@@ -4,8 +4,8 @@ import re
 from functools import cache
 from sys import intern
 
-from graphmem.extract.english.vocabulary import built_in
-from graphmem.lexical import UNSPACED, words_of
+from graphmem.text.english.vocabulary import built_in
+from graphmem.values.lexical import UNSPACED, words_of
 
 _READ = 2_000  # characters
 _ADDRESS = re.compile(r"(?<!\S)\S*(?:@|://)\S+")

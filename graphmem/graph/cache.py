@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.graph import engine
-from graphmem.resources import SCHEMA
+from graphmem.values.resources import SCHEMA
 
 FOLDER = "graph-cache"
 

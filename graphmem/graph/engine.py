@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from graphmem.errors import StoreError
+from graphmem.values.errors import StoreError
 
 ENGINES = ("ladybug", "kuzu")
 MAX_HOPS = 60_000  # the engine counts hops in 16 bits

@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from graphmem.collector import collector_paused
 from graphmem.graph.engine import Engine
+from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.projection import Delta, Row
-from graphmem.resources import SCHEMA
+from graphmem.values.resources import SCHEMA
 
 if TYPE_CHECKING:
     from graphmem.ledger.bulk import Blocks
@@ -81,7 +81,7 @@ def to_arrow(blocks: "Blocks") -> dict[str, Any]:
     return found
 
 
-def fill(engine: Engine, at: Snapshot, moment: Moment) -> int:
+def fill(engine: Engine, snap: Snapshot, moment: Moment) -> int:
     """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
     from graphmem.ledger.bulk import everything
 
@@ -89,7 +89,7 @@ def fill(engine: Engine, at: Snapshot, moment: Moment) -> int:
         engine.run(table.ddl)
     count, copying = 0, None
     with ThreadPoolExecutor(1) as loader:
-        for part in everything(at, moment):
+        for part in everything(snap, moment):
             arrow = to_arrow(part)
             count += sum(map(len, arrow.values()))
             if copying is not None:

@@ -11,13 +11,13 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import NamedTuple
 
-from graphmem.errors import StoreError
 from graphmem.graph import loading
 from graphmem.graph.cache import Slot
 from graphmem.graph.engine import Engine, EngineError, abandon
 from graphmem.ledger import projection
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
+from graphmem.values.errors import StoreError
 
 logger = logging.getLogger(__name__)
 
@@ -62,25 +62,25 @@ class Projection:
     @contextmanager
     def current(self) -> Iterator[Current]:
         """The graph at the latest commit, for this thread alone."""
-        with self._lock, self._ledger.read() as at:
-            if at.uncommitted:  # a batch may yet be rolled back, so it gets a graph of its own
-                with _temporary(at, self._moment) as (engine, rows):
-                    yield Current(engine, rows, at)
+        with self._lock, self._ledger.read() as snap:
+            if snap.uncommitted:  # a batch may yet be rolled back, so it gets a graph of its own
+                with _temporary(snap, self._moment) as (engine, rows):
+                    yield Current(engine, rows, snap)
                 return
             try:
-                engine = self._sync(at)
+                engine = self._sync(snap)
             except BaseException:
                 self._drop()
                 raise
             _open[self] = next(_uses)
             engine.tidy()
-            yield Current(engine, self._state.rows, at)
+            yield Current(engine, self._state.rows, snap)
 
     def differences(self) -> list[str]:
         """The tables in which the graph is not what the ledger says."""
-        with self._lock, self._ledger.read() as at, _temporary(at, self._moment) as (expected, _):
+        with self._lock, self._ledger.read() as snap, _temporary(snap, self._moment) as (expected, _):
             try:
-                engine = self._sync(at)
+                engine = self._sync(snap)
                 return [
                     name
                     for name, table in loading.tables().items()
@@ -124,74 +124,74 @@ class Projection:
         if slot is not None:
             slot.release(keep=False)
 
-    def _sync(self, at: Snapshot) -> Engine:
-        if self._pid != os.getpid() or self._state.epoch != at.head.epoch:
+    def _sync(self, snap: Snapshot) -> Engine:
+        if self._pid != os.getpid() or self._state.epoch != snap.head.epoch:
             self._drop()
         try:
             if self._engine is None:
-                self._reopen(at)
-            if self._engine is not None and self._catch_up(self._engine, at):
-                return self._compact(self._engine, at)
+                self._reopen(snap)
+            if self._engine is not None and self._catch_up(self._engine, snap):
+                return self._compact(self._engine, snap)
         except (EngineError, OSError) as error:
             logger.info("the graph failed (%s) and will be rebuilt", type(error).__name__)
             self._give_up_engine()
-        return self._rebuild(at)
+        return self._rebuild(snap)
 
-    def _reopen(self, at: Snapshot) -> None:
+    def _reopen(self, snap: Snapshot) -> None:
         for other in sorted(_open, key=lambda graph: _open.get(graph, 0))[: 1 - _MOST_OPEN]:
             if other._lock.acquire(blocking=False):
                 try:
                     other.close()
                 finally:
                     other._lock.release()
-        if self._take_slot(at) and self._slot and (stamped := self._slot.stamped()):
+        if self._take_slot(snap) and self._slot and (stamped := self._slot.stamped()):
             state = _State(*stamped)
-            if state.seq <= at.head.seq and at.entry(state.seq).recorded == state.recorded:
+            if state.seq <= snap.head.seq and snap.entry(state.seq).recorded == state.recorded:
                 self._engine, self._state, self._unsaved = Engine(self._slot.file), state, 0
 
-    def _take_slot(self, at: Snapshot) -> bool:
-        if self._slot is None and at.head.seq and self._on_disk:
+    def _take_slot(self, snap: Snapshot) -> bool:
+        if self._slot is None and snap.head.seq and self._on_disk:
             with suppress(OSError):  # a read-only folder: the graph stays in memory
-                self._slot = Slot(self._ledger.database.folder, at.ns, at.head.epoch)
+                self._slot = Slot(self._ledger.database.folder, snap.ns, snap.head.epoch)
         return self._slot is not None
 
-    def _catch_up(self, engine: Engine, at: Snapshot) -> bool:
-        if self._state.seq == at.head.seq:
+    def _catch_up(self, engine: Engine, snap: Snapshot) -> bool:
+        if self._state.seq == snap.head.seq:
             return True
         if self._moment.known is not None:  # only an import can still add to a moment that has passed
-            later = at.entries(after=self._state.seq, known=self._moment.known)
+            later = snap.entries(after=self._state.seq, known=self._moment.known)
             if next(later, None) is not None:
                 return False
-            self._state = _state_of(at, self._state.rows, self._state.built)
+            self._state = _state_of(snap, self._state.rows, self._state.built)
             return True
         # One changed row costs about as much as a hundred copied ones.
-        delta = projection.since(at, self._state.seq, most=200 + self._state.rows // 100)
+        delta = projection.since(snap, self._state.seq, most=200 + self._state.rows // 100)
         if delta is None or (self._slot is None and self._unsaved > _MOST_IN_MEMORY):
             return False
         if self._slot is not None and not self._unsaved:
             self._slot.unstamp()
         self._unsaved += len(delta) + 1
         loading.apply(engine, delta)
-        self._state = _state_of(at, self._state.rows + len(delta) // 2, self._state.built)
+        self._state = _state_of(snap, self._state.rows + len(delta) // 2, self._state.built)
         return True
 
-    def _compact(self, engine: Engine, at: Snapshot) -> Engine:
+    def _compact(self, engine: Engine, snap: Snapshot) -> Engine:
         """Now and then, give back the memory that changes hold, and the disk."""
         if self._slot is None or self._unsaved <= _CHECKPOINT_EVERY:
             return engine
         if self._slot.file.stat().st_size > 4 * self._state.built + _SLACK:
-            return self._rebuild(at)
+            return self._rebuild(snap)
         self._save(engine, self._slot)
         engine.close()  # its buffer would keep the dead pages
         self._engine = Engine(self._slot.file)
         return self._engine
 
-    def _rebuild(self, at: Snapshot) -> Engine:
+    def _rebuild(self, snap: Snapshot) -> Engine:
         self._drop()
-        if self._take_slot(at) and self._slot:
+        if self._take_slot(snap) and self._slot:
             try:
                 self._slot.empty()
-                engine = self._build(at, self._slot)
+                engine = self._build(snap, self._slot)
                 self._save(engine, self._slot)
                 return engine
             except (EngineError, OSError) as error:
@@ -200,13 +200,13 @@ class Projection:
                 self._drop()
                 self._on_disk = False
         try:
-            return self._build(at, None)
+            return self._build(snap, None)
         except EngineError as error:
             raise StoreError(f"the graph could not be built: {error}") from error
 
-    def _build(self, at: Snapshot, slot: Slot | None) -> Engine:
+    def _build(self, snap: Snapshot, slot: Slot | None) -> Engine:
         self._engine, self._unsaved = Engine(slot.file if slot else None), 0
-        self._state = _state_of(at, loading.fill(self._engine, at, self._moment))
+        self._state = _state_of(snap, loading.fill(self._engine, snap, self._moment))
         logger.debug("built a graph of %d rows at entry %d", self._state.rows, self._state.seq)
         return self._engine
 
@@ -217,16 +217,16 @@ class Projection:
         self._unsaved = 0
 
 
-def _state_of(at: Snapshot, rows: int, built: int = 0) -> _State:
-    seq = at.head.seq
-    return _State(at.head.epoch, seq, at.entry(seq).recorded if seq else 0, rows, built)
+def _state_of(snap: Snapshot, rows: int, built: int = 0) -> _State:
+    seq = snap.head.seq
+    return _State(snap.head.epoch, seq, snap.entry(seq).recorded if seq else 0, rows, built)
 
 
 @contextmanager
-def _temporary(at: Snapshot, moment: Moment) -> Iterator[tuple[Engine, int]]:
+def _temporary(snap: Snapshot, moment: Moment) -> Iterator[tuple[Engine, int]]:
     engine = Engine(None)
     try:
-        yield engine, loading.fill(engine, at, moment)
+        yield engine, loading.fill(engine, snap, moment)
     finally:
         engine.close()
 

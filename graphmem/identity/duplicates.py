@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from rapidfuzz import fuzz, process
 
-from graphmem import names
-from graphmem.errors import InputError, brief
 from graphmem.identity import likeness
 from graphmem.identity.likeness import Parsed
 from graphmem.ledger.entities import Known
+from graphmem.values import names
+from graphmem.values.errors import InputError, quoted
 
 _WINDOW = 5  # how many neighbours each name meets in each order
 _ROUGHLY = 55  # the token-set similarity below which words are not worth aligning
@@ -35,7 +35,7 @@ def closest(name: str, known: list[str]) -> list[str]:
 def find(things: list[Known], min_score: float) -> list[tuple[Known, Known, float, str]]:
     """Sorted-neighbourhood search: O(n log n), at the price of missing a pair that no order brings together."""
     if not isinstance(min_score, int | float) or not 0 < min_score <= 1:
-        raise InputError(f"min_score must be above 0 and at most 1, not {brief(min_score)}")
+        raise InputError(f"min_score must be above 0 and at most 1, not {quoted(min_score)}")
     # What a key, a scope or exact matching keeps apart was kept apart on purpose.
     things = [thing for thing in things if isinstance(thing.term, str) and len(thing.term) <= 200]
     parsed = [likeness.parse(str(thing.name)) for thing in things]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import OSA
 
-from graphmem.names import fold
-from graphmem.resources import SCHEMA
+from graphmem.values.names import fold
+from graphmem.values.resources import SCHEMA
 
 _ROMAN = re.compile(r"(?=[ivx]{2})x{0,3}(ix|iv|v?i{0,3})")
 _LETTERS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": "", "&": " and "})

@@ -4,19 +4,22 @@ Most names need only hashing. Where a name has namesakes, a write settles on one
 one's term, so the choice is never made again; a read takes them all.
 """
 
-from graphmem import names
-from graphmem.errors import InputError, brief
 from graphmem.ledger import entities
 from graphmem.ledger.entities import Known
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Transaction
-from graphmem.model import Entity
-from graphmem.names import Kind, Term
+from graphmem.values import names
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.names import Kind, Term
+from graphmem.values.records import Entity, Mention
+from graphmem.values.statement import Logged, Reported
 
 
 def to_write(tx: Transaction, given: object, what: str) -> Term:
     if isinstance(given, Entity):
         return given._term
+    if isinstance(given, Reported | Logged):
+        return _settle(tx, given.term) if isinstance(given, Reported) else given.term
     term = names.to_term(given, what)
     if isinstance(term, str):
         return _plain(tx, term) if tx.head.has_namesakes else term
@@ -24,10 +27,10 @@ def to_write(tx: Transaction, given: object, what: str) -> Term:
         return _plain(tx, str(term))
     if not isinstance(term, dict) or "name" not in term:
         return term
-    return _typed(tx, term) if "type" in term and "key" not in term else settle(tx, term)
+    return _typed(tx, term) if "type" in term and "key" not in term else _settle(tx, term)
 
 
-def settle(tx: Transaction, term: Term) -> Term:
+def _settle(tx: Transaction, term: Term) -> Term:
     """An exact name means the ordinary thing of the very same spelling, if that came first.
 
     A bare number from a tool that names no kind means the one record that has that number, if there is one.
@@ -42,42 +45,44 @@ def settle(tx: Transaction, term: Term) -> Term:
     return term
 
 
-def in_slot(at: Snapshot, subject: Term, relation: str, object: Term) -> Term:
+def in_slot(tx: Transaction, subject: Term, relation: str, object: Term) -> Term:
     """Within one slot, a name and a literal of the same spelling are one value.
 
     So `end(order, "status", "open")` ends what a tool reported, and a tool's report can reaffirm a claim.
     """
-    if type(object) is int:
-        slot = entities.canonical(at, names.entity_id(subject))
-        return next(
-            (o.term for o in _numbered(at, object) if entities.slot_has_object(at, slot, relation, o.id)), object
-        )
-    if isinstance(object, str):
-        if not at.head.has_literals:
-            return object
-        other: Term = {"value": object}
+    twins: list[Term] = []
+    if type(object) is int and tx.head.has_namesakes:
+        tx.fold.spill_entities()
+        twins = [other.term for other in _numbered(tx, object)]
+    elif isinstance(object, str):
+        twins = [{"value": object}] if tx.head.has_literals else []
     elif names.kind(object) == Kind.TEXT and (text := str(names.spelling(object))).strip():
-        other = text
-    else:
-        return object
-    id, slot = names.entity_id(other), entities.canonical(at, names.entity_id(subject))
-    if entities.slot_has_object(at, slot, relation, id):
-        known = entities.get(at, id)
-        if known and known.name == names.spelling(object):
-            return other
+        twins = [text]
+    for twin in twins:
+        if tx.fold.has_entity(id := names.entity_id(twin)):
+            tx.flush()
+            if entities.slot_has_object(tx, entities.canonical(tx, names.entity_id(subject)), relation, id):
+                if (known := entities.get(tx, id)) and known.name == str(names.spelling(object)):
+                    return twin
     return object
 
 
-def to_read(at: Snapshot, given: object, what: str, known: int | None) -> list[int]:
+def in_run(snap: Snapshot, given: Mention, run: str) -> Mention | Logged:
+    """A plain name means the run's own thing of that name, such as one of its files, if it has one."""
+    own = [o for o in _namesakes(snap, given) if o.part("scope") == run] if isinstance(given, str) else []
+    return Logged(_only(snap, str(given), own)) if own else given
+
+
+def to_read(snap: Snapshot, given: object, what: str, known: int | None) -> list[int]:
     """Every entity that `given` could mean, as things stood at `known`."""
     term = given._term if isinstance(given, Entity) else names.to_term(given, what)
     if isinstance(given, Entity) or names.kind(term) != Kind.THING:
         ids = [names.entity_id(term)]
         if type(term) is int:
-            ids += [other.id for other in _namesakes(at, str(term), known)]
+            ids += [other.id for other in _namesakes(snap, str(term), known)]
             ids += [names.name_id(str(term))] * (what == "subject")
     elif isinstance(term, str):
-        ids = [names.name_id(term), *(other.id for other in _namesakes(at, term, known))]
+        ids = [names.name_id(term), *(other.id for other in _namesakes(snap, term, known))]
         if what != "subject":
             ids.append(names.entity_id({"value": given if isinstance(given, str) else term}))
     else:
@@ -85,12 +90,12 @@ def to_read(at: Snapshot, given: object, what: str, known: int | None) -> list[i
         name = term["name"]
         ids = [
             other.id
-            for other in [*entities.several(at, [names.name_id(name)], known), *_namesakes(at, name, known)]
+            for other in [*entities.several(snap, [names.name_id(name)], known), *_namesakes(snap, name, known)]
             if ("key" not in term or other.part("key") == term["key"])
-            and ("type" not in term or _type(at, other, known) == term["type"])
+            and ("type" not in term or _type(snap, other, known) == term["type"])
             and ("exact" not in term or other.name == name)
         ]
-    return list(dict.fromkeys(entities.canonical(at, id, known) for id in ids))
+    return list(dict.fromkeys(entities.canonical(snap, id, known) for id in ids))
 
 
 def ambiguous(name: object, candidates: list[Known]) -> InputError:
@@ -100,23 +105,23 @@ def ambiguous(name: object, candidates: list[Known]) -> InputError:
 
     choices = "; ".join(map(describe, candidates[:5]))
     return InputError(
-        f"{brief(name)} names {len(candidates)} things ({choices}); say which, as Name(name, type=…, key=…)"
+        f"{quoted(name)} names {len(candidates)} things ({choices}); say which, as Name(name, type=…, key=…)"
     )
 
 
-def _numbered(at: Snapshot, number: int | str) -> list[Known]:
+def _numbered(snap: Snapshot, number: int | str) -> list[Known]:
     """A tool result's numeric id is stored as a name, keyed by its kind."""
-    return [other for other in _namesakes(at, str(number)) if not other.part("scope")]
+    return [other for other in _namesakes(snap, str(number)) if not other.part("scope")]
 
 
-def _namesakes(at: Snapshot, name: str, known: int | None = None) -> list[Known]:
-    others = entities.namesakes(at, names.name_id(name), known)
+def _namesakes(snap: Snapshot, name: str, known: int | None = None) -> list[Known]:
+    others = entities.namesakes(snap, names.name_id(name), known)
     return [other for other in others if not other.part("exact") or other.name == name]
 
 
-def _type(at: Snapshot, entity: Known, known: int | None = None) -> str | None:
-    root = entities.canonical(at, entity.id, known)
-    found = entity if root == entity.id else entities.get(at, root, known)
+def _type(snap: Snapshot, entity: Known, known: int | None = None) -> str | None:
+    root = entities.canonical(snap, entity.id, known)
+    found = entity if root == entity.id else entities.get(snap, root, known)
     return found.type if found else None
 
 
@@ -136,7 +141,7 @@ def _plain(tx: Transaction, name: str) -> Term:
 def _typed(tx: Transaction, term: dict[str, str]) -> Term:
     """The first type to claim a name gets the plain entity; each later one gets its own, keyed by the type."""
     tx.fold.spill_entities()
-    settled = settle(tx, term)
+    settled = _settle(tx, term)
     plain = entities.get(tx, names.entity_id(settled))
     if plain and _type(tx, plain) in (None, term["type"]):
         return settled
@@ -146,7 +151,7 @@ def _typed(tx: Transaction, term: dict[str, str]) -> Term:
     return {**term, "key": term["type"]} if plain else settled
 
 
-def _only(at: Snapshot, name: str, candidates: list[Known]) -> Term:
-    if len({entities.canonical(at, candidate.id) for candidate in candidates}) > 1:
+def _only(snap: Snapshot, name: str, candidates: list[Known]) -> Term:
+    if len({entities.canonical(snap, candidate.id) for candidate in candidates}) > 1:
         raise ambiguous(name, candidates)
     return candidates[0].term

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from graphmem import times
-from graphmem.extract.english.vocabulary import built_in
 from graphmem.lab.systems import Local, Reply
-from graphmem.lexical import stem, words_of
+from graphmem.text.english.vocabulary import built_in
+from graphmem.values import times
+from graphmem.values.lexical import stem, words_of
 
 NAMES = ("all, lexical", "all, recency", "active, lexical", "active, recency")
 

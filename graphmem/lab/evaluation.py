@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import graphmem
-from graphmem import limits
-from graphmem.errors import GraphmemError, InputError, NotFoundError
 from graphmem.lab import baselines, scenarios, scoring
 from graphmem.lab.remote import Client, Remote
 from graphmem.lab.results import CaseResult, Evaluation, Score, scores
@@ -18,7 +16,9 @@ from graphmem.lab.scenarios import JOINING, TAKING_BACK, Event
 from graphmem.lab.systems import Local, Reply, System, Unsupported
 from graphmem.lab.trials import Layer, Trial, trials
 from graphmem.memory import Memory, StrPath
-from graphmem.rows import Rows
+from graphmem.values import limits
+from graphmem.values.errors import GraphmemError, InputError, NotFoundError
+from graphmem.values.rows import Rows
 
 
 def evaluate(

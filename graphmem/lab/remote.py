@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from graphmem.errors import GraphmemError, InputError, brief
 from graphmem.lab.systems import Reply, System, Unsupported, reply_of, texts_in
 from graphmem.lab.trials import Script
+from graphmem.values.errors import GraphmemError, InputError, quoted
 
 NAMESPACE = "graphmem-eval"
 
@@ -43,7 +43,7 @@ class Client:
             said = text
         if not 200 <= status < 300:
             why = said.get("message", said) if isinstance(said, dict) else said
-            raise GraphmemError(f"{self.url}/{route} gave {status}: {brief(why, 200)}")
+            raise GraphmemError(f"{self.url}/{route} gave {status}: {quoted(why, 200)}")
         return said
 
     def _exchange(self, route: str, body: dict[str, Any] | None) -> tuple[int, str]:
@@ -87,7 +87,7 @@ class Remote(System):
             "query", {"query": self.script.question, "speaker": self.script.speaker, **self.moment()}
         )
         if not isinstance(said, dict) or said.keys().isdisjoint(("answer", "answers")):
-            raise GraphmemError(f"{self._client.url}/query must give an object with an `answer`, not {brief(said)}")
+            raise GraphmemError(f"{self._client.url}/query must give an object with an `answer`, not {quoted(said)}")
         return reply_of(said)
 
     def held(self, slot: Sequence[str]) -> list[str] | None:

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphmem import limits
-from graphmem.errors import InputError, brief
+from graphmem.display.pages import page
 from graphmem.lab.scoring import Cause
 from graphmem.lab.trials import LAYERS, Layer
-from graphmem.pages import page
-from graphmem.rows import Record, Rows, aligned
+from graphmem.values import limits
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.rows import Record, Rows, aligned
 
 _RATES = {"accuracy": "correct", "stale_rate": "stale", "false_supersessions": "false_supersession", "ties": "tie"}
 
@@ -120,7 +120,7 @@ class Evaluation(Record):
 
 def bounds(min_accuracy: float | None, max_stale_rate: float | None, layer: str) -> tuple[float, float]:
     if layer not in LAYERS:
-        raise InputError(f"layer must be direct or text, not {brief(layer)}")
+        raise InputError(f"layer must be direct or text, not {quoted(layer)}")
     least = float(max_stale_rate is None) if min_accuracy is None else limits.fraction(min_accuracy, "min_accuracy")
     return least, 1 if max_stale_rate is None else limits.fraction(max_stale_rate, "max_stale_rate")
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from graphmem import limits, names
-from graphmem.errors import InputError, brief
-from graphmem.model import Cardinality, Status
-from graphmem.readers.text import TextFile
-from graphmem.resources import SCHEMA
+from graphmem.ingest.text import TextFile
+from graphmem.values import limits, names
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.records import Cardinality, Status
+from graphmem.values.resources import SCHEMA
 
 BUILT_IN = SCHEMA / "scenarios.toml"
 TAKING_BACK = ("retract", "forget", "restore", "erase")
@@ -88,7 +88,7 @@ class Case(_Table):
         if not (rejected := {*self.stale, *self.wrong, *self.absent}) and not self.expect:
             raise ValueError("a case needs one of expect, stale, wrong and absent")
         if both := rejected.intersection(self.expect):
-            raise ValueError(f"{brief(both.pop())} is both expected and rejected")
+            raise ValueError(f"{quoted(both.pop())} is both expected and rejected")
         return self
 
 
@@ -118,9 +118,9 @@ class Scenario(_Table):
             for event in [*events, None]:
                 named = [getattr(event, name) for name in (*TAKING_BACK, "revises")] if event else [case.known_after]
                 if missing := set(named) - ids - {None}:
-                    raise ValueError(f"case {number} has no earlier event with the id {brief(missing.pop())}")
+                    raise ValueError(f"case {number} has no earlier event with the id {quoted(missing.pop())}")
                 if event and event.id and event.id in ids:
-                    raise ValueError(f"case {number} has two events with the id {brief(event.id)}")
+                    raise ValueError(f"case {number} has two events with the id {quoted(event.id)}")
                 ids.add(event.id if event else None)
         return self
 
@@ -139,7 +139,7 @@ class Suite(_Table):
 
 def read(path: Path) -> Suite:
     try:
-        text = limits.checked(TextFile(path).head(limits.TEXT + 1), str(path), limits.TEXT)
+        text = TextFile(path).read(limits.TEXT)
         given = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
         return Suite.model_validate(given)
     except ValidationError as error:

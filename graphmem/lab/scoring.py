@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from graphmem import names
 from graphmem.lab.scenarios import Case
 from graphmem.lab.systems import Reply
 from graphmem.lab.trials import Trial
-from graphmem.lexical import UNSPACED
+from graphmem.values import names
+from graphmem.values.lexical import UNSPACED
 
 Cause = Literal["extraction", "resolution", "routing", "ranking"]
 

@@ -8,9 +8,9 @@ from typing import Any
 from graphmem.lab.scenarios import JOINING, TAKING_BACK, Event
 from graphmem.lab.trials import Script
 from graphmem.memory import Memory
-from graphmem.names import as_text
-from graphmem.rows import Record, as_json
 from graphmem.serve.harness import answered
+from graphmem.values.names import as_text
+from graphmem.values.rows import Record, as_json
 
 
 class Unsupported(Exception):

@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from graphmem import times
-from graphmem.errors import InputError
 from graphmem.lab.scenarios import TAKING_BACK, Case, Definition, Event, Scenario, Suite
+from graphmem.values import times
+from graphmem.values.errors import InputError
 
 Layer = Literal["direct", "text"]
 LAYERS: tuple[Layer, ...] = ("direct", "text")

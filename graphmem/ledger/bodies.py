@@ -1,51 +1,49 @@
-"""The shape of each log entry's body. The store's own writes need no check; imports and `verify` use these."""
+"""The body of each kind of log entry. mypy holds the store's own writes to these types, and `checks` holds imports."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NotRequired, Required
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from typing_extensions import TypedDict  # pydantic refuses that of Python 3.11
 
-from graphmem import names, times
-from graphmem.errors import InputError, NotFoundError, brief
-from graphmem.ledger.lessons import GROUNDS
-from graphmem.ledger.log import Entry, Snapshot, is_entry_id
-from graphmem.model import Cardinality, Status
+from graphmem.values import names, times
+from graphmem.values.records import Cardinality, Status
 
 TIME_FIELDS = ("valid_from", "valid_to", "observed_at", "at")
 
 
-def _term(term: Any) -> Any:
-    if not isinstance(term, dict):
-        return names.to_term(term, "it")
-    optional = {"exact", "key", "scope", "type"} if "name" in term else set()
-    if len(term.keys() - optional) != 1 or not term.keys() - optional <= {"name", "value", "opaque"}:
-        raise ValueError("it is not a name, a value or an opaque token")
-    if not all(isinstance(part, str) or name == "exact" for name, part in term.items()):
-        raise ValueError("its parts must be text")
-    return term
+@dataclass(frozen=True)
+class _Must:
+    """A condition on a field, which needs no import of pydantic until something is checked."""
+
+    be: str
+    holds: Callable[[Any], bool]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def _check(self, value: Any) -> Any:
+        if not self.holds(value):
+            raise ValueError(f"it must be {self.be}")
+        return value
 
 
-def _id(text: str) -> str:
-    if not is_entry_id(text):
-        raise ValueError("it is not an entry's id")
-    return text
+Term = Annotated[Any, _Must("a name, a value or an opaque token", names.is_term)]
+Time = Annotated[int, _Must("in the years 1 to 9999", lambda time: times.FIRST <= time <= times.LAST)]
+Fraction = Annotated[float, _Must("from 0 to 1", lambda share: 0 <= share <= 1)]
+Place = Annotated[int, _Must("a place from 1 on", lambda place: 1 <= place < 2**40)]
+Pair = Annotated[list[int], _Must("a pair", lambda pair: len(pair) == 2)]
+Id = str  # of an earlier entry
 
 
-Term = Annotated[Any, AfterValidator(_term)]
-Id = Annotated[str, AfterValidator(_id)]
-Time = Annotated[int, Field(ge=times.FIRST, le=times.LAST)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Place = Annotated[int, Field(ge=1)]
-Pair = Annotated[list[int], Field(min_length=2, max_length=2)]
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", frozen=True)
-
-    erased: bool = False
+class Body(TypedDict, total=False):
+    erased: bool
 
 
 class Begin(Body):
-    salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+    salt: Annotated[str, _Must("32 hex digits", lambda salt: len(salt) == 32 and not salt.strip("0123456789abcdef"))]
 
 
 class Define(Body):
@@ -54,33 +52,22 @@ class Define(Body):
     depends_on: list[str]
 
 
-class Said(Body):
-    subject: Term
-    relation: str
-    observed_at: Time
-    status: Status = "asserted"
-    confidence: float | None = None
-    source: str | None = None
-    observation: Id | None = None
-    span: Pair | None = None
-    vague: Pair | None = None
+class Claim(Body, total=False):
+    """An `add` has an object, and any interval. An `end` has `at`, and no interval."""
 
-
-class Add(Said):
+    subject: Required[Term]
+    relation: Required[str]
     object: Term
-    valid_from: Time = times.UNKNOWN
-    valid_to: Time = times.OPEN
-
-    @model_validator(mode="after")
-    def _is_an_interval(self) -> Self:
-        if self.valid_to <= self.valid_from:
-            raise ValueError("valid_to is not after valid_from")
-        return self
-
-
-class End(Said):
-    object: Term = None
+    valid_from: Time
+    valid_to: Time
     at: Time
+    observed_at: Required[Time]
+    status: Status  # absent where it is asserted
+    confidence: float
+    source: str
+    observation: Id
+    span: Pair  # the words of the observation that state it
+    vague: Pair  # the period in which its date was said to lie
 
 
 class Target(Body):
@@ -88,12 +75,12 @@ class Target(Body):
 
 
 class Retract(Target):
-    by: Literal["extraction"] | None = None
+    by: NotRequired[Literal["extraction"]]  # the caller did not ask for it, so a later extraction may undo it
 
 
 class Outdate(Target):
     observation: Id
-    span: Pair | None = None  # absent for a revision
+    span: NotRequired[Pair]  # absent for a revision
 
 
 class Merge(Body):
@@ -110,116 +97,89 @@ class Erase(Body):
     rewrote: list[int]
 
 
-class Run(Body):
-    at: Time
-    id: str | None = None
-    task: str | None = None
-    task_id: str | None = None
-    format: str | None = None
-    isolated: bool = False
-    domain: str | None = None
-    importance: Fraction | None = None
+class Run(Body, total=False):
+    at: Required[Time]
+    id: str
+    task: str
+    task_id: str
+    format: str
+    isolated: bool
+    domain: str
+    importance: Fraction
 
 
-class Action(Body):
+class Action(Body, total=False):
+    run: Required[Id]
+    number: Required[Place]
+    at: Required[Time]
+    previous: Id
+    tool: str
+    input: str
+    status: Literal["ok"]
+    agent: str
+    thought: str
+    strategy: str
+    source_index: int
+    source_step: int
+    unsourced: list[str]
+    links: list[Annotated[list[str], _Must("an observation, a rule and its evidence", lambda link: len(link) == 3)]]
+
+
+class Observation(Body, total=False):
+    kind: Required[str]
+    observed_at: Required[Time]
+    id: str
+    text: str
+    speaker: str
+    thread: str
+    told: bool  # the extractor reads it
+    status: Literal["ok", "error"]
+    exit_code: int
     run: Id
-    number: Annotated[int, Field(ge=1, lt=2**40)]
-    at: Time
-    previous: Id | None = None
-    tool: str | None = None
-    input: str | None = None
-    status: Literal["ok"] | None = None
-    agent: str | None = None
-    thought: str | None = None
-    strategy: str | None = None
-    source_index: int | None = None
-    source_step: int | None = None
-    unsourced: list[str] = Field(default_factory=list)
-    links: list[Annotated[list[str], Field(min_length=3, max_length=3)]] = Field(default_factory=list)
-
-
-class Observation(Body):
-    kind: str
-    observed_at: Time
-    id: str | None = None
-    text: str | None = None
-    speaker: str | None = None
-    thread: str | None = None
-    told: bool = False
-    status: Literal["ok", "error"] | None = None
-    exit_code: int | None = None
-    run: Id | None = None
-    action: Id | None = None
+    action: Id
 
 
 class Outcome(Body):
     run: Id
     at: Time
-    outcome: str | None = None
-    reward: float | None = None
+    outcome: NotRequired[str]
+    reward: NotRequired[float]
 
 
-class Lesson(Body):
+class Lesson(Body, total=False):
     """What was learned from runs. Other entries are cited by their places, since there may be many thousands."""
 
-    kind: Literal["insight", "fix", "feedback", "pattern", "technique", "category", "principle", "report"]
-    id: str | None = None  # the same for each revision of what is derived
-    name: str = ""
-    text: str = ""
-    domain: str | None = None
-    confidence: Fraction | None = None
-    trajectory: Place | None = None  # the run that it was noted in
-    steps: list[Place] = Field(default_factory=list)
-    runs: list[Place] = Field(default_factory=list)
-    members: list[Place] = Field(default_factory=list)
-    conditions: list[str] = Field(default_factory=list)
-    actions: list[str] = Field(default_factory=list)
-    prerequisites: list[Pair] = Field(default_factory=list)  # places in `actions`
-    builds_on: list[str] = Field(default_factory=list)
-    problems: list[str] = Field(default_factory=list)
-    uses: int = 0
-    success_rate: Fraction | None = None
+    kind: Required[Literal["insight", "fix", "feedback", "pattern", "technique", "category", "principle", "report"]]
+    id: str  # the same for each revision of what is derived
+    name: str
+    text: str
+    domain: str
+    confidence: Fraction
+    trajectory: Place  # the run that it was noted in
+    steps: list[Place]
+    runs: list[Place]
+    members: list[Place]
+    conditions: list[str]
+    actions: list[str]
+    prerequisites: list[Pair]  # places in `actions`
+    builds_on: list[str]
+    problems: list[str]
+    uses: int
+    success_rate: Fraction
     # For each use with a known end: its run, the place of the outcome, whether it worked, whether it is dated.
-    outcomes: list[Annotated[list[int], Field(min_length=4, max_length=4)]] = Field(default_factory=list)
-    about: str | None = None
-    worked: bool = False
-    figures: dict[str, int | float] = Field(default_factory=dict)
-    contradictions: list[Annotated[list[str], Field(min_length=2)]] = Field(default_factory=list)
-    fingerprint: int | None = None  # of the runs that a report is about
-    dropped: list[str] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _orders_its_own_actions(self) -> Self:
-        if not all(0 <= first < then < len(self.actions) for first, then in self.prerequisites):
-            raise ValueError("a prerequisite is not one of its actions")
-        return self
+    outcomes: list[Annotated[list[int], _Must("four numbers", lambda use: len(use) == 4)]]
+    about: str
+    worked: bool
+    figures: dict[str, int | float]
+    contradictions: list[Annotated[list[str], _Must("a kind, a message and any runs", lambda each: len(each) >= 2)]]
+    fingerprint: int  # of the runs that a report is about
+    dropped: list[str]
 
 
-BODIES: dict[str, type[Body]] = {
-    **{body.__name__.lower(): body for body in (Begin, Define, Add, End, Merge, Type, Erase)},
-    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Retract, Outdate, Lesson)},
+BODIES: dict[str, type] = {
+    **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
+    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson)},
+    **dict.fromkeys(("add", "end"), Claim),
     **dict.fromkeys(("forget", "restore"), Target),
     "source": Body,
 }
-
-
-def check(at: Snapshot, entry: Entry) -> None:
-    """Raise an InputError unless `entry` is well formed and refers only to entries that `at` has."""
-    if entry.op not in BODIES or (entry.op == "begin") != (entry.seq == 1):
-        raise InputError(f"the operation {brief(entry.op)} does not belong here")
-    try:
-        BODIES[entry.op].model_validate(entry.body)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{'.'.join(map(str, first['loc'])) or entry.op}: {first['msg']}") from None
-    if entry.op == "lesson":
-        places = [entry.body.get("trajectory") or 0, *(max(entry.body.get(name) or [0]) for name in GROUNDS)]
-        if max(places) >= entry.seq:
-            raise InputError("it rests on an entry that is no earlier one")
-    cited = [entry.body[name] for name in ("target", "observation", "run", "action", "previous") if name in entry.body]
-    for id in [*cited, *(link[0] for link in entry.body.get("links", ()))]:
-        try:
-            if at.find(id).seq >= entry.seq:
-                raise NotFoundError
-        except (NotFoundError, TypeError):
-            raise InputError(f"it refers to {brief(id)}, which is no earlier entry") from None

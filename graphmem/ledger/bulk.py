@@ -12,7 +12,7 @@ from pyarrow import csv
 from graphmem.ledger import entities, facts, lessons
 from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.ledger.projection import Nodes, Row, fact_row, number_of
-from graphmem.times import OPEN, UNKNOWN
+from graphmem.values.times import OPEN, UNKNOWN
 
 Blocks = Iterator[tuple[str, Sequence[Any]]]  # some rows of a table, column by column
 
@@ -23,21 +23,21 @@ _PLAIN = """op = 'add' AND length(body) < 5000 AND body GLOB '{"subject":"*,"obj
             AND NOT instr(body, '"observation":') AND NOT instr(body, '\\u0000')"""
 
 
-def everything(at: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
+def everything(snap: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
     """The whole graph, or with a valid and known time, the graph of that moment alone.
 
     It comes in two parts with no table in common, to be read in turn: entities and facts, and the rest.
     """
-    graph = _Graph(at, moment)
+    graph = _Graph(snap, moment)
     return graph.world(), graph.sources()
 
 
 class _Graph:
-    def __init__(self, at: Snapshot, moment: Moment) -> None:
-        self._at, self._moment, self._nodes = at, moment, Nodes(at, moment)
+    def __init__(self, snap: Snapshot, moment: Moment) -> None:
+        self._snap, self._moment, self._nodes = snap, moment, Nodes(snap, moment)
         self._valid, self._known = moment.valid, or_latest(moment.known)
         self._shown: list[Any] = []  # at a moment: the ids of its facts
-        parts = at.head.seq // _BLOCK + 1
+        parts = snap.head.seq // _BLOCK + 1
         self._hashes = [(2**63 * part // parts, 2**63 * (part + 1) // parts - 1) for part in range(parts)]
 
     def world(self) -> Blocks:
@@ -48,10 +48,10 @@ class _Graph:
             self._shown += [ids] * (self._valid is not None)
             yield table, block
         used = {number_of(id) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
-        yield from _blocks(self._nodes.entity(e) for e in entities.every(self._at, self._known) if e.id in used)
+        yield from _blocks(self._nodes.entity(e) for e in entities.every(self._snap, self._known) if e.id in used)
 
     def sources(self) -> Blocks:
-        at, nodes = self._at, self._nodes
+        snap, nodes = self._snap, self._nodes
         claims = self._claims()
         supports = self._csv(
             "'%d,n%016x,f%016x', claim, subject, fact",
@@ -78,10 +78,10 @@ class _Graph:
             "Observation",
             [plain["id"], kind, *plain.select(["text", "source", "status", "observed", "recorded"]), never],
         )
-        yield from _blocks(row for seq in others for row in nodes.rows(at.entry(seq)))
-        entries = at.entries(ops=("observation", "action", "run"))
+        yield from _blocks(row for seq in others for row in nodes.rows(snap.entry(seq)))
+        entries = snap.entries(ops=("observation", "action", "run"))
         yield from _blocks(row for e in entries if e.seq in cited or self._sees(e) for row in nodes.rows(e))
-        yield from _blocks(row for lesson in lessons.standing(at, self._moment) for row in nodes.rows(lesson))
+        yield from _blocks(row for lesson in lessons.standing(snap, self._moment) for row in nodes.rows(lesson))
 
     def _sees(self, entry: Entry) -> bool:
         return self._valid is None or self._moment.sees(
@@ -89,11 +89,11 @@ class _Graph:
         )
 
     def _facts(self) -> Blocks:
-        at, valid, known = self._at, self._valid, self._known
+        snap, valid, known = self._snap, self._valid, self._known
         where = "ns = ?1 AND subject BETWEEN ?4 AND ?5 AND recorded_from <= ?2"
         where += (
             " AND (?3 IS NULL OR (valid_from <= ?3 AND ?3 < valid_to))"
-            + f" AND NOT {facts.VEILED}" * at.head.has_hidden
+            + f" AND NOT {facts.HIDDEN_EVIDENCE}" * snap.head.has_hidden
         )
         types = dict.fromkeys(("subject", "object", "id", "relation"), _TEXT) | dict.fromkeys("abcd", _NUMBER)
         for table, source, recorded_to, also in (
@@ -108,20 +108,20 @@ class _Graph:
             yield table, [column.combine_chunks() for column in block]
         yield from _blocks(
             fact_row(version._replace(recorded_to=OPEN) if known < version.recorded_to else version)
-            for version in (facts.versions(at, only_veiled=True) if at.head.has_hidden else ())
+            for version in (facts.versions(snap, only_hidden=True) if snap.head.has_hidden else ())
             if version.recorded_from <= known and (valid is None or version.valid_from <= valid < version.valid_to)
         )
 
     def _claims(self) -> Any:
         """Every claim's id and observation, and for a plain one, what `claims.observation_fields` gives."""
-        base = self._at.ns * SPAN
+        base = self._snap.ns * SPAN
         line = f"""'%d,c%d-%06x,%d,%s', position - {base}, position - {base}, abs(recorded) % {CHECK}, recorded,
             CASE WHEN {_PLAIN} THEN printf(',"%w %w %w",%s,%s,%d',
                     json_extract(body, '$.subject'), json_extract(body, '$.relation'), json_extract(body, '$.object'),
                     '"' || replace(json_extract(body, '$.source'), '"', '""') || '"',
                     coalesce(json_extract(body, '$.status'), 'asserted'), json_extract(body, '$.observed_at'))
                  ELSE printf('%s,,,,', json_extract(body, '$.observation')) END"""
-        edges = range(base, base + self._at.head.seq + _BLOCK + 1, _BLOCK)
+        edges = range(base, base + self._snap.head.seq + _BLOCK + 1, _BLOCK)
         types = {"seq": _NUMBER, "id": _TEXT, "recorded": _NUMBER}
         types |= dict.fromkeys(("observation", "text", "source", "status"), _TEXT) | {"observed": _NUMBER}
         where = f"log WHERE position BETWEEN ?4 AND ?5 AND op IN {CLAIMS}"
@@ -134,7 +134,7 @@ class _Graph:
         parse, convert = csv.ParseOptions(newlines_in_values=True), csv.ConvertOptions(column_types=types, **nulls)
         found = [pa.schema(types).empty_table()]
         for first, last in ranges:
-            if text := self._at.one(sql, self._at.ns, self._known, self._valid, first, last)[0]:
+            if text := self._snap.one(sql, self._snap.ns, self._known, self._valid, first, last)[0]:
                 read = csv.ReadOptions(column_names=list(types), use_threads=False)
                 found.append(csv.read_csv(pa.py_buffer(text), read, parse, convert))
         return pa.concat_tables(found)

@@ -3,62 +3,64 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from graphmem import names, timeline
-from graphmem.ledger import entities
+from graphmem.ledger import bodies, entities
 from graphmem.ledger.log import SPAN, Entry, Snapshot, or_latest, read_definitions, seq_of
 from graphmem.ledger.versions import Version
-from graphmem.model import Claim, Observation
-from graphmem.timeline import Interval, Span
-from graphmem.times import OPEN, UNKNOWN, optional_datetime, to_datetime
+from graphmem.values import names, timeline
+from graphmem.values.records import Claim, Observation
+from graphmem.values.timeline import Interval, Span
+from graphmem.values.times import OPEN, UNKNOWN, optional_datetime, to_datetime
 
 _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
     AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND recorded <= ?2)"""
 
 
-def standing(at: Snapshot, subject: int | None, relation: str | None, known: int | None) -> Iterator[Entry]:
+def standing(
+    snap: Snapshot, subject: int | None, relation: str | None, known: int | None
+) -> Iterator[Entry[bodies.Claim]]:
     """The claims recorded and not retracted by `known`, hidden ones included, in order of arrival."""
     where, moment = f"c.ns = ?1 AND {_STANDING}", or_latest(known)
     where += " AND relation = ?3" if relation is not None else " AND ?3 IS NULL"
     if subject is None:
-        seqs = at.column(f"SELECT seq FROM claims c WHERE {where}", at.ns, moment, relation)
+        seqs = snap.column(f"SELECT seq FROM claims c WHERE {where}", snap.ns, moment, relation)
     else:
         # The table files a claim under what its subject's name means now, which a merge may have changed.
         seqs = [
             seq
-            for said in entities.members(at, subject, known)
-            for seq in at.column(
+            for said in entities.members(snap, subject, known)
+            for seq in snap.column(
                 f"SELECT seq FROM claims c WHERE {where} AND subject = ?4 AND said_subject = ?5",
-                *(at.ns, moment, relation, entities.canonical(at, said), said),
+                *(snap.ns, moment, relation, entities.canonical(snap, said), said),
             )
         ]
-    return map(at.entry, sorted(seqs))
+    return map(snap.entry, sorted(seqs))
 
 
-def veil(at: Snapshot, seq: int) -> Literal["whole", "text"] | None:
+def hidden_part(snap: Snapshot, seq: int) -> Literal["whole", "text"] | None:
     """How much of an entry is hidden."""
-    whole = at.one("SELECT max(whole) FROM hidden WHERE ns = ? AND seq = ?", at.ns, seq)[0]
+    whole = snap.one("SELECT max(whole) FROM hidden WHERE ns = ? AND seq = ?", snap.ns, seq)[0]
     return None if whole is None else "whole" if whole else "text"
 
 
-def hidden_by(at: Snapshot, seq: int) -> list[int]:
+def hidden_by(snap: Snapshot, seq: int) -> list[int]:
     """The entries whose forgetting or erasure hides this one."""
-    return at.column("SELECT cause FROM hidden WHERE ns = ? AND seq = ?", at.ns, seq)
+    return snap.column("SELECT cause FROM hidden WHERE ns = ? AND seq = ?", snap.ns, seq)
 
 
-def retracted_by(at: Snapshot, seq: int, known: int | None) -> bool:
-    entry = retraction(at, seq)
+def retracted_by(snap: Snapshot, seq: int, known: int | None) -> bool:
+    entry = retraction(snap, seq)
     return entry is not None and (known is None or entry.recorded <= known)
 
 
-def retraction(at: Snapshot, seq: int) -> Entry | None:
-    row = at.one("SELECT retraction FROM retractions WHERE ns = ? AND seq = ?", at.ns, seq)
-    return at.entry(row[0]) if row else None
+def retraction(snap: Snapshot, seq: int) -> Entry | None:
+    row = snap.one("SELECT retraction FROM retractions WHERE ns = ? AND seq = ?", snap.ns, seq)
+    return snap.entry(row[0]) if row else None
 
 
-def claim(at: Snapshot, entry: Entry) -> Claim:
+def claim(snap: Snapshot, entry: Entry[bodies.Claim]) -> Claim:
     body, quote = entry.body, None
-    source = source_of(at, entry) if "observation" in body else None
-    if source and "span" in body and "text" in source.body and not veil(at, source.seq):
+    source = source_of(snap, entry) if "observation" in body else None
+    if source and "span" in body and "text" in source.body and not hidden_part(snap, source.seq):
         quote = source.body["text"][slice(*body["span"])]
     return Claim(
         entry.id,
@@ -68,7 +70,7 @@ def claim(at: Snapshot, entry: Entry) -> Claim:
         names.spelling(body["object"]) if "object" in body else None,
         optional_datetime(body.get("valid_from")),
         optional_datetime(body.get("valid_to", body.get("at"))),
-        to_datetime(body.get("observed_at", entry.recorded)),
+        to_datetime(body["observed_at"]),
         to_datetime(entry.recorded),
         body.get("status", "asserted"),
         body.get("confidence"),
@@ -78,35 +80,38 @@ def claim(at: Snapshot, entry: Entry) -> Claim:
     )
 
 
-def source_of(at: Snapshot, entry: Entry) -> Entry:
+def source_of(snap: Snapshot, entry: Entry) -> Entry:
     """The observation that states a claim. One that was written directly is its own."""
-    return at.entry(seq_of(entry.body["observation"])) if "observation" in entry.body else entry
+    return snap.entry(seq_of(entry.body["observation"])) if "observation" in entry.body else entry
 
 
-def observation_fields(entry: Entry, veiled: bool = False) -> tuple[str, str, str | None, str | None, str | None, int]:
+def observation_fields(
+    entry: Entry, is_hidden: bool = False
+) -> tuple[str, str, str | None, str | None, str | None, int]:
     """The id, kind, text, speaker, status and observed time of an observation or a claim's record."""
     body = entry.body
     observed = body["observed_at"]
     if entry.op == "observation":
-        text = None if veiled else body.get("text")
+        text = None if is_hidden else body.get("text")
         return entry.public_id, body["kind"], text, body.get("speaker"), body.get("status"), observed
     words = f"{names.spelling(body['subject'])} {body['relation']}"
     if "object" in body:
         words += " " + names.as_text(names.spelling(body["object"]))
-    words += " ended" * (entry.op == "end")
+    if entry.op == "end":
+        words += " ended"
     return entry.id, "record", words, body.get("source"), body.get("status", "asserted"), observed
 
 
-def observation(at: Snapshot, entry: Entry) -> Observation:
-    id, kind, text, speaker, status, observed = observation_fields(entry, veil(at, entry.seq) is not None)
+def observation(snap: Snapshot, entry: Entry) -> Observation:
+    id, kind, text, speaker, status, observed = observation_fields(entry, hidden_part(snap, entry.seq) is not None)
     return Observation(id, kind, text, speaker, status, to_datetime(observed), to_datetime(entry.recorded))
 
 
 def why_stopped(
-    at: Snapshot, fact: Version, known: int | None
+    snap: Snapshot, fact: Version, known: int | None
 ) -> tuple[Literal["ended", "expired", "dependency"], str | None]:
     """The reason for a fact's end, and the relation that it depended on, if that is the reason."""
-    definitions = read_definitions(at.db, at.ns, known) if known is not None else at.definitions
+    definitions = read_definitions(snap.db, snap.ns, known) if known is not None else snap.definitions
 
     def parents(relation: str) -> dict[str, list[Interval]]:
         on = definitions[relation].depends_on if relation in definitions else ()
@@ -114,8 +119,8 @@ def why_stopped(
 
     def spans(relation: str) -> list[Span]:
         slot = [
-            timeline_claim(entry, entities.canonical(at, said_object(entry), known))
-            for entry in standing(at, fact.subject, relation, known)
+            timeline_claim(entry, entities.canonical(snap, said_object(entry), known))
+            for entry in standing(snap, fact.subject, relation, known)
             if "status" not in entry.body
         ]
         one = relation in definitions and definitions[relation].cardinality == "one"
@@ -130,13 +135,17 @@ def why_stopped(
     return "expired" if last and last[-1].reason == "expired" else "ended", None
 
 
-def said_object(entry: Entry) -> int:
+def start_of(claim: Entry[bodies.Claim]) -> int:
+    return claim.body.get("at", claim.body.get("valid_from", UNKNOWN))
+
+
+def said_object(entry: Entry[bodies.Claim]) -> int:
     return names.entity_id(entry.body["object"]) if "object" in entry.body else timeline.ANY
 
 
-def timeline_claim(entry: Entry, object: int) -> timeline.Claim:
+def timeline_claim(entry: Entry[bodies.Claim], object: int) -> timeline.Claim:
     body = entry.body
-    observed = body.get("observed_at", entry.recorded)
+    observed = body["observed_at"]
     if entry.op == "end":
         return timeline.Claim(body["at"], observed, entry.seq, object, OPEN, 1)
     start = body.get("valid_from", UNKNOWN)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from graphmem.errors import StoreError
-from graphmem.resources import SCHEMA
+from graphmem.values.errors import StoreError
+from graphmem.values.resources import SCHEMA
 
 FILE = "log.sqlite"
 FORMAT = 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from graphmem.ledger.log import Entry, Snapshot, as_json, or_latest
-from graphmem.names import Kind, Scalar, Term
+from graphmem.values.names import Kind, Scalar, Term
 
 _COLUMNS = """id, name, kind, term, recorded,
     (SELECT type FROM types WHERE ns = e.ns AND entity = e.id AND recorded <= ?2 ORDER BY seq DESC LIMIT 1)"""
@@ -33,79 +33,79 @@ def decode(name: Scalar, kind: int) -> Scalar:
     return bool(name) if kind == Kind.BOOLEAN else name
 
 
-def _select(at: Snapshot, source: str, known: int | None, *parameters: object) -> Iterator[Known]:
-    rows = at.db.execute(f"SELECT {_COLUMNS} FROM {source}", (at.ns, or_latest(known), *parameters))
+def _select(snap: Snapshot, source: str, known: int | None, *parameters: object) -> Iterator[Known]:
+    rows = snap.db.execute(f"SELECT {_COLUMNS} FROM {source}", (snap.ns, or_latest(known), *parameters))
     for id, name, kind, term, recorded, type in rows:
         name = decode(name, kind)
         written = orjson.loads(term) if term else {"value": name} if kind == Kind.TEXT else name
         yield Known(id, name, kind, written, recorded, type)
 
 
-def get(at: Snapshot, id: int, known: int | None = None) -> Known | None:
-    return next(_select(at, "entities e WHERE ns = ?1 AND id = ?3", known, id), None)
+def get(snap: Snapshot, id: int, known: int | None = None) -> Known | None:
+    return next(_select(snap, "entities e WHERE ns = ?1 AND id = ?3", known, id), None)
 
 
-def several(at: Snapshot, ids: Iterable[int], known: int | None = None) -> Iterator[Known]:
+def several(snap: Snapshot, ids: Iterable[int], known: int | None = None) -> Iterator[Known]:
     source = "entities e WHERE ns = ?1 AND id IN (SELECT value FROM json_each(?3))"
-    return _select(at, source, known, as_json(list(ids)))
+    return _select(snap, source, known, as_json(list(ids)))
 
 
-def every(at: Snapshot, known: int | None = None) -> Iterator[Known]:
-    return _select(at, "entities e WHERE ns = ?1", known)
+def every(snap: Snapshot, known: int | None = None) -> Iterator[Known]:
+    return _select(snap, "entities e WHERE ns = ?1", known)
 
 
-def namesakes(at: Snapshot, base: int, known: int | None = None) -> list[Known]:
+def namesakes(snap: Snapshot, base: int, known: int | None = None) -> list[Known]:
     """The things that share a plain name's spelling, but have a key, a scope or exact matching."""
-    if not at.head.has_namesakes:
+    if not snap.head.has_namesakes:
         return []
-    return list(_select(at, "entities e INDEXED BY entities_base WHERE ns = ?1 AND base = ?3", known, base))
+    return list(_select(snap, "entities e INDEXED BY entities_base WHERE ns = ?1 AND base = ?3", known, base))
 
 
-def exists(at: Snapshot, id: int) -> bool:
-    return at.one("SELECT 1 FROM entities WHERE ns = ? AND id = ?", at.ns, id) is not None
+def exists(snap: Snapshot, id: int) -> bool:
+    return snap.one("SELECT 1 FROM entities WHERE ns = ? AND id = ?", snap.ns, id) is not None
 
 
-def type_of(at: Snapshot, id: int) -> str | None:
-    row = at.one("SELECT type FROM types WHERE ns = ? AND entity = ? ORDER BY seq DESC LIMIT 1", at.ns, id)
+def type_of(snap: Snapshot, id: int) -> str | None:
+    row = snap.one("SELECT type FROM types WHERE ns = ? AND entity = ? ORDER BY seq DESC LIMIT 1", snap.ns, id)
     return row[0] if row else None
 
 
-def merged(at: Snapshot, id: int, known: int | None = None) -> tuple[int, int] | None:
+def merged(snap: Snapshot, id: int, known: int | None = None) -> tuple[int, int] | None:
     """What `id` was merged into, and the entry that says so."""
-    row: tuple[int, int] | None = at.one(
+    row: tuple[int, int] | None = snap.one(
         "SELECT target, seq FROM merges WHERE ns = ?1 AND entity = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to",
-        *(at.ns, id, or_latest(known)),
+        *(snap.ns, id, or_latest(known)),
     )
     return row
 
 
-def canonical(at: Snapshot, id: int, known: int | None = None) -> int:
-    while at.head.has_merges and (step := merged(at, id, known)):
+def canonical(snap: Snapshot, id: int, known: int | None = None) -> int:
+    while snap.head.has_merges and (step := merged(snap, id, known)):
         id = step[0]
     return id
 
 
-def members(at: Snapshot, root: int, known: int | None = None) -> list[int]:
+def members(snap: Snapshot, root: int, known: int | None = None) -> list[int]:
     """`root`, and every alias and duplicate that has been merged into it."""
     found = [root]
-    for id in found if at.head.has_merges else ():
-        found += at.column(
+    for id in found if snap.head.has_merges else ():
+        found += snap.column(
             """SELECT entity FROM merges INDEXED BY merges_target
                WHERE ns = ?1 AND target = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to ORDER BY seq""",
-            *(at.ns, id, or_latest(known)),
+            *(snap.ns, id, or_latest(known)),
         )
     return found
 
 
-def relation_has_claims(at: Snapshot, relation: str) -> bool:
-    return at.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ?", at.ns, relation) is not None
+def relation_has_claims(snap: Snapshot, relation: str) -> bool:
+    return snap.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ?", snap.ns, relation) is not None
 
 
-def slot_has_object(at: Snapshot, subject: int, relation: str, object: int) -> bool:
+def slot_has_object(snap: Snapshot, subject: int, relation: str, object: int) -> bool:
     """Whether a fact of this slot has this object, at any valid time."""
     sql = "SELECT 1 FROM facts INDEXED BY facts_object WHERE ns = ? AND object = ? AND subject = ? AND relation = ?"
-    return at.one(sql, at.ns, object, subject, relation) is not None
+    return snap.one(sql, snap.ns, object, subject, relation) is not None
 
 
-def definition_entry(at: Snapshot, relation: str) -> Entry:
-    return at.entry(at.one("SELECT max(seq) FROM definitions WHERE ns = ? AND relation = ?", at.ns, relation)[0])
+def definition_entry(snap: Snapshot, relation: str) -> Entry:
+    return snap.entry(snap.one("SELECT max(seq) FROM definitions WHERE ns = ? AND relation = ?", snap.ns, relation)[0])

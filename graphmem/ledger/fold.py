@@ -6,18 +6,18 @@ from typing import Any
 
 import orjson
 
-from graphmem import names
-from graphmem.errors import StoreError
-from graphmem.ledger import entities, lessons
+from graphmem.ledger import bodies, entities, lessons
 from graphmem.ledger.claims import timeline_claim
 from graphmem.ledger.lanes import Lanes
 from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
 from graphmem.ledger.runs import run_entries
 from graphmem.ledger.versions import Versions
-from graphmem.model import Relation
-from graphmem.names import Term
-from graphmem.timeline import ANY
-from graphmem.times import OPEN, UNKNOWN
+from graphmem.values import names
+from graphmem.values.errors import StoreError
+from graphmem.values.names import Term
+from graphmem.values.records import Relation
+from graphmem.values.timeline import ANY
+from graphmem.values.times import OPEN, UNKNOWN
 
 DERIVED = (
     *("definitions", "relations", "entities", "types", "merges", "claims", "retractions", "hidden"),
@@ -27,36 +27,36 @@ DERIVED = (
 _CHUNK = 100_000  # claims held in memory before they are resolved
 
 
-def family(at: Snapshot, entry: Entry) -> list[Entry]:
+def family(snap: Snapshot, entry: Entry) -> list[Entry]:
     """An entry and all that goes with it: a run's steps, a step's result, an observation's claims."""
     found = [entry]
     if entry.op == "run":
-        found += run_entries(at, entry.seq)
+        found += run_entries(snap, entry.seq)
     elif entry.op == "action":
-        found += [e for e in run_entries(at, seq_of(entry.body["run"])) if e.body.get("action") == entry.id]
-    stated = at.column(
+        found += [e for e in run_entries(snap, seq_of(entry.body["run"])) if e.body.get("action") == entry.id]
+    stated = snap.column(
         """SELECT seq FROM claims INDEXED BY claims_observation
            WHERE ns = ? AND observation IN (SELECT value FROM json_each(?)) ORDER BY seq""",
-        at.ns,
+        snap.ns,
         as_json([member.seq for member in found if member.op == "observation"]),
     )
-    return found + [at.entry(seq) for seq in stated]
+    return found + [snap.entry(seq) for seq in stated]
 
 
 class Fold:
     """Gathers rows and changed lanes; `flush` makes the tables whole again."""
 
-    def __init__(self, at: Snapshot) -> None:
-        self._at = at
-        self.versions = Versions(at)
-        self.lanes = Lanes(at, self.versions)
+    def __init__(self, snap: Snapshot) -> None:
+        self._snap = snap
+        self.versions = Versions(snap)
+        self.lanes = Lanes(snap, self.versions)
         self._claims: list[tuple[Any, ...]] = []
         self._entities: dict[int, tuple[Any, ...]] = {}
         self._relations: set[str] = set()
         self._spilled = False
 
     def apply(self, entry: Entry) -> None:
-        head = self._at.head
+        head = self._snap.head
         head.seq, head.recorded = entry.seq, max(head.recorded, entry.recorded)
         if entry.body.get("erased"):
             self._hide(entry.seq, entry.seq, True)
@@ -76,7 +76,7 @@ class Fold:
                 entity = self._canonical(self._mention(entry.body["entity"], entry))
                 self._set_type(entity, entry.body["type"], entry)
             case "forget" | "restore":
-                self._veil(entry)
+                self._forget_or_restore(entry)
             case "erase":
                 self.drop_graphs()
             case "run":
@@ -106,32 +106,35 @@ class Fold:
         self.spill_entities()
         if self._claims:
             self._claims.sort(key=BY_ID)
-            self._at.insert("claims", "?, " * 13 + "?", self._claims)
+            self._snap.insert("claims", "?, " * 13 + "?", self._claims)
             self._claims, self._spilled = [], True
 
     def spill_entities(self) -> None:
         if self._entities:
             rows = sorted(self._entities.values(), key=BY_ID)
-            self._at.insert("entities", "?, ?, ?, ?, ?, ?, ?", rows, "IGNORE")
+            self._snap.insert("entities", "?, ?, ?, ?, ?, ?, ?", rows, "IGNORE")
             self._entities = {}
 
+    def has_entity(self, id: int) -> bool:
+        return id in self._entities or entities.exists(self._snap, id)
+
     def drop_graphs(self) -> None:
-        self._at.head.epoch = os.urandom(8).hex()
+        self._snap.head.epoch = os.urandom(8).hex()
         self.versions.changes = None
 
     def _advance(self, entry: Entry) -> None:
         """Called for each entry that bears on facts."""
         if entry.recorded != self.versions.recorded:
-            if entry.recorded < self._at.head.floor:
+            if entry.recorded < self._snap.head.floor:
                 raise StoreError(f"log entry {entry.seq} is recorded before an earlier claim")
             self.flush()
             self.versions.begin(entry.recorded)
-            self._at.head.floor = entry.recorded
+            self._snap.head.floor = entry.recorded
 
-    def claims(self, entries: Sequence[Entry]) -> None:
+    def claims(self, entries: Sequence[Entry[bodies.Claim]]) -> None:
         """Claims of one recorded time."""
-        at, last = self._at, entries[-1]
-        ns, head, mention, relations = at.ns, at.head, self._mention, self._relations
+        snap, last = self._snap, entries[-1]
+        ns, head, mention, relations = snap.ns, snap.head, self._mention, self._relations
         head.seq, head.recorded = last.seq, max(head.recorded, last.recorded)
         self._advance(last)
         for entry in entries:
@@ -143,7 +146,7 @@ class Fold:
             if (relation := body["relation"]) not in relations:
                 relations.add(relation)
                 self._insert("relations", relation)
-            claim, lane = timeline_claim(entry, object), 0 if at.is_one(relation) else object
+            claim, lane = timeline_claim(entry, object), 0 if snap.is_one(relation) else object
             live = 0 if "status" in body else 1
             observation = seq_of(body["observation"]) if "observation" in body else None
             self._claims.append((ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
@@ -157,7 +160,7 @@ class Fold:
     def _mention(self, term: Term, entry: Entry) -> int:
         if type(term) is str:
             if (id := names.name_id(term)) not in self._entities:
-                self._entities[id] = (self._at.ns, id, term, 0, entry.recorded, None, None)
+                self._entities[id] = (self._snap.ns, id, term, 0, entry.recorded, None, None)
             return id
         id = names.entity_id(term)
         if id not in self._entities:
@@ -165,68 +168,70 @@ class Fold:
             if isinstance(term, dict) and "name" in term and id != names.name_id(term["name"]):
                 base = names.name_id(term["name"])
                 bare = orjson.dumps({part: value for part, value in term.items() if part != "type"})
-                self._at.head.has_namesakes = True
+                self._snap.head.has_namesakes = True
             if (kind := int(names.kind(term))) == names.Kind.TEXT:
-                self._at.head.has_literals = True
-            self._entities[id] = (self._at.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
+                self._snap.head.has_literals = True
+            self._entities[id] = (self._snap.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
         if isinstance(term, dict) and "type" in term:
             entity = self._canonical(id)
-            if entities.type_of(self._at, entity) is None:
+            if entities.type_of(self._snap, entity) is None:
                 self._set_type(entity, term["type"], entry)
         return id
 
     def _canonical(self, id: int) -> int:
-        return entities.canonical(self._at, id) if self._at.head.has_merges else id
+        return entities.canonical(self._snap, id) if self._snap.head.has_merges else id
 
     def _set_type(self, entity: int, type: str, entry: Entry) -> None:
         self._insert("types", entity, entry.seq, entry.recorded, type)
         self.versions.note(1, "entity", (entity,))
 
-    def _define(self, entry: Entry) -> None:
-        at, body = self._at, entry.body
+    def _define(self, entry: Entry[bodies.Define]) -> None:
+        snap, body = self._snap, entry.body
         relation, one = body["relation"], body["cardinality"] == "one"
-        used = entities.relation_has_claims(at, relation)
+        used = entities.relation_has_claims(snap, relation)
         subjects = []
         if used:
             self._advance(entry)
             self.flush()
-            subjects = at.column("SELECT DISTINCT subject FROM claims WHERE ns = ? AND relation = ?", at.ns, relation)
+            subjects = snap.column(
+                "SELECT DISTINCT subject FROM claims WHERE ns = ? AND relation = ?", snap.ns, relation
+            )
         for subject in subjects:
             self.lanes.clear(subject, relation)
         # A definition that meets no claim changes no answer, so it may as well count from the beginning.
         since = entry.recorded if used else UNKNOWN
         self._insert("definitions", relation, entry.seq, since, one, orjson.dumps(body["depends_on"]))
         definition = Relation(relation, body["cardinality"], tuple(body["depends_on"]))
-        at.definitions, at.head.defined = {**at.definitions, relation: definition}, entry.seq
+        snap.definitions, snap.head.defined = {**snap.definitions, relation: definition}, entry.seq
         if used:
-            at.db.execute(
-                "UPDATE claims SET lane = iif(?, 0, object) WHERE ns = ? AND relation = ?", (one, at.ns, relation)
+            snap.db.execute(
+                "UPDATE claims SET lane = iif(?, 0, object) WHERE ns = ? AND relation = ?", (one, snap.ns, relation)
             )
             for subject in subjects:
                 self.lanes.touch_slot(subject, relation)
             self.flush()
 
-    def _retract(self, entry: Entry) -> None:
-        at = self._at
+    def _retract(self, entry: Entry[bodies.Retract]) -> None:
+        snap = self._snap
         self._advance(entry)
         self.spill()
-        target = at.entry(seq_of(entry.body["target"]))
-        members = [target] if target.op in CLAIMS else family(at, target)
-        self._close([lesson.public_id for lesson in lessons.falling(at, members, even_closed=False)], entry)
+        target = snap.entry(seq_of(entry.body["target"]))
+        members = [target] if target.op in CLAIMS else family(snap, target)
+        self._close([lesson.public_id for lesson in lessons.falling(snap, members, even_closed=False)], entry)
         for member in members:
             self._insert("retractions", member.seq, entry.recorded, entry.seq)
             if member.op in CLAIMS:
                 self._unclaim(member)
             elif member.op == "merge":
                 entity = names.entity_id(member.body["entity"])
-                root = entities.canonical(at, entity)
-                at.db.execute(
+                root = entities.canonical(snap, entity)
+                snap.db.execute(
                     "UPDATE merges SET recorded_to = ? WHERE ns = ? AND entity = ? AND seq = ?",
-                    (entry.recorded, at.ns, entity, member.seq),
+                    (entry.recorded, snap.ns, entity, member.seq),
                 )
                 self._reidentify(root)
 
-    def _learn(self, entry: Entry) -> None:
+    def _learn(self, entry: Entry[bodies.Lesson]) -> None:
         body = entry.body
         self._close([entry.public_id, *body.get("dropped", ())], entry)
         if body["kind"] == "report":  # an old lesson may now have an edge to a new one
@@ -236,103 +241,103 @@ class Fold:
 
     def _close(self, ids: list[str], by: Entry) -> None:
         sql = "UPDATE lessons SET recorded_to = ? WHERE ns = ? AND id = ? AND recorded_to = ?"
-        if ids and self._at.db.executemany(sql, [(by.recorded, self._at.ns, id, OPEN) for id in ids]).rowcount:
+        if ids and self._snap.db.executemany(sql, [(by.recorded, self._snap.ns, id, OPEN) for id in ids]).rowcount:
             self.versions.changes = None
 
-    def _unclaim(self, entry: Entry) -> None:
-        at, body, relation = self._at, entry.body, entry.body["relation"]
+    def _unclaim(self, entry: Entry[bodies.Claim]) -> None:
+        snap, body, relation = self._snap, entry.body, entry.body["relation"]
         subject = self._canonical(names.entity_id(body["subject"]))
         object = self._canonical(names.entity_id(body["object"])) if "object" in body else ANY
-        claim, lane = timeline_claim(entry, object), 0 if at.is_one(relation) else object
-        at.db.execute(
+        claim, lane = timeline_claim(entry, object), 0 if snap.is_one(relation) else object
+        snap.db.execute(
             """UPDATE claims SET live = 0 WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
                AND start = ? AND observed = ? AND seq = ?""",
-            (at.ns, subject, relation, lane, *claim[:3]),
+            (snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
         )
         self.lanes.touch(subject, relation, lane, claim.start, claim.start)
 
-    def _merge(self, entry: Entry) -> None:
-        at = self._at
-        since = UNKNOWN if at.head.floor == UNKNOWN else entry.recorded
+    def _merge(self, entry: Entry[bodies.Merge]) -> None:
+        snap = self._snap
+        since = UNKNOWN if snap.head.floor == UNKNOWN else entry.recorded
         if since != UNKNOWN:
             self._advance(entry)
         self.spill()
-        known = entities.exists(at, names.entity_id(entry.body["entity"]))
+        known = entities.exists(snap, names.entity_id(entry.body["entity"]))
         entity, target = self._mention(entry.body["entity"], entry), self._mention(entry.body["into"], entry)
         self._insert("merges", entity, entry.seq, target, since, OPEN)
-        at.head.has_merges = True
-        root = entities.canonical(at, target)
-        if (type := entities.type_of(at, entity)) and entities.type_of(at, root) is None:
+        snap.head.has_merges = True
+        root = entities.canonical(snap, target)
+        if (type := entities.type_of(snap, entity)) and entities.type_of(snap, root) is None:
             self._set_type(root, type, entry)
         if known:
             self._reidentify(entity)
 
     def _reidentify(self, former: int) -> None:
         """Move the claims that were filed under `former` to the entities that their names now mean."""
-        at = self._at
+        snap = self._snap
         self.flush()
-        rows = at.all(
+        rows = snap.all(
             """SELECT subject, relation, lane, start, observed, seq, said_subject, said_object
                FROM claims WHERE ns = ?1 AND (subject = ?2 OR object = ?2)""",
-            *(at.ns, former),
+            *(snap.ns, former),
         )
         means = {id: self._canonical(id) for id in {id for row in rows for id in row[6:]}}
         slots = sorted({(row[0], row[1]) for row in rows} | {(means[row[6]], row[1]) for row in rows})
         for slot in slots:
             self.lanes.clear(*slot)
-        at.db.executemany(
+        snap.db.executemany(
             """UPDATE claims SET subject = ?, object = ?, lane = ? WHERE ns = ? AND subject = ?
                AND relation = ? AND lane = ? AND start = ? AND observed = ? AND seq = ?""",
-            [(means[r[6]], means[r[7]], 0 if at.is_one(r[1]) else means[r[7]], at.ns, *r[:6]) for r in rows],
+            [(means[r[6]], means[r[7]], 0 if snap.is_one(r[1]) else means[r[7]], snap.ns, *r[:6]) for r in rows],
         )
         for slot in slots:
             self.lanes.touch_slot(*slot)
         self.flush()
 
-    def _veil(self, entry: Entry) -> None:
-        at = self._at
+    def _forget_or_restore(self, entry: Entry[bodies.Target]) -> None:
+        snap = self._snap
         self.flush()
-        target = at.entry(seq_of(entry.body["target"]))
-        members = family(at, target)
+        target = snap.entry(seq_of(entry.body["target"]))
+        members = family(snap, target)
         if entry.op == "forget":
             for member in members:
                 # One step of a run that stays must keep its place in the order.
                 self._hide(member.seq, target.seq, member.op != "action" or target.op == "run")
             if target.op in CLAIMS and "observation" in target.body:
-                members.append(at.entry(seq_of(target.body["observation"])))
+                members.append(snap.entry(seq_of(target.body["observation"])))
                 self._hide(members[-1].seq, target.seq, False)
             for member in members:  # a run's task repeats its first message
                 if "run" in member.body and member.body.get("text"):
-                    run = at.entry(seq_of(member.body["run"]))
+                    run = snap.entry(seq_of(member.body["run"]))
                     if run.body.get("task", "\0") in member.body["text"]:
                         self._hide(run.seq, target.seq, False)
-            for lesson in lessons.falling(at, members, even_closed=True):
+            for lesson in lessons.falling(snap, members, even_closed=True):
                 self._hide(lesson.seq, target.seq, True)
         else:
             erased = as_json([member.seq for member in members if member.body.get("erased")])
-            at.db.execute(
+            snap.db.execute(
                 """DELETE FROM hidden WHERE ns = ? AND cause = ?
                    AND NOT (seq = cause AND seq IN (SELECT value FROM json_each(?)))""",
-                (at.ns, target.seq, erased),
+                (snap.ns, target.seq, erased),
             )
-        at.db.execute(
+        snap.db.execute(
             """UPDATE supports SET hidden = EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = claim)
                WHERE ns = ?1 AND claim IN (SELECT value FROM json_each(?2))""",
-            (at.ns, as_json([member.seq for member in members])),
+            (snap.ns, as_json([member.seq for member in members])),
         )
         self.drop_graphs()
 
     def _hide(self, seq: int, cause: int, whole: bool) -> None:
         self._insert("hidden", seq, cause, whole)
-        self._at.head.has_hidden = True
+        self._snap.head.has_hidden = True
 
     def _hide_with(self, claim: int, observation: int) -> None:
         """A claim that is drawn from a hidden observation is hidden from the start."""
-        self._at.db.execute(
+        self._snap.db.execute(
             "INSERT OR IGNORE INTO hidden SELECT ns, ?, cause, 1 FROM hidden WHERE ns = ? AND seq = ? AND whole",
-            (claim, self._at.ns, observation),
+            (claim, self._snap.ns, observation),
         )
 
     def _insert(self, table: str, *row: object) -> None:
         marks = ", ?" * len(row)
-        self._at.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?{marks})", (self._at.ns, *row))
+        self._snap.db.execute(f"INSERT OR IGNORE INTO {table} VALUES (?{marks})", (self._snap.ns, *row))

@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import zip_longest
 
-from graphmem.errors import GraphmemError
 from graphmem.ledger.database import Database, schema_statements
 from graphmem.ledger.fold import DERIVED
 from graphmem.ledger.log import SPAN, Head, Snapshot, checksum, read_head
 from graphmem.ledger.transaction import Transaction
+from graphmem.values.errors import GraphmemError
 
 _OBJECTS = "SELECT name FROM sqlite_master WHERE sql IS NOT NULL"
 
@@ -57,32 +57,32 @@ def log_damage(db: sqlite3.Connection, namespace: str) -> list[str]:
     return found[:10]
 
 
-def table_damage(at: Snapshot) -> list[str]:
+def table_damage(snap: Snapshot) -> list[str]:
     """Replay the log into a scratch store, and compare."""
     with closing(_scratch()) as db:
         replay = Transaction(db, Head(), {}, "replay")
-        for entry in at.entries():
+        for entry in snap.entries():
             replay.adopt(entry)
         replay.flush()
         found = []
         for table in DERIVED:
-            pairs = zip_longest(_rows(at, table), _rows(replay, table))
+            pairs = zip_longest(_rows(snap, table), _rows(replay, table))
             if differing := next(((stored, due) for stored, due in pairs if stored != due), None):
-                counts = [s.one(f"SELECT count(*) FROM {table} WHERE ns = ?", s.ns)[0] for s in (at, replay)]
+                counts = [s.one(f"SELECT count(*) FROM {table} WHERE ns = ?", s.ns)[0] for s in (snap, replay)]
                 place = (differing[0] or differing[1])[:2]
                 found.append(
                     f"{table} has {counts[0]:,} rows for the log's {counts[1]:,}; the first to differ is {place}"
                 )
-        if at.head.seq and replace(replay.head, ns=at.ns, epoch=at.head.epoch, life=at.head.life) != at.head:
+        if snap.head.seq and replace(replay.head, ns=snap.ns, epoch=snap.head.epoch, life=snap.head.life) != snap.head:
             found.append("namespaces does not describe the end of the log")
         return found
 
 
-def _rows(at: Snapshot, table: str) -> Iterator[tuple[object, ...]]:
-    columns = at.all("SELECT name, pk FROM pragma_table_info(?) WHERE name NOT IN ('ns', 'fresh')", table)
+def _rows(snap: Snapshot, table: str) -> Iterator[tuple[object, ...]]:
+    columns = snap.all("SELECT name, pk FROM pragma_table_info(?) WHERE name NOT IN ('ns', 'fresh')", table)
     key = [name for name, place in sorted(columns, key=lambda column: column[1]) if place]
     listed = ", ".join(name for name, _ in columns)
-    return at.db.execute(f"SELECT {listed} FROM {table} WHERE ns = ? ORDER BY {', '.join(key)}", (at.ns,))
+    return snap.db.execute(f"SELECT {listed} FROM {table} WHERE ns = ? ORDER BY {', '.join(key)}", (snap.ns,))
 
 
 def rebuild_file(database: Database) -> None:

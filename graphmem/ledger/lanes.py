@@ -12,12 +12,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
-from graphmem import timeline
 from graphmem.ledger.log import Snapshot, as_json
 from graphmem.ledger.versions import Lane, Version, Versions, fact_id
-from graphmem.model import Relation
-from graphmem.timeline import Claim, Interval, Stretch
-from graphmem.times import OPEN, UNKNOWN
+from graphmem.values import timeline
+from graphmem.values.records import Relation
+from graphmem.values.timeline import Claim, Interval, Stretch
+from graphmem.values.times import OPEN, UNKNOWN
 
 BEFORE_ALL = UNKNOWN - 1
 
@@ -67,8 +67,8 @@ def dependency_order(definitions: dict[str, Relation]) -> list[str]:
 
 
 class Lanes:
-    def __init__(self, at: Snapshot, versions: Versions) -> None:
-        self._at, self._versions = at, versions
+    def __init__(self, snap: Snapshot, versions: Versions) -> None:
+        self._snap, self._versions = snap, versions
         self._changed: defaultdict[str, dict[tuple[int, int], _Change]] = defaultdict(dict)
         self.report: Report | None = None
 
@@ -90,36 +90,36 @@ class Lanes:
 
     def clear(self, subject: int, relation: str) -> None:
         """Close every fact of a slot whose claims are about to change lanes."""
-        at = self._at
-        for lane, *row in at.all(f"SELECT lane, {_VERSION} FROM facts WHERE {_SLOT}", at.ns, subject, relation):
+        snap = self._snap
+        for lane, *row in snap.all(f"SELECT lane, {_VERSION} FROM facts WHERE {_SLOT}", snap.ns, subject, relation):
             self._replace((subject, relation, lane), {Version(*row): False}, [])
         self._touch_dependents(subject, relation, UNKNOWN)
 
     def touch_slot(self, subject: int, relation: str) -> None:
-        at = self._at
-        for lane in at.column(f"SELECT DISTINCT lane FROM claims WHERE {_SLOT}", at.ns, subject, relation):
+        snap = self._snap
+        for lane in snap.column(f"SELECT DISTINCT lane FROM claims WHERE {_SLOT}", snap.ns, subject, relation):
             self.touch(subject, relation, lane, UNKNOWN, OPEN)
 
     def subjects_without_claims(self) -> set[int]:
         """Of the subjects with changes. Ask before their new claims are in the table."""
         subjects = {subject for changed in self._changed.values() for subject, _ in changed}
         return subjects.difference(
-            self._at.column(
+            self._snap.column(
                 """SELECT value FROM json_each(?2)
                    WHERE EXISTS (SELECT 1 FROM claims WHERE ns = ?1 AND subject = value)""",
-                self._at.ns,
+                self._snap.ns,
                 as_json(list(subjects)),
             )
         )
 
     def resolve(self, new_subjects: set[int]) -> None:
-        at = self._at
-        ordered = dependency_order(at.definitions)
+        snap = self._snap
+        ordered = dependency_order(snap.definitions)
         for relation in [*(name for name in self._changed if name not in ordered), *ordered]:
             if relation not in self._changed:
                 continue
-            changed, one = self._changed[relation], at.is_one(relation)
-            alone = relation not in at.definitions or not at.definitions[relation].depends_on
+            changed, one = self._changed[relation], snap.is_one(relation)
+            alone = relation not in snap.definitions or not snap.definitions[relation].depends_on
             blanketed = set() if one else {subject for subject, lane in changed if lane == 0}
             for subject in blanketed:
                 self._touch_facts(subject, relation, changed.pop((subject, 0)).first)
@@ -137,24 +137,24 @@ class Lanes:
             self._versions.spill()
 
     def _touch_dependents(self, subject: int, relation: str, since: int) -> None:
-        for name, definition in self._at.definitions.items():
+        for name, definition in self._snap.definitions.items():
             if relation in definition.depends_on:
                 self._touch_facts(subject, name, since)
 
     def _touch_facts(self, subject: int, relation: str, since: int) -> None:
         """Touch the lanes in which a claim still stood at `since`."""
-        at = self._at
-        if at.is_one(relation):
+        snap = self._snap
+        if snap.is_one(relation):
             sql = f"SELECT lane FROM facts WHERE {_SLOT} AND lane = 0 AND valid_to >= ?4 LIMIT 1"
         else:
             sql = f"SELECT DISTINCT lane FROM facts WHERE {_SLOT} AND valid_to >= ?4"
-        for lane in at.column(sql, at.ns, subject, relation, since):
+        for lane in snap.column(sql, snap.ns, subject, relation, since):
             self.touch(subject, relation, lane, since, OPEN)
 
     def _follow(self, lane: Lane, claim: Claim) -> bool:
-        at, (subject, relation, number) = self._at, lane
-        if (row := at.one(_TAIL, at.ns, *lane, claim.arrival, claim.start)) is None:
-            if at.one(_ANY_OTHER, at.ns, *lane, claim.arrival):
+        snap, (subject, relation, number) = self._snap, lane
+        if (row := snap.one(_TAIL, snap.ns, *lane, claim.arrival, claim.start)) is None:
+            if snap.one(_ANY_OTHER, snap.ns, *lane, claim.arrival):
                 return False
             self._replace(lane, {}, timeline.resolve([claim], True, self._parents(subject, relation, BEFORE_ALL)))
             return True
@@ -162,12 +162,13 @@ class Lanes:
         if any(stop < OPEN for p in self._parents(subject, relation, claim.start) for _, stop in p):
             return False
         latest = max(
-            at.one(_LATEST, at.ns, subject, relation, each, claim.arrival) or (UNKNOWN, UNKNOWN) for each in {number, 0}
+            snap.one(_LATEST, snap.ns, subject, relation, each, claim.arrival) or (UNKNOWN, UNKNOWN)
+            for each in {number, 0}
         )
         own_reach, evidence = reach, []
         if reach > claim.start:
             own = f"SELECT valid_to FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5 AND object = ?6 AND seq != ?7"
-            own_reach = (at.one(own, at.ns, *lane, claim.start, claim.object, claim.arrival) or [UNKNOWN])[0]
+            own_reach = (snap.one(own, snap.ns, *lane, claim.start, claim.object, claim.arrival) or [UNKNOWN])[0]
         if claim.valid_to < old.valid_to:
             evidence = [claim for claim, _ in self._evidence(old.id, limit=2)]
         last = Stretch(old.object, old.valid_from, old.valid_to, evidence if len(evidence) == 1 else [], fresh)
@@ -177,47 +178,47 @@ class Lanes:
         return True
 
     def _resolve_window(self, lane: Lane, one: bool, change: _Change) -> None:
-        at, (subject, relation, _) = self._at, lane
-        left = at.one(_LEFT_EDGE, at.ns, *lane, change.first)[0]
+        snap, (subject, relation, _) = self._snap, lane
+        left = snap.one(_LEFT_EDGE, snap.ns, *lane, change.first)[0]
         parents, skip = self._parents(subject, relation, left), 0
         while True:
-            right = (at.one(_RIGHT_EDGE, at.ns, *lane, change.last, skip) or [OPEN])[0]
-            rows = at.all(
+            right = (snap.one(_RIGHT_EDGE, snap.ns, *lane, change.last, skip) or [OPEN])[0]
+            rows = snap.all(
                 f"""SELECT {_CLAIM} FROM claims
                     WHERE {_SLOT} AND lane IN (0, ?4) AND start BETWEEN ?5 AND ?6 AND live""",
-                *(at.ns, *lane, left, right),
+                *(snap.ns, *lane, left, right),
             )
             facts = timeline.resolve(map(Claim._make, rows), one, parents)
             if right == OPEN or any(fact.start == right and fact.fresh for fact in facts):
                 break
             skip = skip * 2 + 1
-        old = at.all(
+        old = snap.all(
             f"SELECT {_VERSION}, fresh FROM facts WHERE {_LANE} AND valid_to > ?5 AND valid_to <= ?6",
-            *(at.ns, *lane, left, right),
+            *(snap.ns, *lane, left, right),
         )
         self._replace(lane, {Version(*r[:7]): r[7] for r in old}, [f for f in facts if f.start < right])
 
     def _parents(self, subject: int, relation: str, since: int) -> list[list[Interval]]:
         """The values that stand after `since`, for each relation that `relation` depends on."""
-        definition = self._at.definitions.get(relation)
+        definition = self._snap.definitions.get(relation)
         return [self._values(subject, name, since) for name in definition.depends_on] if definition else []
 
     def _values(self, subject: int, relation: str, since: int) -> list[Interval]:
-        at = self._at
-        slot = (at.ns, subject, relation)
-        one = at.is_one(relation)
-        if one and at.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since):
-            left = at.one(_LEFT_EDGE, *slot, 0, since)[0]
-            rows = at.all(f"SELECT {_CLAIM} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left)
+        snap = self._snap
+        slot = (snap.ns, subject, relation)
+        one = snap.is_one(relation)
+        if one and snap.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since):
+            left = snap.one(_LEFT_EDGE, *slot, 0, since)[0]
+            rows = snap.all(f"SELECT {_CLAIM} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left)
             spans = timeline.spans(map(Claim._make, rows), one, self._parents(subject, relation, left))
             return [value for value in timeline.values(spans) if value[1] > since]
         where = f"{_SLOT} AND lane = 0" if one else _SLOT  # nothing is covered, so the values are the facts
-        return at.all(f"SELECT valid_from, valid_to FROM facts WHERE {where} AND valid_to > ?4", *slot, since)
+        return snap.all(f"SELECT valid_from, valid_to FROM facts WHERE {where} AND valid_to > ?4", *slot, since)
 
     def _evidence(self, fact: int, limit: int = -1) -> list[tuple[int, int]]:
-        return self._at.all(
+        return self._snap.all(
             f"SELECT claim, recorded_from FROM supports WHERE ns = ? AND fact = ? AND recorded_to = {OPEN} LIMIT ?",
-            *(self._at.ns, fact, limit),
+            *(self._snap.ns, fact, limit),
         )
 
     def _replace(self, lane: Lane, old: dict[Version, bool], new: list[Stretch], keep_evidence: bool = False) -> None:
@@ -234,9 +235,9 @@ class Lanes:
                 if report and was and fact.stop < was.valid_to:
                     report.superseded.append(opened)
             elif old[was] != fact.fresh:
-                self._at.db.execute(
+                self._snap.db.execute(
                     f"UPDATE facts SET fresh = ?6 WHERE {_LANE} AND valid_to = ?5",
-                    (self._at.ns, *lane, fact.stop, fact.fresh),
+                    (self._snap.ns, *lane, fact.stop, fact.fresh),
                 )
             had = dict(self._evidence(id)) if was and not keep_evidence else {}
             for claim in fact.claims:
@@ -253,4 +254,4 @@ class Lanes:
             if report and not any(
                 f.object == was.object and f.start <= was.valid_from and was.valid_to <= f.stop for f in new
             ):
-                report.superseded.append(Version._make((*was[:7], versions.recorded)))
+                report.superseded.append(was._replace(recorded_to=versions.recorded))

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, seq_of
-from graphmem.times import OPEN
+from graphmem.values.times import OPEN
 
 GROUNDS = ("steps", "runs", "members")  # the lists of a lesson that hold the places of earlier entries
 STATE = "skill_state"  # the relation
 
 
 def standing(
-    at: Snapshot,
+    snap: Snapshot,
     moment: Moment,
     kind: str | None = None,
     *,
@@ -26,28 +26,28 @@ def standing(
     where += " AND coalesce(id = ?5, ?5 IS NULL) AND coalesce(about = ?6, ?6 IS NULL)"
     where += " AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)" * (not even_hidden)
     where = f"position IN (SELECT ?1 + seq FROM lessons t WHERE {where})" + " AND ref IS NULL" * (not derived)
-    return list(at.select(where, at.ns * SPAN, at.ns, point, kind, id, about))
+    return list(snap.select(where, snap.ns * SPAN, snap.ns, point, kind, id, about))
 
 
-def ids(at: Snapshot, kind: str) -> list[str]:
+def ids(snap: Snapshot, kind: str) -> list[str]:
     """Of all that there have ever been."""
-    return at.column("SELECT DISTINCT id FROM lessons WHERE ns = ? AND kind = ? ORDER BY id", at.ns, kind)
+    return snap.column("SELECT DISTINCT id FROM lessons WHERE ns = ? AND kind = ? ORDER BY id", snap.ns, kind)
 
 
-def refused(at: Snapshot) -> set[str]:
+def refused(snap: Snapshot) -> set[str]:
     """The ids of the lessons that were themselves retracted or forgotten."""
     sql = """SELECT id FROM lessons t WHERE ns = ? AND (
         EXISTS (SELECT 1 FROM retractions WHERE ns = t.ns AND seq = t.seq)
         OR EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND cause = seq)
            AND recorded_to > recorded_from)"""
-    return set(at.column(sql, at.ns))
+    return set(snap.column(sql, snap.ns))
 
 
-def falling(at: Snapshot, taken: Iterable[Entry], even_closed: bool) -> Iterator[Entry]:
+def falling(snap: Snapshot, taken: Iterable[Entry], even_closed: bool) -> Iterator[Entry]:
     """The lessons that rest on any of these entries, at any remove."""
     fallen = Fallen(taken)
     where = "position IN (SELECT ?1 + seq FROM lessons WHERE ns = ?2 AND (?3 OR recorded_to = ?4))"
-    for lesson in list(at.select(where, at.ns * SPAN, at.ns, even_closed, OPEN)) if fallen else ():
+    for lesson in list(snap.select(where, snap.ns * SPAN, snap.ns, even_closed, OPEN)) if fallen else ():
         if fallen.bears(lesson):
             fallen.add(lesson)
             yield lesson

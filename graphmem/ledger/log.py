@@ -5,18 +5,19 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from hashlib import blake2b
 from itertools import chain
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 from zlib import crc32
 
 import orjson
+from typing_extensions import TypeVar
 
-from graphmem import times
-from graphmem.errors import NotFoundError, brief
-from graphmem.model import Relation
-from graphmem.times import UNKNOWN
+from graphmem.ledger.keys import Keys
+from graphmem.values import times
+from graphmem.values.errors import NotFoundError, quoted
+from graphmem.values.records import Relation
+from graphmem.values.times import UNKNOWN
 
 SPAN = 2**40  # log positions per namespace
 LATEST = times.OPEN - 1  # a recorded time after every commit
@@ -31,13 +32,16 @@ _LETTERS = {"add": "c", "end": "c", "observation": "o", "action": "a", "run": "t
 _ID = re.compile(r"[coate](\d{1,12})-[0-9a-f]{6}")
 
 
-class Entry(NamedTuple):
-    """One line of the log. bodies.py lists the operations and their fields."""
+B = TypeVar("B", default=Any)
+
+
+class Entry(NamedTuple, Generic[B]):
+    """One line of the log. `Entry[bodies.Claim]` says which kind it is."""
 
     seq: int
     recorded: int
     op: str
-    body: dict[str, Any]
+    body: B
     key: int | None = None
     ref: int | None = None
 
@@ -47,7 +51,7 @@ class Entry(NamedTuple):
         return f"{_LETTERS.get(self.op, 'e')}{self.seq}-{abs(self.recorded) % CHECK:06x}"
 
     @property
-    def public_id(self) -> str:
+    def public_id(self: "Entry") -> str:
         """Observations, runs and lessons go by the id that they were given."""
         return str(self.body.get("id") or self.id) if self.op in ("observation", "run", "lesson") else self.id
 
@@ -153,13 +157,9 @@ class Snapshot:
         definition = self.definitions.get(relation)
         return definition is not None and definition.cardinality == "one"
 
-    def source_key(self, *parts: object) -> int:
-        """What the log keeps of a source record, to know it again: a hash under the namespace's own salt."""
-        try:
-            record = orjson.dumps(parts, default=tuple)
-        except TypeError:  # such as half of a surrogate pair, which is refused later with a better message
-            record = ascii(parts).encode()
-        return int.from_bytes(blake2b(self.head.salt.encode() + record, digest_size=8).digest()) >> 1
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.head.salt)
 
     def entry(self, seq: int) -> Entry:
         return next(self.entries(after=seq - 1, until=seq))
@@ -201,12 +201,12 @@ class Snapshot:
             for entry in self.entries(after=seq_of(id) - 1, until=seq_of(id)):
                 if entry.id == id:
                     return entry
-        if named := [e for e in self.by_key(self.source_key("id", id), "ref") if op in (None, e.op)]:
+        if named := [e for e in self.by_key(self.keys.given_id(id), "ref") if op in (None, e.op)]:
             return named[-1]
         if row := self.one("SELECT seq FROM trajectories WHERE ns = ? AND id = ?", self.ns, id):
             return self.entry(row[0])
         hint = "; that is a fact's id, so pass one of its claims" if re.fullmatch(r"f[0-9a-f]{16}", id) else ""
-        raise NotFoundError(f"no claim or observation has the id {brief(id)}{hint}")
+        raise NotFoundError(f"no claim or observation has the id {quoted(id)}{hint}")
 
     def insert(self, table: str, marks: str, rows: Sequence[tuple[Any, ...]], conflict: str = "FAIL") -> None:
         """Many rows to a statement. Under ABORT, the default, SQLite would copy each page that a statement changes."""

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 from uuid import UUID
 
-from graphmem.errors import InputError, StoreError
 from graphmem.ledger.database import FORMAT, PATIENCE
 from graphmem.ledger.log import Stored
-from graphmem.resources import SCHEMA
-from graphmem.times import UNKNOWN
+from graphmem.values.errors import InputError, StoreError
+from graphmem.values.resources import SCHEMA
+from graphmem.values.times import UNKNOWN
 
 try:
     import psycopg

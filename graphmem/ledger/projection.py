@@ -15,8 +15,8 @@ from graphmem.ledger import claims, entities, facts, runs
 from graphmem.ledger.fold import family
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.versions import Version
-from graphmem.names import Kind, as_text
-from graphmem.times import OPEN, UNKNOWN
+from graphmem.values.names import Kind, as_text
+from graphmem.values.times import OPEN, UNKNOWN
 
 Row = tuple[Any, ...]
 TableRows = Iterator[tuple[str, Row]]
@@ -44,25 +44,27 @@ class Delta:
         return sum(map(len, [*self.added.values(), *self.removed.values()]))
 
 
-def since(at: Snapshot, seq: int, most: int) -> Delta | None:
+def since(snap: Snapshot, seq: int, most: int) -> Delta | None:
     """What the entries after `seq` did to the graph. None if that is unknown, or is over `most` rows."""
-    if at.head.seq - seq > most:
+    if snap.head.seq - seq > most:
         return None
     net: Counter[tuple[str, Row]] = Counter()
     reached = seq
-    for first, last, edges in at.all("SELECT first, last, edges FROM changes WHERE ns = ? AND first > ?", at.ns, seq):
+    for first, last, edges in snap.all(
+        "SELECT first, last, edges FROM changes WHERE ns = ? AND first > ?", snap.ns, seq
+    ):
         if edges is None or first != reached + 1:
             return None
         reached = last
         for sign, kind, row in orjson.loads(edges):
             net[kind, tuple(row)] += sign
-    if reached != at.head.seq or len(net) > most:
+    if reached != snap.head.seq or len(net) > most:
         return None
-    delta, nodes, touched = Delta(defaultdict(list), defaultdict(list)), Nodes(at, Moment()), set()
+    delta, nodes, touched = Delta(defaultdict(list), defaultdict(list)), Nodes(snap, Moment()), set()
     for (kind, row), sign in net.items():
-        if not sign or (kind == "entity" and not _in_graph(at, row[0])):
+        if not sign or (kind == "entity" and not _in_graph(snap, row[0])):
             continue
-        if kind != "entity" and facts.is_veiled(at, row[0]):
+        if kind != "entity" and facts.has_hidden_evidence(snap, row[0]):
             return None
         if kind == "entity":
             touched.add(row[0])
@@ -71,28 +73,28 @@ def since(at: Snapshot, seq: int, most: int) -> Delta | None:
             (delta.added if sign > 0 else delta.removed)[table].append(edge)
             touched.update((row[1], row[3]))
         else:
-            claim = at.entry(row[2])
-            edge = (claims.source_of(at, claim).public_id, entity_node(row[1]), fact_edge(row[0]), claim.id)
+            claim = snap.entry(row[2])
+            edge = (claims.source_of(snap, claim).public_id, entity_node(row[1]), fact_edge(row[0]), claim.id)
             (delta.added if sign > 0 else delta.removed)["SUPPORTS"].append(edge)
-    rows = [nodes.entity(entity) for entity in entities.several(at, touched)]
-    for entry in at.entries(after=seq):
+    rows = [nodes.entity(entity) for entity in entities.several(snap, touched)]
+    for entry in snap.entries(after=seq):
         rows += nodes.rows(entry)
-        for earlier in _revised(at, entry):
+        for earlier in _revised(snap, entry):
             rows += [row for row in nodes.rows(earlier) if row[0] in ("Observation", "Trajectory")]
     for table, row in rows:
         delta.added[table].append(row)
     return delta if len(delta) <= most else None
 
 
-def _revised(at: Snapshot, entry: Entry) -> Iterable[Entry]:
+def _revised(snap: Snapshot, entry: Entry) -> Iterable[Entry]:
     """The earlier entries whose nodes this one changes."""
     if entry.op == "retract":
-        return family(at, at.entry(seq_of(entry.body["target"])))
-    return [at.entry(seq_of(entry.body["run"]))] if entry.op == "outcome" else []
+        return family(snap, snap.entry(seq_of(entry.body["target"])))
+    return [snap.entry(seq_of(entry.body["run"]))] if entry.op == "outcome" else []
 
 
-def _in_graph(at: Snapshot, entity: int) -> bool:
-    return any(facts.versions(at, entity)) or bool(facts.select(at, Moment(), object=entity))
+def _in_graph(snap: Snapshot, entity: int) -> bool:
+    return any(facts.versions(snap, entity)) or bool(facts.select(snap, Moment(), object=entity))
 
 
 def fact_row(version: Version) -> tuple[str, Row]:
@@ -112,19 +114,19 @@ def fact_row(version: Version) -> tuple[str, Row]:
 class Nodes:
     """Turns entities and log entries into nodes, and the edges between them."""
 
-    def __init__(self, at: Snapshot, moment: Moment) -> None:
-        self._at, self._moment = at, moment
-        self._hidden = dict(at.all("SELECT seq, max(whole) FROM hidden WHERE ns = ? GROUP BY 1", at.ns))
-        self._retractions = at.one("SELECT 1 FROM retractions WHERE ns = ?", at.ns) is not None
+    def __init__(self, snap: Snapshot, moment: Moment) -> None:
+        self._snap, self._moment = snap, moment
+        self._hidden = dict(snap.all("SELECT seq, max(whole) FROM hidden WHERE ns = ? GROUP BY 1", snap.ns))
+        self._retractions = snap.one("SELECT 1 FROM retractions WHERE ns = ?", snap.ns) is not None
         self._public: dict[str, str] = {}
 
     def special(self) -> set[int]:
         """The entries that are hidden or retracted."""
-        return {*self._hidden, *self._at.column("SELECT seq FROM retractions WHERE ns = ?", self._at.ns)}
+        return {*self._hidden, *self._snap.column("SELECT seq FROM retractions WHERE ns = ?", self._snap.ns)}
 
     def public_id(self, id: str) -> str:
         if id not in self._public:
-            self._public[id] = self._at.entry(seq_of(id)).public_id
+            self._public[id] = self._snap.entry(seq_of(id)).public_id
         return self._public[id]
 
     def entity(self, entity: entities.Known) -> tuple[str, Row]:
@@ -144,14 +146,14 @@ class Nodes:
             if "action" in body:
                 yield "CAUSED", (body["action"], entry.public_id)
         elif entry.op == "run":
-            outcomes = runs.run_entries(self._at, entry.seq, "outcome")
-            ended = [{}, *(o.body for o in outcomes if self._moment.sees(o.recorded, o.body["at"]))][-1]
+            outcomes = runs.run_entries(self._snap, entry.seq, "outcome")
+            ended: Any = [{}, *(o.body for o in outcomes if self._moment.sees(o.recorded, o.body["at"]))][-1]
             about = (ended.get("outcome"), ended.get("reward"), body.get("domain"), body.get("importance"))
             yield "Trajectory", (entry.public_id, None if entry.seq in self._hidden else body.get("task"), *about)
         elif entry.op == "lesson":
             yield from self._lesson(entry)
         elif entry.op == "action":
-            body, run = runs.unveiled(entry, self._hidden).body, self.public_id(body["run"])
+            body, run = runs.without_hidden(entry, self._hidden).body, self.public_id(body["run"])
             action = (body["number"], body.get("tool"), body.get("input"), body.get("agent"), body["at"])
             yield "Action", (entry.id, run, *action, body.get("strategy"))
             yield "HAS_STEP", (run, entry.id)
@@ -161,17 +163,17 @@ class Nodes:
                 yield "INFORMED", (self.public_id(source), entry.id, via, rule)
 
     def _lesson(self, entry: Entry) -> TableRows:
-        at, body, id = self._at, entry.body, entry.public_id
+        snap, body, id = self._snap, entry.body, entry.public_id
         said = [body.get(name) for name in ("kind", "name", "text", "domain")]
         listed = [joint.join(body.get(name, ())) or None for name, joint in (("conditions", ", "), ("actions", " → "))]
         figures = [body.get(name) for name in ("uses", "success_rate", "confidence")]
-        run = at.entry(body["trajectory"]).public_id if body.get("trajectory") else None
+        run = snap.entry(body["trajectory"]).public_id if body.get("trajectory") else None
         yield "Lesson", (id, *said, *listed, *figures, run, entry.recorded)
-        yield from (("LEARNED_FROM", (id, step.id)) for step in at.several(body.get("steps", [])))
-        yield from (("SUBSUMES", (id, member.public_id)) for member in at.several(body.get("members", [])))
+        yield from (("LEARNED_FROM", (id, step.id)) for step in snap.several(body.get("steps", [])))
+        yield from (("SUBSUMES", (id, member.public_id)) for member in snap.several(body.get("members", [])))
         yield from (("BUILDS_ON", (id, other)) for other in body.get("builds_on", ()))
 
     def _retracted(self, entry: Entry) -> int | None:
         sql = "SELECT recorded FROM retractions WHERE ns = ? AND seq = ?"
-        row = self._retractions and self._at.one(sql, self._at.ns, entry.seq)
+        row = self._retractions and self._snap.one(sql, self._snap.ns, entry.seq)
         return row[0] if row and self._moment.knows(row[0]) else None

@@ -1,62 +1,62 @@
 """Reads about trajectories: their entries, and the steps that those make up."""
 
 from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, seq_of
-from graphmem.model import Link, Step
-from graphmem.times import to_datetime
+from graphmem.values.records import Link, Step
+from graphmem.values.times import to_datetime
 
 _WHOLLY_HIDDEN = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"
 
 
-def visible_runs(at: Snapshot, moment: Moment, id: str | None = None, among: set[int] | None = None) -> list[Entry]:
+def visible_runs(snap: Snapshot, moment: Moment, id: str | None = None, among: set[int] | None = None) -> list[Entry]:
     where = "ns = ?1 AND id = ?2" if id is not None else "ns = ?1 AND ?2 IS NULL"
     where += " AND ?3 = '[]'" if among is None else " AND seq IN (SELECT value FROM json_each(?3))"
     sql = f"SELECT seq FROM trajectories t WHERE {where} AND NOT {_WHOLLY_HIDDEN}"
-    seqs = at.column(sql, at.ns, id, as_json([*(among or ())]))
-    return [run for run in map(at.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
+    seqs = snap.column(sql, snap.ns, id, as_json([*(among or ())]))
+    return [run for run in map(snap.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
 
 
-def id_is_taken(at: Snapshot, id: str) -> bool:
-    return at.one("SELECT 1 FROM trajectories WHERE ns = ? AND id = ?", at.ns, id) is not None
+def id_is_taken(snap: Snapshot, id: str) -> bool:
+    return snap.one("SELECT 1 FROM trajectories WHERE ns = ? AND id = ?", snap.ns, id) is not None
 
 
-def run_entries(at: Snapshot, run: int, op: str | None = None, after: int = 0) -> list[Entry]:
+def run_entries(snap: Snapshot, run: int, op: str | None = None, after: int = 0) -> list[Entry]:
     """A run's actions, observations and outcomes, in order."""
     where = """position IN (SELECT ?1 + seq FROM run_entries WHERE ns = ?2 AND run = ?3 AND seq > ?5)
                AND coalesce(op = ?4, 1)"""
-    return list(at.select(where, at.ns * SPAN, at.ns, run, op, after))
+    return list(snap.select(where, snap.ns * SPAN, snap.ns, run, op, after))
 
 
-def stated(at: Snapshot, observations: list[int], moment: Moment) -> list[Entry]:
+def stated(snap: Snapshot, observations: list[int], moment: Moment) -> list[Entry]:
     """The visible, asserted claims of these observations, retracted ones included, in order."""
     where = f"""position IN (SELECT ?1 + seq FROM claims t INDEXED BY claims_observation
         WHERE ns = ?2 AND observation IN (SELECT value FROM json_each(?3)) AND NOT {_WHOLLY_HIDDEN})"""
-    found = at.select(where, at.ns * SPAN, at.ns, as_json(observations))
+    found = snap.select(where, snap.ns * SPAN, snap.ns, as_json(observations))
     return [claim for claim in found if moment.knows(claim.recorded) and "status" not in claim.body]
 
 
-def veils(at: Snapshot, seqs: list[int]) -> dict[int, bool]:
+def hidden_among(snap: Snapshot, seqs: list[int]) -> dict[int, bool]:
     """Those of the entries that are hidden, and whether wholly."""
     return dict(
-        at.all(
+        snap.all(
             "SELECT seq, max(whole) FROM hidden WHERE ns = ? AND seq IN (SELECT value FROM json_each(?)) GROUP BY 1",
-            *(at.ns, as_json(seqs)),
+            *(snap.ns, as_json(seqs)),
         )
     )
 
 
-def seen(at: Snapshot, run: Entry, moment: Moment, after: int = 0) -> list[Entry]:
+def seen(snap: Snapshot, run: Entry, moment: Moment, after: int = 0) -> list[Entry]:
     """A run's entries as a reader may see them: none from after `moment`, and hidden text left out."""
     entries = [
         entry
-        for entry in run_entries(at, run.seq, after=after)
+        for entry in run_entries(snap, run.seq, after=after)
         if moment.sees(entry.recorded, entry.body.get("observed_at", entry.body.get("at", 0)))
     ]
     cited = [seq_of(link[0]) for entry in entries for link in entry.body.get("links", ())]
-    hidden = veils(at, [entry.seq for entry in entries] + cited)
-    return [unveiled(entry, hidden) for entry in entries if not hidden.get(entry.seq)]
+    hidden = hidden_among(snap, [entry.seq for entry in entries] + cited)
+    return [without_hidden(entry, hidden) for entry in entries if not hidden.get(entry.seq)]
 
 
-def unveiled(entry: Entry, hidden: dict[int, bool]) -> Entry:
+def without_hidden(entry: Entry, hidden: dict[int, bool]) -> Entry:
     """An entry of a run without its hidden text, or the values that its links quote from such text."""
     if not hidden:
         return entry
@@ -106,27 +106,27 @@ def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = Non
     return found
 
 
-def last_event(at: Snapshot, run: int) -> int | None:
+def last_event(snap: Snapshot, run: int) -> int | None:
     """The latest action or observation of a run."""
-    row = at.one(
+    row = snap.one(
         f"""SELECT seq FROM run_entries CROSS JOIN log ON position = ns * {SPAN} + seq
             WHERE ns = ? AND run = ? AND op != 'outcome' ORDER BY seq DESC LIMIT 1""",
-        *(at.ns, run),
+        *(snap.ns, run),
     )
     return row[0] if row else None
 
 
-def changed(at: Snapshot, after: int) -> tuple[set[int], bool]:
+def changed(snap: Snapshot, after: int) -> tuple[set[int], bool]:
     """The runs that entries after this place bear on, and whether any of those entries takes something back."""
     found, retracted = set[int](), False
-    for entry in at.entries(after=after, ops=("run", "action", "observation", "outcome", "retract")):
-        target = at.entry(seq_of(entry.body["target"])) if entry.op == "retract" else entry
+    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract")):
+        target = snap.entry(seq_of(entry.body["target"])) if entry.op == "retract" else entry
         if target.op == "run" or "run" in target.body:
             found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)
             retracted |= entry.op == "retract"
     return found, retracted
 
 
-def retracted(at: Snapshot, seqs: list[int], moment: Moment) -> set[int]:
+def retracted(snap: Snapshot, seqs: list[int], moment: Moment) -> set[int]:
     sql = "SELECT seq, recorded FROM retractions WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
-    return {seq for seq, recorded in at.all(sql, at.ns, as_json(seqs)) if moment.knows(recorded)}
+    return {seq for seq, recorded in snap.all(sql, snap.ns, as_json(seqs)) if moment.knows(recorded)}

@@ -12,12 +12,12 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from graphmem import names
 from graphmem.ledger.database import PATIENCE, schema_statements, use_wal
 from graphmem.ledger.log import SPAN, Entry, Snapshot
 from graphmem.ledger.transaction import Ledger
-from graphmem.lexical import UNSPACED
-from graphmem.model import REPLY
+from graphmem.values import names
+from graphmem.values.lexical import UNSPACED
+from graphmem.values.records import REPLY
 
 FOLDER = "search-cache"
 Failure = sqlite3.DatabaseError
@@ -57,18 +57,18 @@ def row_of(entry: Entry) -> Row:
     return Row(entry.seq, observed, entry.recorded, kind, speaker, thread, asks, own, prose)
 
 
-def _visible(at: Snapshot, after: int = 0) -> Iterator[Entry]:
-    hidden = set(at.column("SELECT seq FROM hidden WHERE ns = ? AND seq > ?", at.ns, after))
-    entries = at.entries(after=after, ops=("observation", "action"))
+def _visible(snap: Snapshot, after: int = 0) -> Iterator[Entry]:
+    hidden = set(snap.column("SELECT seq FROM hidden WHERE ns = ? AND seq > ?", snap.ns, after))
+    entries = snap.entries(after=after, ops=("observation", "action"))
     return (entry for entry in entries if entry.seq not in hidden and text_of(entry).strip())
 
 
-def _long_names(at: Snapshot, after: int) -> Iterator[tuple[str, int]]:
+def _long_names(snap: Snapshot, after: int) -> Iterator[tuple[str, int]]:
     """The first word and the id of each subject that has several, so that "Alice" can find Alice Smith."""
-    for (name,) in at.db.execute(
+    for (name,) in snap.db.execute(
         """SELECT DISTINCT json_extract(body, '$.subject') AS name FROM log WHERE position > ? AND position < ?
            AND op = 'add' AND name GLOB '[^{]*[ -]*'""",
-        (at.ns * SPAN + after, (at.ns + 1) * SPAN),
+        (snap.ns * SPAN + after, (snap.ns + 1) * SPAN),
     ):
         if isinstance(name, str) and (first := re.match(r"([^\W\d]{3,})[ -]", names.fold(name))):
             yield first[1], names.name_id(name)
@@ -120,19 +120,19 @@ class SearchCache:
         with self._db:
             yield
 
-    def catch_up(self, at: Snapshot) -> str:
+    def catch_up(self, snap: Snapshot) -> str:
         """Call while `writing`, with a snapshot taken since. Gives a mark that changes with each rebuild."""
         epoch, seq, recorded, mark = self._db.execute("SELECT * FROM state").fetchone()
-        if epoch != at.head.epoch or seq > at.head.seq or (seq and at.entry(seq).recorded != recorded):
-            self._forget(at)
+        if epoch != snap.head.epoch or seq > snap.head.seq or (seq and snap.entry(seq).recorded != recorded):
+            self._forget(snap)
             seq, mark = 0, self._db.execute("SELECT hex(randomblob(8))").fetchone()[0]
-        for entry in _visible(at, seq):
+        for entry in _visible(snap, seq):
             self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry))
             words = _spaced(text_of(entry)[:_INDEXED])
             self._db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (entry.seq, words))
-        if seq < at.head.seq:
-            self._db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", _long_names(at, seq))
-            state = (at.head.epoch, at.head.seq, at.entry(at.head.seq).recorded, mark)
+        if seq < snap.head.seq:
+            self._db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", _long_names(snap, seq))
+            state = (snap.head.epoch, snap.head.seq, snap.entry(snap.head.seq).recorded, mark)
             self._db.execute("UPDATE state SET epoch = ?, seq = ?, recorded = ?, mark = ?", state)
         return str(mark)
 
@@ -173,11 +173,11 @@ class SearchCache:
                     earlier.unlink()
                 partial.replace(file.with_name(f"{file.name}-vectors-{mark}-{names.digest(model):x}-{last}.usearch"))
 
-    def _forget(self, at: Snapshot) -> None:
+    def _forget(self, snap: Snapshot) -> None:
         """Empty the index. The vectors of texts that can still be read are kept: they are slow to make."""
         if self._file is not None:
             delete(self._file.with_name(f"{self._file.name}-vectors"))
-        visible = {(entry.seq, entry.recorded) for entry in _visible(at)}
+        visible = {(entry.seq, entry.recorded) for entry in _visible(snap)}
         gone = [row[:1] for row in self._db.execute("SELECT n, seq, recorded FROM vectors") if row[1:] not in visible]
         self._db.executemany("DELETE FROM vectors WHERE n = ?", gone)
         self._db.execute("INSERT INTO words (words) VALUES ('delete-all')")
@@ -196,13 +196,13 @@ class SearchCache:
 
 def purge(ledger: Ledger) -> list[str]:
     """After an erasure, leave nothing of the erased texts in the cache. Gives the files that would not go."""
-    with ledger.read(follow=False) as at:
-        file = file_of(ledger.database.folder, at.ns)
+    with ledger.read(follow=False) as snap:
+        file = file_of(ledger.database.folder, snap.ns)
     if not file.exists():
         return []
     with suppress(Failure), closing(SearchCache(file)) as cache:
-        with cache.writing(), ledger.read(follow=False) as at:
-            cache._forget(at)
+        with cache.writing(), ledger.read(follow=False) as snap:
+            cache._forget(snap)
         cache._db.execute("VACUUM")
         if not cache._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             return delete(file.with_name(f"{file.name}-vectors"))

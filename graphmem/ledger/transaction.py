@@ -4,14 +4,13 @@ import os
 import sqlite3
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import orjson
 
-from graphmem import times
-from graphmem.errors import InputError, StoreError
+from graphmem.ledger import bodies
 from graphmem.ledger.database import Database
 from graphmem.ledger.fold import DERIVED, Fold
 from graphmem.ledger.log import (
@@ -26,8 +25,10 @@ from graphmem.ledger.log import (
     read_definitions,
     read_head,
 )
-from graphmem.model import Relation
-from graphmem.times import UNKNOWN
+from graphmem.values import limits, times
+from graphmem.values.errors import InputError, LimitError, StoreError
+from graphmem.values.records import Relation
+from graphmem.values.times import UNKNOWN
 
 _KEPT_CHANGES = 50_000  # log entries that a graph may lag behind and still catch up without a rebuild
 _UPDATE_HEAD = f"UPDATE namespaces SET ({HEAD_COLUMNS}) = (?{', ?' * HEAD_COLUMNS.count(',')}) WHERE ns = ?"
@@ -47,7 +48,7 @@ class Transaction(Snapshot):
         self.fold = Fold(self)
         self.clock = max(times.now() + skew, head.recorded + 1)  # the store's own recorded time
         self.recorded = self.clock  # that of the next entry, which an import may set
-        self.writes = 0
+        self._writes = 0
         self.in_batch = False
         self.on_flush: Callable[[bool], None] | None = None  # called once; with False if all is rolled back
         self.rewritten: list[int] = []
@@ -61,16 +62,21 @@ class Transaction(Snapshot):
 
     def begin_log(self) -> None:
         if self.head.seq == 0:
-            self.append("begin", {"salt": os.urandom(16).hex()})
+            self.append("begin", bodies.Begin(salt=os.urandom(16).hex()))
 
-    def append(self, op: str, body: dict[str, Any], key: int | None = None, ref: int | None = None) -> Entry:
+    def count_write(self) -> None:
+        self._writes += 1
+        if self._writes > limits.BATCH:
+            raise LimitError(f"a batch holds at most {limits.BATCH:,} writes; split it, or ingest a file")
+
+    def append(self, op: str, body: bodies.Body, key: int | None = None, ref: int | None = None) -> Entry:
         entry = Entry(self.head.seq + 1, self.recorded, op, body, key, ref)
         self.adopt(entry)
         return entry
 
-    def append_claims(self, bodies: list[dict[str, Any]], keys: list[int]) -> None:
+    def append_claims(self, claims: Sequence[bodies.Claim], keys: Sequence[int]) -> None:
         """Many `add`s, as `append` would log them one by one."""
-        numbered = enumerate(zip(bodies, keys, strict=True), self.head.seq + 1)
+        numbered = enumerate(zip(claims, keys, strict=True), self.head.seq + 1)
         if entries := [Entry(seq, self.recorded, "add", body, key) for seq, (body, key) in numbered]:
             self._note(entries)
             self.spill_log()

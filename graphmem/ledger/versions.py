@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from graphmem.ledger.log import BY_ID, Snapshot, as_json
-from graphmem.names import digest
-from graphmem.timeline import Stretch
-from graphmem.times import OPEN
+from graphmem.values.names import digest
+from graphmem.values.timeline import Stretch
+from graphmem.values.times import OPEN
 
 _MOST_CHANGES = 20_000  # beyond this many edges in one transaction, a graph does better to rebuild
 
@@ -22,6 +22,10 @@ class Version(NamedTuple):
     recorded_from: int
     recorded_to: int = OPEN
 
+    @property
+    def slot(self) -> tuple[int, str]:
+        return self.subject, self.relation
+
 
 def fact_id(subject: int, relation: str, object: int, start: int) -> int:
     return digest(f"{subject} {object} {start} {relation}")
@@ -35,9 +39,9 @@ class Versions:
     often the fold stops to resolve.
     """
 
-    def __init__(self, at: Snapshot) -> None:
-        self._at = at
-        self.recorded: int | None = None
+    def __init__(self, snap: Snapshot) -> None:
+        self._snap = snap
+        self.recorded = OPEN  # until `begin`
         self.changes: list[tuple[int, str, tuple[Any, ...]]] | None = []  # (+1 or -1, kind, row)
         self._closed: dict[tuple[int, int], int] = {}
         self._dropped: dict[tuple[int, int], int] = {}
@@ -45,37 +49,38 @@ class Versions:
         self._supports: list[tuple[Any, ...]] = []
 
     def begin(self, recorded: int) -> None:
-        at = self._at
+        snap = self._snap
         self.recorded, self._closed, self._dropped = recorded, {}, {}
-        if recorded == at.head.floor:  # carrying on from an earlier transaction at the same time
+        if recorded == snap.head.floor:  # carrying on from an earlier transaction at the same time
             self.changes = None
             where = "WHERE ns = ? AND recorded_to = ?"
-            for id, to, since in at.all(
-                f"SELECT id, valid_to, recorded_from FROM former_facts {where}", at.ns, recorded
+            for id, to, since in snap.all(
+                f"SELECT id, valid_to, recorded_from FROM former_facts {where}", snap.ns, recorded
             ):
                 self._closed[id, to] = since
-            for id, claim, since in at.all(f"SELECT fact, claim, recorded_from FROM supports {where}", at.ns, recorded):
+            for id, claim, since in snap.all(
+                f"SELECT fact, claim, recorded_from FROM supports {where}", snap.ns, recorded
+            ):
                 self._dropped[id, claim] = since
 
     def open(self, lane: Lane, id: int, object: int, start: int, stop: int, fresh: bool) -> Version:
-        assert self.recorded is not None
         subject, relation, _ = lane
         since = self._closed.pop((id, stop), self.recorded)
         version = Version(id, subject, relation, object, start, stop, since)
         if since != self.recorded:
-            self._at.db.execute(
+            self._snap.db.execute(
                 """DELETE FROM former_facts
                    WHERE ns = ? AND subject = ? AND relation = ? AND recorded_to = ? AND id = ?""",
-                (self._at.ns, subject, relation, self.recorded, id),
+                (self._snap.ns, subject, relation, self.recorded, id),
             )
-            self.note(-1, "fact", (*version[:7], self.recorded))
-        self._facts.append((self._at.ns, *lane, stop, id, object, start, since, int(fresh)))
+            self.note(-1, "fact", version._replace(recorded_to=self.recorded))
+        self._facts.append((self._snap.ns, *lane, stop, id, object, start, since, int(fresh)))
         self.note(1, "fact", version)
         return version
 
     def open_all(self, lane: Lane, facts: list[Stretch]) -> None:
         """Open facts with their evidence, for a subject that had no claims."""
-        ns, (subject, relation, number), now = self._at.ns, lane, self.recorded
+        ns, (subject, relation, number), now = self._snap.ns, lane, self.recorded
         for fact in facts:
             object, start, stop = fact.object, fact.start, fact.stop
             id = fact_id(subject, relation, object, start)
@@ -93,14 +98,14 @@ class Versions:
                     self.note(1, "support", (id, subject, claim))
 
     def close(self, lane: Lane, version: Version) -> None:
-        db, ns = self._at.db, self._at.ns
+        db, ns = self._snap.db, self._snap.ns
         db.execute(
             "DELETE FROM facts WHERE ns = ? AND subject = ? AND relation = ? AND lane = ? AND valid_to = ?",
             (ns, *lane, version.valid_to),
         )
         self.note(-1, "fact", version)
         if version.recorded_from != self.recorded:
-            former = (*version[:7], self.recorded)
+            former = version._replace(recorded_to=self.recorded)
             db.execute(
                 """INSERT INTO former_facts
                    (ns, id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to)
@@ -113,20 +118,20 @@ class Versions:
     def support(self, subject: int, fact: int, claim: int) -> None:
         since = self._dropped.pop((fact, claim), self.recorded)
         if since != self.recorded:
-            self._at.db.execute(
+            self._snap.db.execute(
                 "DELETE FROM supports WHERE ns = ? AND fact = ? AND recorded_to = ? AND claim = ?",
-                (self._at.ns, fact, self.recorded, claim),
+                (self._snap.ns, fact, self.recorded, claim),
             )
-        self._supports.append((self._at.ns, fact, claim, since, subject))
+        self._supports.append((self._snap.ns, fact, claim, since, subject))
         self.note(1, "support", (fact, subject, claim))
 
     def withdraw(self, subject: int, fact: int, claim: int, since: int) -> None:
         where = f"WHERE ns = ?1 AND fact = ?2 AND recorded_to = {OPEN} AND claim = ?3"
         if since == self.recorded:
-            self._at.db.execute(f"DELETE FROM supports {where}", (self._at.ns, fact, claim))
+            self._snap.db.execute(f"DELETE FROM supports {where}", (self._snap.ns, fact, claim))
         else:
-            self._at.db.execute(
-                f"UPDATE supports SET recorded_to = ?4 {where}", (self._at.ns, fact, claim, self.recorded)
+            self._snap.db.execute(
+                f"UPDATE supports SET recorded_to = ?4 {where}", (self._snap.ns, fact, claim, self.recorded)
             )
             self._dropped[fact, claim] = since
         self.note(-1, "support", (fact, subject, claim))
@@ -139,19 +144,19 @@ class Versions:
 
     def spill(self) -> None:
         """Write what `open` and `support` have gathered."""
-        at = self._at
+        snap = self._snap
         if self._facts:
             self._facts.sort(key=BY_ID)
-            at.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
+            snap.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
             self._facts = []
         if self._supports:
             self._supports.sort(key=BY_ID)
             hidden = set[int]()
-            if at.head.has_hidden:
+            if snap.head.has_hidden:
                 sql = "SELECT seq FROM hidden WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
-                hidden.update(at.column(sql, at.ns, as_json([row[2] for row in self._supports])))
+                hidden.update(snap.column(sql, snap.ns, as_json([row[2] for row in self._supports])))
             marks = f"?, ?, {OPEN}, ?, ?, ?, "
-            at.insert("supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
+            snap.insert("supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
             if hidden:
-                at.insert("supports", marks + "1", [row for row in self._supports if row[2] in hidden])
+                snap.insert("supports", marks + "1", [row for row in self._supports if row[2] in hidden])
             self._supports = []

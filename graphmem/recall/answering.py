@@ -6,14 +6,11 @@ from numbers import Real
 
 import numpy as np
 
-from graphmem import limits, names, records
-from graphmem.errors import InputError, brief
-from graphmem.extract.english.vocabulary import built_in
+from graphmem.facts import reading
 from graphmem.ledger import claims, search
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
-from graphmem.model import Observation
 from graphmem.recall.evidence import Selection
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
@@ -21,7 +18,11 @@ from graphmem.recall.ranking import Ranking, best, seen
 from graphmem.recall.results import Correction, Evidence, Recall
 from graphmem.recall.slots import Slots
 from graphmem.recall.standing import latest_source
-from graphmem.rows import Rows
+from graphmem.text.english.vocabulary import built_in
+from graphmem.values import limits, names
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.records import Observation
+from graphmem.values.rows import Rows
 
 _LEAST_FACTS = 10
 _EARLIER = 8  # statements that an extractor is shown
@@ -37,32 +38,32 @@ class Options:
     def __post_init__(self) -> None:
         limits.count(self.k, "k"), limits.fraction(self.diversity, "diversity")
         if not isinstance(self.min_score, Real) or not self.min_score >= 0:
-            raise InputError(f"min_score must be a number from 0 up, not {brief(self.min_score)}")
+            raise InputError(f"min_score must be a number from 0 up, not {quoted(self.min_score)}")
 
 
-def answer(index: Index, at: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:
+def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:
     """`moment` is that of the facts, and `said` the one by which a text must have been said."""
     assert moment.valid is not None
-    ledger, ranking = index.ledger, Ranking(index, at, question, said)
-    bearing = Slots(index, at, question, moment, ranking.vector).bearing()
+    ledger, ranking = index.ledger, Ranking(index, snap, question, said)
+    bearing = Slots(index, snap, question, moment, ranking.vector).bearing()
     chosen = sorted(bearing.facts, key=lambda fact: (-bearing.facts[fact], -fact.version.valid_from))
     chosen = chosen[: max(options.k, _LEAST_FACTS)]
-    unknown = records.unknown(ledger, at, bearing.stopped, moment.valid, moment.known)
+    unknown = reading.unknown(ledger, snap, bearing.stopped, moment.valid, moment.known)
     stopped = [fact for fact in bearing.stopped if fact_edge(fact.version.id) in {slot.fact.id for slot in unknown}]
     corrected = [fact for old, current in bearing.outdated for fact in (old, *current)]
-    behind = sources(at, [*chosen, *stopped, *corrected], moment)
+    behind = sources(snap, [*chosen, *stopped, *corrected], moment)
     stating = [(behind[fact_edge(fact.version.id)].seq, bearing.facts[fact]) for fact in reversed(chosen)]
     ranking.add("facts", index.corpus.spread(stating))
-    selection = Selection(index, at, question, moment, ranking, options.half_lives)
+    selection = Selection(index, snap, question, moment, ranking, options.half_lives)
     evidence, suppressed = selection.choose(options.k, options.diversity, options.min_score)
     corrections = Rows[Correction]((), Correction)
     for old, current in bearing.outdated:
-        fact, *now = records.to_facts(ledger, at, [old, *current], moment.known)
+        fact, *now = reading.to_facts(ledger, snap, [old, *current], moment.known)
         corrections.append(Correction(fact.subject, fact.relation, fact.object, fact.valid_to, fact, tuple(now)))
     return Recall(
         question.text,
         corrections,
-        records.to_facts(ledger, at, chosen, moment.known),
+        reading.to_facts(ledger, snap, chosen, moment.known),
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),
@@ -70,21 +71,23 @@ def answer(index: Index, at: Snapshot, moment: Moment, said: Moment, question: Q
     )
 
 
-def sources(at: Snapshot, facts: Iterable[Named], moment: Moment) -> dict[str, Entry]:
-    return {fact_edge(fact.version.id): latest_source(at, fact, moment) for fact in facts}
+def sources(snap: Snapshot, facts: Iterable[Named], moment: Moment) -> dict[str, Entry]:
+    return {fact_edge(fact.version.id): latest_source(snap, fact, moment) for fact in facts}
 
 
 def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
     """What the same speaker said before a text, nearest to it first."""
-    with shared.current() as (index, at):
+    with shared.current() as (index, snap):
         corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
         words = index.matches(terms(text, built_in().words["stop"]))
         (place,) = corpus.places([entry.seq])
-        earlier = seen(corpus, at, Moment(row.observed)) & (
+        earlier = seen(corpus, snap, Moment(row.observed)) & (
             (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
         )
         earlier &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
         alike = corpus.vectors.similarity(corpus.vectors.get(place), earlier)
         scores = 1 + alike + 0.3 * words / max(words.max(initial=0), 1e-12)
-        found = [at.entry(int(corpus["seq"][place])) for place in best(np.where(earlier, scores, 0), _EARLIER)]
-        return [claims.observation(at, e) for e in found if e.op == "observation" and not claims.retraction(at, e.seq)]
+        found = [snap.entry(int(corpus["seq"][place])) for place in best(np.where(earlier, scores, 0), _EARLIER)]
+        return [
+            claims.observation(snap, e) for e in found if e.op == "observation" and not claims.retraction(snap, e.seq)
+        ]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmem import names
 from graphmem.ledger.search import Row
 from graphmem.recall.vectors import Scores, Vectors
+from graphmem.values import names
 
 _PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
 _COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk".split()

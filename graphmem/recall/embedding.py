@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
-from graphmem.errors import GraphmemError
+from graphmem.values.errors import GraphmemError
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 

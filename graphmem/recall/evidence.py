@@ -7,17 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from graphmem import times
 from graphmem.ledger import runs, search
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.lexical import stem, words_of
 from graphmem.recall import sequels
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.ranking import Ranking, best
 from graphmem.recall.results import Evidence
 from graphmem.recall.standing import Standing, fade, standing
-from graphmem.times import DAY
+from graphmem.values import times
+from graphmem.values.lexical import stem, words_of
+from graphmem.values.times import DAY
 
 _ANCHORS = 2  # the best hits, whose sequels are looked for
 _ROOT = 0.4  # of a sequel's chance: even a slight one is worth a place among the evidence
@@ -26,7 +26,7 @@ _AHEAD = 2  # that may be placed ahead of it
 
 @dataclass
 class Text:
-    at: Snapshot
+    snap: Snapshot
     moment: Moment
     place: int
     entry: Entry
@@ -43,13 +43,13 @@ class Text:
 
     @cached_property
     def standing(self) -> Standing:
-        return standing(self.at, self.entry, self.moment)
+        return standing(self.snap, self.entry, self.moment)
 
 
 @dataclass
 class Selection:
     index: Index
-    at: Snapshot
+    snap: Snapshot
     question: Question
     moment: Moment
     ranking: Ranking
@@ -77,7 +77,7 @@ class Selection:
 
     def _get(self, place: int) -> Text:
         if place not in self._texts:
-            self._texts[place] = Text(self.at, self.moment, place, self.at.entry(int(self._corpus["seq"][place])))
+            self._texts[place] = Text(self.snap, self.moment, place, self.snap.entry(int(self._corpus["seq"][place])))
         return self._texts[place]
 
     def _fade(self, text: Text) -> float:
@@ -211,7 +211,7 @@ class Selection:
             reason=doubt or text.note,
             speaker=row.speaker,
             kind=row.kind,
-            thread=self.at.find(text.entry.body["run"]).public_id if "run" in text.entry.body else row.thread,
+            thread=self.snap.find(text.entry.body["run"]).public_id if "run" in text.entry.body else row.thread,
             observed_at=times.to_datetime(row.observed),
             recorded_at=times.to_datetime(row.recorded),
             parts=parts,
@@ -233,11 +233,11 @@ class Selection:
                 run.seq,
             )
 
-        for run in sorted(runs.visible_runs(self.at, self.moment), key=rank, reverse=True)[:20]:
-            for step in runs.steps(run, runs.seen(self.at, run, self.moment))[number - 1 : number] if number else ():
+        for run in sorted(runs.visible_runs(self.snap, self.moment), key=rank, reverse=True)[:20]:
+            for step in runs.steps(run, runs.seen(self.snap, run, self.moment))[number - 1 : number] if number else ():
                 said = f"step {number}: {step.tool} {step.input}\n{step.status}: {step.result or ''}"
                 score, why = max(float(self._total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
-                recorded = times.to_datetime(self.at.find(step.id).recorded)
+                recorded = times.to_datetime(self.snap.find(step.id).recorded)
                 place = (step.agent, "step", run.public_id, step.at, recorded)
                 return [Evidence(step.observation or step.id, said, score, False, why, *place, {"step": score}, 1.0)]
             if rank(run)[0]:

@@ -10,7 +10,6 @@ from itertools import islice
 
 import numpy as np
 
-from graphmem.errors import GraphmemError, GraphmemWarning, StoreError
 from graphmem.ledger import search
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.search import SearchCache
@@ -18,6 +17,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.embedding import Embedder
 from graphmem.recall.vectors import Scores
+from graphmem.values.errors import GraphmemError, GraphmemWarning, StoreError
 
 logger = logging.getLogger(__name__)
 
@@ -53,18 +53,18 @@ class Index:
         """An index that has every text of the snapshot, for this thread alone."""
         with self._lock:
             if self.ledger.in_transaction:  # a batch may yet be rolled back, so it gets a copy
-                with closing(Index(self.ledger, self._embedder)) as copy, self.ledger.read() as at:
+                with closing(Index(self.ledger, self._embedder)) as copy, self.ledger.read() as snap:
                     copy._cache = self._cache.copy() if self._cache else SearchCache(None)
                     copy.update(AT_ONCE * embed)
-                    yield copy, at
+                    yield copy, snap
                 return
             while True:
                 if (left := self.update(AT_ONCE * embed)) and embed:
                     message = f"{left:,} texts have no vector yet, and are found by their words alone; run `index`"
                     warnings.warn(message, GraphmemWarning, stacklevel=5)
-                with self.ledger.read() as at:
-                    if at.head.epoch == self._head[0]:  # else something was erased or forgotten meanwhile
-                        yield self, at
+                with self.ledger.read() as snap:
+                    if snap.head.epoch == self._head[0]:  # else something was erased or forgotten meanwhile
+                        yield self, snap
                         return
 
     def update(self, most: int | None = None, progress: Callable[[int, int], object] | None = None) -> int:
@@ -100,8 +100,8 @@ class Index:
 
     def _discard(self) -> None:
         self.close()
-        with self.ledger.read() as at:
-            search.delete(search.file_of(self.ledger.database.folder, at.ns))
+        with self.ledger.read() as snap:
+            search.delete(search.file_of(self.ledger.database.folder, snap.ns))
 
     def embed(self, texts: Sequence[str]) -> list[Scores] | None:
         """For short texts that come up again and again. None without an embedder."""
@@ -133,17 +133,17 @@ class Index:
     def _update(self, most: int | None, progress: Callable[[int, int], object] | None) -> int:
         if self._pid != os.getpid():
             self.close()
-        with self.ledger.read() as at:
-            ns, behind = at.ns, (at.head.epoch, at.head.seq) != self._head
+        with self.ledger.read() as snap:
+            ns, behind = snap.ns, (snap.head.epoch, snap.head.seq) != self._head
         if not ns:
             return 0
         cache = self._cache = self._cache or self._open(ns)
         if behind:
-            with cache.writing(), self.ledger.read(follow=False) as at:
-                if (mark := cache.catch_up(at)) != self._mark:
+            with cache.writing(), self.ledger.read(follow=False) as snap:
+                if (mark := cache.catch_up(snap)) != self._mark:
                     self._reset()
                 self.corpus.extend(cache.rows(self.corpus.last_seq))
-                self._head, self._mark = (at.head.epoch, at.head.seq), mark
+                self._head, self._mark = (snap.head.epoch, snap.head.seq), mark
         if self._embedder is None or most == 0 or not len(self.corpus.unembedded()):
             return 0
         if not self.corpus.vectors.has(self.corpus.size).any():
@@ -152,8 +152,8 @@ class Index:
         waiting = self.corpus.unembedded()
         chosen = waiting[::-1][:most].tolist()
         for done in range(0, len(chosen), _CHUNK):
-            with self.ledger.read() as at:
-                texts = [search.text_of(at.entry(seq)) for seq in chosen[done : done + _CHUNK]]
+            with self.ledger.read() as snap:
+                texts = [search.text_of(snap.entry(seq)) for seq in chosen[done : done + _CHUNK]]
             if (vectors := self._embed(texts)) is None:
                 return 0
             stored, seqs = vectors.astype(np.float16), chosen[done : done + _CHUNK]

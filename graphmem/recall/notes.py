@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from graphmem import names, records, times
+from graphmem.facts import reading
 from graphmem.identity import resolve
 from graphmem.ledger import facts, search, texts
 from graphmem.ledger.log import Entry, Moment, Snapshot
@@ -14,57 +14,58 @@ from graphmem.recall.index import Index
 from graphmem.recall.ranking import seen
 from graphmem.recall.results import Brief, Note
 from graphmem.recall.standing import fade, standing
-from graphmem.rows import Rows
-from graphmem.times import DAY
+from graphmem.values import names, times
+from graphmem.values.rows import Rows
+from graphmem.values.times import DAY
 
 _CHAT = ("message", "result", "delegation", "action", "reply")  # the kinds that are no notes
 _WEIGHED = 2_000  # notes that a brief looks at, latest first
 
 
-def newest_first(index: Index, at: Snapshot, moment: Moment, kinds: list[str] | None) -> Iterator[Entry]:
+def newest_first(index: Index, snap: Snapshot, moment: Moment, kinds: list[str] | None) -> Iterator[Entry]:
     """The texts that were observed by themselves, and not as part of a run."""
     corpus = index.corpus
     wanted = [code for kind, code in corpus.kinds.items() if (kind in kinds if kinds else kind not in _CHAT[1:])]
-    places = np.flatnonzero(seen(corpus, at, moment) & np.isin(corpus["kind"], wanted))
+    places = np.flatnonzero(seen(corpus, snap, moment) & np.isin(corpus["kind"], wanted))
     for place in places[np.lexsort((-places, -corpus["observed"][places]))]:
-        if (entry := at.entry(int(corpus["seq"][place]))).op == "observation" and "run" not in entry.body:
+        if (entry := snap.entry(int(corpus["seq"][place]))).op == "observation" and "run" not in entry.body:
             yield entry
 
 
-def note(at: Snapshot, entry: Entry, moment: Moment, half_lives: Mapping[str, float | None]) -> Note:
-    row, found = search.row_of(entry), standing(at, entry, moment)
+def note(snap: Snapshot, entry: Entry, moment: Moment, half_lives: Mapping[str, float | None]) -> Note:
+    row, found = search.row_of(entry), standing(snap, entry, moment)
     age = max((moment.valid or 0) - found.confirmed, 0)
     said = (entry.public_id, row.kind, row.speaker, row.thread, times.to_datetime(row.observed))
     faded = fade(age, half_lives.get(row.kind))
     return Note(*said, round(age / DAY, 2), round(faded, 4), entry.body["text"], found.reason is not None, found.reason)
 
 
-def brief(index: Index, at: Snapshot, moment: Moment, said: Moment, speaker: str, options: Options) -> Brief:
+def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: str, options: Options) -> Brief:
     assert moment.valid is not None
     kinds, notes = [kind for kind in index.corpus.kinds if kind not in _CHAT], dict[tuple[str, str], Note]()
-    for _, entry in zip(range(_WEIGHED * bool(kinds)), newest_first(index, at, said, kinds), strict=False):
-        found = note(at, entry, moment, options.half_lives)
+    for _, entry in zip(range(_WEIGHED * bool(kinds)), newest_first(index, snap, said, kinds), strict=False):
+        found = note(snap, entry, moment, options.half_lives)
         notes.setdefault((found.kind, names.fold(found.text)), found)  # saying it again confirms it
     standing = [found for found in notes.values() if not found.stale and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
     fresh = sorted(
         standing, key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade)
     )
-    own = resolve.to_read(at, speaker, "subject", moment.known)
-    held = [fact for id in own for fact in facts.select(at, moment, id)]
+    own = resolve.to_read(snap, speaker, "subject", moment.known)
+    held = [fact for id in own for fact in facts.select(snap, moment, id)]
     held = sorted(held, key=lambda fact: -fact.version.valid_from)[: options.k]
-    held += [fact for fact in texts.recent_facts(at, moment, 4 * options.k) if fact not in held]
-    behind = sources(at, held, moment)
+    held += [fact for fact in texts.recent_facts(snap, moment, 4 * options.k) if fact not in held]
+    behind = sources(snap, held, moment)
 
     def is_fresh(entry: Entry) -> bool:
         age = (moment.valid or 0) - entry.body["observed_at"]
         return fade(age, options.half_lives.get(entry.body.get("kind", ""))) >= options.min_score
 
     shown = [fact for fact, entry in zip(held, behind.values(), strict=True) if is_fresh(entry)][: 2 * options.k]
-    history = [fact for id in own for fact in facts.select(at, Moment(None, moment.known), id)]
-    unknown = records.unknown(index.ledger, at, history, moment.valid, moment.known)
+    history = [fact for id in own for fact in facts.select(snap, Moment(None, moment.known), id)]
+    unknown = reading.unknown(index.ledger, snap, history, moment.valid, moment.known)
     unknown[:] = sorted(unknown, key=lambda slot: slot.since, reverse=True)[: options.k]
     last = {slot.fact.id for slot in unknown}
-    behind |= sources(at, [fact for fact in history if fact_edge(fact.version.id) in last], moment)
-    found_facts = records.to_facts(index.ledger, at, shown, moment.known)
+    behind |= sources(snap, [fact for fact in history if fact_edge(fact.version.id) in last], moment)
+    found_facts = reading.to_facts(index.ledger, snap, shown, moment.known)
     return Brief(Rows(fresh[: options.k], Note), found_facts, unknown, {id: e.public_id for id, e in behind.items()})

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from graphmem import names, times
-from graphmem.extract.english import dates
-from graphmem.extract.english.vocabulary import Vocabulary
-from graphmem.lexical import UNSPACED, WORD, stem, words_of
-from graphmem.times import Period
+from graphmem.text.english import dates
+from graphmem.text.english.vocabulary import Vocabulary
+from graphmem.values import names, times
+from graphmem.values.lexical import UNSPACED, WORD, stem, words_of
+from graphmem.values.times import Period
 
 _LONGEST = 4_000  # characters that are read
 _TERMS = 64

@@ -6,12 +6,12 @@ import numpy as np
 
 from graphmem.ledger import texts
 from graphmem.ledger.log import Moment, Snapshot
-from graphmem.lexical import words_of
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
 from graphmem.recall.vectors import Scores
-from graphmem.times import DAY
+from graphmem.values.lexical import words_of
+from graphmem.values.times import DAY
 
 # What each part adds to a score, at most. They were chosen on the tuning part of the benchmark.
 WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "date": 0.33, "facts": 0.2, "sequel": 0.8}
@@ -24,20 +24,20 @@ _TOLD_WITHIN = 7 * DAY  # of an event
 
 
 class Ranking:
-    def __init__(self, index: Index, at: Snapshot, question: Question, moment: Moment) -> None:
+    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment) -> None:
         self._index, self._question = index, question
         corpus = self.corpus = index.corpus
-        self.visible = seen(corpus, at, moment)
+        self.visible = seen(corpus, snap, moment)
         self._speakers = self._named_speakers()
         text = question.text
         for speaker in self._speakers if len(self._speakers) == 1 else ():
             text = question.in_first_person(speaker)
-        vectors = index.embed([text]) if question.words and corpus.size + at.head.seq > 0 else None
+        vectors = index.embed([text]) if question.words and corpus.size + snap.head.seq > 0 else None
         self.vector = vectors[0] if vectors else None
         skipped = question.vocabulary.words["stop"].union(*map(words_of, self._speakers))
         words = index.matches(asked := terms(question.text, skipped))
         if not question.words and question.text.strip():
-            words = corpus.spread((seq, 1) for seq in texts.containing(at, question.text.strip()))
+            words = corpus.spread((seq, 1) for seq in texts.containing(snap, question.text.strip()))
         self.words = words * self.visible / max(float((words * self.visible).max(initial=0)), 1e-12)
         worded = () if corpus.vectors.is_exact else best(self.words, _WORDED)
         self.cosine = corpus.vectors.similarity(self.vector, self.visible, worded)
@@ -85,9 +85,9 @@ class Ranking:
         return (observed >= period.start - DAY) & (observed < period.end + _TOLD_WITHIN)
 
 
-def seen(corpus: Corpus, at: Snapshot, moment: Moment) -> Any:
+def seen(corpus: Corpus, snap: Snapshot, moment: Moment) -> Any:
     """Which texts had been said and recorded by then."""
-    visible = corpus["seq"] <= at.head.seq
+    visible = corpus["seq"] <= snap.head.seq
     if moment.valid is not None:
         visible &= corpus["observed"] <= moment.valid
     return visible if moment.known is None else visible & (corpus["recorded"] <= moment.known)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from graphmem.model import Fact, Unknown
-from graphmem.names import Scalar
-from graphmem.prompts import Line, fitted, label, quoted
-from graphmem.rows import Record, Rows, Sections, cell, shorten
+from graphmem.recall.prompts import Line, escaped, fitted, label
+from graphmem.values.names import Scalar
+from graphmem.values.records import Fact, Unknown
+from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ def _day(moment: datetime | None) -> str:
 
 def _triple(fact: Fact) -> str:
     subject, object = (shorten(end, 300) if isinstance(end, str) else end for end in (fact.subject, fact.object))
-    return f"{quoted(subject)} {label(fact.relation)} {quoted(object)}"
+    return f"{escaped(subject)} {label(fact.relation)} {escaped(object)}"
 
 
 def _fact(fact: Fact, sources: dict[str, str]) -> str:
@@ -133,5 +133,5 @@ def _unknown(slot: Unknown, sources: dict[str, str]) -> str:
 
 def _said(item: Evidence | Note) -> Line:
     who = label(item.speaker or item.kind) + (f", {label(item.kind)}" if isinstance(item, Note) else "")
-    warning = f", OUTDATED? {quoted(item.reason)}" if item.stale else ""
+    warning = f", OUTDATED? {escaped(item.reason)}" if item.stale else ""
     return Line(f"{_day(item.observed_at)}, {who}, source {label(item.id)}{warning}", item.text)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphmem.extract.english.vocabulary import Vocabulary
-from graphmem.lexical import stem, words_of
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking
 from graphmem.recall.vectors import Scores
+from graphmem.text.english.vocabulary import Vocabulary
+from graphmem.values.lexical import stem, words_of
 
 # A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall --fit`.
 WEIGHTS = {

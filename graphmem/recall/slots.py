@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from graphmem import names
 from graphmem.identity import resolve
 from graphmem.ledger import entities, facts, texts
 from graphmem.ledger.entities import Known
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment, Snapshot
-from graphmem.lexical import UNSPACED, stem, words_of
-from graphmem.names import Kind
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
+from graphmem.values import names
+from graphmem.values.lexical import UNSPACED, stem, words_of
+from graphmem.values.names import Kind
 
 _NAME_WORDS = 5  # in the longest name that is looked for
 _MOST_EMBEDDED = 60  # facts of one subject
@@ -30,19 +30,19 @@ class Bearing:
 
 
 class Slots:
-    def __init__(self, index: Index, at: Snapshot, question: Question, moment: Moment, vector: Scores | None) -> None:
-        self._index, self._at, self._question, self._moment, self._vector = index, at, question, moment, vector
+    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment, vector: Scores | None) -> None:
+        self._index, self._snap, self._question, self._moment, self._vector = index, snap, question, moment, vector
         self._history = Moment(None, moment.known)
         self._named = self._mentions()
         self._found = Bearing()
 
     def bearing(self) -> Bearing:
-        question, at = self._question, self._at
-        subjects = {id: name for id, name in self._named.items() if texts.relations_of(at, id)}
+        question, snap = self._question, self._snap
+        subjects = {id: name for id, name in self._named.items() if texts.relations_of(snap, id)}
         # With a name and nothing else, as in "Tell me about Alice", everything bears.
         rest = question.stems - {stem(word) for name in self._named.values() for word in words_of(name)}
         is_open = rest <= {stem(word) for word in question.vocabulary.words["asks_anything"]}
-        speakers = resolve.to_read(at, question.speaker, "subject", self._moment.known)
+        speakers = resolve.to_read(snap, question.speaker, "subject", self._moment.known)
         owns = "my" in question.words and not any(name.startswith("my ") for name in subjects.values())
         if owns or question.says("asks_self") or (question.says("asks_advice") and not subjects):
             subjects |= dict.fromkeys(speakers, question.speaker)
@@ -54,7 +54,7 @@ class Slots:
                 self._order_hops(fact)
         if not self._found.facts or question.says("asks_who"):
             for object in self._named:
-                for fact in facts.select(at, self._moment, object=object):
+                for fact in facts.select(snap, self._moment, object=object):
                     if is_open or self._asked(fact.version.relation):
                         self._found.facts.setdefault(fact, ASKED)
         return self._found
@@ -83,21 +83,21 @@ class Slots:
             found[lesser] = min(found.get(lesser, IMPLIED), IMPLIED)
 
     def _of_subject(self, subject: int, is_open: bool) -> bool:
-        at, question, found, before = self._at, self._question, self._found, len(self._found.facts)
+        snap, question, found, before = self._snap, self._question, self._found, len(self._found.facts)
         others: list[Named] = []
-        for relation in texts.relations_of(at, subject):
-            held = facts.select(at, self._moment, subject, relation)
+        for relation in texts.relations_of(snap, subject):
+            held = facts.select(snap, self._moment, subject, relation)
             weight = self._asked(relation) or IMPLIED * is_open
             for old in self._outdated(subject, relation, held):
-                found.outdated.append((old, held if at.is_one(relation) else []))
-                weight = max(weight, ASKED if at.is_one(relation) else 0)
+                found.outdated.append((old, held if snap.is_one(relation) else []))
+                weight = max(weight, ASKED if snap.is_one(relation) else 0)
             for fact in filter(self._overlaps, held) if question.is_past else held:
                 if score := NAMED if self._names(fact) else weight:
                     found.facts[fact] = score
                 else:
                     others.append(fact)
             if weight and (question.is_past or not held):
-                history = [f for f in facts.select(at, self._history, subject, relation) if self._has_begun(f)]
+                history = [f for f in facts.select(snap, self._history, subject, relation) if self._has_begun(f)]
                 found.stopped += history if not held else ()
                 found.facts |= {fact: weight for fact in history if question.is_past and self._overlaps(fact)}
         if self._vector is not None and 0 < len(others) <= _MOST_EMBEDDED:
@@ -135,7 +135,7 @@ class Slots:
 
     def _outdated(self, subject: int, relation: str, held: list[Named]) -> Iterator[Named]:
         question = self._question
-        if question.is_past or (self._at.is_one(relation) and any(map(self._names, held))):
+        if question.is_past or (self._snap.is_one(relation) and any(map(self._names, held))):
             return
         for object, name in self._named.items():
             lead = question.joined.partition(" ".join(words_of(name)))[0].split()[-4:]
@@ -143,21 +143,23 @@ class Slots:
                 continue
             if not question.vocabulary.pattern("elsewhere").search(" ".join(lead)):
                 past = [
-                    f for f in facts.select(self._at, self._history, subject, relation, object) if self._has_begun(f)
+                    f for f in facts.select(self._snap, self._history, subject, relation, object) if self._has_begun(f)
                 ]
                 yield from sorted(past, key=lambda fact: fact.version.valid_to)[-1:]
 
     def _mentions(self) -> dict[int, str]:
         """The entities that the question names, each with the words that name it."""
-        at, question, known = self._at, self._question, self._moment.known
+        snap, question, known = self._snap, self._question, self._moment.known
         said = dict(self._candidates())
         ids = {names.name_id(name): words for name, words in said.items()}
         ids |= {names.entity_id({"value": name}): words for name, words in said.items()}
         ids |= {names.entity_id(int(name)): words for name, words in said.items() if re.fullmatch("[0-9]{1,18}", name)}
-        found: list[tuple[Known, str]] = [(entity, ids[entity.id]) for entity in entities.several(at, ids, known)]
-        if at.head.has_namesakes:
+        found: list[tuple[Known, str]] = [(entity, ids[entity.id]) for entity in entities.several(snap, ids, known)]
+        if snap.head.has_namesakes:
             found += [
-                (entity, ids[base]) for base in texts.bases(at, ids) for entity in entities.namesakes(at, base, known)
+                (entity, ids[base])
+                for base in texts.bases(snap, ids)
+                for entity in entities.namesakes(snap, base, known)
             ]
         # "New York" is meant, and not "York".
         spoken = {words for _, words in found}
@@ -166,8 +168,8 @@ class Slots:
         used = {word for _, words in found for word in words_of(words)} | question.vocabulary.words["stop"]
         for word in (word for word in dict.fromkeys(question.words[:40]) if word not in used):
             if not any(question.vocabulary.has(kind, word) for kind in ("ordinary", "quality", "current", "attribute")):
-                found += [(entity, word) for entity in entities.several(at, self._index.named(word), known)]
-        named = {entities.canonical(at, e.id, known): words for e, words in found if e.kind != Kind.OPAQUE}
+                found += [(entity, word) for entity in entities.several(snap, self._index.named(word), known)]
+        named = {entities.canonical(snap, e.id, known): words for e, words in found if e.kind != Kind.OPAQUE}
         return {id: words for id, words in named.items() if words.lower() != "user" or "the user" in question.joined}
 
     def _candidates(self) -> Iterator[tuple[str, str]]:

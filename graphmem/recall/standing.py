@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from graphmem import names, times
 from graphmem.ledger import claims, entities, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
-from graphmem.rows import cell
-from graphmem.times import DAY, OPEN, UNKNOWN
+from graphmem.values import names, times
+from graphmem.values.rows import cell
+from graphmem.values.times import DAY, OPEN, UNKNOWN
 
 
 @dataclass(slots=True)
@@ -19,19 +19,19 @@ class Standing:
     slots: set[tuple[int, str]] = field(default_factory=set)  # what it speaks of
 
 
-def standing(at: Snapshot, entry: Entry, moment: Moment) -> Standing:
+def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
     observed = entry.body["observed_at" if entry.op == "observation" else "at"]
     found, confirmations = Standing(observed), []
-    if claims.retracted_by(at, entry.seq, moment.known):
+    if claims.retracted_by(snap, entry.seq, moment.known):
         return Standing(observed, "it was retracted", None)
-    for mark in texts.marks_on(at, entry.seq):
-        later = at.entry(seq_of(mark.body["observation"]))
-        void = any(claims.retracted_by(at, part.seq, moment.known) for part in (mark, later))
+    for mark in texts.marks_on(snap, entry.seq):
+        later = snap.entry(seq_of(mark.body["observation"]))
+        void = any(claims.retracted_by(snap, part.seq, moment.known) for part in (mark, later))
         if moment.sees(mark.recorded, later.body["observed_at"]) and not void:
-            by = "a later text" if claims.veil(at, later.seq) == "whole" else later.public_id
+            by = "a later text" if claims.hidden_part(snap, later.seq) == "whole" else later.public_id
             return Standing(observed, f"{'outdated' if 'span' in mark.body else 'revised'} by {by}", None, [later.seq])
-    for claim in texts.claims_of(at, entry.seq):
-        body, retraction = claim.body, claims.retraction(at, claim.seq)
+    for claim in texts.claims_of(snap, entry.seq):
+        body, retraction = claim.body, claims.retraction(snap, claim.seq)
         taken_back = retraction is not None and moment.knows(retraction.recorded)
         if (
             not moment.knows(claim.recorded)
@@ -39,22 +39,22 @@ def standing(at: Snapshot, entry: Entry, moment: Moment) -> Standing:
             or (retraction and taken_back and "by" in retraction.body)
         ):
             continue
-        subject = entities.canonical(at, names.entity_id(body["subject"]), moment.known)
-        object = entities.canonical(at, claims.said_object(claim), moment.known)
+        subject = entities.canonical(snap, names.entity_id(body["subject"]), moment.known)
+        object = entities.canonical(snap, claims.said_object(claim), moment.known)
         found.slots.add((subject, body["relation"]))
         held = facts.select(
-            at, moment, subject, body["relation"], None if at.is_one(body["relation"]) else object or None
+            snap, moment, subject, body["relation"], None if snap.is_one(body["relation"]) else object or None
         )
         same = [fact for fact in held if fact.version.object == object]
         if claim.op == "add" and same:
-            confirmations.append(latest_source(at, same[0], moment).body.get("observed_at", observed))
+            confirmations.append(latest_source(snap, same[0], moment).body.get("observed_at", observed))
         elif problem := "was retracted" if taken_back else _lapse(claim, same, held, moment):
             said = " ".join(
                 cell(names.spelling(body[part])) for part in ("subject", "relation", "object") if part in body
             )
             found.reason = found.reason or f"{said} {problem}"
             found.spans = [*found.spans, body["span"]] if found.spans is not None and "span" in body else None
-            found.successors += [latest_source(at, fact, moment).seq for fact in held]
+            found.successors += [latest_source(snap, fact, moment).seq for fact in held]
     if confirmations and not found.reason:
         found.confirmed = max(observed, min(confirmations))
     return found
@@ -75,12 +75,12 @@ def _day(fact: Named) -> str:
     return start.date().isoformat() if start else "an unknown date"
 
 
-def latest_source(at: Snapshot, fact: Named, moment: Moment) -> Entry:
+def latest_source(snap: Snapshot, fact: Named, moment: Moment) -> Entry:
     """The observation that last stated a fact by then, or else the first to state it afterwards."""
     known = or_latest(moment.known)
-    stating = list(map(at.entry, texts.last_evidence(at, fact.version.id, known)))
+    stating = list(map(snap.entry, texts.last_evidence(snap, fact.version.id, known)))
     seen = [claim for claim in stating if moment.sees(claim.recorded, claim.body["observed_at"])]
-    return claims.source_of(at, max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1])
+    return claims.source_of(snap, max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1])
 
 
 def fade(age: float, half_life: float | None) -> float:

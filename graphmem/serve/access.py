@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from graphmem.errors import InputError
+from graphmem.values.errors import InputError
 
 _SHORTEST = 16  # characters in a token
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import Field
 
-from graphmem import times
 from graphmem.ledger import claims
 from graphmem.ledger.log import CLAIMS
 from graphmem.memory import Memory
-from graphmem.names import as_text
 from graphmem.serve import results
+from graphmem.values import times
+from graphmem.values.names import as_text
 
 _TRACED = (*CLAIMS, "observation", "retract")
 
@@ -48,16 +48,16 @@ def answered(recalled: dict[str, Any]) -> dict[str, Any]:
 def trace(mem: Memory, limit: int) -> Trace:
     """The latest entries of the log, as far as a read may see them."""
     events = []
-    with mem._ledger.read() as at:
-        for entry in at.entries(after=max(at.head.seq - limit, 0)):
-            if entry.op in _TRACED and claims.veil(at, entry.seq) != "whole":
+    with mem._ledger.read() as snap:
+        for entry in snap.entries(after=max(snap.head.seq - limit, 0)):
+            if entry.op in _TRACED and claims.hidden_part(snap, entry.seq) != "whole":
                 event = Event(id=entry.public_id, op=entry.op, recorded_at=times.to_datetime(entry.recorded))
                 if entry.op == "observation":
-                    event.text = claims.observation(at, entry).text
+                    event.text = claims.observation(snap, entry).text
                 elif entry.op == "retract":
-                    event.source = at.find(entry.body["target"]).public_id
+                    event.source = snap.find(entry.body["target"]).public_id
                 else:
-                    said = claims.claim(at, entry)
+                    said = claims.claim(snap, entry)
                     event.claim, event.source = results.Claim.model_validate(said), said.observation
                 events.append(event)
-        return Trace(events=events, truncated=at.head.seq > limit)
+        return Trace(events=events, truncated=snap.head.seq > limit)

@@ -17,13 +17,13 @@ from prometheus_client import CollectorRegistry, generate_latest
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException as Refused
 
-from graphmem.errors import GraphmemError, InputError, LimitError, NotFoundError, QueryError, StoreError
 from graphmem.serve import harness, requests
 from graphmem.serve.access import Access
 from graphmem.serve.gate import Gate, refusal
 from graphmem.serve.operations import OPERATIONS, Operation
 from graphmem.serve.results import bounded
 from graphmem.serve.service import Service, mending
+from graphmem.values.errors import GraphmemError, InputError, LimitError, NotFoundError, QueryError, StoreError
 
 SIZE = 2_000_000  # characters in one answer
 

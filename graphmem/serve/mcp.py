@@ -11,13 +11,13 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from graphmem.errors import GraphmemError, QueryError, brief
-from graphmem.graph import named
-from graphmem.relations import built_in_relations
-from graphmem.resources import SCHEMA
-from graphmem.rows import shorten
+from graphmem.facts.relations import built_in_relations
+from graphmem.graph.cypher import named
 from graphmem.serve.operations import Operation
 from graphmem.serve.service import Service, mending
+from graphmem.values.errors import GraphmemError, QueryError, quoted
+from graphmem.values.resources import SCHEMA
+from graphmem.values.rows import shorten
 
 _SCHEMA, _QUERIES = "graphmem://schema", "graphmem://queries/"
 _INSTRUCTIONS = (
@@ -40,7 +40,7 @@ def serve(service: Service, namespace: str) -> None:
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if (operation := service.operations.get(params.name)) is None:
             why = "erasure is off: use `retract`, or have the server started with --allow-erase"
-            known = f"there is no tool {brief(params.name)}; there are {', '.join(service.operations)}"
+            known = f"there is no tool {quoted(params.name)}; there are {', '.join(service.operations)}"
             return _refusal(why if params.name == "erase" else known)
         try:
             request = operation.request.model_validate(params.arguments or {})
@@ -67,7 +67,7 @@ def serve(service: Service, namespace: str) -> None:
         elif uri.startswith(_QUERIES) and (query := named.catalogue().get(uri.removeprefix(_QUERIES))):
             text = query.text
         else:
-            raise MCPError(types.INVALID_PARAMS, f"there is no resource {brief(uri)}; list the resources")
+            raise MCPError(types.INVALID_PARAMS, f"there is no resource {quoted(uri)}; list the resources")
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=uri, text=text, mime_type="text/plain")]
         )

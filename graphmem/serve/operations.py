@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from graphmem import model, names
-from graphmem.causal.trajectory import Trajectory
-from graphmem.errors import InputError, NotFoundError, brief as quoted
-from graphmem.graph import named
-from graphmem.relations import built_in_relations
-from graphmem.rows import as_json
+from graphmem.facts import relations
+from graphmem.graph.cypher import named
+from graphmem.runs.trajectory import Trajectory
 from graphmem.serve import requests, results
 from graphmem.serve.session import Session
-from graphmem.view import View
+from graphmem.values import names, records
+from graphmem.values.errors import InputError, NotFoundError, quoted
+from graphmem.values.rows import as_json
+from graphmem.view.view import View
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., results.Answer])
@@ -75,17 +75,10 @@ def brief(session: Session, asked: requests.Brief) -> results.Briefed:
 def add(session: Session, asked: requests.Add) -> results.Written:
     """State one fact, as subject, relation and object. Where a relation has one value at a time (lives_in, works_at,
     status and others: see the schema), the old value is closed, and kept as history."""
-    mem, relation = session.memory, names.relation_name(asked.relation)
-    with mem.batch():
+    with session.memory._ledger.write() as tx:
         if asked.cardinality is not None:
-            known = {**built_in_relations(), **{each.name: each for each in mem.relations()}}.get(relation)
-            if known is None:
-                mem.define(relation, cardinality=asked.cardinality)
-            elif known.cardinality != asked.cardinality:
-                raise InputError(
-                    f"{quoted(relation)} is defined as {known.cardinality!r}; leave out `cardinality`, or use another"
-                )
-        receipt = mem.add(**asked.model_dump(exclude={"cardinality"}))
+            relations.require(tx, names.relation_name(asked.relation), asked.cardinality)
+        receipt = session.memory.add(**asked.model_dump(exclude={"cardinality"}))
     return _written(receipt)
 
 
@@ -132,7 +125,7 @@ def why(session: Session, asked: requests.Why) -> results.Reasons:
     """Why a subject's facts are believed: the texts and results that state each, and the steps that led to it."""
     found = session.memory.readout(**asked.model_dump())
     reasons = [{"fact": _facts([each.fact])[0], "evidence": each.evidence, "chain": each.chain} for each in found]
-    hint = None if found else _hint(session.memory, asked.subject)
+    hint = None if found else session.memory.why_empty(**asked.model_dump())
     return results.Reasons.model_validate({"reasons": reasons, "hint": hint})
 
 
@@ -140,9 +133,7 @@ def why(session: Session, asked: requests.Why) -> results.Reasons:
 def cypher(session: Session, asked: requests.Cypher) -> results.Table:
     """Run one read-only Cypher query, such as: MATCH (s:Entity)-[f:FACT]->(o:Entity) WHERE active(f) RETURN s.name,
     f.relation, o.name. Without active(f), past values are included. The resource graphmem://schema has the tables."""
-    view: View = session.memory
-    if asked.valid_at is not None or asked.known_at is not None:
-        view = view.as_of(valid_at=asked.valid_at, known_at=asked.known_at)
+    view = session.memory._at(asked.valid_at, asked.known_at)
     if re.fullmatch(r"\w+", asked.query):
         rows = view.query(named.get(asked.query).name, **asked.parameters)
     else:
@@ -247,26 +238,17 @@ def _has_more(found: Sequence[object], asked: requests.Paged) -> bool:
     return len(found) > asked.offset + asked.limit
 
 
-def _facts(found: Iterable[model.Fact]) -> list[results.Fact]:
+def _facts(found: Iterable[records.Fact]) -> list[results.Fact]:
     return [results.Fact(**fact.to_dict(), claims=[claim.id for claim in fact.claims[-_CLAIMS:]]) for fact in found]
 
 
-def _page(view: View, asked: requests.History, found: Sequence[model.Fact]) -> results.Facts:
-    hint = None if found else _hint(view, asked.subject)
-    return results.Facts(
-        facts=_facts(_slice(found, asked)), total=len(found), truncated=_has_more(found, asked), hint=hint
-    )
+def _page(view: View, asked: requests.History, found: Sequence[records.Fact]) -> results.Facts:
+    hint = None if found else view.why_empty(**asked.model_dump(exclude={"limit", "offset"}))
+    shown = _facts(_slice(found, asked))
+    return results.Facts(facts=shown, total=len(found), truncated=_has_more(found, asked), hint=hint)
 
 
-def _hint(view: View, subject: str | int | None) -> str | None:
-    """For an empty answer, what might have been meant."""
-    if subject is not None and (relations := sorted({fact.relation for fact in view.history(subject)})):
-        return f"its relations are: {', '.join(relations)}"
-    close = view.did_you_mean(subject) if isinstance(subject, str) else []
-    return f"did you mean {' or '.join(map(repr, close[:3]))}?" if close and subject not in close else None
-
-
-def _written(receipt: model.Receipt) -> results.Written:
+def _written(receipt: records.Receipt) -> results.Written:
     successor = _facts([receipt.superseded_by])[0] if receipt.superseded_by else None
     effects = {"superseded": _facts(receipt.superseded), "superseded_by": successor}
     return results.Written.model_validate({"id": receipt.id, "recorded_at": receipt.recorded_at, **effects})

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from graphmem.model import Cardinality, Status
+from graphmem.values.records import Cardinality, Status
 
 Value = StrictStr | StrictInt | StrictFloat | StrictBool
 Name = Annotated[StrictStr | StrictInt, Field(description='A name, such as "Alice". The speaker is "user" by default.')]

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
-from graphmem.names import Scalar
-from graphmem.rows import shorten
+from graphmem.values.names import Scalar
+from graphmem.values.rows import shorten
 
 SIZE = 40_000  # characters of JSON in one result, unless the server is told otherwise
 _TEXT = 4_000  # characters of one text, at the default size

@@ -14,11 +14,11 @@ from typing import Any
 
 import psutil
 
-from graphmem import errors
-from graphmem.errors import GraphmemError, QueryError
 from graphmem.serve.operations import OPERATIONS
 from graphmem.serve.results import bounded
 from graphmem.serve.session import Sessions
+from graphmem.values import errors
+from graphmem.values.errors import GraphmemError, QueryError
 
 logger = logging.getLogger(__name__)
 

@@ -6,14 +6,14 @@ import traceback
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from graphmem import limits
-from graphmem.errors import GraphmemError, InputError
-from graphmem.rows import shorten
 from graphmem.serve.operations import OPERATIONS
 from graphmem.serve.requests import Request
 from graphmem.serve.results import SIZE, bounded
 from graphmem.serve.sandbox import Sandbox
 from graphmem.serve.session import Sessions
+from graphmem.values import limits
+from graphmem.values.errors import GraphmemError, InputError
+from graphmem.values.rows import shorten
 
 logger = logging.getLogger(__name__)
 

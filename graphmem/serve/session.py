@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from graphmem.causal.recorder import Recorder
-from graphmem.errors import InputError, NotFoundError, brief
 from graphmem.memory import Memory
+from graphmem.runs.recorder import Recorder
+from graphmem.values.errors import InputError, NotFoundError, quoted
 
 _NAMESPACES = 64
 _RUNS = 32  # in each; any other is resumed from the log
@@ -29,7 +29,7 @@ class Session:
                 if recorder is None or not recorder._is_intact():
                     recorder = self._find(id, task, about)
                 if task is not None and recorder.task not in (None, task):
-                    raise InputError(f"the run {brief(id)} has another task; give this one a new id")
+                    raise InputError(f"the run {quoted(id)} has another task; give this one a new id")
                 yield recorder
             self._recorders[id] = recorder
             while len(self._recorders) > _RUNS:
@@ -40,7 +40,7 @@ class Session:
             return self.memory.resume(id)
         except NotFoundError:
             if task is None:
-                raise InputError(f"the run {brief(id)} is new, so give its `task`") from None
+                raise InputError(f"the run {quoted(id)} is new, so give its `task`") from None
         return self.memory.record(task, id=id, **about)
 
 

@@ -1,1 +1,1 @@
-"""Looking after a store: erasure, export and import, backup, and verification."""
+"""Looking after a store: erasure, copies, verification, and following a log in PostgreSQL."""

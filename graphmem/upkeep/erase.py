@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from graphmem import names, records, writer
-from graphmem.errors import InputError, NotFoundError, brief
+from graphmem.facts import receipts, taking_back
 from graphmem.graph import cache
 from graphmem.identity import resolve
-from graphmem.ledger import entities, facts, search
+from graphmem.ledger import bodies, entities, facts, search
 from graphmem.ledger.entities import Known
 from graphmem.ledger.fold import family
 from graphmem.ledger.lessons import Fallen
 from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.model import Receipt
-from graphmem.names import Kind, Term
+from graphmem.values import names
+from graphmem.values.errors import InputError, NotFoundError, quoted
+from graphmem.values.names import Kind, Term
+from graphmem.values.records import Receipt
 
 _LABELS = ("source", "speaker", "thread", "id", "agent", "outcome", "tool", "task_id", "domain")
 _TERMS = ("subject", "object", "entity", "into")
@@ -33,7 +34,7 @@ def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: C
     with ledger.write() as tx:
         erasure = _Erasure(tx)
         for id in ids:
-            erasure.take(writer.target(tx, id, "erase"))
+            erasure.take(taking_back.target(tx, id, "erase"))
         if entity is not None:
             erasure.take_entity(entity)
         entry = erasure.apply()
@@ -41,8 +42,8 @@ def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: C
     uncleared = clear_copies(ledger)  # even if nothing was left to erase: an earlier call may have died just here
     ledger.reclaim()
     if entry is None:
-        raise NotFoundError(f"nothing names {brief(entity)}")
-    return replace(records.receipt(entry), uncleared=tuple(uncleared), spared=tuple(sorted(erasure.spared)))
+        raise NotFoundError(f"nothing names {quoted(entity)}")
+    return replace(receipts.bare(entry), uncleared=tuple(uncleared), spared=tuple(sorted(erasure.spared)))
 
 
 def clear(ledger: Ledger, close_graphs: Callable[[], None]) -> list[str]:
@@ -57,8 +58,8 @@ def clear(ledger: Ledger, close_graphs: Callable[[], None]) -> list[str]:
 
 def clear_copies(ledger: Ledger) -> list[str]:
     """Leave nothing that the log has lost in any file. Gives those that would not be cleared."""
-    with ledger.read(follow=False) as at:
-        ns = at.ns
+    with ledger.read(follow=False) as snap:
+        ns = snap.ns
     # The file first: that waits for every reader of an older commit, so none can build a graph afterwards.
     return ledger.database.scrub() + cache.clear(ledger.database.folder, ns) + search.purge(ledger)
 
@@ -129,13 +130,13 @@ class _Erasure:
             return None
         for entry in rewritten:
             tx.rewrite(entry)
-        entry = tx.append("erase", {"rewrote": [entry.seq for entry in rewritten]})
+        entry = tx.append("erase", bodies.Erase(rewrote=[entry.seq for entry in rewritten]))
         tx.refold()
         return entry
 
     def _lesson(self, entry: Entry, fallen: Fallen) -> dict[str, Any]:
         """It goes whole, since it may put what it rests on in other words. It still closes those that it replaced."""
-        body = entry.body
+        body: dict[str, Any] = entry.body
         said = [body.get(name) or "" for name in ("name", "text", "domain")] + body.get("actions", [])
         if entry.seq in self._whole or fallen.bears(entry) or any(map(self._naming, said)):
             return {name: body[name] for name in ("kind", "id", "dropped") if name in body} | {"erased": True}

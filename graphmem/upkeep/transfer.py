@@ -13,20 +13,21 @@ from typing import Any, TextIO
 
 import orjson
 
-from graphmem import limits, names, records, times
-from graphmem.errors import InputError, StoreError, brief
-from graphmem.ledger import bodies, entities, facts
+from graphmem.facts import reading
+from graphmem.ingest import jsonstream
+from graphmem.ingest.facts import FORMULA_STARTS
+from graphmem.ingest.text import TextFile
+from graphmem.ledger import bodies, checks, entities, facts
 from graphmem.ledger.database import FILE, FORMAT, Database
 from graphmem.ledger.lanes import dependency_order
 from graphmem.ledger.log import Entry, Moment, Snapshot, is_entry_id, read_definitions, read_head, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.names import Kind
-from graphmem.readers import jsonstream
-from graphmem.readers.facts import FORMULA_STARTS
-from graphmem.readers.text import TextFile
-from graphmem.settings import PHRASINGS
-from graphmem.times import DAY
+from graphmem.recall.settings import PHRASINGS
 from graphmem.upkeep.erase import clear_copies
+from graphmem.values import limits, names, times
+from graphmem.values.errors import InputError, StoreError, quoted
+from graphmem.values.names import Kind
+from graphmem.values.times import DAY
 
 
 def export(ledger: Ledger, path: Path, all_namespaces: bool, network: Callable[[], Any]) -> int:
@@ -40,34 +41,34 @@ def export(ledger: Ledger, path: Path, all_namespaces: bool, network: Callable[[
             f"a {path.suffix[1:].upper()} file holds the facts of one namespace; export the whole store as .jsonl"
         )
     if as_graph:
-        from graphmem.networks import graphml
+        from graphmem.display.networks import graphml
 
         graph = network()
         with _replacing(path) as file:
             file.writelines(f"{line}\n" for line in graphml(graph))
         return len(graph.edges)
-    with ledger.read() as at, _replacing(path) as file:
+    with ledger.read() as snap, _replacing(path) as file:
         if as_table:
-            return _write_table(at, file)
+            return _write_table(snap, file)
         count = 0
         _write_line(file, {"graphmem": "export", "format": FORMAT, "all_namespaces": all_namespaces})
         for name in ledger.namespaces() if all_namespaces else [ledger.namespace]:
             _write_line(file, {"namespace": name})
-            for entry in _entries(ledger, at, name):
+            for entry in _entries(ledger, snap, name):
                 _write_line(file, _to_line(entry))
                 count += 1
         _write_line(file, {"entries": count})  # so that a copy which was cut short is noticed
         return count
 
 
-def _entries(ledger: Ledger, at: Snapshot, namespace: str) -> Iterator[Entry]:
+def _entries(ledger: Ledger, snap: Snapshot, namespace: str) -> Iterator[Entry]:
     if namespace == ledger.namespace:
-        yield from at.entries()
+        yield from snap.entries()
     elif ledger.database.follows:
         with closing(ledger.sibling(namespace)) as other, other.read() as there:
             yield from there.entries()
     else:
-        yield from Snapshot(at.db, read_head(at.db, namespace), {}).entries()
+        yield from Snapshot(snap.db, read_head(snap.db, namespace), {}).entries()
 
 
 def _write_line(file: TextIO, value: object) -> None:
@@ -86,14 +87,14 @@ def _from_line(line: dict[str, Any]) -> Entry:
     key, ref = (int(body.pop(name), 16) % 2**63 if name in body else None for name in ("key", "ref"))
     body |= {name: times.instant(body[name], name) for name in bodies.TIME_FIELDS if name in body}
     if recorded is None or not is_entry_id(id) or (entry := Entry(seq_of(id), recorded, op, body, key, ref)).id != id:
-        raise InputError(f"the id {brief(id)} does not go with its operation and recorded time")
+        raise InputError(f"the id {quoted(id)} does not go with its operation and recorded time")
     return entry
 
 
-def _write_table(at: Snapshot, file: TextIO) -> int:
+def _write_table(snap: Snapshot, file: TextIO) -> int:
     """All of valid time as it is believed now, in the columns that `ingest` reads."""
-    found = records.in_order(facts.select(at, Moment()))
-    known = {entity.id: entity for entity in entities.every(at)}
+    found = reading.in_order(facts.select(snap, Moment()))
+    known = {entity.id: entity for entity in entities.every(snap)}
     table = csv.writer(file)
     file.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
     ends = [f"{end}_{part}" for end in ("subject", "object") for part in ("type", "key")]
@@ -150,7 +151,7 @@ def import_(ledger: Ledger, path: Path) -> int:
     if header is None or not isinstance(header.value, dict) or header.value.get("graphmem") != "export":
         raise InputError(f"{path} is not a graphmem export; for facts and runs, use ingest")
     if header.value.get("format") != FORMAT:
-        raise InputError(f"{path} has format {brief(header.value.get('format'))}, not {FORMAT}; upgrade graphmem")
+        raise InputError(f"{path} has format {quoted(header.value.get('format'))}, not {FORMAT}; upgrade graphmem")
     imports: list[_Import] = []
     read, ended = 0, False
     with _transactions(ledger) as begin:
@@ -168,7 +169,7 @@ def import_(ledger: Ledger, path: Path) -> int:
                     name = line["namespace"] if header.value.get("all_namespaces") else ledger.namespace
                     imports.append(_Import(begin(limits.checked(name, "namespace")), name))
                 elif not (ended := line.get("entries") == read):
-                    raise InputError(f"the export should have {brief(line.get('entries'))} entries, not {read}")
+                    raise InputError(f"the export should have {quoted(line.get('entries'))} entries, not {read}")
             except (InputError, StoreError) as error:
                 if ledger.database.follows and isinstance(error, StoreError):
                     raise
@@ -216,7 +217,7 @@ class _Import:
         if entry.seq != self._last:
             raise InputError(f"entry {self._last} is missing")
         tx.spill_log()
-        bodies.check(tx, entry)
+        checks.check(tx, entry)
         if entry.seq <= self._had:
             own = tx.entry(entry.seq)
             if own[:3] != entry[:3] or (entry.seq == 1 and own != entry):

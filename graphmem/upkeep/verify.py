@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from graphmem.errors import InputError
 from graphmem.graph import cache
 from graphmem.graph.projection import Projection
 from graphmem.ledger import integrity
 from graphmem.ledger.transaction import Ledger
-from graphmem.rows import Record
+from graphmem.values.errors import InputError
+from graphmem.values.rows import Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,6 @@ def _problems(ledger: Ledger, graph: Projection) -> tuple[str, ...]:
     with ledger.database.connection() as db:
         found += [f"log: {damage}" for damage in integrity.log_damage(db, ledger.namespace)]
     if not found:
-        with ledger.read() as at:
-            found = [f"tables: {damage}" for damage in integrity.table_damage(at)]
+        with ledger.read() as snap:
+            found = [f"tables: {damage}" for damage in integrity.table_damage(snap)]
     return tuple(found or (f"graph: {table} differs from the log" for table in graph.differences()))

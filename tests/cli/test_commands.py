@@ -6,7 +6,7 @@ import pytest
 
 from graphmem import Memory
 from graphmem.cli import commands
-from graphmem.resources import EXAMPLES
+from graphmem.values.resources import EXAMPLES
 
 
 @pytest.fixture

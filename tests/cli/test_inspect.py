@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmem.resources import EXAMPLES
+from graphmem.values.resources import EXAMPLES
 from tests.support import chat, saved
 
 INCIDENT = EXAMPLES / "incident.json"

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from graphmem.resources import EXAMPLES
+from graphmem.values.resources import EXAMPLES
 
 EVIL = '<img src=x onerror=alert(1)>"</svg>&\x1b'
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from graphmem import Memory, Name, Value
 from graphmem.ledger.database import FORMAT
-from graphmem.rows import as_json
+from graphmem.values.rows import as_json
 from tests.experience.runs import install, refund
 from tests.postgres import Cluster, programs
 

@@ -41,7 +41,9 @@ def write(mem, folder):
     mem.ingest(pandas.DataFrame({"subject": ["Ed"], "relation": ["born"], "object": [1980]}))
     mem.add("Flo", "lives_in", "Oslo", id="plain")
     about = {"valid_from": "2020", "valid_to": "2021-05", "observed_at": "2022", "confidence": 0.25, "source": "s"}
-    mem.add(Name("Flo", type="cat", key="9", exact=True), "Motto Is", Value("Meow"), status="planned", id="full", **about)
+    mem.add(
+        Name("Flo", type="cat", key="9", exact=True), "Motto Is", Value("Meow"), status="planned", id="full", **about
+    )
     mem.add("Gus", "rank", numpy.float32(2.5), valid_from="2020", id="numpy")
     mem.add("Hal", "knows", mem.entity("Ed"), id="entity")
     mem.end("Flo", "lives_in", "Oslo", at="2030", source="s", id="end")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import graphmem
 from graphmem.cli import commands
-from graphmem.graph import named
+from graphmem.graph.cypher import named
 from graphmem.lab import scenarios
 from graphmem.serve import http, operations
 from graphmem.serve.access import Access

@@ -1,9 +1,7 @@
 """What was public stays, and what was stored opens."""
 
-import ast
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -13,16 +11,17 @@ from graphmem.ledger.bodies import BODIES
 from graphmem.ledger.database import FORMAT
 from tests.release.fixtures import HERE, NAMESPACES, answers
 from tests.release.surface import PINNED, surface
-from tests.support import log_of, objects
+from tests.support import log_of, objects, python
 
 
 def test_the_public_surface_is_as_pinned():
     assert surface() == PINNED.read_text().splitlines(), "it may only grow; see CONTRIBUTING.md"
 
 
-def test_type_checkers_see_every_public_name():
-    imports = [node for node in ast.walk(ast.parse(Path(graphmem.__file__).read_text())) if isinstance(node, ast.alias)]
-    assert sorted(each.asname for each in imports if each.asname) == graphmem.__all__
+def test_each_public_name_is_imported_on_first_use():
+    code = "import sys, graphmem; print([name for name in sys.modules if name.startswith('graphmem.')])"
+    assert python(code) == "[]"
+    assert [name for name in graphmem.__all__ if getattr(graphmem, name).__name__ != name] == []
 
 
 def within(stored, found):

@@ -128,7 +128,7 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
         assert "write it like 2024-03-01" in await model.refused("facts", valid_at="last week")
         assert "`facts` and `history` give the ids" in await model.refused("retract", id="Berlin")
         assert "give its `task`" in await model.refused("record", run="new", tool="look")
-        assert "defined as 'one'" in await model.refused(
+        assert "in use as 'one'" in await model.refused(
             "add", subject="A", relation="lives_in", object=1, cardinality="many"
         )
         assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_IN]->(o) RETURN o")

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from graphmem import InputError, Memory, Name, Value
-from graphmem.resources import EXAMPLES
+from graphmem.values.resources import EXAMPLES
 from tests.support import files_with, objects
 
 pytestmark = pytest.mark.both_logs

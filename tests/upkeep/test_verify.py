@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from graphmem import Memory
-from graphmem.resources import EXAMPLES
+from graphmem.values.resources import EXAMPLES
 
 
 @pytest.fixture

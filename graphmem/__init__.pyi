@@ -1,0 +1,83 @@
+# The public names. lazy_loader reads this file too, and imports each name on first use.
+
+from .aio import (
+    AsyncExperience as AsyncExperience,
+    AsyncMemory as AsyncMemory,
+    AsyncRecorder as AsyncRecorder,
+    AsyncView as AsyncView,
+)
+from .experience.facade import Experience as Experience
+from .experience.results import (
+    Consolidation as Consolidation,
+    Context as Context,
+    Contradiction as Contradiction,
+    Fix as Fix,
+    Pattern as Pattern,
+    Point as Point,
+    Recurrence as Recurrence,
+    SimilarRun as SimilarRun,
+    Skill as Skill,
+    Suggestion as Suggestion,
+)
+from .ingest.report import BadRow as BadRow, IngestReport as IngestReport
+from .lab.evaluation import evaluate as evaluate
+from .lab.results import CaseResult as CaseResult, Evaluation as Evaluation, Rate as Rate, Score as Score
+from .memory import Memory as Memory
+from .notebook import load_ipython_extension as load_ipython_extension
+from .recall.embedding import Embedder as Embedder, MiniLM as MiniLM
+from .recall.results import (
+    Brief as Brief,
+    Correction as Correction,
+    Evidence as Evidence,
+    Note as Note,
+    Recall as Recall,
+)
+from .runs.recorder import Recorder as Recorder
+from .runs.trajectory import Trajectory as Trajectory
+from .text.english.grammar import Grammar as Grammar
+from .text.llm import LLMExtractor as LLMExtractor
+from .text.protocol import (
+    Extractor as Extractor,
+    Message as Message,
+    Outdated as Outdated,
+    Proposal as Proposal,
+)
+from .upkeep.verify import Verification as Verification
+from .values.elements import Edge as Edge, Node as Node, Path as Path
+from .values.errors import (
+    GraphmemError as GraphmemError,
+    GraphmemWarning as GraphmemWarning,
+    InputError as InputError,
+    LimitError as LimitError,
+    NotFoundError as NotFoundError,
+    QueryError as QueryError,
+    StoreError as StoreError,
+)
+from .values.names import Name as Name, Value as Value
+from .values.records import (
+    Change as Change,
+    Claim as Claim,
+    Difference as Difference,
+    Divergence as Divergence,
+    Duplicate as Duplicate,
+    Entity as Entity,
+    Extracted as Extracted,
+    Fact as Fact,
+    Finding as Finding,
+    Hop as Hop,
+    Insight as Insight,
+    Link as Link,
+    Observation as Observation,
+    Observed as Observed,
+    Readout as Readout,
+    Receipt as Receipt,
+    Relation as Relation,
+    StaleBelief as StaleBelief,
+    Step as Step,
+    Suspect as Suspect,
+    Unknown as Unknown,
+)
+from .values.rows import Rows as Rows
+from .view.view import View as View
+
+__version__: str

@@ -1,1 +1,0 @@
-"""Runs: storing their steps, finding what each depended on, and asking why."""

@@ -1,0 +1,106 @@
+"""What the explorer's page holds: the versions of the facts nearest to an entity, their evidence and their chains."""
+
+import os
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from graphmem.display.pages import Page, page
+from graphmem.facts import reading
+from graphmem.ledger import claims, entities, facts
+from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.transaction import Ledger
+from graphmem.ledger.versions import Version
+from graphmem.runs.trajectory import Trajectory, load
+from graphmem.values.names import Kind, as_text
+from graphmem.values.rows import cell, shorten
+from graphmem.values.times import OPEN, UNKNOWN
+
+_VERSIONS = 30_000
+_EVIDENCE = 6  # pieces for one fact
+_CHAIN = 30  # steps of one chain, the last ones
+
+
+def explorer(
+    ledger: Ledger, snap: Snapshot, moment: Moment, start: int | None, path: str | os.PathLike[str] | None
+) -> Page:
+    everything = list(reading.believed_by(facts.versions(snap), moment.known))
+    touching = defaultdict[int, list[Version]](list)
+    for version in everything:
+        for end in {version.subject, version.object}:
+            touching[end].append(version)
+    if start is None:
+        busiest = Counter(version.subject for version in everything if facts.holds(version, moment))
+        start = next(iter([id for id, _ in busiest.most_common(1)] or touching), None)
+    shown = list(islice(_nearest(touching, start), _VERSIONS))
+    ends = {end for version in shown for end in (version.subject, version.object)}
+    known = sorted(entities.several(snap, ends, moment.known), key=lambda entity: str(entity.name))
+    places, sources = {entity.id: place for place, entity in enumerate(known)}, _Sources(ledger, snap, moment)
+    numbers = {id: number for number, id in enumerate(dict.fromkeys(version.id for version in shown))}
+    data = {
+        "title": ledger.namespace
+        if not ledger.database.durable
+        else f"{Path(ledger.location).name}: {ledger.namespace}",
+        "entities": [[shorten(as_text(e.name), 300), e.type if e.kind == Kind.THING else "value"] for e in known],
+        "versions": [
+            [places[v.subject], v.relation, places[v.object], *map(_time, v[4:]), numbers[v.id]] for v in shown
+        ],
+        "evidence": [sources.of(id) for id in numbers],
+        "chains": sources.chains,
+        "left_out": len(everything) - len(shown),
+        "focus": places.get(start or 0, 0),
+        "now": _time(moment.valid or 0),
+    }
+    return Page(page("explorer", ledger.namespace, data, path))
+
+
+def _time(micros: int) -> float | None:
+    """In milliseconds, as JavaScript counts. The fraction keeps writes of one millisecond apart."""
+    return micros / 1000 if UNKNOWN < micros < OPEN else None
+
+
+def _nearest(touching: dict[int, list[Version]], start: int | None) -> Iterator[Version]:
+    """Breadth first from `start`, and then through the other components."""
+    seen, given = set[int](), set[Version]()
+    for root in [start, *touching] if start in touching else touching:
+        queue = deque([root] if root not in seen else [])
+        seen.add(root)
+        while queue:
+            for version in sorted(touching[queue.popleft()], key=lambda version: -version.recorded_to):
+                if version not in given:
+                    given.add(version)
+                    yield version
+                    queue.extend({version.subject, version.object} - seen)
+                    seen.update((version.subject, version.object))
+
+
+class _Sources:
+    def __init__(self, ledger: Ledger, snap: Snapshot, moment: Moment) -> None:
+        self._snap, self._known = snap, Moment(None, moment.known)
+        self.chains: dict[str, Any] = {}
+        self._run = cache(lambda id: load(ledger, snap, snap.entry(seq_of(id)), self._known))
+
+    def of(self, fact: int) -> dict[str, Any]:
+        rows = [row for row in facts.supports(self._snap, fact) if self._known.knows(row[1])]
+        items = []
+        for claim, since, until in rows[: _EVIDENCE - 1] + rows[_EVIDENCE - 1 :][-1:]:
+            source = claims.source_of(self._snap, self._snap.entry(claim))
+            seen = claims.observation(self._snap, source)
+            about = f"{seen.id} · {cell(seen.observed_at)} · {seen.speaker or seen.kind}"
+            until = until if self._known.knows(until) else OPEN
+            items.append([about, shorten(seen.text or "", 400), _time(since), _time(until), self._chain(source)])
+        return {"items": items, "more": len(rows) - len(items)}
+
+    def _chain(self, source: Entry) -> str | None:
+        if "action" not in source.body:
+            return None
+        if source.id not in self.chains:
+            run: Trajectory = self._run(source.body["run"])
+            number = self._snap.entry(seq_of(source.body["action"])).body["number"]
+            steps = [*run.why(number), run.step(number)]
+            listed = [[s.number, s.tool, shorten(s.input, 160), shorten(cell(s.links), 160)] for s in steps[-_CHAIN:]]
+            self.chains[source.id] = {"run": run.id, "steps": listed, "more": len(steps) - len(listed)}
+        return source.id

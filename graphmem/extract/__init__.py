@@ -1,1 +1,0 @@
-"""From observations to proposed claims. Only the timeline decides what becomes a fact."""

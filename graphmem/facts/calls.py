@@ -1,0 +1,102 @@
+"""`add` and `end` as calls, with retries and receipts. In a batch, independent claims are resolved together."""
+
+import threading
+import weakref
+
+from graphmem.facts import door, receipts
+from graphmem.facts.relations import built_in_relations
+from graphmem.identity import resolve
+from graphmem.ledger import bodies, entities, keys, retries
+from graphmem.ledger.lanes import Report
+from graphmem.ledger.log import Entry
+from graphmem.ledger.transaction import Ledger, Transaction
+from graphmem.ledger.versions import Version
+from graphmem.values import names, times
+from graphmem.values.errors import StoreError
+from graphmem.values.records import Receipt
+from graphmem.values.statement import Statement
+
+_MAX_WAITING_CLAIMS = 10_000
+
+
+def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
+    if (tx := ledger.transaction) is not None:
+        if not isinstance(waiting := tx.on_flush, _Waiting):
+            tx.flush()
+            waiting = _Waiting(ledger, tx)
+        return waiting.add(said, id)
+
+    def append(tx: Transaction) -> Entry:
+        retry = retries.find(tx, id, keys.claim_content(said))
+        return retry.earlier or door.claim(tx, said, retry.key, retry.ref)
+
+    return receipts.write(ledger, append)
+
+
+class _Waiting:
+    """The claims of a batch that are logged, but not resolved. A receipt that is still held is filled when they are.
+
+    A subject has one waiting claim, or several that each add another object to a `many` slot. So whatever is
+    superseded is the work of exactly one of them, and each receipt is what it would have been by itself.
+    """
+
+    def __init__(self, ledger: Ledger, tx: Transaction) -> None:
+        self._ledger, self._tx, self._thread = ledger, tx, threading.get_ident()
+        self._report = Report()
+        self._parts: dict[int, set[tuple[str, str] | None]] = {}  # by subject; None stands for all of it
+        self._receipts: list[tuple[weakref.ref[Receipt], Entry[bodies.Claim]]] = []
+
+    def add(self, said: Statement, id: str | None) -> Receipt:
+        tx = self._tx
+        with tx.unbroken(self._ledger.database):
+            tx.count_write()
+            retry = retries.find(tx, id, keys.claim_content(said))
+            if retry.earlier:
+                return receipts.bare(retry.earlier)
+            root = entities.canonical(tx, names.entity_id(resolve.to_write(tx, said.subject, "subject")))
+            part = self._part(said)
+            clashes = root in self._parts and (part is None or not self._parts[root].isdisjoint((part, None)))
+            if clashes or len(self._receipts) >= _MAX_WAITING_CLAIMS:
+                tx.flush()
+            entry = door.claim(tx, said, retry.key, retry.ref)
+            tx.on_flush, tx.fold.lanes.report = self, self._report
+            self._parts.setdefault(root, set()).add(part)
+            receipt = Receipt._pending(entry.id, times.to_datetime(entry.recorded), self._settle)
+            self._receipts.append((weakref.ref(receipt), entry))
+            return receipt
+
+    def __call__(self, resolved: bool) -> None:
+        tx, report, waiting, parts = self._tx, self._report, self._receipts, self._parts
+        self._report, self._receipts, self._parts, tx.fold.lanes.report = Report(), [], {}, None
+        held = [(receipt, entry) for reference, entry in waiting if (receipt := reference()) is not None]
+        by_subject: dict[int, list[Version]] = {}
+        for version in report.superseded if held and resolved else ():
+            by_subject.setdefault(version.subject, []).append(version)
+        for receipt, entry in held:
+            if not resolved:
+                receipt._fill((), None)
+                continue
+            root = entities.canonical(tx, names.entity_id(entry.body["subject"]))
+            own = by_subject.get(root, [])
+            if None not in parts[root]:
+                lane = entry.body["relation"], names.entity_id(entry.body["object"])
+                own = [version for version in own if (version.relation, version.object) == lane]
+            receipt._fill(*receipts.effects(self._ledger, tx, entry, Report(own, report.stands_until)))
+
+    def _part(self, said: Statement) -> tuple[str, str] | None:
+        """The part of its subject that a claim can change. Spellings that might mean one object share a part."""
+        tx, relation = self._tx, said.relation
+        if said.object is None or tx.head.has_merges or tx.is_one(relation):
+            return None
+        if relation in built_in_relations() and relation not in tx.definitions:  # it is about to be defined
+            return None
+        if any(relation in other.depends_on for other in tx.definitions.values()):
+            return None
+        spelling = names.spelling(resolve.to_write(tx, said.object, "object"))
+        return relation, names.fold(spelling if isinstance(spelling, str) else f"{float(spelling):.17g}")
+
+    def _settle(self) -> None:
+        if threading.get_ident() != self._thread:
+            raise StoreError("this receipt belongs to a batch that another thread still has open")
+        with self._tx.unbroken(self._ledger.database):
+            self._tx.flush()

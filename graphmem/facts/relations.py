@@ -1,0 +1,57 @@
+"""Defining relations: by the caller, or on first use."""
+
+from collections.abc import Iterable
+from functools import cache
+from graphlib import CycleError
+
+from graphmem.ledger import bodies, entities
+from graphmem.ledger.lanes import dependency_order
+from graphmem.ledger.log import Entry
+from graphmem.ledger.transaction import Transaction
+from graphmem.values import names
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.records import Cardinality, Relation
+from graphmem.values.resources import SCHEMA
+
+
+@cache
+def built_in_relations() -> dict[str, Relation]:
+    import tomllib
+
+    listed = tomllib.loads((SCHEMA / "relations.toml").read_text(encoding="utf-8"))
+    return {name: Relation(name, r["cardinality"], tuple(r.get("depends_on", ()))) for name, r in listed.items()}
+
+
+def define_if_new(tx: Transaction, relation: str, cardinality: Cardinality | None = None) -> None:
+    """A relation is new until it has a definition or a claim, so this never closes a fact.
+
+    A built-in definition comes before the `cardinality` that a writer suggests.
+    """
+    built_in = built_in_relations().get(relation)
+    if (built_in or cardinality) and relation not in tx.definitions and not entities.relation_has_claims(tx, relation):
+        define(tx, relation, built_in.cardinality if built_in else cardinality, built_in.depends_on if built_in else ())
+
+
+def require(tx: Transaction, relation: str, cardinality: Cardinality) -> None:
+    """For a writer who counts on a cardinality: a relation that is in use with the other is refused."""
+    define_if_new(tx, relation, cardinality)
+    if (held := "one" if tx.is_one(relation) else "many") != cardinality:
+        raise InputError(f"{quoted(relation)} is in use as {held!r}; leave out `cardinality`, or use another relation")
+
+
+def define(tx: Transaction, relation: str, cardinality: Cardinality | None, depends_on: Iterable[str]) -> Entry:
+    if cardinality not in ("one", "many"):
+        raise InputError(f"cardinality must be 'one' or 'many', not {quoted(cardinality)}")
+    if not isinstance(depends_on, Iterable):
+        raise InputError(f"depends_on must be a list of relations, not {quoted(depends_on)}")
+    parents = list(dict.fromkeys(map(names.relation_name, [depends_on] if isinstance(depends_on, str) else depends_on)))
+    relation = names.relation_name(relation)
+    if tx.definitions.get(relation) == (definition := Relation(relation, cardinality, tuple(parents))):
+        return entities.definition_entry(tx, relation)
+    for parent in parents:
+        define_if_new(tx, parent)
+    try:
+        dependency_order({**tx.definitions, relation: definition})
+    except CycleError as error:
+        raise InputError(f"the dependencies form a cycle: {' -> '.join(error.args[1][::-1])}") from None
+    return tx.append("define", bodies.Define(relation=relation, cardinality=cardinality, depends_on=parents))

@@ -1,0 +1,1 @@
+"""From a user's Cypher to its rows: checks, rewrites around the engines' faults, and execution."""

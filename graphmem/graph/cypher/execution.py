@@ -1,0 +1,197 @@
+"""Running one read-only query: parameters in, rows out, and errors that name their cause."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from numbers import Integral, Real
+from typing import Any
+
+from graphmem.graph.cypher.statement import NOW, Rendered, Statement, name_of, prepare, render
+from graphmem.graph.cypher.tokens import Token
+from graphmem.graph.cypher.values import Values
+from graphmem.graph.cypher.workarounds import WALK_HOPS
+from graphmem.graph.engine import Engine, EngineError
+from graphmem.graph.projection import Current
+from graphmem.values import limits, times
+from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quoted
+from graphmem.values.rows import Rows
+
+_EVERY_ROW = 2**62
+_PLAIN = {"STRING", "INT64", "DOUBLE", "BOOL"}
+_TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
+
+
+def execute(
+    graph: Current, query: str, given: Mapping[str, Any], now: int | None, timeout: float | None, max_rows: int | None
+) -> Rows[dict[str, Any]]:
+    """`now` is the moment that `active(f)` means, if it is not the present."""
+    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
+        raise InputError(f"timeout must be a positive number of seconds or None, not {quoted(timeout)}")
+    if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < _EVERY_ROW):
+        raise InputError(f"max_rows must be a positive whole number or None, not {quoted(max_rows)}")
+    statement = prepare(limits.checked(query, "the query", limits.QUERY))
+    parameters = _bind(statement, given)
+    if statement.uses_now:
+        parameters[NOW] = _naive(graph.snapshot.now() if now is None else now)
+    for name, condition in statement.conditions.items():
+        parameters[name] = _evaluate(graph.engine, statement, condition, parameters, timeout) is True
+    most = max_rows or _EVERY_ROW
+    limit = _evaluate(graph.engine, statement, statement.limit, parameters, timeout) if statement.limit else _EVERY_ROW
+    if type(limit) is not int or limit < 0:
+        raise statement.error(f"LIMIT must be a whole number, 0 or more, not {quoted(limit)}", statement.limit[0].start)
+    rows = _run(graph.engine, statement, _whole(statement, parameters, max_rows), timeout, min(most, limit))
+    rows.truncated &= most < limit
+    if rows.truncated:
+        message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
+        warnings.warn(message, GraphmemWarning, stacklevel=3)
+    if statement.capped_walk and graph.rows > WALK_HOPS:
+        message = f"a * with no upper bound stops at {WALK_HOPS:,} hops; give it one, or use * SHORTEST"
+        warnings.warn(message, GraphmemWarning, stacklevel=3)
+    return rows
+
+
+def _evaluate(
+    engine: Engine, statement: Statement, expression: list[Token], values: dict[str, Any], timeout: float | None
+) -> Any:
+    asked = [Token("added", "RETURN ", expression[0].start), *expression, Token("added", " AS answer", 0)]
+    return _run(engine, statement, render(asked, values, statement.has_lambda), timeout, 1)[0]["answer"]
+
+
+def _whole(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
+    """Text and times stay parameters, so where there is nothing else, the statement reads the same every time."""
+    constant = not statement.has_lambda and all(type(value) in (str, datetime) for value in values.values())
+    if constant and statement.last is not None and (last := statement.last)[0] == max_rows:
+        return last[1]._replace(parameters={name: values[name] for name in last[1].parameters})
+    end = len(statement.original)
+    limit = [Token("added", f" LIMIT {max_rows + 1}", end)] if max_rows and statement.takes_limit else []
+    rendered = render(statement.tokens + limit, values, statement.has_lambda)
+    if constant:
+        statement.last = max_rows, rendered._replace(parameters=dict.fromkeys(rendered.parameters))
+    return rendered
+
+
+def _run(
+    engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int
+) -> Rows[dict[str, Any]]:
+    try:
+        return _fetch(engine, rendered.text, rendered.parameters, timeout, most, statement.places)
+    except EngineError as error:
+        raise _explain(statement, rendered, str(error), timeout) from None
+
+
+def _bind(statement: Statement, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Exactly the parameters that the query uses: kuzu would reuse an old value for a missing one."""
+
+    def value(name: str) -> Any:
+        if name not in given:
+            raise QueryError(f"the query uses ${name}, but no parameter of that name was given")
+        return given[name]
+
+    parameters = {name: _inward(value(name), name) for name in sorted(statement.parameters)}
+    for name, token in statement.moments.items():
+        when = value(name_of(token)) if token.kind == "parameter" else token.text.strip("'\"")
+        if (moment := times.instant(when, "the time")) is None:
+            raise statement.error("this time is empty", token.start)
+        parameters[name] = _naive(moment)
+    return parameters
+
+
+def _naive(micros: int) -> datetime:
+    """The engine drops a time zone without converting."""
+    return times.to_datetime(micros).replace(tzinfo=None)
+
+
+def _inward(value: Any, name: str, depth: int = 0) -> Any:
+    if depth > limits.QUERY_NESTING:
+        raise QueryError(f"${name} nests over {limits.QUERY_NESTING} deep")
+    if isinstance(value, str):
+        return limits.checked(value, f"${name}", limits.TEXT)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, date):
+        return None if (moment := times.instant(value, f"${name}")) is None else _naive(moment)
+    if isinstance(value, Integral):
+        if -(2**63) <= int(value) < 2**63:
+            return int(value)
+    elif isinstance(value, Real):
+        return float(value)
+    elif isinstance(value, Mapping):
+        # Sorted, because in a list the engine matches the fields of each by position.
+        return {str(key): _inward(value[key], name, depth + 1) for key in sorted(value, key=str)}
+    elif isinstance(value, list | tuple | set | frozenset | range):
+        items = [_inward(item, name, depth + 1) for item in value]
+        kinds = {tuple(item) if isinstance(item, dict) else type(item) for item in items} - {type(None)}
+        if kinds == {int, float}:
+            return [None if item is None else float(item) for item in items]
+        if len(kinds) <= 1:
+            return items
+        raise QueryError(f"the items of ${name} must all be of one type, with the same keys")
+    elif hasattr(value, "tolist"):
+        return _inward(value.tolist(), name, depth + 1)
+    elif isinstance(value, timedelta):
+        return value
+    raise QueryError(f"${name} cannot be passed to Cypher: {quoted(value)}")
+
+
+def _fetch(
+    engine: Engine,
+    text: str,
+    parameters: dict[str, Any],
+    timeout: float | None,
+    most: int,
+    places: list[int] | None,
+) -> Rows[dict[str, Any]]:
+    with engine.read(text, parameters, timeout or 0) as result:
+        columns, types = result.get_column_names(), result.get_column_data_types()
+        count = min(result.get_num_tuples(), most)
+        if risky := [i for i, type in enumerate(types) if type not in _PLAIN and _TIMES.search(type)]:
+            _check_years(result, risky, count)
+        plain = _PLAIN.issuperset(types)
+        try:
+            found = result.get_n(count)
+        except (RuntimeError, ValueError, ArithmeticError, TypeError) as error:
+            raise EngineError(str(error)) from error
+        if places and len(places) == len(columns):
+            columns, types, *found = ([line[i] for i in places] for line in (columns, types, *found))
+        values = Values(engine)
+        converted = (dict(zip(columns, row if plain else map(values.convert, row), strict=True)) for row in found)
+        rows = Rows(converted, dict(zip(columns, types, strict=True)))
+        rows.truncated = result.get_num_tuples() > count
+    values.finish()
+    return rows
+
+
+def _check_years(result: Any, columns: list[int], count: int) -> None:
+    """Fetching a time that Python cannot hold kills the process. Through Arrow, it only raises."""
+    try:
+        table = result.get_as_arrow(10_000).slice(0, count)
+        for index in columns:
+            table.column(index).to_pylist()
+    except (OverflowError, ValueError) as error:
+        raise QueryError("the result holds a time outside the years 1 to 9999; cast it to STRING") from error
+    except RuntimeError as error:
+        raise EngineError(str(error)) from error
+    result.reset_iterator()
+
+
+def _explain(statement: Statement, rendered: Rendered, message: str, timeout: float | None) -> QueryError:
+    if place := re.search(r"\(line: (\d+), offset: (\d+)\)", message):
+        cause = message[: place.start()].removeprefix("Parser exception: ").strip()
+        generic = re.match("Invalid input|mismatched input|extraneous input|no viable|missing ", cause)
+        position = rendered.origin(int(place[1]), int(place[2]))
+        position = len(statement.original.rstrip()) if position is None else position
+        return statement.error("syntax error" if generic else f"syntax error: {cause}", position)
+    if message.startswith("Interrupted"):
+        return QueryError(f"the query timed out after {timeout:g} seconds; narrow it, or raise the timeout")
+    if "buffer pool is full" in message or "bad_alloc" in message:
+        return QueryError("the query ran out of memory; bound its paths (*1..5), or use * SHORTEST")
+    if statement.has_lambda and "Assertion failed" in message:
+        return QueryError("the engine takes no text or list parameter inside all(), any() or ->; filter in the pattern")
+    if "read-only transaction" in message:
+        return QueryError("Cypher is read-only here; write with add, end and retract")
+    message = re.sub(r"^\w+ exception: ", "", message).strip()
+    name = re.match(r"(?:Variable|Table|Cannot find property|function) (\w+) ", message)
+    if name and (use := re.search(rf"(?i)\b{name[1]}\b", statement.original)):
+        return statement.error(message.rstrip("."), use.start())
+    return QueryError(message)

@@ -1,0 +1,61 @@
+"""OpenHands event logs. An observation names its action in `cause`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.runs.model import Action, Run, as_text, objects, records, timestamp
+
+RANK = 25
+NAME = "OpenHands"
+
+_BOOKKEEPING = {"recall", "change_agent_state", "agent_state_changed", "condensation", "condensation_request", "null"}
+_SETTINGS = {"thought", "impl_source", "blocking", "is_static", "hidden", "confirmation_state", "security_risk"}
+_SETTINGS |= {"include_extra", "kernel_init_code", "start", "end"}
+
+
+def _events(document: Any) -> list[Any]:
+    return records(document, "history", "events", "trajectory")
+
+
+def matches(document: Any) -> bool:
+    return any({"source", "action", "args"} <= event.keys() for event in objects(_events(document)))
+
+
+def read(document: Any) -> Iterator[Run]:
+    run = Run(NAME)
+    actions: dict[str, Action] = {}
+    for index, event in enumerate(_events(document)):
+        if not isinstance(event, dict) or event.get("action", event.get("observation")) in _BOOKKEEPING:
+            continue
+        arguments, at = event.get("args") or {}, timestamp(event.get("timestamp"))
+        place = {"at": at, "source_index": index, "source_step": event.get("id")}
+        match event.get("action"):
+            case None:
+                extras = event.get("extras") or {}
+                code = (extras.get("metadata") or extras).get("exit_code")
+                failed = True if event.get("observation") in ("error", "user_rejected") else None
+                if event.get("observation") == "read" and not as_text(event.get("content")).startswith("ERROR"):
+                    failed = False  # whatever the file says
+                # -1 means that the command is still running.
+                run.result(
+                    actions.get(str(event.get("cause"))), event.get("content"), failed, None if code == -1 else code, at
+                )
+            case "system":
+                run.instructions(as_text(arguments.get("content")))
+            case "message" if event.get("source") == "agent":
+                run.reply(as_text(arguments.get("content")), **place)
+            case "message":
+                run.message(as_text(arguments.get("content")), at=at)
+            case kind:
+                tool = (event.get("tool_call_metadata") or {}).get("function_name") or kind
+                given = {k: v for k, v in arguments.items() if k not in _SETTINGS and v not in (None, "", False, {})}
+                if kind == "read" and tool != kind:
+                    given = {"command": "view", **given}
+                thought = as_text(arguments.get("thought"))
+                action = run.call(
+                    tool, given or thought * (kind == "think"), thought=thought * (kind != "think"), **place
+                )
+                actions[str(event.get("id"))] = action
+    if isinstance(document, dict):
+        run.describe(document)
+    yield run

@@ -1,0 +1,52 @@
+"""Steps that each have an `action` and an `observation`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.runs.model import Run, as_text, objects, records, timestamp
+
+RANK = 80
+NAME = "action and observation steps"
+
+_VERB = re.compile(r"[A-Za-z_][\w.-]{0,60}")
+
+
+def _steps(document: Any) -> list[Any]:
+    return records(document, "trajectory", "steps", "traj", "history", "turns")
+
+
+def matches(document: Any) -> bool:
+    return any("action" in step and "role" not in step for step in objects(_steps(document)))
+
+
+def read(document: Any) -> Iterator[Run]:
+    run = Run(NAME)
+    if isinstance(document, dict):
+        run.describe(document)
+    if run.task:
+        run.message(run.task)
+    for index, step in enumerate(_steps(document)):
+        if not isinstance(step, dict):
+            run.warnings.append(f"item {index} is not a step, and is left out")
+            continue
+        given, action, at = step.get("action"), None, timestamp(step.get("timestamp"))
+        if isinstance(given, dict):
+            tool = given.get("tool") or given.get("name") or given.get("type")
+            given = next((given[key] for key in ("input", "arguments", "args", "tool_input") if key in given), given)
+        else:  # search[red shoes], open(door) or go north
+            tool = step.get("tool") or ((verb := _VERB.match(as_text(given).strip())) and verb[0])
+            given = step.get("action_input", given)
+        if given is not None:
+            number = next((step[key] for key in ("turn_idx", "step", "step_id", "turn") if key in step), None)
+            thought, agent = as_text(step.get("thought")), step.get("agent")
+            action = run.call(
+                tool or "act", given, agent=agent, at=at, thought=thought, source_index=index, source_step=number
+            )
+            action.strategy = as_text(step.get("strategy")) or None
+        if step.get("observation") is not None:
+            failed = (
+                True if step.get("error") or step.get("status") == "error" or step.get("success") is False else None
+            )
+            run.result(action, step["observation"], failed, step.get("exit_code"))
+    yield run

@@ -1,0 +1,56 @@
+"""SWE-agent's `.traj` files."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.ingest.formats import openai_chat
+from graphmem.runs.model import Run, as_text, objects
+
+RANK = 30
+NAME = "SWE-agent"
+
+# The commands of its own tool bundles. Anything else is run by the shell.
+_COMMANDS = {"open", "goto", "scroll_up", "scroll_down", "create", "edit", "insert", "submit"}
+_COMMANDS |= {"find_file", "search_file", "search_dir", "str_replace_editor", "filemap"}
+_REFUSED = re.compile(
+    r"\s*(?:Your proposed edit has introduced|Your edit was not applied|No replacement was|File .* not found)"
+)
+_ISSUE = re.compile(r"(?:ISSUE:|<pr_description>)\s*(.*?)\s*(?:\nINSTRUCTIONS:|</pr_description>)", re.DOTALL)
+
+
+def matches(document: Any) -> bool:
+    if not isinstance(document, dict):
+        return False
+    if objects(document.get("trajectory")):
+        return "environment" in document or "history" in document
+    return any("message_type" in message for message in objects(document.get("history")))
+
+
+def read(document: dict[str, Any]) -> Iterator[Run]:
+    history = [message for message in objects(document.get("history")) if not message.get("is_demo")]
+    prompt = next((as_text(message.get("content")) for message in history if message.get("role") == "user"), "")
+    issue = found[1] if (found := _ISSUE.search(prompt)) else prompt
+    if not document.get("trajectory"):  # a demonstration, which has only its messages
+        (run,) = openai_chat.read(document["history"])
+        run.format, run.task = NAME, issue
+        yield run
+        return
+    run = Run(NAME)
+    for message in history[:1]:
+        run.instructions(
+            as_text(message.get("content")) * (message.get("role") == "system") + prompt.replace(issue, "")
+        )
+    if issue:
+        run.message(issue)
+    for index, step in enumerate(objects(document["trajectory"])):
+        command = as_text(step.get("action")).strip()
+        word = next(iter(command.split(maxsplit=1)), "")
+        tool = word if word in _COMMANDS else "bash"
+        action = run.call(tool, command, thought=as_text(step.get("thought")), source_index=index)
+        if (observed := step.get("observation")) is not None:
+            run.result(
+                action, observed, True if _REFUSED.match(as_text(observed)) else None if tool == "bash" else False
+            )
+    run.describe({**document, "environment": None})
+    yield run

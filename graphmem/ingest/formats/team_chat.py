@@ -1,0 +1,87 @@
+"""A chat between several agents. Each message is a step, and so is each run of the code in one."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.ingest.formats.openai_chat import messages_of, role_of
+from graphmem.runs.model import Observation, Run, as_text, objects, timestamp
+
+RANK = 70
+NAME = "multi-agent chat"
+
+_ROLES = {"system", "developer", "user", "assistant", "tool", "function", "none"}
+_ADDRESSED = re.compile(r"(.+?)\s*\((?:->\s*(.+)|.*)\)")  # "Lead (-> Coder)", or "Lead (thought)"
+_EXIT = re.compile(r"exitcode: (-?\d{1,4})|The script ran, then exited with (?:Unix|POSIX) exit code: (-?\d{1,4})")
+_NO_CODE = re.compile(r"(?:There is no code|No code blocks?) ")
+_CODE = re.compile(r"```[\w+-]*[ \t]*\n(.*?)```", re.DOTALL)
+
+
+def _speaker(message: dict[str, Any]) -> str | None:
+    name = next((message[key] for key in ("name", "agent", "source", "sender") if message.get(key)), None)
+    named_by_role = role_of(message) not in _ROLES or message.get("role") == "Assistant"
+    return as_text(name or message["role"])[:200] if name or named_by_role else None
+
+
+def matches(document: Any) -> bool:
+    messages = [message for message in objects(messages_of(document)) if "content" in message]
+    if any(m.get("tool_calls") or m.get("function_call") or role_of(m) in ("tool", "function") for m in messages):
+        return False
+    roles = {(name, role_of(message)) for message in messages if (name := _speaker(message))}
+    agents = {name for name, role in roles if role != "user"}
+    speakers = {name for name, _ in roles}
+    # A named user and a named assistant are an ordinary chat, unless the task came from outside them both.
+    return (
+        len(agents) > 1
+        or len(speakers) > 2
+        or len(roles) > len(speakers)
+        or any(role not in _ROLES for _, role in roles)
+        or (len(speakers) > 1 and (isinstance(document, dict) and "task" in document))
+        or (bool(speakers) and any(_EXIT.match(as_text(message["content"])) for message in messages))
+    )
+
+
+def read(document: Any) -> Iterator[Run]:
+    run, messages = Run(NAME), messages_of(document)
+    team = {_ADDRESSED.sub(r"\1", name) for message in objects(messages) if (name := _speaker(message))}
+    asked: dict[str, str] = {}  # who is waiting for each agent
+    with_code: Observation | None = None
+    for index, message in enumerate(messages):
+        if not isinstance(message, dict):
+            run.warnings.append(f"item {index} is not a message, and is left out")
+            continue
+        text, name, at = as_text(message.get("content")), _speaker(message), timestamp(message.get("timestamp"))
+        if role_of(message) in ("system", "developer"):
+            run.instructions(text)
+            continue
+        if (name or role_of(message)).lower() in ("user", "human"):
+            run.message(text, at=at)
+            continue
+        title = _ADDRESSED.fullmatch(name or "")
+        agent, to = title.groups() if title else (name or "assistant", message.get("to") or message.get("recipient"))
+        if (ended := _EXIT.match(text)) or _NO_CODE.match(text):
+            code = "\n".join(_CODE.findall(with_code.text)) if ended and with_code else ""
+            action = run.call("execute", code, agent=agent, at=at, source_index=index)
+            said = run.result(action, text, None if ended else False, ended and int(ended[1] or ended[2]), at)
+            if code and with_code:
+                action.causes.append((with_code, "delegation", f"runs the code of {with_code.speaker}"))
+                asked.setdefault(agent, str(with_code.speaker))
+        else:
+            said = run.say(text, agent, at=at, source_index=index)
+            with_code = said if _CODE.search(text) else with_code
+            for other in [str(to)] if to else _called_on(text, team - {agent}):
+                run.pass_on(said, other, "delegation", f"{agent} asked {other}")
+                asked[other] = agent
+        if agent in asked and not to:
+            run.pass_on(said, asker := asked.pop(agent), "answer", f"{agent} answered {asker}")
+    if isinstance(document, dict):
+        run.describe(document)
+    run.task = run.task or next((event.text for event in run.events if isinstance(event, Observation)), None)
+    yield run
+
+
+def _called_on(text: str, others: set[str]) -> list[str]:
+    """The agents that a message turns to, as in "@Coder" or "Coder, please"."""
+    return sorted(
+        o for o in others if re.search(rf"@{re.escape(o)}\b|\b{re.escape(o)}\W{{0,2}}[,:] (?i:please|can|could)", text)
+    )

@@ -1,0 +1,84 @@
+"""Loads files and data frames into a namespace, all or nothing."""
+
+import os
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from graphmem.ingest import sources
+from graphmem.ingest.job import Job
+from graphmem.ingest.load_chat import ChatLoader
+from graphmem.ingest.load_table import load_table
+from graphmem.ingest.report import BadRow
+from graphmem.ingest.sources import Source
+from graphmem.ingest.text import checked_encoding
+from graphmem.ledger.collector import collector_paused
+from graphmem.runs import storing
+from graphmem.runs.model import Action
+from graphmem.values import limits
+from graphmem.values.errors import InputError, quoted
+
+
+def load(job: Job, given: Any) -> None:
+    if job.date_order not in (None, "dmy", "mdy"):
+        raise InputError(f"date_order must be 'dmy' or 'mdy', not {quoted(job.date_order)}")
+    job.encoding = checked_encoding(job.encoding)
+    if hasattr(given, "itertuples"):
+        return _load(job, sources.from_frame(given, job.columns))
+    paths = list(given) if isinstance(given, list | tuple) else [given]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(f"ingest takes a path, a list of paths or a pandas DataFrame, not {quoted(given)}")
+    try:
+        named = [limits.path(path, "the file") for path in paths]
+        files = [file for path in named for file in sources.files(path)]
+        job.bytes_total = sum(file.stat().st_size for file in files)
+        for file in files:
+            if job.skip_bad and file not in named:
+                _load_or_skip(job, file)
+            else:
+                _load(job, sources.from_file(file, job.columns, job.encoding))
+            job.bytes_done += file.stat().st_size
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or given}: {error.strerror}") from error
+    return None
+
+
+def _load_or_skip(job: Job, file: Path) -> None:
+    """A folder may hold files that are not for us. One that is refused leaves nothing behind."""
+    part = job.part()
+    try:
+        with job.tx.savepoint():
+            _load(part, sources.from_file(file, job.columns, job.encoding))
+    except InputError as error:
+        job.report.skipped.append(BadRow(str(file), None, str(error)))
+    else:
+        job.absorb(part)
+
+
+def _load(job: Job, source: Source) -> None:
+    if source.chat is not None:
+        ChatLoader(job, source, source.chat).load()
+    elif source.rows is not None:
+        with collector_paused():
+            load_table(job, source, source.rows)
+    else:
+        _load_runs(job, source)
+    job.report.files += 1
+    job.report.warnings += source.warnings
+
+
+def _load_runs(job: Job, source: Source) -> None:
+    tx, report, occurrences = job.tx, job.report, Counter[int]()
+    for index, run in enumerate(source.runs(partial(job.bad_row, source))):
+        opening = [e.input if isinstance(e, Action) else e.text for e in run.events[:2]]
+        occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
+        name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
+        before, run.domain = tx.head.seq, job.domain or run.domain
+        entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate)
+        report.steps, report.claims = report.steps + steps, report.claims + claims
+        report.known += tx.head.seq == before
+        if run.is_chat:
+            job.to_extract += [said.id for said in tx.entries(after=before) if "told" in said.body]
+        report.trajectories.append(entry.public_id)
+        job.tick(source)

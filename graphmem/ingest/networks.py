@@ -1,0 +1,63 @@
+"""The claims of a NetworkX graph."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import networkx as nx
+
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.names import Name, Value
+from graphmem.values.records import Mention
+
+_OPTIONS = ("valid_from", "valid_to", "observed_at", "confidence", "source")  # of `add`, which an edge may have
+
+
+def claims_of(
+    graph: Any, relation: str | None, unused: set[str]
+) -> Iterator[tuple[Mention, str, Mention, dict[str, Any]]]:
+    """Each edge is a claim, and so is each plain attribute of a node. `unused` gathers what has no place."""
+    if not isinstance(graph, nx.Graph):
+        raise InputError(f"from_networkx takes a NetworkX graph, not {quoted(graph)}")
+
+    def mention(node: Any) -> Mention:
+        about = graph.nodes[node]
+        name, type = about["name"] if _is_ours(node, about) else node, about.get("type")
+        return (
+            Value(name)
+            if type == "value"
+            else Name(str(name), type=None if type == "thing" else type, key=about.get("key"))
+        )
+
+    for source, target, about in graph.edges(data=True):
+        if (name := about.get("relation", relation)) is None:
+            raise InputError(f"the edge from {quoted(source)} to {quoted(target)} has no `relation`; pass relation=...")
+        options = {option: about[option] for option in _OPTIONS if option in about}
+        unused.update(
+            f"the edge attribute {key}" for key in about.keys() - {*options, "relation", "id", "recorded_from"}
+        )
+        yield mention(source), name, mention(target), options
+        if not graph.is_directed() and source != target:
+            yield mention(target), name, mention(source), options
+    for node, about in graph.nodes(data=True):
+        own = {"type", "key", *(("id", "name", "label") if _is_ours(node, about) else ())}
+        stated = {
+            key: value for key, value in about.items() if key not in own and value is not None and not _is_nan(value)
+        }
+        for key, value in stated.items():
+            if isinstance(value, str | int | float) or getattr(value, "ndim", None) == 0:
+                yield mention(node), str(key), Value(value), {}
+            else:
+                unused.add(f"the node attribute {key}")
+        if not stated and not graph.degree(node):
+            unused.add("nodes with no edge or attribute")
+
+
+def _is_ours(node: Any, about: dict[str, Any]) -> bool:
+    """Whether it came from `to_networkx` or from an exported GraphML file, and so has its name as an attribute."""
+    return "name" in about and re.fullmatch("n[0-9a-f]{16}", str(about.get("id", node))) is not None
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)

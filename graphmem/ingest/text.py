@@ -1,0 +1,74 @@
+"""A text file, decoded strictly and as a stream."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import webencodings
+
+from graphmem.values import limits
+from graphmem.values.errors import InputError, LimitError, quoted
+
+_BLOCK = 1 << 16  # bytes
+_ADVICE = "name the file's encoding with encoding= or --encoding, such as cp1252"
+
+
+class CutCharacterError(InputError):
+    """The file ends in the middle of a character."""
+
+
+def checked_encoding(name: str | None) -> str | None:
+    try:
+        return None if name is None else io.TextIOWrapper(io.BytesIO(), codecs.lookup(name).name).encoding
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"encoding {quoted(name)} is none of Python's text encodings, such as cp1252") from None
+
+
+class TextFile:
+    """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark."""
+
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path, self._encoding = path, encoding
+        self.position = 0  # the bytes that have been read, for a progress bar
+
+    def blocks(self) -> Iterator[str]:
+        line, expected = 1, self._encoding or "UTF-8, or UTF-16 with a byte-order mark"
+        try:
+            with self.path.open("rb") as file:
+                raw = iter(partial(file.read, _BLOCK), b"")
+                if self._encoding:
+                    decoded = codecs.iterdecode(raw, self._encoding)
+                else:
+                    decoded, _ = webencodings.iter_decode(raw, "utf-8", errors="strict")
+                for number, block in enumerate(decoded):
+                    if number == 0 and "\0" in block[:8]:  # wider characters decode without an error
+                        raise UnicodeError
+                    yield block.removeprefix("\ufeff") if number == 0 else block
+                    line, self.position = line + block.count("\n"), file.tell()
+        except UnicodeError as error:
+            line += error.object.count(b"\n", 0, error.start) if isinstance(error, UnicodeDecodeError) else 0
+            is_cut = getattr(error, "reason", "") in ("unexpected end of data", "truncated data")
+            refusal = CutCharacterError if is_cut else InputError
+            raise refusal(f"{self.path} line {line} is not {expected}; {_ADVICE}") from None
+
+    def read(self, limit: int) -> str:
+        text = io.StringIO()
+        for block in self.blocks():
+            if text.tell() + text.write(block) > limit:
+                raise LimitError(f"{self.path} is over the limit of {limit:,} characters")
+        return text.getvalue()
+
+    def lines(self) -> Iterator[str]:
+        count, parts, length = 0, list[str](), 0  # the parts of a line that no block has ended yet
+        for block in self.blocks():
+            parts.append(block)
+            length += len(block)
+            if "\n" in block or "\r" in block:
+                *whole, rest = io.StringIO("".join(parts), newline="").readlines()
+                yield from whole
+                count, parts, length = count + len(whole), [rest], len(rest)
+            if length > limits.TEXT:
+                raise LimitError(f"{self.path} line {count + 1} is over the limit of {limits.TEXT:,} characters")
+        yield from io.StringIO("".join(parts), newline="")

@@ -1,0 +1,116 @@
+"""Source keys: what the log keeps of a row, turn, run or call, to know it again without holding its content.
+
+Keys are stored, so each function here is part of the format, and spells out what it hashes. To tell records apart
+by a new field, hash it only where it is set. tests/release/test_keys.py pins them all.
+"""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+from graphmem.values.names import Name, Value
+from graphmem.values.records import Entity
+from graphmem.values.statement import Statement
+
+Content = tuple[object, ...]  # what a call asked for; its retry must ask for the same
+
+_FIELDS: dict[type, tuple[str, ...]] = {
+    Name: ("name", "type", "key", "exact"),
+    Value: ("value",),
+    Entity: ("id", "name", "type", "key", "aliases", "properties"),
+}
+
+
+def _spelled(part: Any) -> object:
+    return {name: getattr(part, name) for name in _FIELDS[type(part)]} if type(part) in _FIELDS else tuple(part)
+
+
+def claim_content(said: Statement) -> Content:
+    triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed)
+    return said.op, *triple, *dates, said.status, said.confidence, said.source
+
+
+def text_content(text: str, observed: int | None, kind: str, speaker: str | None, thread: str | None) -> Content:
+    return "observation", text, observed, kind, speaker, thread
+
+
+def step_content(run: str, tool: str, input: str, result: str) -> Content:
+    return "step", run, tool, input, result
+
+
+def frame_digest(rows: Iterable[tuple[int, tuple[str, ...], Sequence[object], str | None]]) -> str:
+    """Of a data frame's rows, each with its number, headings, values and problem."""
+    hashed = blake2b()
+    for line, headings, values, problem in rows:
+        text = f"Cells(line={line!r}, headings={headings!r}, values={values!r}, problem={problem!r})"
+        hashed.update(text.encode(errors="replace"))
+    return hashed.hexdigest()
+
+
+class Keys:
+    """Each is a positive 63-bit hash under the namespace's own salt."""
+
+    def __init__(self, salt: str) -> None:
+        self._salt = salt.encode()
+
+    def given_id(self, id: str) -> int:
+        return self._hash("id", id)
+
+    def call(self, id: str, content: Content) -> int:
+        return self._hash("write", id, *content)
+
+    def attempt(self, attempt: str, content: Content) -> int:
+        """Of a call with no id, whose commit to a shared log may be in doubt."""
+        return self._hash("attempt", attempt, *content)
+
+    def row(self, said: Statement, id: str | None, recorded: int | None) -> int:
+        triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed, recorded)
+        return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source)
+
+    def retracting_row(self, id: str, recorded: int | None) -> int:
+        return self._hash("retract", id, None, "", None, None, None, None, recorded, "asserted", None, None)
+
+    def undated_row(self, file_version: int, line: int) -> int:
+        return self._hash(file_version, line)
+
+    def file_path(self, path: str | None) -> int:
+        return self._hash("file", path)
+
+    def file_content(self, digest: str) -> int:
+        return self._hash("content", digest)
+
+    def turn_content(
+        self, speaker: str | None, text: str, time: object, thread: str | None, id: str | None, kind: str | None
+    ) -> int:
+        return self._hash(speaker, text, time, thread, id, kind)
+
+    def turn(self, content: int, occurrence: int) -> int:
+        return self._hash("turn", content, occurrence)
+
+    def run(self, id: str | None, task_id: str | None, occurrence: int, task: str | None) -> int:
+        return self._hash("run", id, task_id, occurrence, task)
+
+    def event(self, previous: int, time: int | None, content: str | tuple[str, str]) -> int:
+        """Of a text, or of a tool and its input, and through `previous` of all the run's events before it."""
+        return self._hash(previous, time, content)
+
+    def insight(self, run: int, text: str, confidence: float | None) -> int:
+        rated = {} if confidence is None else {"confidence": confidence}
+        return self._hash("insight", {"kind": "insight", "text": text, "trajectory": run, **rated})
+
+    def lesson_id(self, identity: Sequence[object]) -> str:
+        """`identity` starts with the lesson's kind."""
+        return f"{identity[0]}-{self._hash(*identity) >> 23:010x}"
+
+    def report(self, min_importance: float, run_sizes: Sequence[object], refused_lessons: Sequence[str]) -> int:
+        """Short enough for any reader of JSON."""
+        return self._hash(min_importance, run_sizes, refused_lessons) >> 11
+
+    def _hash(self, *parts: object) -> int:
+        try:
+            record = orjson.dumps(parts, default=_spelled, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        except TypeError:  # a NumPy number; or half of a surrogate pair, which is refused later with a better message
+            record = ascii(parts).encode()
+        return int.from_bytes(blake2b(self._salt + record, digest_size=8).digest()) >> 1

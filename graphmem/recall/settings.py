@@ -1,0 +1,68 @@
+"""What a `Memory` and its views read text with. Each part is loaded when it is first needed."""
+
+import math
+import threading
+from collections.abc import Mapping
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from graphmem.ledger.transaction import Ledger
+from graphmem.values.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from graphmem.recall.embedding import Embedder
+    from graphmem.recall.index import Index
+    from graphmem.text.english.vocabulary import Vocabulary
+    from graphmem.text.protocol import Extractor
+
+PHRASINGS = "phrasings.toml"  # in the store's folder
+HALF_LIVES: dict[str, float | None] = {"state": 7, "handoff": 7, "worklog": 21}  # days; any other kind never fades
+
+
+class Settings:
+    def __init__(
+        self,
+        extractor: "Extractor | None",
+        embedder: "Embedder | Literal[False] | None",
+        half_lives: Mapping[str, float | None] | None,
+    ) -> None:
+        if extractor is not None and not hasattr(extractor, "extract"):
+            raise InputError(f"an extractor needs a method extract(message), which {quoted(extractor)} lacks")
+        if embedder not in (None, False) and not (hasattr(embedder, "embed") and hasattr(embedder, "name")):
+            raise InputError(f"an embedder needs a name and a method embed(texts), which {quoted(embedder)} lacks")
+        if not isinstance(half_lives, Mapping | None):
+            raise InputError(f"half_lives must be a dict from kind to days, not {quoted(half_lives)}")
+        self.half_lives = HALF_LIVES | dict(half_lives or {})
+        for kind, days in self.half_lives.items():
+            if days is not None and not (isinstance(days, Real) and 0 < float(days) <= math.inf):
+                raise InputError(f"the half-life of {kind!r} must be a positive number of days, not {quoted(days)}")
+        self.phrasings = Path(PHRASINGS)
+        self._extractor, self._embedder = extractor, embedder
+        self._index: Index | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def extractor(self) -> "Extractor":
+        from graphmem.text.english.grammar import for_store
+
+        return self._extractor or for_store(self.phrasings)
+
+    @property
+    def vocabulary(self) -> "Vocabulary":
+        from graphmem.text.english.grammar import Grammar, for_store
+
+        return (self._extractor if isinstance(self._extractor, Grammar) else for_store(self.phrasings)).vocabulary
+
+    def index(self, ledger: Ledger) -> "Index":
+        from graphmem.recall.embedding import default_embedder
+        from graphmem.recall.index import Index
+
+        with self._lock:
+            if self._index is None:
+                self._index = Index(ledger, default_embedder() if self._embedder is None else self._embedder or None)
+            return self._index
+
+    def close(self) -> None:
+        if self._index is not None:
+            self._index.close()

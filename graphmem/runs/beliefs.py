@@ -1,0 +1,198 @@
+"""What an agent believed during a run, and which of those beliefs were wrong when it acted on them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from graphmem.facts import reading
+from graphmem.ledger import claims, entities, facts, runs
+from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.projection import number_of
+from graphmem.ledger.transaction import Ledger
+from graphmem.ledger.versions import Version, fact_id
+from graphmem.runs.changes import is_changing, targets
+from graphmem.runs.model import parsed
+from graphmem.runs.story import reachable
+from graphmem.runs.values import fields, is_distinctive
+from graphmem.values import names, timeline
+from graphmem.values.records import REPLY, Change, Claim, Fact, StaleBelief, Step
+from graphmem.values.rows import Rows
+from graphmem.values.times import OPEN
+
+Slot = tuple[int, str]
+
+
+def learned(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tuple[Entry, list[Entry]]]:
+    """Each action and observation of a run, with the claims that it named as used, or that it stated."""
+    stated: defaultdict[str, list[Entry]] = defaultdict(list)
+    for claim in runs.stated(snap, [entry.seq for entry in entries if entry.op == "observation"], moment):
+        stated[claim.body["observation"]].append(claim)
+    for entry in entries:
+        used = [seq_of(via) for _, rule, via in entry.body.get("links", ()) if rule == "belief" and via]
+        yield entry, stated[entry.id] or [snap.entry(seq) for seq in used if not claims.hidden_part(snap, seq)]
+
+
+def _slot(snap: Snapshot, claim: Entry, known: int | None) -> Slot:
+    return entities.canonical(snap, names.entity_id(claim.body["subject"]), known), claim.body["relation"]
+
+
+def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, step: int | None) -> Rows[Fact]:
+    """The facts that follow from what the run had been told before `step`, whatever the store knew."""
+    slots: defaultdict[Slot, dict[int, Entry]] = defaultdict(dict)
+    now = OPEN - 1
+    for entry, said in learned(snap, entries, moment):
+        for claim in said:
+            slots[_slot(snap, claim, moment.known)][claim.seq] = claim
+        if entry.op == "action" and entry.body["number"] == step:
+            now = entry.body["at"]
+            break
+    found, evidence = [], {}
+    for (subject, relation), slot in slots.items():
+        told = [
+            claims.timeline_claim(c, entities.canonical(snap, claims.said_object(c), moment.known))
+            for c in slot.values()
+        ]
+        for fact in timeline.resolve(told, snap.is_one(relation)):
+            if fact.start <= now < fact.stop:
+                id = fact_id(subject, relation, fact.object, fact.start)
+                found.append(
+                    Version(id, subject, relation, fact.object, fact.start, fact.stop, slot[fact.claims[0]].recorded)
+                )
+                evidence[id] = Rows((claims.claim(snap, slot[seq]) for seq in fact.claims), Claim)
+    held = reading.to_facts(ledger, snap, reading.in_order(facts.named(snap, found)), moment.known)
+    return Rows((replace(fact, _claims=lambda fact: evidence[number_of(fact.id)]) for fact in held), Fact)
+
+
+def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change]:
+    numbers = {entry.id: entry.body["number"] for entry in entries if entry.op == "action"}
+    held: dict[Slot, dict[int, names.Scalar]] = {}
+    found, first_seen = [], dict[int, int]()
+    for entry, said in learned(snap, entries, moment):
+        for claim in said if entry.body.get("action") in numbers else ():
+            body, object, slot = claim.body, claims.said_object(claim), _slot(snap, claim, moment.known)
+            values, value = held.setdefault(slot, {}), names.spelling(body.get("object", ""))
+            type = body["subject"].get("type") if isinstance(body["subject"], dict) else None
+            is_file, is_local = type == "file", type in ("file", "test")
+            is_news = first_seen.setdefault(slot[0], entry.seq) != entry.seq
+            if claim.op == "end":
+                before, after = values.pop(object, None), None
+            elif object in values and not is_file:
+                continue
+            else:
+                before, after = values.popitem()[1] if values and snap.is_one(slot[1]) else None, value
+                before, values[object] = None if is_file else before, value
+            # A field that a result shows for the first time was learned, unless the step set out to change it.
+            if before is not None or is_local or (is_news and _acts_on(snap, entry, names.spelling(body["subject"]))):
+                found.append(
+                    Change(numbers[entry.body["action"]], names.spelling(body["subject"]), slot[1], before, after)
+                )
+    return found
+
+
+def _acts_on(snap: Snapshot, result: Entry, subject: names.Scalar) -> bool:
+    action = snap.entry(seq_of(result.body["action"])).body
+    tool = action.get("tool", "")
+    return is_changing(tool) and str(subject) in " ".join(targets(tool, parsed(action.get("input", "")))).split()
+
+
+def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) -> Rows[StaleBelief]:
+    found: Rows[StaleBelief] = Rows((), StaleBelief)
+    for run in audited:
+        entries = runs.seen(snap, run, moment)
+        steps = {step.id: step for step in runs.steps(run, entries)}
+        for action, claim in _reliances(snap, entries, moment):
+            if verdict := _judge(ledger, snap, action, claim, moment.known):
+                found.append(StaleBelief(steps[action.id], claims.claim(snap, claim), *verdict, ()))
+    if found:
+        every, dependents = _all_links(snap, moment)
+        for index, belief in enumerate(found):
+            followed = (every[seq] for seq in reachable([seq_of(belief.step.id)], dependents))
+            found[index] = replace(belief, followed=tuple(sorted(followed, key=lambda step: (step.at, step.number))))
+    return found
+
+
+def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tuple[Entry, Entry]]:
+    """Each action with each claim that it relied on.
+
+    It named the claim; or it passed a value that the run had learned; or it changed a thing on the strength of
+    what it had last seen of it.
+    """
+    by_value: defaultdict[str, dict[Slot, Entry]] = defaultdict(dict)
+    by_subject: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
+    told = list(learned(snap, entries, moment))
+    results = {entry.body.get("action"): said for entry, said in told if entry.op == "observation"}
+    for entry, said in told:
+        if entry.op == "observation":
+            for claim in (claim for claim in said if claim.op == "add"):
+                subject, relation = names.spelling(claim.body["subject"]), claim.body["relation"]
+                by_value[str(names.spelling(claim.body["object"]))][_slot(snap, claim, moment.known)] = claim
+                if snap.is_one(relation):
+                    by_subject[str(subject)][relation] = claim
+            for claim in (claim for claim in said if claim.op == "end"):
+                by_subject[str(names.spelling(claim.body["subject"]))].pop(claim.body["relation"], None)
+        elif entry.op == "action":
+            relied, tool = {claim.seq: claim for claim in said}, entry.body.get("tool", REPLY)
+            given = {text for _, text in fields(entry.body.get("input", ""))} if tool != REPLY else set()
+            given |= {via for _, rule, via in entry.body.get("links", ()) if rule == "value" and tool != REPLY}
+            # A step that sets a slot back to an old value does not mistake it for the present one.
+            given -= {
+                str(names.spelling(c.body["object"])) for c in results.get(entry.id, ()) if _restores(tool, c, by_value)
+            }
+            for value in sorted(given):
+                sources = list(by_value[value].values()) if value in by_value else []
+                telling = is_distinctive(value) or (len(value) > 3 and not re.fullmatch(r"[a-z]+|True|False", value))
+                # Of several slots with this value, one that still has it is reason enough.
+                if telling and not any(_holds(snap, c, entry.body["at"], moment.known) for c in sources[-20:]):
+                    relied |= {claim.seq: claim for claim in sources[-1:]}
+                if is_changing(tool) and value in by_subject:
+                    relied |= {claim.seq: claim for claim in by_subject[value].values()}
+            yield from ((entry, claim) for claim in relied.values())
+
+
+def _restores(tool: str, claim: Entry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
+    earlier = by_value.get(str(names.spelling(claim.body.get("object", ""))), {})
+    slot = (names.entity_id(claim.body["subject"]), claim.body["relation"])
+    return claim.op == "add" and slot in earlier and is_changing(tool)
+
+
+def _held(snap: Snapshot, claim: Entry, valid: int, known: int | None) -> list[facts.Named]:
+    return facts.select(snap, Moment(valid, known), *_slot(snap, claim, known))
+
+
+def _holds(snap: Snapshot, claim: Entry, valid: int, known: int | None) -> bool:
+    object = entities.canonical(snap, claims.said_object(claim), known)
+    return bool(facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), object))
+
+
+def _judge(
+    ledger: Ledger, snap: Snapshot, action: Entry, claim: Entry, known: int | None
+) -> tuple[Literal["outdated", "corrected", "retracted"], tuple[Fact, ...]] | None:
+    """A fact that changed after the step ran was no stale belief: the world moved on."""
+    when = action.body["at"]
+    if _holds(snap, claim, when, known):
+        return None
+    truth = _held(snap, claim, when, known) if snap.is_one(claim.body["relation"]) else []
+    problem: Literal["outdated", "corrected", "retracted"] = "outdated"
+    if claims.retracted_by(snap, claim.seq, known):
+        problem = "retracted"
+    elif _holds(snap, claim, when, action.recorded):
+        problem = "corrected"
+    return problem, tuple(reading.to_facts(ledger, snap, truth, known))
+
+
+def _all_links(snap: Snapshot, moment: Moment) -> tuple[dict[int, Step], dict[int, list[int]]]:
+    """Every step by its place in the log, and what depends directly on each, across runs."""
+    steps, producer, links = {}, dict[str, int](), []
+    for run in runs.visible_runs(snap, moment):
+        entries = runs.seen(snap, run, moment)
+        producer |= {entry.id: seq_of(entry.body["action"]) for entry in entries if "action" in entry.body}
+        for step in runs.steps(run, entries):
+            steps[seq_of(step.id)] = step
+            links += [(link.observation, seq_of(step.id)) for link in step.links]
+    dependents: defaultdict[int, list[int]] = defaultdict(list)
+    for observation, step_seq in links:
+        if observation in producer:
+            dependents[producer[observation]].append(step_seq)
+    return steps, dependents

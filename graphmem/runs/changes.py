@@ -1,0 +1,142 @@
+"""What the steps of a run have changed so far, and so which of them a later step builds on."""
+
+import posixpath
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from graphmem.runs.model import Observation
+from graphmem.runs.tools import testruns
+from graphmem.runs.tools.effects import Effects, same_file
+from graphmem.runs.tools.results import is_id_field, words
+from graphmem.values.lexical import singular
+
+CHANGING = frozenset(
+    """add append approve archive assign attach book buy cancel charge close commit create deactivate activate
+    delete deploy disable edit enable exchange grant insert install lock mark merge modify move patch pay place
+    post publish put refund register reject remove rename reopen replace reschedule reserve reset resolve
+    restart restore return revoke roll rollback save scale schedule send set start stop submit subscribe toggle
+    transfer unassign uninstall unlock unsubscribe update upgrade upload upsert write""".split()
+)
+_LOOKING = frozenset("""get list search find read fetch show check view query describe lookup count""".split())
+_SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
+_MOST_SOURCES = 5
+
+
+def is_changing(tool: str) -> bool:
+    """Whether a tool's name says that it changes something."""
+    return next((word in CHANGING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
+
+
+def is_looking(tool: str) -> bool:
+    return next((word in _LOOKING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
+
+
+def targets(tool: str, arguments: Any) -> list[str]:
+    """The ids in a call that say what it acts on: those that the tool is named for, or else the first."""
+    given = arguments.items() if isinstance(arguments, dict) else ()
+    ids = {n: v for n, v in given if type(v) in (str, int) and (is_id_field(n) or n in ("name", "key", "url"))}
+    named = {singular(word) for word in words(tool)}
+    chosen = [name for name in ids if words(name)[0] in named] or list(ids)[:1]
+    return [
+        f"{words(n)[0]} {ids[n]}" if str(ids[n]).isdigit() and len(str(ids[n])) < 8 else str(ids[n]) for n in chosen
+    ]
+
+
+@dataclass
+class _File:
+    path: str
+    changed_by: Observation | None = None
+    is_own: bool = False  # the run made it
+
+
+class Changes:
+    def __init__(self) -> None:
+        self._files: defaultdict[str, list[_File]] = defaultdict(list)  # by name
+        self._sources: dict[str, _File] = {}  # changed source files that were there before, the latest last
+        self._folders: defaultdict[str, dict[str, _File]] = defaultdict(dict)
+        self._resources: dict[str, Observation] = {}
+        self._packages: dict[str, Observation] = {}
+        self._failing: defaultdict[str, set[str]] = defaultdict(set)  # tests, by the command that ran them
+
+    def used_by(self, tool: str, arguments: Any, effects: Effects) -> Iterator[tuple[Observation, str, str]]:
+        modules = [name.replace(".", "/") + ".py" for name in effects.imports]
+        for path in (*effects.reads, *effects.deletes, *modules):
+            if (file := self._find(path)) and file.changed_by:
+                yield file.changed_by, "file", file.path
+        beside = [posixpath.dirname(path) for path in (*effects.reads, *modules) if effects.runs]  # a script's helpers
+        for folder in [*effects.folders, *(f for f in beside if f and not f.startswith("/") and self._is_own(f))]:
+            for file in list(self._folders.get(folder, {}).values())[-_MOST_SOURCES:]:
+                if file.changed_by:
+                    yield file.changed_by, "file", file.path
+        packages = {name.partition(".")[0] for name in effects.imports} - sys.stdlib_module_names
+        for file in list(self._sources.values())[-_MOST_SOURCES:] if effects.runs else ():
+            loads = effects.is_test or not effects.imports or not packages.isdisjoint(file.path.split("/"))
+            if (
+                file.changed_by
+                and loads
+                and (effects.is_test or not any(same_file(file.path, p) for p in effects.writes))
+            ):
+                yield file.changed_by, "file", file.path
+        for package in sorted(packages | set((effects.runs or "").split()[:3])):
+            if package in self._packages:
+                yield self._packages[package], "resource", package
+        for path in effects.writes:
+            if (made := self._find(posixpath.dirname(path))) and made.changed_by and not self._find(path):
+                yield made.changed_by, "file", made.path
+        for state in effects.needs:
+            if state in self._resources:
+                yield self._resources[state], "resource", state
+        for target in targets(tool, arguments) if not effects.reads and not effects.writes else ():
+            if target in self._resources:
+                yield self._resources[target], "resource", target
+
+    def apply(self, tool: str, arguments: Any, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
+        """Note what a step did. Gives the facts that it makes, as (name, type, status)."""
+        facts = self._tests(effects, result)
+        if result.failed and not (effects.is_compound and result.exit_code is not None):  # else part of it ran
+            return facts
+        for path in effects.reads:
+            if self._find(path) is None and effects.writes.get(path) is None:
+                self._files[posixpath.basename(path)].append(_File(path))
+        for path in (*effects.writes, *effects.deletes):
+            if (file := self._find(path)) is None:
+                self._files[posixpath.basename(path)].append(file := _File(path, is_own=True))
+                status = "created"
+            else:
+                status = "restored" if path in effects.restores else "modified"
+            file.changed_by, status = result, "deleted" if path in effects.deletes else status
+            self._folders[posixpath.dirname(path)][file.path] = file
+            self._sources.pop(file.path, None)
+            if not file.is_own and status != "deleted" and _SOURCE.search(path):
+                self._sources[file.path] = file
+            facts.append((file.path, "file", status))
+        self._resources |= dict.fromkeys(effects.sets, result)
+        self._packages |= dict.fromkeys(effects.installs, result)
+        if is_changing(tool) and not effects.writes:
+            self._resources |= dict.fromkeys(targets(tool, arguments), result)
+        return facts
+
+    def _tests(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
+        if (
+            not effects.is_test
+            or not effects.runs
+            or (passed := testruns.outcome(result.text, result.exit_code)) is None
+        ):
+            return []
+        tests, failing = testruns.named(result.text), self._failing[effects.runs]
+        tests = dict.fromkeys(sorted(failing) if passed else (), True) | tests  # a quiet run names only its failures
+        self._failing[effects.runs] = {name for name in failing | tests.keys() if not tests.get(name)}
+        return [(name, "test", "passing" if ok else "failing") for name, ok in {effects.runs: passed, **tests}.items()]
+
+    def _is_own(self, folder: str) -> bool:
+        return (found := self._find(folder)) is not None and found.is_own
+
+    def _find(self, path: str) -> _File | None:
+        return next(
+            (file for file in self._files.get(posixpath.basename(path), [])[:-51:-1] if same_file(file.path, path)),
+            None,
+        )

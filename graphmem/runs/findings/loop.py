@@ -1,0 +1,25 @@
+"""The same step, or the same few, three times or more with the same results."""
+
+from collections.abc import Iterator
+
+from graphmem.runs.story import Story
+
+_LONGEST = 4
+_ROUNDS = 3
+
+
+def find(story: Story) -> Iterator[tuple[list[int], str]]:
+    steps = story.calls if len(story.calls) >= len(story.steps) / 4 else story.steps  # a team may only talk
+    marks = [hash((step.agent, step.tool, step.input.strip(), step.result)) for step in steps]
+    start = 0
+    while start < len(steps):
+        for length in range(1, _LONGEST + 1):
+            end = start + length
+            while end < len(steps) and marks[end] == marks[end - length]:
+                end += 1
+            if (rounds := (end - start) // length) >= _ROUNDS:
+                what = " then ".join(step.tool for step in steps[start : start + length])
+                yield [step.number for step in steps[start:end]], f"{what} ran {rounds} times over, to the same result"
+                start = end - 1
+                break
+        start += 1

@@ -1,0 +1,42 @@
+"""State that went back to what it had been: a value, a test, or a file."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from graphmem.runs.story import Story
+from graphmem.runs.tools.effects import same_file
+from graphmem.values.records import Change
+
+
+def find(story: Story) -> Iterator[tuple[list[int], str]]:
+    last: dict[object, Change] = {}
+    returned: defaultdict[tuple[int, int], list[Change]] = defaultdict(list)
+    for change in story.changes:
+        earlier = last.get(slot := (change.subject, change.relation))
+        if earlier and earlier.before is not None and change.after == earlier.before:
+            returned[earlier.step, change.step].append(earlier)
+        last[slot] = change
+    for steps, (first, *others) in returned.items():
+        also = f", as did {len(others)} more" * bool(others)
+        yield (
+            [*steps],
+            f"{first.subject} {first.relation} went from {first.before} to {first.after or 'none'} and back{also}",
+        )
+    yield from _files(story)
+
+
+def _files(story: Story) -> Iterator[tuple[list[int], str]]:
+    changed: dict[str, int] = {}
+    contents: dict[tuple[str, str], int] = {}
+    for step in (step for step in story.calls if step.status != "error" or story.effects[step.number].is_compound):
+        effects = story.effects[step.number]
+        for path, content in effects.writes.items():
+            if path in effects.restores:
+                if known := next((other for other in changed if same_file(other, path)), None):
+                    yield [changed.pop(known), step.number], f"the changes to {path} were thrown away"
+                continue
+            if content and (first := contents.get((path, content))) and changed.get(path, first) != first:
+                yield [changed[path], step.number], f"{path} was written back to what step {first} had put there"
+            changed[path] = step.number
+            if content:
+                contents[path, content] = step.number

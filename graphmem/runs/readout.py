@@ -1,0 +1,54 @@
+"""Facts with their evidence and chains: found in Cypher, then filled in from the ledger."""
+
+from collections import defaultdict
+from typing import Any
+
+from graphmem.facts import reading
+from graphmem.graph.cypher import execution, named
+from graphmem.graph.projection import Projection
+from graphmem.ledger import claims, facts, runs
+from graphmem.ledger.log import Moment, Snapshot, seq_of
+from graphmem.ledger.projection import entity_node
+from graphmem.ledger.transaction import Ledger
+from graphmem.values.records import Observation, Readout, Step
+from graphmem.values.rows import Rows
+
+
+def read_out(
+    ledger: Ledger, graph: Projection, moment: Moment, subjects: list[int | None], relation: str | None
+) -> Rows[Readout]:
+    found: Rows[Readout] = Rows((), Readout)
+    for subject in subjects:
+        given = {"subject": None if subject is None else entity_node(subject), "relation": relation}
+        text = named.get("facts_with_chains").without({name for name, value in given.items() if value is None})
+        with graph.current() as current:  # one snapshot for both halves, whatever is written meanwhile
+            rows = execution.execute(current, text, given, moment.valid, None, None)
+            snap = current.snapshot
+            by_fact: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+            for row in rows:
+                by_fact[row["id"]].append(row)
+            held = reading.in_order(facts.select(snap, moment, subject, relation))
+            steps = _Steps(snap, moment)
+            for fact in reading.to_facts(ledger, snap, held, moment.known):
+                stated = (
+                    claims.observation(snap, snap.find(id, "observation"))
+                    for id in set(by_fact[fact.id][0]["evidence"])
+                )
+                evidence = sorted(stated, key=lambda seen: (seen.observed_at, seen.recorded_at, len(seen.id), seen.id))
+                actions = dict.fromkeys(row["action"] for row in by_fact[fact.id] if row["action"])
+                found.append(Readout(fact, Rows(evidence, Observation), Rows(map(steps.get, actions), Step)))
+    return found
+
+
+class _Steps:
+    """Loads each run once, however many chains pass through it."""
+
+    def __init__(self, snap: Snapshot, moment: Moment) -> None:
+        self._snap, self._moment = snap, Moment(None, moment.known)
+        self._loaded: dict[str, Step] = {}
+
+    def get(self, action: str) -> Step:
+        if action not in self._loaded:
+            run = self._snap.entry(seq_of(self._snap.entry(seq_of(action)).body["run"]))
+            self._loaded |= {step.id: step for step in runs.steps(run, runs.seen(self._snap, run, self._moment))}
+        return self._loaded[action]

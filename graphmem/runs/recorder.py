@@ -1,0 +1,297 @@
+"""Records a run from inside the agent, one durable step at a time."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from numbers import Real
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from graphmem.facts import door, receipts
+from graphmem.identity import resolve
+from graphmem.ledger import bodies, claims, facts, keys, lessons, retries, runs
+from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.projection import number_of
+from graphmem.ledger.transaction import Ledger, Transaction
+from graphmem.runs import storing
+from graphmem.runs.model import Action, Observation, Run, as_text, outcome_of
+from graphmem.runs.trajectory import insight
+from graphmem.values import limits, names, times
+from graphmem.values.errors import InputError, NotFoundError, StoreError, quoted
+from graphmem.values.names import Scalar
+from graphmem.values.records import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
+from graphmem.values.rows import Rows
+from graphmem.values.statement import Statement
+from graphmem.values.times import When
+
+T = TypeVar("T")
+RECENT = 50  # steps
+
+
+class Recorder:
+    """Get one from `Memory.record`. Leaving its `with` block by an exception makes the outcome "failure"."""
+
+    def __init__(self, ledger: Ledger, run: Entry, agent: str | None) -> None:
+        self._ledger, self._agent, self._run, self._lock = ledger, agent, Run("recorded"), threading.Lock()
+        self._writer, self._last, self._head = storing.RunWriter(run), run, 0
+        self._actions: dict[str, Action] = {}
+        self._results: dict[int, Entry] = {}
+        self._finished = False
+        self._recent: deque[Step] = deque(maxlen=RECENT)
+        self._state: dict[Scalar, dict[str, Any]] = {}
+
+    @classmethod
+    def _start(cls, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool, **about: Any) -> Self:
+        task = limits.checked(task, "task", limits.TEXT)
+        with ledger.write() as tx:
+            if id is not None and runs.id_is_taken(tx, limits.checked(id, "id", 500)):
+                raise InputError(f"there is a trajectory {quoted(id)} already; resume it, or give another id")
+            run = storing.start(tx, id, tx.moments(1), isolate, task=task, format="recorded", **about)
+            recorder = cls(ledger, run, agent)
+            recorder.message(task)
+        return recorder
+
+    @classmethod
+    def _resume(cls, ledger: Ledger, id: str, agent: str | None) -> Self:
+        with ledger.read() as snap:
+            if not (found := runs.visible_runs(snap, Moment(), limits.checked(id, "id"))):
+                raise NotFoundError(f"there is no trajectory {quoted(id)}")
+            recorder = cls(ledger, found[0], agent)
+            recorder._catch_up(snap)
+        return recorder
+
+    @property
+    def id(self) -> str:
+        return self._writer.run.public_id
+
+    @property
+    def task(self) -> str | None:
+        return self._writer.run.body.get("task")
+
+    @property
+    def recent(self) -> Rows[Step]:
+        """The last 50 steps, oldest first. Like `state`, it is held in memory, and reads nothing."""
+        return Rows(self._recent.copy(), Step)
+
+    @property
+    def state(self) -> dict[Scalar, dict[str, Any]]:
+        """What this run's results last said of each thing: `run.state["order-7"]["status"]`."""
+        return {subject: slots.copy() for subject, slots in self._state.copy().items()}
+
+    def step(
+        self,
+        tool: str,
+        input: Any = "",
+        result: Any = "",
+        *,
+        failed: bool | None = None,
+        exit_code: int | None = None,
+        causes: Iterable[int | Step | str] = (),
+        used: Iterable[Fact | Claim | Receipt | str] = (),
+        thought: str | None = None,
+        strategy: str | None = None,
+        agent: str | None = None,
+        id: str | None = None,
+    ) -> Step:
+        """Record an action and its result. Both may be text, or anything that JSON can hold.
+
+        Links are inferred as for a file. `causes` adds steps, of this run by number or of any run, and
+        observations by id. `used` names the facts or claims that the step relied on. Unless `failed` says, the
+        exit code or the text decides; an exception given as the result is a failure. With an `id` of your own, a
+        retried call is stored once. `strategy` names the approach that the step is part of.
+        """
+        strategy = None if strategy is None else limits.checked(strategy, "strategy")
+        if not limits.checked(tool, "tool", 200).strip():
+            raise InputError("tool is empty")
+        if isinstance(result, BaseException):
+            result, failed = f"{type(result).__name__}: {result}", True
+
+        def write(tx: Transaction) -> Step:
+            earlier, key, ref = retries.find(tx, id, keys.step_content(self.id, tool, as_text(input), as_text(result)))
+            if earlier is not None:
+                run = self._writer.run
+                return runs.steps(run, runs.seen(tx, run, Moment()))[int(earlier.body["number"]) - 1]
+            named = [
+                *(self._cause(tx, cause) for cause in _several(causes)),
+                *(_belief(tx, each) for each in _several(used)),
+            ]
+            details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
+            action = self._run.call(tool, input, **details, named_causes=named)
+            observation = self._run.result(action, result, failed, exit_code)
+            entries = [self._write(tx, action, key, ref), self._write(tx, observation)]
+            self._results[self._writer.steps] = entries[1]
+            return self._keep(entries)
+
+        return self._transact(write)
+
+    def reply(self, /, text: str, **details: Any) -> Step:
+        """Record what the agent said. It takes `causes`, `used`, `thought`, `strategy` and `agent`, as `step` does."""
+
+        def write(tx: Transaction) -> Step:
+            named = [self._cause(tx, cause) for cause in _several(details.pop("causes", ()))]
+            named += [_belief(tx, each) for each in _several(details.pop("used", ()))]
+            action = self._run.reply(text, **{"agent": self._agent, **details}, named_causes=named)
+            return self._keep([self._write(tx, action)])
+
+        return self._transact(write)
+
+    def message(self, text: str, *, speaker: str = "user") -> Receipt:
+        """Record what was said to the agent. If its last step was a reply, this is that step's result."""
+
+        def write(tx: Transaction) -> Receipt:
+            said = self._run.message(
+                limits.checked(text, "text", limits.TEXT), limits.checked(speaker, "speaker"), self._agent
+            )
+            entry = self._write(tx, said)
+            if said.action:
+                self._results[self._writer.numbers[entry.id]] = entry
+                answered: dict[str, Any] = {"result": said.text, "observation": entry.id}
+                steps = (replace(s, **answered) if s.id == entry.body["action"] else s for s in self._recent)
+                self._recent = deque(steps, RECENT)
+            return receipts.bare(entry)
+
+        return self._transact(write)
+
+    def add(self, subject: Mention, relation: str, object: Mention, *, valid_from: When | None = None) -> Receipt:
+        """Claim what the latest result shows, so that the fact has that step's chain."""
+
+        def append(tx: Transaction) -> Entry:
+            if not self._results:
+                raise InputError("no step has a result yet; for a claim of its own, use Memory.add")
+            result, start = self._results[max(self._results)], times.period(valid_from, "valid_from")
+            subject_here, object_here = (resolve.in_run(tx, end, self._writer.run.id) for end in (subject, object))
+            said = Statement("add", subject_here, names.relation_name(relation), object_here, start)
+            claim = door.claim(tx, said._replace(observed=result.body["observed_at"], observation=result.id))
+            slots = self._state.setdefault(names.spelling(claim.body["subject"]), {})
+            slots[said.relation] = names.spelling(claim.body["object"])
+            return claim
+
+        return self._transact(lambda _: receipts.write(self._ledger, append))
+
+    def insight(self, text: str, *, confidence: float | None = None) -> Insight:
+        """Note something for later runs. It is linked to the latest step, and falls if that is taken back."""
+        if not limits.checked(text, "text").strip():
+            raise InputError("text is empty")
+        body = bodies.Lesson(kind="insight", text=text, trajectory=self._writer.run.seq)
+        if confidence is not None:
+            body["confidence"] = limits.fraction(confidence, "confidence")
+
+        def write(tx: Transaction) -> Insight:
+            body["steps"] = [seq_of(self._recent[-1].id)] if self._recent else []
+            key = tx.keys.insight(body["trajectory"], text, body.get("confidence"))  # said again, it is the same one
+            same = [e for e in tx.by_key(key) if lessons.standing(tx, Moment(), id=e.id)]
+            return insight(same[0] if same else tx.append("lesson", body, key), self.id)
+
+        return self._transact(write)
+
+    def finish(self, outcome: str | None = None, *, reward: float | None = None) -> None:
+        """Say how the run went, such as "success" or "failure". A reward alone is a success from 1 up."""
+        if reward is not None and not (isinstance(reward, Real) and abs(reward) < 1e18):
+            raise InputError(f"reward must be a finite number, not {quoted(reward)}")
+        if outcome is not None and outcome_of(limits.checked(outcome, "outcome")) != self._run.outcome:
+            self._run.reward = None  # it was that of another outcome
+        self._run.describe(
+            {"outcome": outcome and limits.checked(outcome, "outcome"), "reward": reward and float(reward)}
+        )
+        self._transact(
+            lambda tx: storing.conclude(tx, self._writer.run, tx.moments(1), self._run.outcome, self._run.reward)
+        )
+        self._finished = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if error is not None and not self._finished and not isinstance(error, StoreError):
+            self.finish("failure")
+
+    def _transact(self, write: Callable[[Transaction], T]) -> T:
+        with self._ledger.write() as tx, self._lock:
+            if not self._is_intact():
+                raise StoreError(f"the last step of {self.id!r} was rolled back; record a new run")
+            if claims.hidden_part(tx, self._writer.run.seq) == "whole":
+                raise NotFoundError(f"{self.id!r} has been forgotten or erased")
+            try:
+                if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
+                    self._catch_up(tx)
+                return write(tx)
+            finally:
+                self._head = tx.head.seq
+                self._run.events.clear()
+
+    def _is_intact(self) -> bool:
+        with self._ledger.read() as snap:
+            return [entry.id for entry in snap.entries(self._last.seq - 1, self._last.seq)] == [self._last.id]
+
+    def _catch_up(self, snap: Snapshot) -> None:
+        """Take in the events that were recorded elsewhere, so that new steps can link to them."""
+        for entry in runs.seen(snap, self._writer.run, Moment(), after=self._last.seq):
+            body, event = entry.body, None
+            if entry.op == "action":
+                said, agent = body.get("input", ""), body.get("agent")
+                is_reply = body.get("tool") == REPLY
+                event = self._run.reply(said, agent=agent) if is_reply else self._run.call(body.get("tool"), said)
+                self._actions[entry.id] = event
+            elif entry.op == "observation":
+                action, failed = self._actions.get(body.get("action", "")), body.get("status") == "error"
+                heard = Observation(body.get("text", ""), action, body.get("speaker"), failed, body.get("exit_code"))
+                heard.delegates = body["kind"] == "delegation"
+                self._run.answered(action)
+                self._writer.recall(heard, entry)
+                self._see()
+                if action is not None and not heard.delegates:
+                    self._results[self._writer.numbers[entry.id]] = entry
+            if event is not None:
+                self._writer.recall(event, entry)
+            self._last = entry
+        self._run.events.clear()
+        self._recent = deque(runs.steps(self._writer.run, runs.seen(snap, self._writer.run, Moment())), RECENT)
+
+    def _keep(self, entries: list[Entry]) -> Step:
+        self._recent.append(step := runs.steps(self._writer.run, entries, self._writer.numbers)[0])
+        return step
+
+    def _see(self) -> None:
+        for field in self._writer.fields:
+            slots, values = self._state.setdefault(names.spelling(field.subject), {}), field.objects
+            if values:
+                slots[field.relation] = [*map(names.spelling, values)] if field.is_list else names.spelling(values[-1])
+            else:
+                slots.pop(field.relation, None)
+
+    def _write(self, tx: Transaction, event: Action | Observation, *key_and_ref: int | None) -> Entry:
+        self._last = self._writer.write(tx, event, tx.moments(1), *key_and_ref)
+        if isinstance(event, Action):
+            self._actions[self._last.id] = event
+        else:
+            self._see()
+        return self._last
+
+    def _cause(self, tx: Transaction, cause: object) -> tuple[str, str, str]:
+        if type(cause) is int or (isinstance(cause, Step) and cause.trajectory == self.id):
+            result = self._results.get(cause.number if isinstance(cause, Step) else int(cause))
+        else:
+            id = cause.observation if isinstance(cause, Step) else getattr(cause, "id", cause)
+            result = tx.find(limits.checked(id, "a cause")) if id else None
+        if not result or (result.op != "observation" and result.op not in CLAIMS):
+            raise InputError(
+                f"{quoted(cause)} cannot be a cause: it is no earlier step with a result, nor an observation"
+            )
+        return claims.source_of(tx, result).id, "explicit", "named by the agent"
+
+
+def _several(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _belief(tx: Transaction, used: object) -> tuple[str, str, str]:
+    """A fact is remembered by its latest claim, since its own id would tell its content after erasure."""
+    if isinstance(used, Fact):
+        # It may have been withdrawn since it was read, which is just what the audit is for.
+        stating = facts.evidence(tx, number_of(used.id), tx.head.recorded)
+        used = tx.entry(stating[-1]).id if stating else next(reversed(used.claims), used)
+    claim = tx.find(limits.checked(getattr(used, "id", used), "a used fact"))
+    if claim.op != "add":
+        raise InputError(f"used takes facts and claims, and {claim.id} is neither")
+    return claims.source_of(tx, claim).id, "belief", claim.id

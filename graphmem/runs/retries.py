@@ -1,0 +1,99 @@
+"""Which failure a step tries again, or tries to mend."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from graphmem.runs.tools.effects import Effects
+from graphmem.values.records import REPLY
+
+_ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "should", "there", "which", "python"}
+_QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")
+_LOST = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
+_PATIENCE = 12  # steps after which a failure counts as abandoned
+
+
+@dataclass(eq=False)
+class Attempt:
+    """As much of a step as is needed to compare it with another."""
+
+    number: int
+    tool: str
+    input: str
+    effects: Effects
+    values: frozenset[str]  # its whole arguments
+    sources: frozenset[object] = frozenset()  # where those came from
+    error: str = ""
+    mended: set[str] = field(default_factory=set)
+
+
+def is_harmless(input: str, output: str, exit_code: int | None) -> bool:
+    """grep and its kind exit with 1 to say "none", which is an answer."""
+    return (
+        exit_code == 1
+        and not output.strip()
+        and re.search(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b", input) is not None
+    )
+
+
+def retries(failed: Attempt, step: Attempt) -> bool:
+    from rapidfuzz import fuzz
+
+    a, b, gap = failed.effects, step.effects, step.number - failed.number
+    if step.tool == REPLY or gap > _PATIENCE:
+        return False
+    if a.runs and b.runs and a.runs != "code":
+        return (
+            a.runs == b.runs or (a.is_test and b.is_test and gap <= 3) or (gap == 1 and fuzz.ratio(a.runs, b.runs) > 60)
+        )
+    if a.writes and b.writes and not a.runs:
+        return not {*map(posixpath.basename, a.writes)}.isdisjoint(map(posixpath.basename, b.writes))
+    if step.tool != failed.tool or a.is_shell != b.is_shell:
+        return (
+            gap == 1
+            and bool(failed.values)
+            and step.tool.partition("_")[0] == failed.tool.partition("_")[0]
+            and not step.sources & failed.sources
+        )
+    if step.input == failed.input:
+        return True
+    if a.is_shell or a.runs or not failed.values:
+        same_quote = not set(_QUOTED.findall(failed.input[:500])).isdisjoint(_QUOTED.findall(step.input[:500]))
+        return gap <= 2 and (fuzz.ratio(failed.input[:2000], step.input[:2000]) >= 65 or same_quote)
+    # The next id from the same list is the next item of work, and no second try.
+    shared = len(failed.values & step.values)
+    return 2 * shared >= len(failed.values) or (gap <= 2 and not step.sources & failed.sources)
+
+
+def repairs(failed: Attempt, step: Attempt) -> Iterator[str]:
+    """The files and packages that a step changes, and that the failure involved."""
+    if step.number - failed.number <= _PATIENCE // 2:
+        involved = f"{failed.error} {' '.join(failed.effects.reads)}"
+        for changed in (*step.effects.writes, *step.effects.installs):
+            name = posixpath.basename(changed)
+            named = len(name) > 2 and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", involved)
+            if name not in failed.mended and (
+                named or (changed in step.effects.installs and step.number - failed.number <= 2)
+            ):
+                failed.mended.add(name)
+                yield changed
+
+
+def reacts(failed: Attempt, step: Attempt) -> str | None:
+    """What a step takes up from the error: a file that it names, or straight after it, any telling word."""
+    if step.number - failed.number <= _PATIENCE // 2 and not failed.mended:
+        for path in step.effects.reads:
+            if len(path) > 5 and path in failed.error and path not in failed.input:
+                failed.mended.add(path)
+                return path
+    if step.number != failed.number + 1:
+        return None
+    if (
+        step.effects.is_shell
+        and re.search(r"\b(?:pwd|ls|find)\b", step.input[:200])
+        and _LOST.search(failed.error[:500])
+    ):
+        return "looks for the path"
+    blamed = set(re.findall(r"[^\W\d]\w{4,}", failed.error[-300:].lower())) - _ERROR_WORDS
+    return next((word for word in re.findall(r"\w+", step.input[:1000]) if word.lower() in blamed), None)

@@ -1,0 +1,234 @@
+"""Writes a run to the log: its steps, their links, and the facts that their results state."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any
+
+from graphmem.facts import door, relations
+from graphmem.identity import resolve
+from graphmem.ledger import bodies, claims, entities, facts, runs
+from graphmem.ledger.log import LATEST, Entry, Moment, is_entry_id, seq_of
+from graphmem.ledger.transaction import Transaction
+from graphmem.runs.links import Linker
+from graphmem.runs.model import Action, Observation, Run, parsed
+from graphmem.runs.tools.results import Field, ResultReader
+from graphmem.values import names, times
+from graphmem.values.errors import InputError
+from graphmem.values.names import Term
+from graphmem.values.records import REPLY
+from graphmem.values.statement import Logged, Reported, Statement
+
+Event = Action | Observation
+
+
+def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | None = None, **about: Any) -> Entry:
+    """Log a new run. An id that is taken gets a suffix."""
+    body = bodies.Run(at=at) | _given(about | {"isolated": isolate or None})
+    if id is not None:
+        id = id[:500] + "~1" * is_entry_id(id)
+        number = 1
+        while runs.id_is_taken(tx, f"{id}~{number}" if number > 1 else id):
+            number += 1 + number // 50  # so that thousands of namesakes stay cheap
+        body["id"] = f"{id}~{number}" if number > 1 else id
+    return tx.append("run", body, key)
+
+
+def conclude(tx: Transaction, run: Entry, at: int, outcome: str | None, reward: float | None) -> None:
+    earlier = runs.run_entries(tx, run.seq, "outcome")
+    stated = _given({"outcome": outcome, "reward": reward})
+    if stated and not (earlier and stated.items() <= earlier[-1].body.items()) and not run.body.get("erased"):
+        tx.append("outcome", bodies.Outcome(run=run.id, at=at) | stated)
+
+
+class RunWriter:
+    """Takes the events of one run in order, over any number of transactions."""
+
+    def __init__(self, run: Entry[bodies.Run], is_chat: bool = False) -> None:
+        self._extracts = is_chat and not run.body.get("isolated")  # then what the user says goes to the extractor
+        self.run, self.steps, self.claims = run, 0, 0
+        self.ids: dict[Event, str] = {}
+        self.numbers: dict[str, int] = {}  # the step of each action and of each result, by id
+        self.fields: list[Field] = []  # what the latest observation stated
+        self._previous: str | None = None
+        self._linker = Linker()
+        self._results = ResultReader(run.id if run.body.get("isolated") else None)
+
+    def recall(self, event: Event, stored: Entry | None) -> None:
+        """Catch up with an event that is in the log already, or that is never stored."""
+        if isinstance(event, Action):
+            self._linker.link(event)
+        else:
+            self._fields(event)
+        if stored is not None:
+            self._note(event, stored)
+
+    def write(self, tx: Transaction, event: Event, at: int, key: int | None = None, ref: int | None = None) -> Entry:
+        if isinstance(event, Action):
+            entry = tx.append("action", self._action(event, at), key, ref)
+        else:
+            fields = self._fields(event)
+            entry = tx.append("observation", self._observation(event, at), key)
+            if fields:
+                for field in [*fields, *_emptied(tx, fields, at)]:
+                    self._state(tx, field, entry)
+                tx.flush()
+        self._note(event, entry)
+        return entry
+
+    def _note(self, event: Event, entry: Entry) -> None:
+        self.ids[event] = entry.id
+        if isinstance(event, Action):
+            self.steps, self._previous = self.steps + 1, entry.id
+            self.numbers[entry.id] = self.steps
+        elif event.action:
+            self.numbers[entry.id] = self.numbers[self.ids[event.action]]
+
+    def _action(self, action: Action, at: int) -> bodies.Action:
+        causes, unsourced = self._linker.link(action)
+        inferred = [(self.ids[source], rule, via) for source, rule, via in causes if source in self.ids]
+        named = {source for source, _, _ in action.named_causes}
+        links = [
+            [s, rule, via[:200]]
+            for s, rule, via in [*action.named_causes, *(link for link in inferred if link[0] not in named)]
+        ]
+        details = ("agent", "thought", "strategy", "source_index", "source_step")
+        optional = {name: getattr(action, name) for name in details}
+        optional |= {"previous": self._previous, "links": links or None, "unsourced": unsourced or None}
+        body = bodies.Action(run=self.run.id, number=self.steps + 1, at=at, tool=action.tool, input=action.input)
+        if action.tool == REPLY:  # saying something needs no answer to succeed
+            body["status"] = "ok"
+        body.update(_given(optional))
+        return body
+
+    def _observation(self, observation: Observation, at: int) -> bodies.Observation:
+        is_own = observation.action is not None and observation.action.agent == observation.speaker
+        body = bodies.Observation(run=self.run.id, kind=observation.kind, text=observation.text, observed_at=at)
+        body["status"] = "error" if observation.failed else "ok"
+        if observation.action:
+            body["action"] = self.ids[observation.action]
+        if self._extracts and observation.kind == "message" and not is_own:
+            body["told"] = True
+        body.update(_given({"speaker": observation.speaker, "exit_code": observation.exit_code}))
+        return body
+
+    def _fields(self, observation: Observation) -> list[Field]:
+        """What an observation states. Files and tests belong to the run's own sandbox."""
+        found = [
+            Field(_local(name, type, self.run.id), "status", [{"value": status}], False)
+            for name, type, status in self._linker.see(observation)
+        ]
+        action = observation.action
+        if action and not observation.failed and not observation.speaker and (result := parsed(observation.text)):
+            found += self._results.read(action.tool, parsed(action.input), result)
+        self.fields = found
+        return found
+
+    def _state(self, tx: Transaction, field: Field, observation: Entry) -> None:
+        """Claim what a result reports of one slot, and end what it no longer reports."""
+        relation, at = field.relation, observation.body["observed_at"]
+        if field.is_list and field.objects:
+            relations.define_if_new(tx, relation)
+        if field.is_list and tx.is_one(relation):
+            relation += "_list"
+        said = Statement("add", Reported(field.subject), relation, None, observed=at, observation=observation.id)
+        said = said._replace(cardinality=None if field.is_list else "one")
+        added = [door.claim(tx, said._replace(object=Reported(term))).body["object"] for term in field.objects]
+        self.claims += len(added)
+        if not added or not tx.is_one(relation):
+            subject = resolve.to_write(tx, said.subject, "subject")
+            for gone in _dropped(tx, subject, relation, added, at, field.is_list):
+                door.claim(tx, said._replace(op="end", object=Logged(gone), cardinality=None))
+                self.claims += 1
+
+
+def _local(name: str, type: str, run: str) -> Term:
+    name = name[:500].strip() or "."
+    return {"name": name, "type": type, "scope": run, **({} if names.is_identifier(name) else {"exact": True})}
+
+
+def _emptied(tx: Transaction, fields: list[Field], at: int) -> Iterator[Field]:
+    """When `hold` becomes null, so does `hold_reason`."""
+    reported = {(names.entity_id(field.subject), field.relation) for field in fields}
+    for field in (field for field in fields if not field.objects):
+        subject = names.entity_id(field.subject)
+        held = {fact.version.relation for fact in facts.select(tx, Moment(at), entities.canonical(tx, subject))}
+        for relation in sorted(held):
+            if relation.startswith(field.relation + "_") and (subject, relation) not in reported:
+                yield Field(field.subject, relation, [], not tx.is_one(relation))
+
+
+def _dropped(tx: Transaction, subject: Term, relation: str, objects: list[Term], at: int, is_list: bool) -> list[Term]:
+    """The values of a slot that a result leaves out. A list speaks only for what earlier results put there."""
+    kept = {entities.canonical(tx, names.entity_id(term)) for term in objects}
+    dropped = []
+    for fact in facts.select(tx, Moment(at), entities.canonical(tx, names.entity_id(subject)), relation):
+        if fact.version.object not in kept:
+            claim = tx.entry(facts.evidence(tx, fact.version.id, LATEST)[-1])
+            if "observation" in claim.body or not is_list:
+                dropped.append(claim.body["object"])
+    return dropped
+
+
+def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> tuple[Entry, int, int]:
+    """Store a run that was read from a file, or the part of it that is new.
+
+    Each event's key hashes all the events up to it, so a run that has grown is known by its beginning.
+    `ordinal` tells apart the runs of one file that begin alike. Gives the run, its new steps and claims.
+    """
+    events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
+    keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]
+    for event in events:
+        content = (event.tool, event.input) if isinstance(event, Action) else event.text
+        keys.append(tx.keys.event(keys[-1], event.at, content))
+    entry, stored = _stored_part(tx, keys)
+    fresh = len(events) - len(stored)
+    moments = _moments(tx, events, fresh)
+    if entry is None:
+        about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
+        entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
+    elif not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq):
+        conclude(tx, entry, moments[-1], run.outcome, run.reward)
+        return entry, 0, 0
+    writing, known = RunWriter(entry, run.is_chat), dict(zip(events, stored, strict=False))
+    new = dict(zip(events[len(stored) :], zip(moments, keys[len(stored) + 1 :], strict=False), strict=True))
+    for event in run.events:
+        if event in new:
+            writing.write(tx, event, *new[event])
+        else:
+            writing.recall(event, known.get(event))
+    conclude(tx, entry, moments[-1], run.outcome, run.reward)
+    return entry, sum(isinstance(event, Action) for event in new), writing.claims
+
+
+def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[Entry]]:
+    """The stored run that this one repeats or continues, and its events."""
+    tx.spill_log()
+    matched = bisect_left(keys, True, key=lambda key: not tx.by_key(key))
+    if matched == len(keys) == 1:
+        return tx.by_key(keys[0])[0], []
+    for last in tx.by_key(keys[matched - 1]) if matched > 1 else ():
+        run = seq_of(last.body["run"])
+        if matched == len(keys) or runs.last_event(tx, run) == last.seq:
+            events = [entry for entry in runs.run_entries(tx, run) if entry.op != "outcome"]
+            return tx.entry(run), events[: matched - 1]
+    return None, []
+
+
+def _moments(tx: Transaction, events: list[Event], count: int) -> list[int]:
+    """Rising times for the last `count` events, at least one. Ties would let one state hide another."""
+    count = max(count, 1)
+    stamps = [(index, event.at) for index, event in enumerate(events) if event.at is not None]
+    if not stamps:
+        first = tx.moments(count)
+        return list(range(first, first + count))
+    found = [stamps[0][1] - stamps[0][0] - 1]
+    for event in events:
+        found.append(max(found[-1] + 1, found[-1] if event.at is None else event.at))
+    if found[-1] > times.LAST:
+        raise InputError("the run's timestamps go past the year 9999")
+    return found[-count:]
+
+
+def _given(fields: dict[str, Any]) -> Any:
+    """A body leaves out what is not set."""
+    return {name: value for name, value in fields.items() if value is not None}

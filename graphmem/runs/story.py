@@ -1,0 +1,81 @@
+"""A run as its analyses see it: plain records, with nothing left to fetch."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from graphmem.runs.model import as_text, parsed
+from graphmem.runs.retries import is_harmless
+from graphmem.runs.tools.effects import Effects, Sandbox
+from graphmem.values.records import REPLY, Change, StaleBelief, Step
+from graphmem.values.rows import shorten
+
+MUSING = {REPLY, "think", "thought", "todowrite"}
+_SAYING = ("error", "errors", "stderr", "message", "detail", "output")
+_TAG = re.compile(r"\s*</?\w+>\s*")
+_RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
+_COMPLAINT = re.compile(
+    r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|invalid|cannot|unable|denied|no such|no module|not found|timed out)\b"
+)
+
+
+@dataclass(frozen=True)
+class Story:
+    steps: list[Step]
+    changes: list[Change] = field(default_factory=list)
+    stale: list[StaleBelief] = field(default_factory=list)
+
+    @cached_property
+    def calls(self) -> list[Step]:
+        """The steps that act, as opposed to talk or think."""
+        return [step for step in self.steps if step.tool.lower() not in MUSING]
+
+    @cached_property
+    def effects(self) -> dict[int, Effects]:
+        sandbox = Sandbox()
+        return {step.number: sandbox.effects(step.tool, step.input, parsed(step.input)) for step in self.calls}
+
+    @cached_property
+    def errors(self) -> list[Step]:
+        return [s for s in self.calls if s.status == "error" and not is_harmless(s.input, s.result or "", s.exit_code)]
+
+    @cached_property
+    def causes(self) -> dict[int, list[int]]:
+        return {step.number: [link.step for link in step.links if link.step] for step in self.steps}
+
+    @cached_property
+    def dependents(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {number: [] for number in self.causes}
+        for number, causes in self.causes.items():
+            for cause in causes:
+                found[cause].append(number)
+        return found
+
+    def step(self, number: int) -> Step:
+        return self.steps[number - 1]
+
+    def followers(self, step: Step, *rules: str) -> list[Step]:
+        """The steps that are linked to this one directly, by one of the rules."""
+        later = map(self.step, self.dependents[step.number])
+        return [other for other in later if any(k.step == step.number and k.rule in rules for k in other.links)]
+
+
+def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:
+    found, stack = set[int](), list(starts)
+    while stack:
+        for other in edges.get(stack.pop(), ()):
+            if other not in found:
+                found.add(other)
+                stack.append(other)
+    return found
+
+
+def gist(text: str | None, width: int = 100) -> str:
+    """The line of a result that says most about a failure: the last exception, or the first line that complains."""
+    text = (text or "")[:20_000] + (text or "")[20_000:][-20_000:]
+    while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _SAYING), None)):
+        text = as_text(value[field])
+    lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line) and not _TAG.fullmatch(line)] or [""]
+    raised = [found[1] for line in lines if (found := _RAISED.match(line))]
+    return shorten(raised[-1] if raised else next(filter(_COMPLAINT.search, lines), lines[0]), width)

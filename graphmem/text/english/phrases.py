@@ -1,0 +1,264 @@
+"""Noun phrases: where one ends, whom it is about, and whether it is a value of some kind."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from graphmem.text.english.tokens import Token
+from graphmem.text.english.vocabulary import Topic, Vocabulary
+from graphmem.text.protocol import Message
+from graphmem.values import names
+from graphmem.values.lexical import singular
+from graphmem.values.records import Fact
+
+_ARTICLES = ("a", "an", "the", "some")
+_OWNERS = ("my", "our", "his", "her", "their")
+_JOINERS = ("of", "&", "de", "da", "del", "van", "von", "upon", "la", "am", "'s")
+_CALENDAR = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|daily|weekly|monthly|noon|midnight")
+
+
+class Who(NamedTuple):
+    name: str
+    person: bool  # it may be one
+    thing: bool
+    named_as: tuple[str, str] | None = None  # "my sister Emma": whose, and what
+
+
+class Phrases:
+    """Reads the noun phrases of one message."""
+
+    def __init__(self, message: Message, vocabulary: Vocabulary) -> None:
+        self._text, self._vocabulary, self.speaker = message.text, vocabulary, Who(message.speaker, True, False)
+        self._has, self.facts = vocabulary.has, cache(message.facts)
+        self._casual = not re.search(r"\b[A-Z][a-z]", message.text[1:])  # so a name may lack its capital
+        self.last_person: Who | None = None
+        self.last_thing: Who | None = None
+        self.unnamed: tuple[Who, str] | None = None  # after "I have a new boss": whose, and what
+
+    def spelled(self, tokens: Sequence[Token]) -> str:
+        if len(tokens) == 1:
+            return tokens[0].text
+        return " ".join(self._text[tokens[0].start : tokens[-1].end].split())
+
+    def end(self, tokens: Sequence[Token], start: int) -> int:
+        """Where the noun phrase at `start` ends."""
+        at = start + (start < len(tokens) and tokens[start].word in (*_ARTICLES, *_OWNERS))
+        first = at
+        while at < len(tokens):
+            token, following = tokens[at], tokens[at + 1 : at + 2]
+            if at > first and self._text[tokens[at - 1].end : token.start].strip():  # an adverb or a date was here
+                break
+            if at > first and token.word in ("called", "named") and self.is_someone(tokens[at - 1].word):
+                break
+            joins = (
+                at > first and token.word in _JOINERS and (token.word == "'s" or any(map(self._is_content, following)))
+            )
+            if not (joins or self._is_content(token)):
+                break
+            at += 1
+        return at if at > first else start
+
+    def _is_content(self, token: Token) -> bool:
+        if token.kind != "word":
+            return token.kind == "quote"
+        if token.word in self._vocabulary.function:
+            return token.text in ("US", "IT", "Will", "May")
+        return not self._has("particle", token.word) or token.text.istitle()
+
+    def who(self, tokens: Sequence[Token]) -> Who | None:
+        tokens = [token for token in tokens if token.word != ","]
+        words = [token.word for token in tokens]
+        if words[-2:] == ["and", "i"] or words in (["i"], ["we"], ["me"], ["us"], ["my"]):
+            return self.speaker
+        if "and" in words[1:-1] and words[words.index("and") + 1] in ("his", "her"):  # "Tom and his family"
+            return self.who(tokens[: words.index("and")])
+        if words in (["he"], ["she"], ["him"], ["her"]):
+            return self.last_person
+        if words == ["it"]:
+            return self.last_thing
+        if not words or any(self._has("vague", word) or word == '"' for word in words[:1] + words[-1:]):
+            return None
+        if owned := self.owned(tokens):
+            return self._owned_by(*owned)
+        definite = words[0] in ("the", "all", "every")
+        tokens, words = tokens[definite:], words[definite:]
+        if not words or words[0] in self._vocabulary.function or words[0] in _ARTICLES:
+            return None
+        if len(words) == 1 and not definite and self._has("parent", words[0]):
+            return self._owned_by(self.speaker, tokens)
+        if len(words) == 2 and words[0] in ("ticket", "issue", "task", "bug") and re.match(r"[a-z]+-\d", words[1]):
+            tokens, words = tokens[1:], words[1:]
+        name = self.spelled(tokens)
+        person = not definite and self._is_name(tokens) and self._is_personal(name, words)
+        return Who(name, person, not person or any(f.relation in ("status", "is") for f in self.facts(name)))
+
+    def owned(self, tokens: Sequence[Token]) -> tuple[Who, Sequence[Token]] | None:
+        """The owner and the rest of "my gym", "Bob's gym" or "my sister's gym"."""
+        words = [token.word for token in tokens]
+        if "'s" in words[1:-1]:
+            at = len(words) - 1 - words[::-1].index("'s")
+            owner, rest = self.who(tokens[:at]), tokens[at + 1 :]
+        elif len(words) > 1 and words[0] in _OWNERS[:4]:
+            owner, rest = self.speaker if words[0] in _OWNERS[:2] else self.last_person, tokens[1:]
+        elif words == ["home"] or (words[:1] == ["new"] and (" ".join(words[1:]) in self._vocabulary.nouns)):
+            owner, rest = self.speaker, tokens
+        else:
+            return None
+        while len(rest) > 1 and self._has("current", rest[0].word):
+            rest = rest[1:]
+        return (owner, rest) if owner and rest else None
+
+    def relation_of(self, noun: str) -> Topic:
+        """The relation that "my <noun>" speaks of."""
+        noun = " ".join(self._same(word) for word in noun.lower().split())
+        if topic := self._vocabulary.nouns.get(noun):
+            return topic
+        head = noun.split()[-1]
+        relation = names.relation_name(re.sub(r"[^\w ]", " ", noun))
+        if self._has("relative", head) and "best" not in noun:
+            return Topic(singular(head), object=("name",), cardinality="many")
+        return Topic(relation, object=("name",) if self.is_someone(head) else ("text",), cardinality="one")
+
+    def is_someone(self, noun: str) -> bool:
+        return any(self._has(kind, noun) for kind in ("relative", "parent", "associate", "occupation"))
+
+    def _same(self, word: str) -> str:
+        return self._vocabulary.same.get(word, word)
+
+    def _owned_by(self, owner: Who, rest: Sequence[Token]) -> Who | None:
+        at = next((i for i in reversed(range(len(rest))) if self.is_someone(rest[i].word)), None)
+        if at is None or (at + 1 < len(rest) and not self._is_name(rest[at + 1 :])):
+            bare = self.spelled(rest)
+            own = f"{owner.name}'s {bare}"
+            return Who(bare if self.facts(bare) and not self.facts(own) else own, False, True)
+        noun = " ".join(self._same(token.word) for token in rest[: at + 1])
+        if rest[at + 1 :]:
+            is_former = any(self._has("former", token.word) for token in rest[:at])
+            return Who(self.spelled(rest[at + 1 :]), True, False, None if is_former else (owner.name, noun))
+        own, relation = f"{owner.name}'s {noun}", self.relation_of(noun).relation
+        named = [str(fact.object) for fact in self.facts(owner.name) if fact.relation == relation]
+        return Who(named[0] if len(named) == 1 and not self.facts(own) else own, True, False)
+
+    def _is_personal(self, name: str, words: list[str]) -> bool:
+        others = ("product", "company", "place", "work", "ordinary", "attribute")
+        is_plural = name.islower() and singular(name) != name
+        if is_plural or any(
+            self._has(kind, word) for kind in others for word in (words[-1].split("-")[-1], " ".join(words))
+        ):
+            return any(
+                self._vocabulary.topics.get(f.relation, Topic("", "")).subject == "person" for f in self.facts(name)
+            )
+        return len(words) <= 3 and not names.is_identifier(name) and not name.isupper() and not words[-1].isdigit()
+
+    def _is_name(self, tokens: Sequence[Token], strictly: bool = False) -> bool:
+        words = [token for token in tokens if token.word not in _JOINERS]
+        if (
+            not words
+            or _CALENDAR.fullmatch(words[0].word)
+            or words[0].kind == "time"
+            or words[0].word in self._vocabulary.words["pronoun"] - {"us", "it"}
+        ):
+            return False
+        if len(words) == 1 and self._has("origin", words[0].word):  # "My wife is French"
+            return False
+        if all(token.text != token.text.lower() or token.text[:1].isdigit() for token in words):
+            return not all(token.text[:1].isdigit() for token in words) and not self.is_quality(words)
+        if strictly or len(words) > 3 or not (self._casual or len(words) == 1):
+            return False
+        return not any(
+            self.is_quality([t]) or t.word in self._vocabulary.forms or t.word[0].isdigit() or self._is_common(t.word)
+            for t in words
+        )
+
+    def _is_common(self, word: str) -> bool:
+        kinds = ("ordinary", "vague", "work", "attribute", "possession", "department", "food", "state")
+        return self.is_someone(word) or any(self._has(kind, word) for kind in kinds)
+
+    def is_quality(self, tokens: Sequence[Token]) -> bool:
+        """Whether this describes or judges, like "great" and "a total mess", in place of naming."""
+        last = tokens[-1]
+        if self._has("quality", last.word) or self._has("degree", tokens[0].word):
+            return len(tokens) == 1 or last.text.islower() or last.text.isupper()
+        return (
+            all(token.text.islower() for token in tokens)
+            and re.search(r"\w{3}(ful|ous|less|able|ible|ive|ing|ed|ly)$", last.word) is not None
+        )
+
+    def value(self, tokens: Sequence[Token], kinds: Sequence[str], never: Sequence[str] = ()) -> str | None:
+        """The phrase without its article, if it is of one of the kinds."""
+        article = tokens[0].word if tokens and tokens[0].word in (*_ARTICLES, *_OWNERS) else None
+        tokens = tokens[article is not None :]
+        while len(tokens) > 1 and self._has("current", tokens[0].word) and tokens[0].text.islower():
+            tokens = tokens[1:]
+        words = [token.word for token in tokens]
+        if not words or self._has("vague", words[0]) or self._has("vague", words[-1]) or len(words) > 12:
+            return None
+        if tokens[0].kind == "quote" and len(tokens[0].text.split()) > 5:
+            return None
+        head = words[: words.index("of")] if "of" in words[1:] else words
+        endings = [" ".join(head[at:]) for at in range(len(head))]
+        whole = " ".join(words)
+        if any(
+            self._has(kind, whole) or (whole.islower() and self._has(kind, words[-1]) and tokens[-1].text.islower())
+            for kind in never
+        ):
+            return None
+        is_numbered = len(words) == 2 and (len(words[1]) <= 2 or words[1][0].isdigit())  # "Row F", "Python 3"
+        if never and is_numbered and any(self._has(kind, words[0]) for kind in (*never, "numbered")):
+            return None
+        if self.is_barred(endings, kinds):
+            return None
+        for kind in (kind for kind in kinds if kind[0] != "-"):
+            if kind in ("name", "capital"):
+                bare = article in (None, "the") and (
+                    words[-1] == "'s" or "'s" not in words or tokens[-1].text.istitle()
+                )
+                fits = bare and self._is_name(tokens, strictly=kind == "capital" or article is not None)
+            elif kind == "brand":
+                fits = article in ("a", "an") and (self._is_name(tokens[-2:], True) or self._is_name(tokens[-1:], True))
+            elif kind == "figure":
+                fits = any(self.is_figure(token) for token in tokens)
+            elif kind in ("any", "text", "predicate"):
+                fits = True
+            else:
+                fits = any(self._has(kind, ending) for ending in [whole, *endings])
+                fits = fits and not any(self._has("former", word) for word in head[:-1])
+                fits = fits and not (kind in ("presence", "state") and len(head) > 1 and head[0].endswith("ing"))
+                fits = fits and not (kind == "occupation" and (article in _OWNERS or "'s" in head))
+                fits = fits and not (kind == "occupation" and article is None and head[0].endswith("ed"))
+            if fits:
+                return self.spelled(tokens)
+        return None
+
+    def is_barred(self, endings: Sequence[str], kinds: Sequence[str]) -> bool:
+        return any(self._has(kind[1:], ending) for kind in kinds if kind[0] == "-" for ending in endings)
+
+    def mentions(self, tokens: Sequence[Token], kinds: Sequence[str]) -> bool:
+        """Whether any word is of one of the kinds, as "api" in "payments-api" is."""
+        parts = [token._replace(word=part) for token in tokens for part in {token.word, *token.word.split("-")} if part]
+        is_acronym = "work" in kinds and re.fullmatch("[A-Z]{2,5}", tokens[-1].text) is not None
+        return is_acronym or any(self.value([part], kinds) for part in parts)
+
+    def is_figure(self, token: Token) -> bool:
+        """A number, a day, an identifier or a piece of code."""
+        special = token.kind in ("time", "quote") or _CALENDAR.fullmatch(token.word) is not None
+        return (
+            special
+            or names.is_identifier(token.text)
+            or re.match(r"[-.]+\w", token.word) is not None
+            or self._has("number", token.word)
+        )
+
+    def held(self, subject: str, relation: str | None, said: str) -> list[Fact]:
+        """The subject's facts whose object is meant by `said`, as "the Civic" means the Honda Civic."""
+        facts = [fact for fact in self.facts(subject) if relation in (None, fact.relation)]
+        if exact := [fact for fact in facts if self.stems(str(fact.object)) == self.stems(said)]:
+            return exact
+        wider = [fact for fact in facts if set() < self.stems(said) < self.stems(str(fact.object))]
+        return wider if len(wider) == 1 else []
+
+    def stems(self, text: str) -> set[str]:
+        words = re.findall(r"[^\s,]+", names.fold(text))
+        small = self._vocabulary.function.union(_ARTICLES) - {"not", "no"}
+        return {singular(word) for word in words if word not in small}

@@ -1,0 +1,69 @@
+"""Splits a text into sentences of tokens. A quotation, a piece of code or a phrase of time is one token."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from graphmem.text.english import dates
+
+_OTHERS_WORDS = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
+_TOKEN = re.compile(
+    r"""(?P<quote>"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|«[^»]*»|(?<!\w)['‘](?=\w)(?:[^'’\n]|['’](?=\w)){1,500}['’](?!\w)|`[^`\n]+`)
+    |(?P<word>(?i:mrs?|ms|dr|prof|st|e\.g|i\.e|vs)\.|(?:[A-Z]\.){2,}|[A-HJ-Z]\.(?=\ [A-Z])
+        |(?:(?<!\S)(?:--?|\.{0,2}/|~/|\.)|[$£€#@+])?\w(?:\w|[-.:/@=&'’+~]+(?=[\w$])|(?<=\d),(?=\d{3}\b))*(?:%|\+\+?|\#|/)?)
+    |(?P<mark>[.!?…]+|\n|-+>?|\S)""",
+    re.VERBOSE,
+)
+_CONTRACTED = re.compile(r"(.+?)(n't|'m|'re|'ve|'ll|'d|'s)")
+_SPELLED_OUT = {"n't": "not", "'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'s": "'s"}
+_STEMS = {"ca": "can", "wo": "will", "sha": "will", "ai": "is"}
+_UNMARKED = {
+    word.replace("'", ""): word
+    for word in """i'm i've don't doesn't didn't isn't aren't wasn't can't won't haven't hasn't he's she's we've
+    they're they've that's what's wouldn't couldn't""".split()
+} | {"cannot": "can't"}
+
+
+class Token(NamedTuple):
+    text: str
+    word: str  # in lower case, and with a contraction spelled out
+    start: int
+    end: int
+    kind: Literal["word", "mark", "quote", "time"] = "word"
+
+
+def sentences(text: str) -> Iterator[list[Token]]:
+    """Each keeps its closing mark. Code blocks and quoted lines are someone else's words, and are left out."""
+    sentence: list[Token] = []
+    for token in _tokens(_OTHERS_WORDS.sub(lambda found: "\n" * len(found[0]), text)):
+        if token.text != "\n":
+            sentence.append(token)
+        if sentence and token.kind == "mark" and token.text[0] in ".!?…\n":
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    phrases, done = {match.start(): match.end() for match in dates.PHRASE.finditer(text)}, 0
+    for match in _TOKEN.finditer(text):
+        (start, end), said = match.span(), match[0]
+        if start < done:
+            continue
+        if start in phrases:
+            done = phrases[start]
+            yield Token(text[start:done], text[start:done].lower(), start, done, "time")
+        elif match["quote"]:
+            yield Token(said[1:-1], '"', start, end, "quote")
+        elif match["mark"]:
+            yield Token(said, said, start, end, "mark")
+        else:
+            word = said.lower().replace("’", "'")
+            if parts := _CONTRACTED.fullmatch(_UNMARKED.get(word, word)):
+                cut = start + len(parts[1])
+                stem = _STEMS.get(parts[1], parts[1]) if parts[2] == "n't" else parts[1]
+                yield Token(text[start:cut], stem, start, cut)
+                yield Token(text[cut:end], _SPELLED_OUT[parts[2]], cut, end)
+            else:
+                yield Token(said, word, start, end)

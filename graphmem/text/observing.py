@@ -1,0 +1,293 @@
+"""Stores a text, and then the claims that an extractor finds in it."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, cast
+
+from graphmem.facts import door, reading, receipts
+from graphmem.identity import resolve
+from graphmem.ledger import bodies, claims, entities, facts, keys, retries, texts
+from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
+from graphmem.ledger.transaction import Ledger, Transaction
+from graphmem.ledger.versions import Version
+from graphmem.text.protocol import Extractor, Message, Outdated, Proposal, span_of
+from graphmem.values import limits, names, times
+from graphmem.values.errors import GraphmemError, InputError, quoted
+from graphmem.values.records import Claim, Extracted, Fact, Observation, Observed
+from graphmem.values.rows import Rows
+from graphmem.values.statement import Statement
+from graphmem.values.times import UNKNOWN, Period
+
+logger = logging.getLogger(__name__)
+
+SPEAKER = "user"
+Earlier = Callable[[Entry], Sequence[Observation]]
+
+_SECOND = 1_000_000
+
+
+class ExtractionError(GraphmemError):
+    """The extractor failed. The text is stored all the same."""
+
+
+def store(
+    tx: Transaction,
+    text: str,
+    observed: int | None,
+    labels: Mapping[str, str | None],
+    revises: object = None,
+    key: int | None = None,
+    extract: bool = True,
+) -> Entry:
+    """`extract` is unset for a text that is kept for search alone, such as an assistant's in a chat log."""
+    if not limits.checked(text, "text", limits.TEXT).strip():
+        raise InputError("text is empty")
+    body: dict[str, Any] = {"kind": "message", "speaker": SPEAKER, "text": text, **({"told": True} if extract else {})}
+    revised = None if revises is None else observation(tx, revises)
+    body |= {name: revised.body[name] for name in ("kind", "speaker", "thread") if revised and name in revised.body}
+    for name, label in labels.items():
+        if label is not None:
+            body[name] = limits.checked(label, name)
+            if not label.strip():
+                raise InputError(f"{name} is empty")
+    if is_entry_id(body.get("id", "")):
+        raise InputError(f"the id {quoted(body['id'])} looks like one of graphmem's own; give another")
+    content = keys.text_content(text, observed, body["kind"], body["speaker"], body.get("thread"))
+    earlier, own_key, ref = retries.find(tx, body.get("id"), content)
+    if earlier:
+        return earlier
+    body["observed_at"] = tx.recorded if observed is None else observed
+    if revised and body["observed_at"] < revised.body["observed_at"]:
+        raise InputError(f"a revision cannot be observed before {revised.public_id}, which it revises")
+    entry = tx.append("observation", cast(bodies.Observation, body), key or own_key, ref)
+    if revised:
+        tx.append("outdate", bodies.Outdate(target=revised.id, observation=entry.id))
+    return entry
+
+
+def observation(snap: Snapshot, given: object) -> Entry:
+    entry = snap.find(limits.checked(getattr(given, "id", given), "the id"))
+    if entry.op != "observation":
+        raise InputError(f"{entry.public_id} is not an observation")
+    return entry
+
+
+def propose(ledger: Ledger, entry: Entry, extractor: Extractor, earlier: Earlier) -> list[Any]:
+    """Ask the extractor. No transaction need be open: it may take long."""
+    observed = entry.body["observed_at"]
+
+    def held(subject: str) -> list[Fact]:
+        with ledger.read() as snap:
+            return reading.to_facts(ledger, snap, _held_before(snap, entry, subject), None)
+
+    speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(observed)
+    message = Message(entry.body["text"], speaker, said, held, lambda: earlier(entry))
+    try:
+        proposals = list(extractor.extract(message))
+    except Exception as error:
+        logger.debug("extraction from entry %d failed with %s", entry.seq, type(error).__name__)
+        raise ExtractionError(str(error) if isinstance(error, GraphmemError) else repr(error)) from error
+    with ledger.read() as snap:
+        return [*proposals, *_dropped(ledger, snap, entry, proposals)]
+
+
+def _dropped(ledger: Ledger, snap: Snapshot, entry: Entry, proposals: list[Any]) -> Iterator[Proposal]:
+    """A revision ends the facts that rest on the revised text alone, unless it states them again."""
+    said = [p for p in proposals if isinstance(p, Proposal) and p.op == "add" and p.status == "asserted"]
+    restated = {tuple(names.fold(str(part)) for part in (p.subject, p.relation, p.object)) for p in said}
+    for mark in (mark for mark in texts.marks_by(snap, entry.seq) if "span" not in mark.body):
+        revised = snap.entry(seq_of(mark.body["target"]))
+        subjects = dict.fromkeys(str(names.spelling(c.body["subject"])) for c in texts.claims_of(snap, revised.seq))
+        for fact in reading.to_facts(
+            ledger, snap, [f for s in filter(None, subjects) for f in _held_before(snap, entry, s)], None
+        ):
+            triple = fact.subject, fact.relation, fact.object
+            if tuple(names.fold(str(part)) for part in triple) not in restated and _rests_on(snap, fact, revised):
+                yield Proposal(*triple, quote=entry.body["text"], op="end")
+
+
+def _rests_on(snap: Snapshot, fact: Fact, revised: Entry) -> bool:
+    """Whether all that states a fact is this text, or the ones that it revised in turn."""
+    line = [revised]
+    for text in line:
+        line += [snap.entry(seq_of(m.body["target"])) for m in texts.marks_by(snap, text.seq) if "span" not in m.body]
+    return {claim.observation for claim in fact.claims} <= {text.public_id for text in line}
+
+
+def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named]:
+    """A subject's facts when a text was said, with those that the text itself has since closed."""
+    own = texts.claims_of(snap, entry.seq)
+    moments = {
+        entry.body["observed_at"],
+        *(claims.start_of(claim) - 1 for claim in own if claims.start_of(claim) != UNKNOWN),
+    }
+    found = {
+        fact.version.id: fact
+        for id in resolve.to_read(snap, subject, "subject", None)
+        for moment in moments
+        for fact in facts.select(snap, Moment(moment), id)
+        if moment == entry.body["observed_at"] or fact.version.valid_to == moment + 1
+    }
+    seqs = {claim.seq for claim in own}
+    return [f for id, f in found.items() if not seqs or not seqs.issuperset(facts.evidence(snap, id, LATEST))]
+
+
+class Applied(NamedTuple):
+    added: int
+    retracted: int
+
+
+def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied:
+    """Make these the claims of an observation. What stays the same keeps its id, and what a user took back stays so."""
+    tx.flush()
+    if claims.hidden_part(tx, entry.seq) or claims.retraction(tx, entry.seq) or "text" not in tx.entry(entry.seq).body:
+        return Applied(0, 0)
+    standing, refused = {}, set()
+    for old in [*texts.claims_of(tx, entry.seq), *texts.marks_by(tx, entry.seq)]:
+        if "span" not in old.body:  # it came from a tool result's structure, or from the caller
+            continue
+        if (retraction := claims.retraction(tx, old.seq)) is None:
+            standing[_identity(old.op, old.body)] = old
+        elif "by" not in retraction.body:
+            refused.add(_identity(old.op, old.body))
+    added, seen = 0, set(refused)
+    for proposal in proposals:
+        try:
+            for op, body in _entries(tx, entry, proposal):
+                if (identity := _identity(op, body)) not in seen and standing.pop(identity, None) is None:
+                    tx.append(op, body)
+                    _replace_vague(tx, op, body)
+                    added += 1
+                seen.add(identity)
+        except InputError as error:
+            raise ExtractionError(f"it proposed a bad claim: {error}") from error
+    for old in standing.values():
+        tx.append("retract", bodies.Retract(target=old.id, by="extraction"))
+    return Applied(added, len(standing))
+
+
+def _identity(op: str, body: Mapping[str, Any]) -> tuple[object, ...]:
+    """What makes two claims of one text the same. A vague date counts as it was written."""
+    terms = [names.entity_id(body[part]) for part in ("subject", "object") if part in body]
+    start = tuple(body["vague"]) if "vague" in body else body.get("valid_from", body.get("at"))
+    return op, *terms, start, *(body.get(part) for part in ("relation", "valid_to", "status", "target"))
+
+
+def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[str, Any]]:
+    if not isinstance(proposal, Proposal | Outdated):
+        raise InputError(f"{quoted(proposal)} is neither a Proposal nor an Outdated")
+    if (span := span_of(entry.body["text"], proposal.quote)) is None:
+        raise InputError(f"its quote {quoted(proposal.quote)} is not in the text")
+    observed = entry.body["observed_at"]
+    if isinstance(proposal, Outdated):
+        target = tx.find(proposal.observation)
+        if target.op != "observation" or (target.body["observed_at"], target.seq) >= (observed, entry.seq):
+            raise InputError(f"{quoted(proposal.observation)} is no earlier observation")
+        yield "outdate", bodies.Outdate(target=target.id, observation=entry.id, span=list(span))
+        return
+    if (op := proposal.op) not in ("add", "end") or (op == "add" and proposal.object is None):
+        raise InputError("it must be an add with an object, or an end")
+    start, end = _period(proposal.valid_from, "valid_from"), _period(proposal.valid_to, "valid_to")
+    said = Statement(
+        op, proposal.subject, names.relation_name(proposal.relation), proposal.object, start, end, observed
+    )
+    said = said._replace(status=proposal.status, confidence=proposal.confidence, observation=entry.id)
+    body = door.prepare(tx, said._replace(cardinality="one" if proposal.cardinality == "one" else None))
+    body["span"], dated = list(span), end if op == "end" else start
+    is_open = body.keys().isdisjoint(("status", "valid_to"))
+    if dated and dated.start < min(dated.end, observed) and is_open:
+        yield op, (placed := _placed(tx, op, {**body, "vague": [dated.start, min(dated.end - 1, observed)]}))
+    else:
+        yield op, (placed := body)
+    if proposal.ongoing and op == "add" and is_open:
+        if any(placed["valid_from"] < start for start, _ in _opposed(tx, op, placed, placed["valid_from"], observed)):
+            yield op, {**body, "valid_from": observed}
+
+
+def _period(when: Any, what: str) -> Period | None:
+    return when if isinstance(when, Period) else times.period(when, what)
+
+
+def _replace_vague(tx: Transaction, op: str, body: bodies.Claim) -> None:
+    """News may arrive out of order, so a new claim may fall inside a vague date that is stored already."""
+    tx.flush()
+    if op == "add" and body.keys().isdisjoint(("status", "valid_to")):
+        for other in texts.slot_claims(tx, body, body["observed_at"] - texts.VAGUEST, body["observed_at"]):
+            if "vague" in other.body and other.body["observed_at"] > body["observed_at"]:
+                if not claims.hidden_part(tx, other.seq) and (moved := _placed(tx, other.op, other.body)) != other.body:
+                    tx.append("retract", bodies.Retract(target=other.id, by="extraction"))
+                    tx.append(other.op, moved)
+
+
+def _placed(tx: Transaction, op: str, body: bodies.Claim) -> bodies.Claim:
+    """A claim with a vague date, moved past the last moment in it at which the old value was said to hold."""
+    first, last = body["vague"]
+    # One text may tell of two moves, so the moment when it was said counts against neither.
+    moments = [
+        m for start, said in _opposed(tx, op, body, first, last) for m in (start, said) if m != body["observed_at"]
+    ]
+    held = [moment for moment in moments if first <= moment <= last]
+    start = min(max(held) + _SECOND, last) if held else first
+    return {**body, "at": start} if op == "end" else {**body, "valid_from": start}
+
+
+def _opposed(tx: Transaction, op: str, body: bodies.Claim, first: int, last: int) -> Iterator[tuple[int, int]]:
+    """The start and observed time of the earlier claims, from `first` to `last`, that this one would stop."""
+    if op == "end" or tx.is_one(body["relation"]):
+        tx.flush()
+        ours = entities.canonical(tx, names.entity_id(body["object"])) if "object" in body else None
+        for other in texts.slot_claims(tx, body, first, last, or_observed=True):
+            if other.op == "add" and "valid_to" not in other.body and other.body["observed_at"] <= body["observed_at"]:
+                same = entities.canonical(tx, names.entity_id(other.body["object"])) == ours
+                if ours is None or same == (op == "end"):
+                    yield claims.start_of(other), other.body["observed_at"]
+
+
+def observed(ledger: Ledger, snap: Snapshot, entry: Entry, closed: list[Version], problem: str | None) -> Observed:
+    stated = [claim for claim in texts.claims_of(snap, entry.seq) if not claims.retraction(snap, claim.seq)]
+    shown = Rows((claims.claim(snap, claim) for claim in stated if not claims.hidden_part(snap, claim.seq)), Claim)
+    recorded = times.to_datetime(max(part.recorded for part in (entry, *stated)))
+    text = None if claims.hidden_part(snap, entry.seq) else entry.body.get("text")
+    return Observed(entry.public_id, text, recorded, shown, receipts.superseded(ledger, snap, closed), problem)
+
+
+def observe(ledger: Ledger, entry: Entry, extractor: Callable[[], Extractor], earlier: Earlier) -> Observed:
+    """Extract from a text that has been committed. A retried write that has its claims is left as it is."""
+    problem = None
+    try:
+        with ledger.read() as snap:
+            is_new = not texts.claims_of(snap, entry.seq) and not claims.hidden_part(snap, entry.seq)
+        if is_new and (proposals := propose(ledger, entry, extractor(), earlier)):
+            with ledger.write() as tx:
+                with receipts.reporting(tx) as done:
+                    apply(tx, entry, proposals)
+                return observed(ledger, tx, entry, list(done.superseded), None)
+    except GraphmemError as error:
+        problem = str(error)
+    with ledger.read() as snap:
+        return observed(ledger, snap, entry, [], problem)
+
+
+def extract_again(
+    ledger: Ledger, ids: Sequence[object], extractor: Callable[[], Extractor], earlier: Earlier
+) -> Extracted:
+    """Each text is a transaction of its own, so that a slow extractor holds nobody up."""
+    with ledger.read() as snap:
+        chosen = [observation(snap, id) for id in ids]
+        order = sorted((entry.body["observed_at"], entry.seq) for entry in chosen or texts.extractable(snap))
+    added, retracted, read, failed = 0, 0, 0, {}
+    for _, seq in order:
+        with ledger.read() as snap:
+            entry, has_claims = snap.entry(seq), bool(texts.claims_of(snap, seq) or texts.marks_by(snap, seq))
+            if claims.hidden_part(snap, seq) or claims.retraction(snap, seq) or "text" not in entry.body:
+                continue
+        try:
+            proposals = propose(ledger, entry, extractor(), earlier)
+            done = Applied(0, 0)
+            if proposals or has_claims:
+                with ledger.write() as tx:
+                    done = apply(tx, entry, proposals)
+            added, retracted, read = added + done.added, retracted + done.retracted, read + 1
+        except (ExtractionError, InputError) as error:
+            failed[entry.public_id] = str(error)
+    return Extracted(read + len(failed), added, retracted, failed)

@@ -1,0 +1,35 @@
+"""Everything that graphmem raises or warns of."""
+
+
+class GraphmemError(Exception):
+    """The base of every error that graphmem raises."""
+
+
+class InputError(GraphmemError, ValueError):
+    """An argument or a file cannot be accepted. The store is unchanged."""
+
+
+class LimitError(InputError):
+    """The input is larger or deeper than a stated limit allows."""
+
+
+class NotFoundError(GraphmemError, LookupError):
+    """No claim, observation, entity, trajectory, step or query goes by that name."""
+
+
+class QueryError(GraphmemError):
+    """A Cypher query is malformed, is not read-only, or could not finish."""
+
+
+class StoreError(GraphmemError):
+    """The store cannot be opened, read or written."""
+
+
+class GraphmemWarning(UserWarning):
+    """The call worked, but its result is partial."""
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """Quote a value for a one-line message."""
+    text = repr(value[: width + 1] if isinstance(value, str) else value)
+    return text if len(text) <= width else text[: width - 1] + "…"

@@ -1,0 +1,206 @@
+"""Results: ordinary lists that print as tables and convert to pandas."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from importlib import import_module
+from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeVar, cast, get_args, overload
+
+from graphmem.values import times
+from graphmem.values.errors import InputError, quoted
+
+T = TypeVar("T")
+Picture = Literal["timeline", "beliefs", "graph"]
+
+_SHOWN = 20
+_WIDTH = 60
+_CONTROL = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
+
+
+def display(module: str) -> Any:
+    """A module of `graphmem.display`. This is the one late-bound way up, by which a result shows or converts itself."""
+    return import_module(f"graphmem.display.{module}")
+
+
+class _Displayed:
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return str(display("cells").html(self))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return dict(display("cells").bundle(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def to_svg(self) -> str | None:
+        """The picture that a notebook shows of this, if it has one."""
+        return cast(str | None, display("cells").picture(self))
+
+
+class Record(_Displayed):
+    """The base of the frozen dataclasses that reads return."""
+
+    __slots__ = ()
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    _shown: ClassVar[tuple[str, ...]] = ()  # the columns of a table for people
+
+    @classmethod
+    def _columns(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls) if not field.name.startswith("_")]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: plain(getattr(self, name)) for name in self._columns()}
+
+
+class Rows(_Displayed, list[T]):
+    """A list of records, or of the rows of a Cypher query."""
+
+    _picture: Picture | None = None
+    truncated = False  # whether a row limit cut the result short
+
+    def __init__(self, items: Iterable[T] = (), of: type[Record] | Sequence[str] | dict[str, str] = ()) -> None:
+        super().__init__(items)
+        self._of = of
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Rows[T]": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "T | Rows[T]":
+        if not isinstance(index, slice):
+            return super().__getitem__(index)
+        part = Rows(super().__getitem__(index))
+        vars(part).update(vars(self))
+        return part
+
+    @property
+    def columns(self) -> list[str]:
+        return self._of._columns() if isinstance(self._of, type) else list(self._of)
+
+    def _table(self, limit: int | None = None) -> tuple[list[str], list[list[str]]]:
+        """The headings and cells that people are shown."""
+        heads = list(self._of._shown) if isinstance(self._of, type) else self.columns
+        if self._picture == "beliefs":
+            heads += ["recorded_from", "recorded_to"]
+        return heads, [
+            [cell(row[head] if isinstance(row, dict) else getattr(row, head)) for head in heads] for row in self[:limit]
+        ]
+
+    @property
+    def _types(self) -> list[Any]:
+        """Those of the columns: a record's annotations, or the engine's names."""
+        if isinstance(self._of, type):
+            return [self._of.__dataclass_fields__[name].type for name in self.columns]
+        return list(self._of.values()) if isinstance(self._of, dict) else [None] * len(self._of)
+
+    def drawn_as(self, picture: Picture | None) -> Self:
+        """Choose the picture that a notebook shows: facts can be a "timeline", "beliefs" or a "graph"."""
+        if picture not in (None, *get_args(Picture)):
+            raise InputError(f"the pictures are {', '.join(get_args(Picture))}, and not {quoted(picture)}")
+        needed = {"subject_id"} if picture != "graph" else {"subject_id", "fact"}
+        if picture and needed.isdisjoint(self.columns):
+            raise InputError(f"only facts can be drawn as {picture!r}")
+        self._picture = picture
+        return self
+
+    def to_pandas(self) -> Any:
+        return display("frames").to_pandas(self)
+
+    def to_arrow(self) -> Any:
+        return display("frames").to_arrow(self)
+
+    def to_networkx(self) -> Any:
+        """Facts as a `MultiDiGraph` whose nodes go by their names; or a query's nodes and edges, by their ids."""
+        return display("networks").of_rows(self)
+
+    def __repr__(self) -> str:
+        text = aligned(*self._table(_SHOWN), widest=_WIDTH)
+        if len(self) > _SHOWN:
+            return f"{text}\n… {_SHOWN} of {len(self):,} rows"
+        return text if self else f"{text}\n(no rows)"
+
+
+class Sections(Record):
+    """A record whose parts are tables."""
+
+    __slots__ = ()
+
+    def _sections(self) -> dict[str, Rows[Any]]:
+        """The parts that are not empty, in order."""
+        return {name: rows for name in self._columns() if isinstance(rows := getattr(self, name), Rows) and rows}
+
+    def _tables(self) -> str:
+        return "\n\n".join(f"{name}:\n{rows!r}" for name, rows in self._sections().items())
+
+
+def plain(value: Any) -> Any:
+    """`value` with its records turned into dicts."""
+    if isinstance(value, Record):
+        return value.to_dict()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def as_json(value: Any) -> Any:
+    """`value` in the types of JSON, which has neither times nor NaN."""
+    if isinstance(value, Record | dict):
+        return {str(key): as_json(item) for key, item in plain(value).items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date):
+        return value.isoformat()
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def cell(value: Any) -> str:
+    """One line for a person. Control characters are spelled out, so stored text cannot steer a terminal."""
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return times.show(value.replace(microsecond=0))
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell, value))
+    if type(value) is dict:
+        return "{" + ", ".join(f"{cell(k)}: {cell(v)}" for k, v in value.items() if v is not None) + "}"
+    return str(value).translate(_CONTROL)
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def aligned(heads: list[str], cells: list[list[str]], widest: int | None = None, fit: int | None = None) -> str:
+    """A table as text. No column is wider than `widest`, and the widest are cut until the lines `fit`."""
+    lines = [[cell(head) for head in heads], *cells]
+    widths = [min(max(map(width, column)), widest or 2**31) for column in zip(*lines, strict=True)]
+    while fit and sum(widths) + 2 * len(widths) - 2 > fit and max(widths) > 12:
+        widths[widths.index(max(widths))] = min(max(widths) - 1, fit)
+    return "\n".join(
+        "  ".join(_pad(text, room) for text, room in zip(line, widths, strict=True)).rstrip() for line in lines
+    )
+
+
+def width(text: str) -> int:
+    """In a terminal's cells."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # its tables are slow to load
+
+    return max(wcswidth(text), 0)
+
+
+def _pad(text: str, room: int) -> str:
+    if width(text) > room:
+        text = text[: room - 1]
+        while width(text) >= room:
+            text = text[:-1]
+        text += "…"
+    return text + " " * (room - width(text))

@@ -1,0 +1,36 @@
+"""A claim as its writer gives it, before its names are resolved."""
+
+from typing import Literal, NamedTuple
+
+from graphmem.values.names import Term
+from graphmem.values.records import Cardinality, Mention, Status
+from graphmem.values.times import Period
+
+
+class Reported(NamedTuple):
+    """A thing or a value as a tool's result gives it."""
+
+    term: Term
+
+
+class Logged(NamedTuple):
+    """A term that the log holds already, and that is to mean exactly what it means there."""
+
+    term: Term
+
+
+class Statement(NamedTuple):
+    """An `add`, or an `end` whose time is `end`. `facts.door` turns it into a log entry."""
+
+    op: Literal["add", "end"]
+    subject: Mention | Reported | Logged
+    relation: str
+    object: Mention | Reported | Logged | None
+    start: Period | None = None
+    end: Period | None = None
+    observed: int | None = None  # by default, when it is recorded
+    status: Status = "asserted"
+    confidence: float | None = None
+    source: str | None = None
+    observation: str | None = None  # the id of the text or result that states it
+    cardinality: Cardinality | None = None  # for a relation that is new to the namespace

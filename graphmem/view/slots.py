@@ -1,0 +1,110 @@
+"""The reads of slots over time: their facts, claims, versions and differences, and why there are none."""
+
+from typing import get_args
+
+from graphmem.facts import reading, walks
+from graphmem.ledger import claims, facts
+from graphmem.ledger.log import Moment
+from graphmem.values import names, times
+from graphmem.values.errors import InputError, quoted
+from graphmem.values.records import Claim, Difference, Fact, Mention, Status, Unknown
+from graphmem.values.rows import Rows, cell
+from graphmem.values.times import OPEN, UNKNOWN
+from graphmem.view.scope import Scope, did_you_mean
+
+_MAX_LISTED = 10  # namespaces or relations in a hint
+
+
+def history(
+    scope: Scope,
+    subject: Mention | None,
+    relation: str | None,
+    object: Mention | None,
+    period: tuple[int, int] = (UNKNOWN, OPEN),
+) -> Rows[Fact]:
+    since, until = period
+    found = [
+        fact
+        for fact in scope.select(scope.all_time, subject, relation, object)
+        if since < fact.version.valid_to
+        and fact.version.valid_from < until
+        and scope.has_begun(fact.version.valid_from)
+    ]
+    return scope.facts(sorted(found, key=lambda fact: fact.version.valid_from)).drawn_as("timeline")
+
+
+def unknown(scope: Scope, subject: Mention | None, relation: str | None) -> Rows[Unknown]:
+    return reading.unknown(
+        scope.ledger, scope.snap, scope.select(scope.all_time, subject, relation), scope.valid, scope.known
+    )
+
+
+def standing_claims(scope: Scope, subject: Mention | None, relation: str | None, status: Status | None) -> Rows[Claim]:
+    if status is not None and status not in get_args(Status):
+        raise InputError(f"status must be one of {', '.join(get_args(Status))}, not {quoted(status)}")
+    snap, relation = scope.snap, None if relation is None else names.relation_name(relation)
+    said = [
+        entry
+        for id in scope.ids(subject, "subject")
+        for entry in claims.standing(snap, id, relation, scope.known)
+        if status in (None, entry.body.get("status", "asserted"))
+        and scope.has_begun(claims.start_of(entry))
+        and not claims.hidden_part(snap, entry.seq)
+    ]
+    return Rows((claims.claim(snap, entry) for entry in sorted(said, key=lambda entry: entry.seq)), Claim)
+
+
+def versions(scope: Scope, subject: Mention, relation: str | None, object: Mention | None) -> Rows[Fact]:
+    relation, objects = None if relation is None else names.relation_name(relation), scope.ids(object, "object")
+    found = (
+        version
+        for id in scope.existing(subject)
+        for version in facts.versions(scope.snap, id, relation)
+        if (object is None or version.object in objects) and scope.has_begun(version.valid_from)
+    )
+    ordered = sorted(reading.believed_by(found, scope.known), key=lambda v: (v.recorded_from, v.valid_from))
+    return scope.facts(facts.named(scope.snap, ordered)).drawn_as("beliefs")
+
+
+def diff(
+    scope: Scope, before: times.When, after: times.When | None, axis: str, subject: Mention | None, relation: str | None
+) -> Rows[Difference]:
+    if axis not in ("valid", "known"):
+        raise InputError(f"axis must be 'valid' or 'known', not {quoted(axis)}")
+    first, last = times.instant(before, "before"), times.instant(after, "after")
+    if first is None or (after is not None and last is None):
+        raise InputError("diff needs a time to compare with")
+
+    def side(time: int | None) -> Rows[Fact]:
+        if axis == "valid":
+            return scope.facts(
+                scope.select(Moment(scope.valid if time is None else time, scope.known), subject, relation)
+            )
+        known = min((each for each in (time, scope.known) if each is not None), default=None)
+        return history(scope._replace(known=known), subject, relation, None)
+
+    return Rows(walks.differences(side(first), side(last), axis == "valid", scope.snap.is_one), Difference)
+
+
+def why_empty(scope: Scope, subject: Mention | None, relation: str | None, object: Mention | None) -> str | None:
+    from graphmem.identity.duplicates import closest
+
+    if scope.select(scope.moment, subject, relation, object):
+        return None
+    if scope.ledger.namespace not in (namespaces := scope.ledger.namespaces()) and namespaces:
+        return f"namespace {scope.ledger.namespace!r} is empty; the store has {', '.join(namespaces[:_MAX_LISTED])}"
+    for name in (subject, object):
+        if name is not None and not any(
+            facts.mentions(scope.snap, scope.all_time, id or 0) for id in scope.ids(name, "entity")
+        ):
+            return scope.unnamed(name)
+    if subject is None or relation is None:
+        return None
+    if stopped := unknown(scope, subject, relation):
+        reason = f"{stopped[0].depended_on} changed" if stopped[0].depended_on else stopped[0].reason
+        return f"unknown since {cell(stopped[0].since)} ({reason}); it was {stopped[0].object}"
+    held = sorted({fact.version.relation for fact in scope.select(scope.all_time, subject, None)})
+    if held and names.relation_name(relation) not in held:
+        advice = did_you_mean(closest(relation, held)) or f"; its relations are: {', '.join(held[:_MAX_LISTED])}"
+        return f"{getattr(subject, 'name', subject)} has no {relation!r}{advice}"
+    return None
