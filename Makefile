@@ -1,23 +1,33 @@
 PYTHON ?= python3
 VENV ?= .venv
-EXTRAS ?= all
+EXTRAS ?= all,test,lint
 GRAPHITI_PYTHON ?= $(shell python3.12 -V >/dev/null 2>&1 && echo python3.12 || echo $(PYTHON))
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test test-ladybug lint bench
+# The tests start many processes, and without bytecode each would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-slow test-all test-ladybug lint bench
 
 demo: $(VENV)/.library
 	@$(BIN)/graphmem demo
 
 test: $(VENV)/.installed
-	$(BIN)/pytest -q -n 2 $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.installed
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: $(VENV)/.installed
+	$(PYTEST) $(ARGS)
 
 # The two engines cannot share a process, so Ladybug has an environment of its own.
 test-ladybug:
-	GRAPHMEM_ENGINE=ladybug $(MAKE) test VENV=.venv-ladybug EXTRAS=all,ladybug ARGS="-k 'not postgres and not schemathesis' $(ARGS)"
+	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=all,test,ladybug ARGS="-k 'not postgres and not schemathesis' $(ARGS)"
 
 bench: $(VENV)/.installed .venv-graphiti/.installed
-	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=all,ladybug
+	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=all,test,ladybug
 	@$(BIN)/python -m pip install --quiet "matplotlib>=3.8,<4"
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 

@@ -19,7 +19,12 @@ def needed(what, remedy):
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_logs") and "mem" in metafunc.fixturenames:
-        metafunc.parametrize("mem", ["sqlite", "postgres"], indirect=True)
+        metafunc.parametrize("mem", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True)
+
+
+def pytest_itemcollected(item):
+    if "data" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture
@@ -67,10 +72,13 @@ def durable(store):
 
 @pytest.fixture(scope="session")
 def data():
-    """Public data sets that are not part of the project."""
-    folder = Path(os.environ.get("GRAPHMEM_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    """Public data sets that are not part of the project. To name their folder is to insist on them."""
+    named = os.environ.get("GRAPHMEM_DATA")
+    folder = Path(named or Path(__file__).parents[2] / "shared" / "data")
     if not folder.is_dir():
-        needed("the public data sets", "set GRAPHMEM_DATA")
+        if named:
+            pytest.fail(f"GRAPHMEM_DATA is {named}, which is no folder")
+        pytest.skip("this needs the public data sets; set GRAPHMEM_DATA")
     return folder
 
 

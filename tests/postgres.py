@@ -44,7 +44,8 @@ class Cluster:
             return cursor.fetchall() if cursor.description else None
 
     def start(self):
-        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k ''")
+        # -F turns fsync off. What the server has committed still survives `crash`, which spares the system's cache.
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", f"-F -h 127.0.0.1 -p {self.port} -k ''")
 
     def crash(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")

@@ -3,10 +3,8 @@ import os
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
-from nbclient import NotebookClient
 
 from graphmem import GraphmemError, Memory
 from tests.support import python, utc
@@ -16,7 +14,11 @@ POINTS = {"1": "101 days", "2": "was replaced by Denver", "3": "toaster", "4": "
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_notebook_runs_and_makes_its_point(path, monkeypatch):
+    import nbformat  # takes seconds, which a run without the slow tests should not pay
+    from nbclient import NotebookClient
+
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     notebook = nbformat.read(path, 4)
     NotebookClient(notebook, resources={"metadata": {"path": path.parent}}).execute()

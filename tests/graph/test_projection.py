@@ -35,6 +35,7 @@ def test_a_reopened_store_catches_up_from_its_cache(store, builds):
     assert builds() == 1
 
 
+@pytest.mark.slow
 def test_a_file_that_checkpoints_have_bloated_is_built_anew(durable, store, builds, monkeypatch):
     monkeypatch.setattr(projection, "_CHECKPOINT_EVERY", 10)
     for number in range(20):
@@ -77,6 +78,7 @@ def test_a_restored_log_does_not_meet_the_graph_of_its_lost_future(store, tmp_pa
     cached_store(store, "other future")
 
 
+@pytest.mark.slow
 def test_catching_up_in_small_steps_gives_what_a_rebuild_gives(durable, tmp_path, builds, monkeypatch):
     monkeypatch.setattr(projection, "_CHECKPOINT_EVERY", 150)
     chance, claims, steps = random.Random(5), [], []
@@ -97,6 +99,7 @@ def test_catching_up_in_small_steps_gives_what_a_rebuild_gives(durable, tmp_path
     assert builds() == 1 and durable.verify().problems == ()
 
 
+@pytest.mark.slow
 def test_a_thousand_namespaces_in_turn_need_few_files_and_little_memory(store):
     printed = python(
         """

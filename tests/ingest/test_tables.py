@@ -153,6 +153,7 @@ def test_nesting_has_a_limit(load):
 
 
 @pytest.mark.parametrize("opening", ["subject,relation,object\\na,r,", '{\\"messages\\": \\"'])
+@pytest.mark.slow
 def test_an_enormous_line_is_refused_under_a_memory_cap(tmp_path, opening):
     code = f"""
         import os, resource, sys

@@ -40,6 +40,7 @@ def causes(done):
     return {(each.layer, each.cause) for each in done.failures}
 
 
+@pytest.mark.slow
 def test_graphmem_passes_the_default_gate_and_no_baseline_would(cli, visit, tmp_path):
     status, out, err = cli("eval", OWN, "--seeds", 2, "--seed", 40, "--json", "--html", tmp_path / "e.html")
     report = json.loads(out)
@@ -79,6 +80,7 @@ class Leaks(Memory):
         (Leaks, None, "as-of leakage"),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_store_fails(broken, rate, fault):
     done = evaluate(memory=partial(broken, embedder=False), seeds=1)
     assert done.shortfalls() and fault in {each.fault for each in done.failures if each.layer == "direct"}
@@ -213,6 +215,7 @@ def test_a_black_box_is_scored_and_never_shown_the_key(home, cli):
         evaluate(home, built_in=False, url=url)
 
 
+@pytest.mark.slow
 def test_graphmem_over_http_answers_as_it_does_in_process(durable, store):
     durable.add("Ann", "lives_in", "York")
     with serving(store, "--allow-reset", "--allow-erase") as server:

@@ -19,6 +19,7 @@ def test_acknowledged_writes_survive_being_killed(tmp_path):
     assert phases.total() == 5 and acknowledged > 0
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_on_a_new_store_lose_nothing(store):
     code = """
         import sys

@@ -219,6 +219,7 @@ def test_every_past_answer_matches_the_reference():
 
 @pytest.mark.parametrize("in_order", [True, False], ids=["mostly in order", "any order"])
 @pytest.mark.parametrize("relations", [["home"], ["club"], list(DEFINITIONS)], ids="+".join)
+@pytest.mark.slow
 def test_long_random_histories_match_the_reference(relations, in_order):
     """Many more claims per slot than the machine reaches, to stress the constant-time and windowed routes."""
     for case in range(40 * EFFORT):

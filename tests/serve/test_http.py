@@ -146,6 +146,7 @@ def test_a_bad_file_of_tokens_stops_the_server_and_is_not_quoted(cli, store, tmp
 
 
 @pytest.mark.parametrize("log", ["store", "url"])
+@pytest.mark.slow
 def test_32_clients_lose_no_write_and_store_no_retry_twice(serve, request, log):
     server = serve(where := request.getfixturevalue(log))
 
@@ -179,6 +180,7 @@ def test_32_clients_lose_no_write_and_store_no_retry_twice(serve, request, log):
             assert [step.number for step in mem.trajectory("shared").steps] == list(range(1, 9))
 
 
+@pytest.mark.slow
 def test_a_query_that_eats_memory_or_ignores_its_timeout_is_stopped(store, monkeypatch):
     monkeypatch.setattr(sandbox, "MEMORY", 400 * 2**20)
     with closing(Service(str(store), timeout=60)) as service:
@@ -192,6 +194,7 @@ def test_a_query_that_eats_memory_or_ignores_its_timeout_is_stopped(store, monke
         assert service.run("cypher", "default", requests.Cypher(query="RETURN 1 AS one"))["rows"] == [{"one": 1}]
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(serve, store, tmp_path):
     """Not among the checks: that all that fits the schema is accepted, since no schema can say which texts are times."""
     server = serve(store, "--allow-erase", "--allow-reset")

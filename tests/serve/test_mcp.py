@@ -52,6 +52,7 @@ def values(answer):
 
 
 @pytest.mark.parametrize("log", ["store", "url"])
+@pytest.mark.slow
 def test_two_servers_share_one_store(request, log):
     async def test(one, other):
         said = await one("observe", text="I live in London.", observed_at="2020-01-01")
@@ -152,6 +153,7 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
     talk(test, [store])
 
 
+@pytest.mark.slow
 def test_the_server_outlives_its_engine_and_erases_where_it_may(store):
     async def test(model):
         await model("add", subject="Zqxjkv", relation="lives_in", object="Berlin")

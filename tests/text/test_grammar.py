@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import example, given, settings, strategies as st
 
-from benchmarks.extraction import LABELS, measure
 from graphmem import Grammar, GraphmemWarning, InputError, Memory, Message
 from graphmem.text.english.vocabulary import built_in
 from tests.support import python
@@ -209,6 +208,7 @@ FREQUENT = "I my the is in to moved not now and , Berlin sister 's".split()
 @given(st.lists(st.sampled_from(WORDS) | st.sampled_from(FREQUENT) | st.text(max_size=3), max_size=10))
 @example(["Can't"])
 @settings(max_examples=1500, deadline=None, derandomize=True)
+@pytest.mark.slow
 def test_any_text_can_be_read_and_each_quote_is_in_it(words):
     text = " ".join(words)
     assert all(
@@ -216,7 +216,10 @@ def test_any_text_can_be_read_and_each_quote_is_in_it(words):
     )
 
 
+@pytest.mark.slow
 def test_the_sentences_that_the_rules_were_written_on_still_land():
+    from benchmarks.extraction import LABELS, measure  # brings scikit-learn, which is slow to import
+
     counts = measure(LABELS / "sentences_tuning.jsonl")
     assert counts["update", True] >= 0.8 * counts["update"]
     assert counts["trap", False] < 0.02 * counts["trap"]

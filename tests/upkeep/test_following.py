@@ -46,6 +46,7 @@ def test_every_read_sees_what_another_host_has_acknowledged(host):
 
 
 @pytest.mark.parametrize("case", range(4))
+@pytest.mark.slow
 def test_hosts_that_take_turns_match_the_reference(host, case):
     chance, hosts = random.Random(case), [host(name) for name in "abc"]
     world = World(hosts[0])
@@ -275,6 +276,7 @@ WRITER = """
 """
 
 
+@pytest.mark.slow
 def test_four_writers_end_alike_though_one_is_killed_and_the_server_crashes(host, url, cache, cluster):
     watcher = host("watcher")
     writers = [subprocess.Popen(command(WRITER, url, cache / n, n), stdout=subprocess.PIPE, text=True) for n in "abcd"]

@@ -67,6 +67,7 @@ ORDERS = [
 
 
 @pytest.mark.parametrize(("order", "limit"), list(product(ORDERS, [None, 10, 3_000])))
+@pytest.mark.slow
 def test_rows_come_in_the_order_asked_for(many, rows, order, limit):
     found = many.cypher(f"{FACTS} RETURN {ITEMS} ORDER BY {order}" + (f" LIMIT {limit}" if limit else ""))
     assert keys_of(found, order) == in_order(rows, order)[:limit]
