@@ -35,7 +35,18 @@ def _parser() -> _Parser:
 
 
 def load_ipython_extension(shell: Any) -> None:
-    """IPython calls this, with itself as `shell`, on `%load_ext graphmem`. It adds `%%cypher`."""
+    """Add the `%%cypher` cell magic. IPython calls this on `%load_ext graphmem`.
+
+    Args:
+        shell: The running IPython.
+
+    Example:
+        >>> from IPython.core.interactiveshell import InteractiveShell
+        >>> shell = InteractiveShell(user_ns={"mem": mem})
+        >>> load_ipython_extension(shell)
+        >>> shell.run_cell_magic("cypher", "mem", "RETURN 1 + 1 AS two")[0]
+        {'two': 2}
+    """
     from IPython.core.magic import no_var_expand
 
     opened: dict[tuple[object, ...], Memory] = {}

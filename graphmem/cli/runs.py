@@ -149,10 +149,9 @@ def _against(arguments: Arguments, run: "Trajectory") -> None:
     if Path(arguments.against).is_file():
         with Memory() as other:
             other.ingest(arguments.against, encoding=arguments.encoding)
-            found = sorted(other.trajectories(), key=lambda each: (each.outcome == "success", each.task == run.task))
-            if not found:
+            if not (found := other.trajectories()):
                 raise NotFoundError(f"{quoted(arguments.against)} holds no run")
-            parting = run.divergence(found[-1])
+            parting = run.divergence(found)
     else:
         parting = run.divergence(arguments.against or None)
     if arguments.json:

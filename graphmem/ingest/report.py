@@ -7,24 +7,45 @@ from graphmem.values.rows import Record, Rows
 
 @dataclass(frozen=True, slots=True)
 class BadRow(Record):
+    """A row or a file that `ingest` left out.
+
+    Attributes:
+        file: The file's path.
+        line: The row's line. None where the whole file was left out.
+        problem: What is wrong with it.
+    """
+
     _shown = ("file", "line", "problem")
 
     file: str
-    line: int | None  # None where the whole file was left out
+    line: int | None
     problem: str
 
 
 @dataclass(slots=True)
 class IngestReport(Record):
-    """What `ingest` stored."""
+    """What `ingest` stored, and what it left out. It prints as one line.
+
+    Attributes:
+        files: How many files were read.
+        claims: How many claims are new.
+        retractions: How many claims were taken back by rows that say so.
+        observations: How many turns of chat logs are new.
+        steps: How many steps of runs are new.
+        trajectories: The ids of the runs that were read.
+        known: How many rows and runs the namespace had already.
+        skipped: The rows and files that were left out, each with the reason.
+        ignored_columns: The headings of the columns that were not used.
+        warnings: Anything else that was not read as it was given.
+    """
 
     files: int = 0
     claims: int = 0
     retractions: int = 0
-    observations: int = 0  # the turns of chat logs
+    observations: int = 0
     steps: int = 0
-    trajectories: list[str] = field(default_factory=list)  # the ids of the runs that were read
-    known: int = 0  # rows and runs that the namespace had already
+    trajectories: list[str] = field(default_factory=list)
+    known: int = 0
     skipped: Rows[BadRow] = field(default_factory=lambda: Rows((), BadRow))
     ignored_columns: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

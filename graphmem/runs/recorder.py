@@ -30,7 +30,17 @@ RECENT = 50  # steps
 
 
 class Recorder:
-    """Get one from `Memory.record`. Leaving its `with` block by an exception makes the outcome "failure"."""
+    """Records a run as it happens. Get one from `Memory.record` or `Memory.resume`.
+
+    Each call is stored before it returns. Leaving its `with` block by an exception makes the outcome "failure".
+
+    Example:
+        >>> with mem.record("Ship A-17") as run:
+        ...     _ = run.step("ship", {"id": "A-17"}, {"id": "A-17", "status": "sent"})
+        ...     run.finish("success")
+        >>> mem.trajectory(run.id).outcome
+        'success'
+    """
 
     def __init__(self, ledger: Ledger, run: Entry, agent: str | None) -> None:
         self._ledger, self._agent, self._run, self._lock = ledger, agent, Run("recorded"), threading.Lock()
@@ -63,10 +73,12 @@ class Recorder:
 
     @property
     def id(self) -> str:
+        """The run's id, for `Memory.trajectory` and `Memory.resume`."""
         return self._writer.run.public_id
 
     @property
     def task(self) -> str | None:
+        """What the run is to do."""
         return self._writer.run.body.get("task")
 
     @property
@@ -94,12 +106,27 @@ class Recorder:
         agent: str | None = None,
         id: str | None = None,
     ) -> Step:
-        """Record an action and its result. Both may be text, or anything that JSON can hold.
+        """Record an action and its result. What the result states becomes facts, and its links are inferred.
 
-        Links are inferred as for a file. `causes` adds steps, of this run by number or of any run, and
-        observations by id. `used` names the facts or claims that the step relied on. Unless `failed` says, the
-        exit code or the text decides; an exception given as the result is a failure. With an `id` of your own, a
-        retried call is stored once. `strategy` names the approach that the step is part of.
+        Args:
+            tool: The name of the tool that was called.
+            input: What it was given: text, or anything that JSON can hold.
+            result: What it gave, likewise. An exception is a failure.
+            failed: Whether it failed. By default the exit code decides, or else the text.
+            exit_code: That of a command.
+            causes: What else it depended on: steps of this run by number, steps of any run, or observations by id.
+            used: The facts or claims that it relied on, which `stale_beliefs` audits.
+            thought: The reasoning that led to it.
+            strategy: The approach that it is part of.
+            agent: Who took it. By default, the run's agent.
+            id: An id of your own. A call that is repeated with it is stored once.
+
+        Example:
+            >>> run = mem.record("Ship Ann's order")
+            >>> _ = run.step("find_order", {"customer": "Ann"}, {"id": "A-17", "status": "paid"})
+            >>> step = run.step("ship", {"id": "A-17"}, "Error: no address")
+            >>> step.status, str(step.links[0])
+            ('error', 'step 1 (A-17)')
         """
         strategy = None if strategy is None else limits.checked(strategy, "strategy")
         if not limits.checked(tool, "tool", 200).strip():
@@ -126,7 +153,16 @@ class Recorder:
         return self._transact(write)
 
     def reply(self, /, text: str, **details: Any) -> Step:
-        """Record what the agent said. It takes `causes`, `used`, `thought`, `strategy` and `agent`, as `step` does."""
+        """Record what the agent said, as a step whose tool is "reply".
+
+        Args:
+            text: Its words.
+            **details: `causes`, `used`, `thought`, `strategy` and `agent`, as for `step`.
+
+        Example:
+            >>> mem.record("Ship my order").reply("Which order?")
+            <Step 1 reply 'Which order?' ok>
+        """
 
         def write(tx: Transaction) -> Step:
             named = [self._cause(tx, cause) for cause in _several(details.pop("causes", ()))]
@@ -137,7 +173,22 @@ class Recorder:
         return self._transact(write)
 
     def message(self, text: str, *, speaker: str = "user") -> Receipt:
-        """Record what was said to the agent. If its last step was a reply, this is that step's result."""
+        """Record what was said to the agent. If its last step was a reply, this is that step's result.
+
+        Args:
+            text: The words.
+            speaker: Who said them.
+
+        Returns:
+            A receipt whose id is the observation's, which `causes` takes.
+
+        Example:
+            >>> run = mem.record("Ship my order")
+            >>> _ = run.reply("Which order?")
+            >>> _ = run.message("A-17, please.")
+            >>> run.recent[0].result
+            'A-17, please.'
+        """
 
         def write(tx: Transaction) -> Receipt:
             said = self._run.message(
@@ -154,7 +205,21 @@ class Recorder:
         return self._transact(write)
 
     def add(self, subject: Mention, relation: str, object: Mention, *, valid_from: When | None = None) -> Receipt:
-        """Claim what the latest result shows, so that the fact has that step's chain."""
+        """Claim what the latest result shows, so that the fact has that step's chain. JSON results seldom need it.
+
+        Args:
+            subject: What the claim is about.
+            relation: Such as "status".
+            object: The thing or value.
+            valid_from: Since when it holds. By default, the time of that result.
+
+        Example:
+            >>> run = mem.record("Check the disk")
+            >>> _ = run.step("bash", "df /data", "/data 97%")
+            >>> _ = run.add("db-1", "disk", "nearly full")
+            >>> mem.readout("db-1", "disk")[0].chain[-1].input
+            'df /data'
+        """
 
         def append(tx: Transaction) -> Entry:
             if not self._results:
@@ -170,7 +235,17 @@ class Recorder:
         return self._transact(lambda _: receipts.write(self._ledger, append))
 
     def insight(self, text: str, *, confidence: float | None = None) -> Insight:
-        """Note something for later runs. It is linked to the latest step, and falls if that is taken back."""
+        """Note something for later runs. It is linked to the latest step, and is withdrawn if that is taken back.
+
+        Args:
+            text: What later runs should know.
+            confidence: From 0 to 1.
+
+        Example:
+            >>> run = mem.record("Ship A-17")
+            >>> run.insight("Check the address first.", confidence=0.8).text
+            'Check the address first.'
+        """
         if not limits.checked(text, "text").strip():
             raise InputError("text is empty")
         body = bodies.Lesson(kind="insight", text=text, trajectory=self._writer.run.seq)
@@ -186,7 +261,17 @@ class Recorder:
         return self._transact(write)
 
     def finish(self, outcome: str | None = None, *, reward: float | None = None) -> None:
-        """Say how the run went, such as "success" or "failure". A reward alone is a success from 1 up."""
+        """Say how the run went. A later call replaces an earlier one.
+
+        Args:
+            outcome: "success", "failure", or a word of your own.
+            reward: Its score. Without an outcome, 1 or more is a success, and less is a failure.
+
+        Example:
+            >>> mem.record("Ship A-17", id="ship").finish(reward=0.5)
+            >>> mem.trajectory("ship").outcome
+            'failure'
+        """
         if reward is not None and not (isinstance(reward, Real) and abs(reward) < 1e18):
             raise InputError(f"reward must be a finite number, not {quoted(reward)}")
         if outcome is not None and outcome_of(limits.checked(outcome, "outcome")) != self._run.outcome:

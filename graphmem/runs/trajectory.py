@@ -1,6 +1,7 @@
 """A stored run, and the questions that can be asked of it."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -23,13 +24,29 @@ from graphmem.values.times import to_datetime
 
 @dataclass(frozen=True, repr=False)
 class Trajectory(Record):
-    """One run of an agent, as it stood when it was read. Its steps are fetched on first use."""
+    """One run of an agent, as it stood when it was read. Get one from `Memory.trajectory` or `trajectories`.
+
+    Attributes:
+        id: The run's id.
+        task: What it was to do.
+        outcome: "success" or "failure", or the source's own word. None if it is not known.
+        reward: Its score.
+        domain: The kind of work.
+        importance: From 0 to 1, how much there is to learn from it.
+        format: The format of the file that it came from, or "recorded".
+        started_at: When it began.
+
+    Example:
+        >>> mem.record("Ship A-17", id="ship").finish("success")
+        >>> mem.trajectory("ship")
+        <Trajectory ship success: 'Ship A-17'>
+    """
 
     _shown = ("id", "outcome", "started_at", "task")
 
     id: str
     task: str | None
-    outcome: str | None  # "success" or "failure", or the source's own word
+    outcome: str | None
     reward: float | None
     domain: str | None
     importance: float | None
@@ -41,10 +58,20 @@ class Trajectory(Record):
 
     @cached_property
     def steps(self) -> Rows[Step]:
+        """Its steps, in order. They are fetched on first use."""
         return Rows(runs.steps(self._run, self._entries), Step)
 
     def step(self, number: int | Step) -> Step:
-        """Steps are numbered from 1."""
+        """One step.
+
+        Args:
+            number: Its number, from 1; or a step, which stands for its number.
+
+        Example:
+            >>> _ = mem.record("Ship A-17", id="ship").step("pack", "A-17", "packed")
+            >>> mem.trajectory("ship").step(1).result
+            'packed'
+        """
         number = number.number if isinstance(number, Step) else number
         if not isinstance(number, Integral) or not 1 <= number <= len(self.steps):
             raise NotFoundError(
@@ -53,67 +80,179 @@ class Trajectory(Record):
         return self.steps[number - 1]
 
     def between(self, first: int | Step, last: int | Step) -> Rows[Step]:
-        """The steps from `first` to `last`, both included."""
+        """A stretch of its steps.
+
+        Args:
+            first: The first step, or its number.
+            last: The last, which is included.
+
+        Example:
+            >>> run = mem.record("Ship A-17", id="ship")
+            >>> for tool in ("pick", "pack", "post"):
+            ...     _ = run.step(tool, "A-17", "done")
+            >>> [step.tool for step in mem.trajectory("ship").between(2, 3)]
+            ['pack', 'post']
+        """
         return Rows(self.steps[self.step(first).number - 1 : self.step(last).number], Step)
 
     def why(self, step: int | Step) -> Rows[Step]:
-        """Every earlier step of this run that this one depended on, at any depth, oldest first."""
+        """Every earlier step of this run that a step depended on, at any depth, oldest first.
+
+        Args:
+            step: The step, or its number.
+
+        Example:
+            >>> run = mem.record("Ship Ann's order", id="ship")
+            >>> _ = run.step("find_order", {"customer": "Ann"}, {"id": "A-17"})
+            >>> _ = run.step("get_weather", "", "sunny")
+            >>> _ = run.step("ship", {"id": "A-17"}, "sent")
+            >>> [step.tool for step in mem.trajectory("ship").why(3)]
+            ['find_order']
+        """
         return self._reach(step, self._outline.causes)
 
     def impact(self, step: int | Step) -> Rows[Step]:
-        """Every later step of this run that depended on this one, at any depth, oldest first."""
+        """Every later step of this run that depended on a step, at any depth, oldest first.
+
+        Args:
+            step: The step, or its number.
+
+        Example:
+            >>> run = mem.record("Ship Ann's order", id="ship")
+            >>> _ = run.step("find_order", {"customer": "Ann"}, {"id": "A-17"})
+            >>> _ = run.step("ship", {"id": "A-17"}, "sent")
+            >>> [step.tool for step in mem.trajectory("ship").impact(1)]
+            ['ship']
+        """
         return self._reach(step, self._outline.dependents)
 
     def state(self, step: int | Step | None = None) -> Rows[Fact]:
-        """What the agent had been told as it took this step, or by the end: its own results, and the facts it named."""
+        """The facts that the agent had been told, by its results or as facts that it named, whatever the store knew.
+
+        Args:
+            step: As it took this step, given as such or by number. By default, at the end of the run.
+
+        Example:
+            >>> run = mem.record("Ship A-17", id="ship")
+            >>> _ = run.step("get_order", {"id": "A-17"}, {"id": "A-17", "status": "paid"})
+            >>> _ = run.step("ship", {"id": "A-17"}, {"id": "A-17", "status": "sent"})
+            >>> mem.trajectory("ship").state(2)[0].object
+            'paid'
+        """
         number = None if step is None else self.step(step).number
         with self._ledger.read(even_closed=True) as snap:
             return beliefs.state(self._ledger, snap, self._entries, self._moment, number)
 
     def changes(self) -> Rows[Change]:
-        """The values, files and tests that the run saw change, in order."""
+        """The values, files and tests that the run saw change, in order.
+
+        Example:
+            >>> run = mem.record("Ship A-17", id="ship")
+            >>> _ = run.step("get_order", {"id": "A-17"}, {"id": "A-17", "status": "paid"})
+            >>> _ = run.step("ship", {"id": "A-17"}, {"id": "A-17", "status": "sent"})
+            >>> mem.trajectory("ship").changes()
+            step  subject  relation  before  after
+            2     A-17     status    paid    sent
+        """
         return Rows(self._story.changes, Change)
 
     def findings(self) -> Rows[Finding]:
-        """Loops, stalls, refusals, reversals, errors left alone, made-up ids and stale beliefs, in order."""
+        """Loops, stalls, refusals, reversals, errors left alone, made-up ids and stale beliefs, in order.
+
+        Example:
+            >>> _ = mem.record("Ship A-17", id="ship").step("ship", "A-17", "Error: no address")
+            >>> mem.trajectory("ship").findings()[0].kind
+            'unhandled_error'
+        """
         return Rows(findings(self._story), Finding)
 
     def suspects(self, k: int | None = 5) -> Rows[Suspect]:
-        """The steps most likely to have decided a failure, each with its reasons. A lead, and no verdict."""
+        """The steps most likely to have decided a failure, likeliest first, with reasons. They are leads, not verdicts.
+
+        Args:
+            k: How many. None gives every step.
+
+        Example:
+            >>> run = mem.record("Ship A-17", id="ship")
+            >>> _ = run.step("get_order", {"id": "A-17"}, {"id": "A-17", "status": "paid"})
+            >>> _ = run.step("cancel_order", {"id": "A-17"}, {"id": "A-17", "status": "cancelled"})
+            >>> mem.trajectory("ship").suspects(1)[0].tool
+            'cancel_order'
+        """
         return Rows(rank(self._story)[:k], Suspect)
 
     def stale_beliefs(self) -> Rows[StaleBelief]:
-        """Its steps that relied on a fact which was outdated then, or has since been corrected or retracted."""
+        """Its steps that relied on a fact which was outdated then, or has since been corrected or retracted.
+
+        Example:
+            >>> leeds = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
+            >>> _ = mem.record("Write to Ann", id="mail").step("post", "Leeds", "sent", used=[leeds])
+            >>> _ = mem.add("Ann", "lives_in", "York", valid_from="2023")
+            >>> mem.trajectory("mail").stale_beliefs()[0].message
+            'relied on Ann lives_in Leeds, which was later corrected; it was York'
+        """
         return Rows(self._story.stale, StaleBelief)
 
-    def divergence(self, other: "Trajectory | str | None" = None) -> Divergence | None:
-        """The first point at which this run parts from another: by default, the latest success at the same task."""
-        if not isinstance(other, Trajectory):
-            with self._ledger.read(even_closed=True) as snap:
-                found = [
-                    load(self._ledger, snap, run, self._moment) for run in runs.visible_runs(snap, self._moment, other)
-                ]
-            found = found if other else [run for run in found if run.outcome == "success" and self._same_task(run)]
-            if not found:
-                raise NotFoundError(
-                    f"there is no trajectory {quoted(other)}"
-                    if other
-                    else f"no successful run has the task of {self.id!r}; name one to compare with"
-                )
-            other = found[-1]
+    def divergence(self, other: "Trajectory | str | Iterable[Trajectory] | None" = None) -> Divergence | None:
+        """The first point at which this run parts from another. Wording, and the order of look-ups, do not count.
+
+        Args:
+            other: A run, or its id. Or several runs, from any store, of which the latest success is taken, at the same
+                task if there is one. By default, the latest success at the same task in this namespace.
+
+        Returns:
+            None if the two did the same.
+
+        Example:
+            >>> for id, speed, outcome in [("good", "fast", "success"), ("bad", "slow", "failure")]:
+            ...     with mem.record("Ship A-17", id=id) as run:
+            ...         _ = run.step("ship", {"speed": speed}, "sent")
+            ...         run.finish(outcome)
+            >>> mem.trajectory("bad").divergence().message
+            "step 1 called ship with speed='slow', and not 'fast'"
+        """
+        if other is None or isinstance(other, str):
+            other = self._stored(other)
+        elif not isinstance(other, Trajectory):
+            if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", run.task == self.task))):
+                raise NotFoundError("there is no run to compare with")
+            other = ranked[-1]
         return diverge(self._outline, other._outline, other.id)
 
     def insights(self) -> Rows[Insight]:
-        """What was noted in this run."""
+        """What was noted in this run, with `Recorder.insight`.
+
+        Example:
+            >>> _ = mem.record("Ship A-17", id="ship").insight("Check the address first.")
+            >>> mem.trajectory("ship").insights()[0].text
+            'Check the address first.'
+        """
         with self._ledger.read(even_closed=True) as snap:
             return insights_of(snap, self._moment, [self._run])
 
     def to_networkx(self) -> Any:
-        """A `MultiDiGraph` of the steps, by number, with an edge from each cause."""
+        """A `MultiDiGraph` of the steps, by number, with an edge from each cause.
+
+        Example:
+            >>> run = mem.record("Ship Ann's order", id="ship")
+            >>> _ = run.step("find_order", {"customer": "Ann"}, {"id": "A-17"})
+            >>> _ = run.step("ship", {"id": "A-17"}, "sent")
+            >>> list(mem.trajectory("ship").to_networkx().edges(data="via"))
+            [(1, 2, 'A-17')]
+        """
         return display("networks").of_steps(self.steps)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One offline page with the steps, links, findings and changes. With a path, it is also written there."""
+        """The HTML of one offline page with the steps, links, findings and changes.
+
+        Args:
+            path: A file to write it to as well.
+
+        Example:
+            >>> _ = mem.record("Ship A-17", id="ship").step("pack", "A-17", "packed")
+            >>> mem.trajectory("ship").to_html("ship.html")
+            '<!doctype html>...'
+        """
         return str(display("pages").trajectory_page(self, path))
 
     def __repr__(self) -> str:
@@ -138,6 +277,16 @@ class Trajectory(Record):
         with self._ledger.read(even_closed=True) as snap:
             changed = beliefs.changes(snap, self._entries, self._moment)
             return Story(self.steps, changed, beliefs.audit(self._ledger, snap, self._moment, [self._run]))
+
+    def _stored(self, id: str | None) -> "Trajectory":
+        """The run with this id, or with none, the latest success at the same task."""
+        with self._ledger.read(even_closed=True) as snap:
+            found = [load(self._ledger, snap, run, self._moment) for run in runs.visible_runs(snap, self._moment, id)]
+        if id and not found:
+            raise NotFoundError(f"there is no trajectory {quoted(id)}")
+        if not id and not (found := [run for run in found if run.outcome == "success" and self._same_task(run)]):
+            raise NotFoundError(f"no successful run has the task of {self.id!r}; name one to compare with")
+        return found[-1]
 
     def _same_task(self, other: "Trajectory") -> bool:
         labels = self._run.body.get("task_id"), other._run.body.get("task_id")

@@ -59,10 +59,18 @@ class _Answer(_Strict):
 
 
 class LLMExtractor:
-    """`base_url` ends before /chat/completions. Only `api_key` is sent: no key is taken from the environment.
+    """An extractor that asks a model behind any OpenAI-compatible endpoint. It needs the extra `llm`.
 
-    A request may take `timeout` seconds. A lost connection, a 429 or 5xx, and an answer that breaks the schema are
-    each tried `retries` more times. A claim whose quotation or value is not in the text is dropped.
+    Args:
+        base_url: The endpoint's URL, up to but without /chat/completions.
+        model: The endpoint's name for the model.
+        api_key: The only key that is sent. None is taken from the environment.
+        timeout: The seconds that one request may take.
+        retries: How many more times to try after a lost connection, a 429 or 5xx, or an answer that breaks the schema.
+
+    Example:
+        >>> extractor = LLMExtractor("http://localhost:8080/v1", "my-model")
+        >>> Memory("notes.graphmem", extractor=extractor).close()
     """
 
     def __init__(
@@ -78,6 +86,22 @@ class LLMExtractor:
         self._client = OpenAI(base_url=base_url, api_key=api_key or "none", timeout=timeout, max_retries=retries)
 
     def extract(self, message: Message) -> Iterator[Proposal | Outdated]:
+        """Ask the model what a text states. A claim whose quotation or value is not in the text is dropped.
+
+        Args:
+            message: The text, with its speaker and time. Its first 12,000 characters are sent, with some of the
+                speaker's facts and earlier statements.
+
+        Returns:
+            The claims, and then the earlier statements that the text outdates. The request is made on iteration.
+
+        Example:
+            >>> from datetime import UTC, datetime
+            >>> extractor = LLMExtractor("http://localhost:8080/v1", "my-model")
+            >>> proposals = extractor.extract(Message("I live in York.", "Ann", datetime.now(UTC)))
+            >>> next(proposals).object  # doctest: +SKIP
+            'York'
+        """
         earlier = message.earlier()
         data = {
             "speaker": message.speaker,

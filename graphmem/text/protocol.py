@@ -12,20 +12,41 @@ from graphmem.values.times import Period, When
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """A stored text, and what the store knew when it was said."""
+    """What an extractor is given: a stored text, and what the store knew when it was said.
+
+    Attributes:
+        text: The words.
+        speaker: Who "I" is.
+        observed_at: When it was said, which gives "last week" its meaning.
+        facts: Given a subject, gives the facts that held of it then.
+        earlier: Gives the speaker's earlier statements that are nearest in meaning.
+    """
 
     text: str
     speaker: str
     observed_at: datetime
-    facts: Callable[[str], Sequence[Fact]] = lambda subject: ()  # those that held of a subject
-    earlier: Callable[[], Sequence[Observation]] = lambda: ()  # the speaker's nearest statements in meaning
+    facts: Callable[[str], Sequence[Fact]] = lambda subject: ()
+    earlier: Callable[[], Sequence[Observation]] = lambda: ()
 
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
-    """A claim that `quote`, a part of the text, states. An end takes its time from `valid_to`.
+    """A claim that an extractor reads from a text. The store's rules of time decide what follows from it.
 
     A day, a month or a year is vague: it is moved past the last moment in it when the old value was said to hold.
+
+    Attributes:
+        subject: What it is about.
+        relation: Such as "lives_in".
+        object: The thing or value. None on an end of every value.
+        quote: The part of the text that states it.
+        op: "add" if it holds, or "end" if it has stopped.
+        valid_from: Since when it holds, if the text says.
+        valid_to: Until when it holds. For an end, the time of that end.
+        status: "asserted", "planned", "uncertain" or "hypothetical". Only an asserted claim makes a fact.
+        confidence: From 0 to 1.
+        cardinality: "one" or "many", for a relation that is new to the namespace.
+        ongoing: Whether it is said to hold now, whatever was learned about the time since `valid_from`.
     """
 
     subject: Mention
@@ -38,13 +59,18 @@ class Proposal:
     valid_to: When | Period | None = None
     status: Status = "asserted"
     confidence: float | None = None
-    cardinality: Cardinality | None = None  # for a relation that is new to the namespace
-    ongoing: bool = False  # it is said to hold now, whatever was learned about the time since `valid_from`
+    cardinality: Cardinality | None = None
+    ongoing: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Outdated:
-    """An earlier observation, by id, that `quote` shows to hold no longer."""
+    """An extractor's finding that an earlier statement no longer holds.
+
+    Attributes:
+        observation: The id of that statement, from `Message.earlier`.
+        quote: The part of the new text that shows it.
+    """
 
     observation: str
     _: KW_ONLY
@@ -52,7 +78,30 @@ class Outdated:
 
 
 class Extractor(Protocol):
-    def extract(self, message: Message) -> Iterable[Proposal | Outdated]: ...
+    """What reads claims from text. Give `Memory` any object with this `extract` method as its `extractor`.
+
+    Example:
+        >>> class Moods:
+        ...     def extract(self, message):
+        ...         if "hooray" in message.text:
+        ...             yield Proposal(message.speaker, "feels", "happy", quote="hooray")
+        >>> with Memory(extractor=Moods()) as moods:
+        ...     moods.observe("It works, hooray!", speaker="Ann").claims[0].object
+        'happy'
+    """
+
+    def extract(self, message: Message) -> Iterable[Proposal | Outdated]:
+        """The claims that a text states, and the earlier statements that it outdates.
+
+        Args:
+            message: The text, with its speaker, its time and what the store knew then.
+
+        Example:
+            >>> from datetime import UTC, datetime
+            >>> extractor: Extractor = Grammar()
+            >>> [found.quote for found in extractor.extract(Message("Hi! I live in York.", "Ann", datetime.now(UTC)))]
+            ['I live in York']
+        """
 
 
 def span_of(text: str, quote: object) -> list[int] | None:

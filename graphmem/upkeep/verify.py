@@ -12,9 +12,18 @@ from graphmem.values.rows import Record
 
 @dataclass(frozen=True, slots=True)
 class Verification(Record):
+    """What `verify` found.
+
+    Attributes:
+        namespace: The namespace that was checked.
+        ok: Whether it is sound now, after any repair.
+        problems: What was found, each as "file: …", "log: …", "tables: …" or "graph: …".
+        repaired: Whether what is derived from the log was rebuilt.
+    """
+
     namespace: str
-    ok: bool  # whether the namespace is sound now
-    problems: tuple[str, ...]  # what was found, each as "file: …", "log: …", "tables: …" or "graph: …"
+    ok: bool
+    problems: tuple[str, ...]
     repaired: bool = False
 
 

@@ -15,6 +15,19 @@ class _Element(dict[str, Any]):
 
 
 class Node(_Element):
+    """A node that Cypher returned: a dict of its properties, which also read as attributes.
+
+    Args:
+        label: Its table, such as "Entity". It is kept as an attribute.
+        properties: Its columns, by name.
+
+    Example:
+        >>> _ = mem.add("Ann", "knows", "Bob")
+        >>> node = mem.cypher("MATCH (s)-[:FACT]->() RETURN s")[0]["s"]
+        >>> node.label, node.name, node["name"]
+        ('Entity', 'Ann', 'Ann')
+    """
+
     def __init__(self, label: str, properties: dict[str, Any]) -> None:
         super().__init__(properties)
         self.label = label
@@ -29,12 +42,28 @@ class Node(_Element):
 
 
 class Edge(_Element):
+    """An edge that Cypher returned: a dict of its properties, which also read as attributes.
+
+    Args:
+        label: Its table, such as "FACT". Like `source` and `target`, it is kept as an attribute.
+        properties: Its columns, by name.
+        source: The node that it leaves.
+        target: The node that it points to.
+
+    Example:
+        >>> _ = mem.add("Ann", "knows", "Bob")
+        >>> edge = mem.cypher("MATCH ()-[f:FACT]->() RETURN f")[0]["f"]
+        >>> edge.source.name, edge.relation, edge.target.name
+        ('Ann', 'knows', 'Bob')
+    """
+
     def __init__(self, label: str, properties: dict[str, Any], source: Node, target: Node) -> None:
         super().__init__(properties)
         self.label, self.source, self.target = label, source, target
 
     @property
     def caption(self) -> str:
+        """What it is called in a picture: its relation, or else its table."""
         return str(self.get("relation") or self.label)
 
     def __str__(self) -> str:
@@ -45,7 +74,17 @@ class Edge(_Element):
 
 
 class Path(dict[str, Any]):
-    """For a variable-length edge, as opposed to a named path, `nodes` leaves out the two ends."""
+    """A path that Cypher returned. Its `nodes` and `edges` read as attributes or as keys.
+
+    Args:
+        nodes: Its nodes, in order. For a variable-length edge, as opposed to a named path, the two ends are left out.
+        edges: Its edges, in order.
+
+    Example:
+        >>> _ = mem.add("Ann", "knows", "Bob")
+        >>> mem.cypher("MATCH p = ()-[:FACT]->() RETURN p")[0]["p"]
+        <Path Ann -knows-> Bob>
+    """
 
     def __init__(self, nodes: list[Node], edges: list[Edge]) -> None:
         super().__init__(nodes=nodes, edges=edges)

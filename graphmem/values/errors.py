@@ -2,19 +2,27 @@
 
 
 class GraphmemError(Exception):
-    """The base of every error that graphmem raises."""
+    """The base of every error that graphmem raises. Its message names the cause, and often the remedy.
+
+    Example:
+        >>> try:
+        ...     mem.trajectory("nightly")
+        ... except GraphmemError as error:
+        ...     print(type(error).__name__)
+        NotFoundError
+    """
 
 
 class InputError(GraphmemError, ValueError):
-    """An argument or a file cannot be accepted. The store is unchanged."""
+    """An argument or a file cannot be accepted. The store is unchanged. It is also a `ValueError`."""
 
 
 class LimitError(InputError):
-    """The input is larger or deeper than a stated limit allows."""
+    """The input is larger or deeper than a stated limit allows. It is an `InputError`, so the store is unchanged."""
 
 
 class NotFoundError(GraphmemError, LookupError):
-    """No claim, observation, entity, trajectory, step or query goes by that name."""
+    """No claim, observation, entity, trajectory, step or query goes by that name. It is also a `LookupError`."""
 
 
 class QueryError(GraphmemError):

@@ -36,7 +36,17 @@ _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 class Name:
     """A thing, where a plain string is not enough.
 
-    `type` and `key` keep two things of one name apart. `exact` turns off case and whitespace folding.
+    Attributes:
+        name: What it is called.
+        type: What kind of thing it is. It keeps the planet Mercury apart from the element.
+        key: An id of your own, which keeps two things of one name and type apart.
+        exact: Whether case and spacing count when names are compared.
+
+    Example:
+        >>> _ = mem.add(Name("Ann Lee", key="e17"), "works_at", "Acme")
+        >>> _ = mem.add(Name("Ann Lee", key="e52"), "works_at", "Helios")
+        >>> mem.facts(Name("Ann Lee", key="e17"))[0].object
+        'Acme'
     """
 
     name: str
@@ -48,7 +58,16 @@ class Name:
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """Literal text, matched exactly: `Value("Off")` is neither `Value("off")` nor the thing named Off."""
+    """A literal, matched exactly: `Value("Off")` is neither `Value("off")` nor the thing named Off.
+
+    Attributes:
+        value: The text. A number or a boolean is a literal even without `Value`.
+
+    Example:
+        >>> _ = mem.add("heater", "mode", Value("Off"))
+        >>> mem.entity("heater").properties
+        {'mode': 'Off'}
+    """
 
     value: Scalar
 

@@ -18,7 +18,24 @@ REPLY = "reply"  # the tool of a step in which the agent speaks instead of calli
 
 @dataclass(frozen=True, slots=True)
 class Claim(Record):
-    """Something said. An end (`op == "end"`) has its time in `valid_to`, and may name no object."""
+    """Something that was said: that a fact holds, or that it has ended. Facts are worked out from claims.
+
+    Attributes:
+        id: What `retract`, `forget` and `erase` take.
+        op: "add" if it says that something holds, "end" if it says that something stopped.
+        subject: What it is about.
+        relation: Such as "lives_in".
+        object: The thing or value. None on an end of every value.
+        valid_from: Since when it holds, if it says.
+        valid_to: Until when it holds, if it says. For an end, the time of that end.
+        observed_at: When it was said.
+        recorded_at: When the store learned of it.
+        status: "asserted", "planned", "uncertain" or "hypothetical". Only an asserted claim makes a fact.
+        confidence: From 0 to 1, if one was given.
+        source: Where it came from, in the writer's own words.
+        observation: The id of the text or result that states it.
+        quote: The words of that observation that state it.
+    """
 
     _shown = ("id", "op", "subject", "relation", "object", "valid_from", "valid_to", "status", "source")
 
@@ -35,12 +52,25 @@ class Claim(Record):
     confidence: float | None
     source: str | None
     observation: str | None
-    quote: str | None  # the words of the observation that state it
+    quote: str | None
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Fact(Record):
-    """What follows from the claims of a slot: one object over `[valid_from, valid_to)`."""
+    """What follows from the claims of a slot: one object over `[valid_from, valid_to)`.
+
+    Attributes:
+        id: The same for each version of the fact.
+        subject: What it is about.
+        relation: Such as "lives_in".
+        object: The thing or value.
+        valid_from: When it began in the world. None if that is unknown.
+        valid_to: When it stopped. None if no end is known.
+        recorded_from: When the store came to believe this version of it.
+        recorded_to: When the store stopped believing this version. None if it still does.
+        subject_id: The id of the subject's node in the graph.
+        object_id: The id of the object's node.
+    """
 
     _shown = ("subject", "relation", "object", "valid_from", "valid_to")
 
@@ -73,7 +103,17 @@ class Fact(Record):
 
 @dataclass(frozen=True, slots=True)
 class Unknown(Record):
-    """A slot whose last fact has stopped, with nothing in its place. `object` is the old value."""
+    """A slot whose last fact has stopped, with nothing in its place.
+
+    Attributes:
+        subject: What the fact was about.
+        relation: Its relation.
+        object: The old value.
+        since: When it stopped.
+        reason: "ended" by a claim, "expired" at its own `valid_to`, or stopped by a "dependency".
+        depended_on: For a dependency, the relation whose change stopped it.
+        fact: The fact that stopped.
+    """
 
     _shown = ("subject", "relation", "object", "since", "reason", "depended_on")
 
@@ -82,25 +122,43 @@ class Unknown(Record):
     object: Scalar
     since: datetime
     reason: Literal["ended", "expired", "dependency"]
-    depended_on: str | None  # the relation whose change stopped it
+    depended_on: str | None
     fact: Fact
 
 
 @dataclass(frozen=True, slots=True)
 class Hop(Record):
-    """One fact, followed to the entity or value `name`: along its arrow ("out"), or against it."""
+    """One fact, followed from one of its ends to the other.
+
+    Attributes:
+        name: The entity or value that it leads to.
+        relation: The fact's relation.
+        direction: "out" from subject to object, or "in" from object to subject.
+        at: On a time-respecting path, the earliest that it can be taken. Otherwise None.
+        fact: The fact itself.
+    """
 
     _shown = ("name", "relation", "direction", "at", "fact")
 
     name: Scalar
     relation: str
     direction: Literal["out", "in"]
-    at: datetime | None  # on a time-respecting path, the earliest that it can be taken
+    at: datetime | None
     fact: Fact
 
 
 @dataclass(frozen=True, slots=True)
 class Difference(Record):
+    """How one slot differs between two moments.
+
+    Attributes:
+        change: "added", "removed" or "changed".
+        subject: The slot's subject.
+        relation: The slot's relation.
+        before: The fact at the first moment. None if it was added.
+        after: The fact at the second moment. None if it was removed.
+    """
+
     _shown = ("change", "subject", "relation", "was", "now")
 
     change: Literal["added", "removed", "changed"]
@@ -111,23 +169,34 @@ class Difference(Record):
 
     @property
     def was(self) -> str:
+        """The object of `before` with its interval, as text for a table. Empty if there is none."""
         return self.before._dated() if self.before else ""
 
     @property
     def now(self) -> str:
+        """The object of `after` with its interval, as text for a table. Empty if there is none."""
         return self.after._dated() if self.after else ""
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Receipt(Record):
-    """What a write did."""
+    """What a write did.
+
+    Attributes:
+        id: The id of what was written, which `retract`, `forget` and `erase` take.
+        recorded_at: When it was stored. A read as known at this time sees it.
+        superseded: The facts that it cut short or removed, as they now stand.
+        superseded_by: If the new claim is old news, the fact that replaces it.
+        uncleared: After `erase`, the files that may still hold the content.
+        spared: After erasing an entity, the other names that contain its name.
+    """
 
     id: str
     recorded_at: datetime
-    superseded: tuple[Fact, ...] = ()  # facts that it cut short or removed, as they now stand
-    superseded_by: Fact | None = None  # set if the new claim is old news: the fact that replaces it
-    uncleared: tuple[str, ...] = ()  # after `erase`, the files that may still hold the content
-    spared: tuple[str, ...] = ()  # after erasing an entity, the other names that contain its name
+    superseded: tuple[Fact, ...] = ()
+    superseded_by: Fact | None = None
+    uncleared: tuple[str, ...] = ()
+    spared: tuple[str, ...] = ()
     _settle: Callable[[], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -152,6 +221,14 @@ class Receipt(Record):
 
 @dataclass(frozen=True, slots=True)
 class Relation(Record):
+    """How a relation is defined.
+
+    Attributes:
+        name: Such as "lives_in".
+        cardinality: "one" if a new value replaces the old, or "many" if values stand side by side.
+        depends_on: The relations of the same subject whose change stops this one's facts.
+    """
+
     _shown = ("name", "cardinality", "depends_on")
 
     name: str
@@ -161,7 +238,16 @@ class Relation(Record):
 
 @dataclass(frozen=True, slots=True)
 class Entity(Record):
-    """A thing in the graph. It can be passed wherever a subject or object is expected."""
+    """A thing in the graph. It can be passed wherever a subject or object is expected.
+
+    Attributes:
+        id: The id of its node in the graph.
+        name: The name that it is shown by.
+        type: Such as "person", if it has one.
+        key: What tells it from others of the same name, if anything does.
+        aliases: Its other names.
+        properties: Its literal values, by relation: one value, or a list where several hold.
+    """
 
     _shown = ("name", "type", "key", "aliases")
 
@@ -170,13 +256,21 @@ class Entity(Record):
     type: str | None
     key: str | None
     aliases: tuple[str, ...]
-    properties: dict[str, Any] = field(hash=False)  # its facts whose object is a literal value
+    properties: dict[str, Any] = field(hash=False)
     _term: Term = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Duplicate(Record):
-    """Two entities that may be one. Nothing is merged until you call `merge`."""
+    """Two entities that may be one. Nothing is merged until you call `merge`.
+
+    Attributes:
+        a: The name of one.
+        b: The name of the other.
+        score: How alike the names are, from 0 to 1.
+        reason: How they differ, in words.
+        entities: The two entities, in that order.
+    """
 
     _shown = ("a", "b", "score", "reason")
 
@@ -189,13 +283,23 @@ class Duplicate(Record):
 
 @dataclass(frozen=True, slots=True)
 class Observation(Record):
-    """A message, a tool result, or the record of a claim that was written directly."""
+    """A message, a tool result, or the record of a claim that was written directly.
+
+    Attributes:
+        id: What `retract`, `forget` and `erase` take.
+        kind: Such as "message" or "result", or the kind that `observe` was given.
+        text: Its words. None once it is forgotten or erased.
+        speaker: Who said it. None for a tool's result.
+        status: In a run, "ok" or "error".
+        observed_at: When it was said.
+        recorded_at: When it was stored.
+    """
 
     _shown = ("id", "kind", "speaker", "observed_at", "text")
 
     id: str
     kind: str
-    text: str | None  # None once it is forgotten or erased
+    text: str | None
     speaker: str | None
     status: str | None
     observed_at: datetime
@@ -204,24 +308,40 @@ class Observation(Record):
 
 @dataclass(frozen=True, slots=True)
 class Observed(Record):
-    """What `observe` stored. A read at `recorded_at` knows the text and its claims."""
+    """What `observe` stored.
+
+    Attributes:
+        id: The id of the observation.
+        text: Its words.
+        recorded_at: A read as known at this time sees the text and its claims.
+        claims: What the extractor read from it.
+        superseded: The facts that those claims cut short or removed, as they now stand.
+        problem: Why the extractor failed, if it did. The text is stored all the same.
+    """
 
     id: str
     text: str | None
     recorded_at: datetime
     claims: Rows[Claim]
     superseded: tuple[Fact, ...] = ()
-    problem: str | None = None  # why the extractor failed
+    problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Extracted(Record):
-    """What `extract` did."""
+    """What `extract` did.
+
+    Attributes:
+        observations: How many texts were read.
+        added: How many claims are new.
+        retracted: How many earlier claims were taken back, because they are no longer read from their text.
+        failed: Why the extractor failed, by the id of each observation on which it did.
+    """
 
     observations: int
     added: int
     retracted: int
-    failed: dict[str, str] = field(hash=False)  # why, by the id of the observation
+    failed: dict[str, str] = field(hash=False)
 
     def __str__(self) -> str:
         text = f"read {self.observations:,} observations: {self.added:,} new claims, {self.retracted:,} retracted"
@@ -230,11 +350,19 @@ class Extracted(Record):
 
 @dataclass(frozen=True, slots=True)
 class Link(Record):
-    """Evidence that a step used an earlier observation: the rule that found it, and the value it found."""
+    """Evidence that a step used an earlier observation.
+
+    Attributes:
+        step: The number of the step whose result it was. None for anything else, such as the first message.
+        observation: The id of what was used.
+        rule: How it was found: "value", "file", "resource", "retry", "repair", "delegation" or "answer"; or
+            "explicit" or "belief", where the agent named it.
+        via: What the rule found, such as the value, the path or the claim's id.
+    """
 
     _shown = ("step", "rule", "via")
 
-    step: int | None  # the step whose result it was; None for anything else, such as the first message
+    step: int | None
     observation: str
     rule: str
     via: str
@@ -252,13 +380,33 @@ class Link(Record):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Step(Record):
-    """One action of a run, with its result. A reply's result is what was said back."""
+    """One action of a run, with its result.
+
+    Attributes:
+        id: What `retract`, `forget` and `erase` take.
+        trajectory: The id of its run.
+        number: Its place in the run, from 1.
+        tool: The tool that was called, or "reply" where the agent spoke.
+        input: What the tool was given, as text or JSON; or what the agent said.
+        result: What the tool gave; for a reply, what was said back. None if there was nothing.
+        status: "ok", "error", or "missing" if a call has no result.
+        agent: Who took it, if the run says.
+        at: When it was taken.
+        thought: The reasoning that led to it.
+        strategy: The approach that it was part of.
+        exit_code: That of a command.
+        source_index: The place of its message in the source file, from 0.
+        source_step: The number that the source file gave it.
+        observation: The id of its result.
+        links: The earlier observations that it used.
+        unsourced: The ids and paths in its input that nothing had supplied.
+    """
 
     _shown: ClassVar[tuple[str, ...]] = ("number", "tool", "status", "input", "result")
 
     id: str
     trajectory: str
-    number: int  # from 1
+    number: int
     tool: str
     input: str
     result: str | None
@@ -266,17 +414,17 @@ class Step(Record):
     agent: str | None
     at: datetime
     thought: str | None
-    strategy: str | None  # the approach that it was part of
+    strategy: str | None
     exit_code: int | None
-    source_index: int | None  # the zero-based place of its message in the source
-    source_step: int | None  # the number that the source itself gave it
-    observation: str | None  # the id of its result
+    source_index: int | None
+    source_step: int | None
+    observation: str | None
     links: tuple[Link, ...]
-    unsourced: tuple[str, ...]  # ids and paths in its input that nothing had supplied
+    unsourced: tuple[str, ...]
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """`input` parsed, where it is a JSON object."""
+        """`input` parsed, where it is a JSON object. Otherwise an empty dict."""
         try:
             parsed = json.loads(self.input)
         except (ValueError, RecursionError):
@@ -289,7 +437,15 @@ class Step(Record):
 
 @dataclass(frozen=True, slots=True)
 class Insight(Record):
-    """Something that an agent noted in a run, for later ones."""
+    """Something that an agent noted in a run, for later ones.
+
+    Attributes:
+        id: What `retract`, `forget` and `erase` take.
+        text: What was noted.
+        confidence: From 0 to 1, if one was given.
+        trajectory: The id of the run.
+        recorded_at: When it was noted.
+    """
 
     _shown = ("text", "confidence", "trajectory")
 
@@ -302,7 +458,15 @@ class Insight(Record):
 
 @dataclass(frozen=True, slots=True)
 class Change(Record):
-    """A step's result gave a slot another value than the run had seen, or showed a file or a test."""
+    """A step's result gave a slot another value than the run had seen, or showed a file or a test.
+
+    Attributes:
+        step: The number of the step.
+        subject: The thing, file or test that changed.
+        relation: What changed about it. For a file or a test, "status".
+        before: The value that the run had last seen, if any.
+        after: The new value. None if the old one was removed.
+    """
 
     _shown = ("step", "subject", "relation", "before", "after")
 
@@ -315,7 +479,13 @@ class Change(Record):
 
 @dataclass(frozen=True, slots=True)
 class Finding(Record):
-    """Something in a run that deserves a look."""
+    """Something in a run that deserves a look.
+
+    Attributes:
+        kind: "loop", "no_progress", "blocked", "reverted", "undone", "unhandled_error", "unsourced" or "stale_belief".
+        steps: The numbers of the steps involved.
+        message: What happened, in a sentence.
+    """
 
     _shown = ("kind", "steps", "message")
 
@@ -326,7 +496,12 @@ class Finding(Record):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Suspect(Step):
-    """A step that may have decided a failure. The scores of a run's steps add up to 1."""
+    """A `Step` that may have decided a failure.
+
+    Attributes:
+        score: Its share of the suspicion. The scores of all the steps of a run add up to 1.
+        reasons: Why it is suspected, the weightiest first.
+    """
 
     _shown = ("number", "score", "tool", "agent", "reasons")
 
@@ -336,40 +511,59 @@ class Suspect(Step):
 
 @dataclass(frozen=True, slots=True)
 class Divergence(Record):
-    """Where a run parts from another. A side is None where that run has nothing in its place."""
+    """Where a run parts from another.
+
+    Attributes:
+        step: This run's step. None if it left out what the other did.
+        other: The other run's step. None if that has nothing in its place.
+        trajectory: The id of the other run.
+        message: The difference, in a sentence.
+    """
 
     step: Step | None
     other: Step | None
-    trajectory: str  # the other run
+    trajectory: str
     message: str
 
 
 @dataclass(frozen=True, slots=True)
 class StaleBelief(Record):
-    """A step that relied on a claim which did not hold when it ran."""
+    """A step that relied on a claim which did not hold when it ran.
+
+    Attributes:
+        step: The step.
+        claim: What it relied on.
+        problem: "outdated" if the store knew better already, "corrected" if it learned better later, or "retracted".
+        truth: What the slot held then, as far as is known now.
+        followed: Every step that depended on this one, in any run.
+    """
 
     _shown = ("trajectory", "number", "problem", "message", "affected")
 
     step: Step
     claim: Claim
     problem: Literal["outdated", "corrected", "retracted"]
-    truth: tuple[Fact, ...]  # what the slot held then, as far as is known now
-    followed: tuple[Step, ...]  # all that depended on the step, in any run
+    truth: tuple[Fact, ...]
+    followed: tuple[Step, ...]
 
     @property
     def trajectory(self) -> str:
+        """The id of the step's run."""
         return self.step.trajectory
 
     @property
     def number(self) -> int:
+        """The step's number in its run."""
         return self.step.number
 
     @property
     def affected(self) -> int:
+        """How many steps depended on it."""
         return len(self.followed)
 
     @property
     def message(self) -> str:
+        """What it relied on and what was true, in a sentence."""
         how = {"outdated": "already outdated", "corrected": "later corrected", "retracted": "retracted"}[self.problem]
         truth = f"; it was {cell([fact.object for fact in self.truth[:3]])}" if self.truth else ""
         return f"relied on {self.claim.subject} {self.claim.relation} {self.claim.object}, which was {how}{truth}"
@@ -377,7 +571,13 @@ class StaleBelief(Record):
 
 @dataclass(frozen=True, slots=True)
 class Readout(Record):
-    """A fact, what states it, and the steps that led to its first statement, oldest first."""
+    """A fact, with why it is believed.
+
+    Attributes:
+        fact: The fact.
+        evidence: The texts and results that state it, oldest first.
+        chain: The steps that led to its first statement, oldest first. Empty if no run stated it.
+    """
 
     _shown = ("fact", "summary")
 
@@ -387,6 +587,7 @@ class Readout(Record):
 
     @property
     def summary(self) -> str:
+        """How much evidence there is and where the chain ends, as text for a table."""
         stated = f"{len(self.evidence)} observation{'s' * (len(self.evidence) != 1)}"
         return f"{stated}; {len(self.chain)} steps to {self.chain[-1].tool}" if self.chain else stated
 

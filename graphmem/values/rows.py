@@ -36,7 +36,13 @@ class _Displayed:
         printer.text(repr(self))
 
     def to_svg(self) -> str | None:
-        """The picture that a notebook shows of this, if it has one."""
+        """The picture that a notebook shows of this, as SVG. None if it has no picture.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "York", valid_from="2023")
+            >>> mem.history("Ann").to_svg()
+            '<svg ...</svg>'
+        """
         return cast(str | None, display("cells").picture(self))
 
 
@@ -52,14 +58,37 @@ class Record(_Displayed):
         return [field.name for field in dataclasses.fields(cls) if not field.name.startswith("_")]
 
     def to_dict(self) -> dict[str, Any]:
+        """Its fields by name. Records inside it become dicts too, and tuples become lists.
+
+        Example:
+            >>> Relation("lives_in", "one").to_dict()
+            {'name': 'lives_in', 'cardinality': 'one', 'depends_on': []}
+        """
         return {name: plain(getattr(self, name)) for name in self._columns()}
 
 
 class Rows(_Displayed, list[T]):
-    """A list of records, or of the rows of a Cypher query."""
+    """A list of records, or of the rows of a Cypher query, that prints as a table. A slice of it is `Rows` too.
+
+    Args:
+        items: The records, or a dict for each row.
+        of: The class of the records; or the names of the columns, perhaps as a dict with the engine's type of each.
+
+    Attributes:
+        truncated: Whether a row limit cut the result short.
+
+    Example:
+        >>> _ = mem.add("Ann", "lives_in", "York")
+        >>> rows = mem.cypher("MATCH (s)-[f:FACT]->(o) RETURN s.name AS who, o.name AS place")
+        >>> rows
+        who  place
+        Ann  York
+        >>> rows[0]["place"]
+        'York'
+    """
 
     _picture: Picture | None = None
-    truncated = False  # whether a row limit cut the result short
+    truncated = False
 
     def __init__(self, items: Iterable[T] = (), of: type[Record] | Sequence[str] | dict[str, str] = ()) -> None:
         super().__init__(items)
@@ -78,6 +107,7 @@ class Rows(_Displayed, list[T]):
 
     @property
     def columns(self) -> list[str]:
+        """The names of the records' fields, or of the query's columns. They are known even if there are no rows."""
         return self._of._columns() if isinstance(self._of, type) else list(self._of)
 
     def _table(self, limit: int | None = None) -> tuple[list[str], list[list[str]]]:
@@ -97,7 +127,19 @@ class Rows(_Displayed, list[T]):
         return list(self._of.values()) if isinstance(self._of, dict) else [None] * len(self._of)
 
     def drawn_as(self, picture: Picture | None) -> Self:
-        """Choose the picture that a notebook shows: facts can be a "timeline", "beliefs" or a "graph"."""
+        """Choose the picture that a notebook shows of these facts.
+
+        Args:
+            picture: "timeline" for valid time, "beliefs" for both time axes, "graph", or None for a table alone.
+
+        Returns:
+            These same rows.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "York")
+            >>> "<title>A graph</title>" in mem.facts().drawn_as("graph").to_svg()
+            True
+        """
         if picture not in (None, *get_args(Picture)):
             raise InputError(f"the pictures are {', '.join(get_args(Picture))}, and not {quoted(picture)}")
         needed = {"subject_id"} if picture != "graph" else {"subject_id", "fact"}
@@ -107,13 +149,33 @@ class Rows(_Displayed, list[T]):
         return self
 
     def to_pandas(self) -> Any:
+        """A pandas `DataFrame` with a column for each of `columns`. It needs the extra `pandas`.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "York")
+            >>> mem.facts().to_pandas()["object"].tolist()
+            ['York']
+        """
         return display("frames").to_pandas(self)
 
     def to_arrow(self) -> Any:
+        """A `pyarrow.Table` with a column for each of `columns`. A column of mixed types is given as text.
+
+        Example:
+            >>> _ = mem.add("Ann", "age", 41)
+            >>> mem.facts().to_arrow()["object"].to_pylist()
+            [41]
+        """
         return display("frames").to_arrow(self)
 
     def to_networkx(self) -> Any:
-        """Facts as a `MultiDiGraph` whose nodes go by their names; or a query's nodes and edges, by their ids."""
+        """Facts as a `MultiDiGraph` whose nodes go by their names; or a query's nodes and edges, by their ids.
+
+        Example:
+            >>> _ = mem.add("Ann", "knows", "Bob")
+            >>> list(mem.facts().to_networkx().edges(data="relation"))
+            [('Ann', 'Bob', 'knows')]
+        """
         return display("networks").of_rows(self)
 
     def __repr__(self) -> str:

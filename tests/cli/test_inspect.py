@@ -41,6 +41,10 @@ def test_one_step_and_the_state(cli):
     assert "no step 99" in cli("inspect", INCIDENT, "--why", 99)[2]
 
 
+def test_a_run_is_compared_with_the_success_in_another_file(cli, trials):
+    assert "to='cash', and not 'card'" in cli("inspect", trials, "--run", "cash", "--against", trials)[1]
+
+
 def test_several_runs_are_listed_and_compared(cli, trials, store):
     assert "blocked, unhandled_error" in cli("inspect", trials)[1]
     assert "to='cash', and not 'card'" in cli("inspect", trials, "--against")[1]

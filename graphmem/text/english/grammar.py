@@ -23,13 +23,35 @@ _SAME = "same"  # the heading of phrasings that put a value in the place of anot
 
 
 class Grammar:
-    """The default extractor. `phrasings` are TOML files that add words, phrasings and relations."""
+    """The default extractor: rules for plain English statements, which need no model.
+
+    Args:
+        *phrasings: TOML files that add words, phrasings and relations.
+
+    Example:
+        >>> with open("phrasings.toml", "w") as file:
+        ...     print('maintains.holds = "maintain X"', file=file)
+        >>> with Memory(extractor=Grammar("phrasings.toml")) as own:
+        ...     own.observe("I maintain Atlas.").claims[0].relation
+        'maintains'
+    """
 
     def __init__(self, *phrasings: str | os.PathLike[str]) -> None:
         files: list[Path] = [limits.path(file, "the phrasings") for file in phrasings]
         self.vocabulary = Vocabulary(files) if files else built_in()
 
     def extract(self, message: Message) -> list[Proposal]:
+        """The claims that a text states. Nothing is stored: `observe` does that.
+
+        Args:
+            message: The text, with its speaker and time. Only its first 50,000 characters are read.
+
+        Example:
+            >>> from datetime import UTC, datetime
+            >>> (found,) = Grammar().extract(Message("I live in York.", "Ann", datetime.now(UTC)))
+            >>> found.subject, found.relation, found.object
+            ('Ann', 'lives_in', 'York')
+        """
         return list(dict.fromkeys(_Extraction(message, self.vocabulary).proposals()))
 
 
