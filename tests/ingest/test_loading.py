@@ -4,7 +4,7 @@ import random
 import pytest
 
 from graphmem import GraphmemWarning, InputError, Memory
-from tests.support import chat, objects, saved, utc, years
+from tests.support import chat, log_of, objects, saved, utc, years
 
 pytestmark = pytest.mark.both_logs
 
@@ -145,6 +145,10 @@ def test_a_transcript_that_is_cut_off_loads_up_to_there(mem, tmp_path, layout):
     assert [[step.status for step in run.steps] for run in mem.trajectories()] == [["ok", "ok"]]
 
 
+def claims_logged(mem):
+    return [entry.body for entry in log_of(mem) if entry.op == "add"]
+
+
 @pytest.mark.parametrize("chunk", [1, 7, 1000])
 def test_plain_rows_are_stored_as_rows_read_one_by_one_are(tmp_path, monkeypatch, chunk):
     chance, lines = random.Random(chunk), ["subject,relation,object,valid_from,valid_to,observed_at"]
@@ -162,5 +166,6 @@ def test_plain_rows_are_stored_as_rows_read_one_by_one_are(tmp_path, monkeypatch
         monkeypatch.setattr("graphmem.ingest.facts.FactReader.parse_plain", lambda *arguments: None)
         reports.append(slow.ingest(tmp_path / "facts.csv", skip_bad=True))
         assert reports[0] == reports[1] and reports[0].skipped
+        assert claims_logged(fast) == claims_logged(slow)
         assert list(map(str, fast.history())) == list(map(str, slow.history()))
         assert fast.ingest(tmp_path / "facts.csv", skip_bad=True).claims == 0 and fast.verify().ok
