@@ -16,8 +16,8 @@ from benchmarks.datasets import DATA
 from benchmarks.speed.measure import peak_megabytes, timed
 from graphmem import Memory
 from graphmem.experience import patterns
-from graphmem.experience.mishaps import mishaps_of
-from graphmem.experience.moves import Repertoire, moves_of
+from graphmem.experience.failures import failures_of
+from graphmem.experience.moves import ActionNames, moves_of
 from graphmem.experience.tally import Tally
 from graphmem.runs.story import Story
 
@@ -57,8 +57,8 @@ def folds(mem, count, seed=0):
     return [runs[fold::count] for fold in range(count)]
 
 
-def names_of(run, repertoire):
-    return [repertoire.name(move) for move in moves_of(Story(run.steps), run.task)]
+def names_of(run, action_names):
+    return [action_names.name(move) for move in moves_of(Story(run.steps), run.task)]
 
 
 def suggest():
@@ -67,14 +67,17 @@ def suggest():
         for unseen in folds(mem, 5):
             with without(mem, unseen):
                 known, after = mem.trajectories(), defaultdict(Counter)
-                repertoire = Repertoire(list(moves_of(Story(run.steps), run.task)) for run in known)
+                action_names = ActionNames(list(moves_of(Story(run.steps), run.task)) for run in known)
                 for run in known:
-                    for level, names in (("action", names_of(run, repertoire)), ("tool", [s.tool for s in run.steps])):
+                    for level, names in (
+                        ("action", names_of(run, action_names)),
+                        ("tool", [s.tool for s in run.steps]),
+                    ):
                         for last, then in zip(["", *names], names, strict=False):
                             after[level, last][then] += 1
                             after[level][then] += 1
                 for run in unseen:
-                    levels = {"action": names_of(run, repertoire), "tool": [step.tool for step in run.steps]}
+                    levels = {"action": names_of(run, action_names), "tool": [step.tool for step in run.steps]}
                     for at in range(len(run.steps)):
                         ours = mem.experience.suggest(run.task, run.steps[:at])
                         hits["answered"].append(bool(ours))
@@ -101,7 +104,7 @@ def skills():
     for name in SETS:
         mem, rows = loaded(name), defaultdict(list)
         with mem._ledger.read() as snap:
-            episodes = mem.experience._advice(snap).episodes(snap)
+            episodes = mem.experience._advice(snap).episodes.of(snap)
         for unseen in (half for seed in range(10) for half in folds(mem, 2, seed)):
             ids = {run.id for run in unseen}
             with without(mem, unseen), suppress(Undo), mem.batch():  # no skill carries over to the next split
@@ -109,13 +112,15 @@ def skills():
                 proven = {each.actions for each in mem.experience.skills()}
                 raise Undo
             known = [episode for episode in episodes if episode.id not in ids]
-            repertoire = Repertoire(episode.moves for episode in known)
+            action_names = ActionNames(episode.moves for episode in known)
             drafts, _ = patterns.distil(
-                patterns.runs_of(known, repertoire), max(len(known) // 5, 5 * (len(known) < 25))
+                patterns.runs_of(known, action_names), max(len(known) // 5, 5 * (len(known) < 25))
             )
             assert {draft.actions for draft in drafts} == stated.keys()
             base = mean(episode.succeeded for episode in known)
-            for draft in patterns.attribute(drafts, patterns.runs_of((e for e in episodes if e.id in ids), repertoire)):
+            for draft in patterns.attribute(
+                drafts, patterns.runs_of((e for e in episodes if e.id in ids), action_names)
+            ):
                 said, seen = stated[draft.actions], Tally.of(use.worked for use in draft.decided)
                 low, high = Tally(round(said.success_rate * said.uses), said.uses).interval
                 for kind in ["patterns"] + ["skills"] * (draft.actions in proven):
@@ -142,7 +147,7 @@ def fixes():
         print(f"{name}: {total} errors of {len(seen)} kinds; {again} of {again + len(seen)} first in a run were known")
         with without(mem, unseen := mem.trajectories()[1::2]):
             for run in unseen:
-                for step in {m.kind: run.step(m.steps[0]) for m in reversed(mishaps(run))}.values():
+                for step in {m.kind: run.step(m.steps[0]) for m in reversed(failures(run))}.values():
                     best = mem.experience.fixes(step, 1)
                     key = f"{run.id} {step.number} <- {best[0].runs[0]} {best[0].steps[0].number}" if best else None
                     found["no answer" if key is None else labels.get(key, "unlabelled")] += 1
@@ -151,9 +156,9 @@ def fixes():
         print(f"  on unseen runs: {dict(found)}")
 
 
-def mishaps(run):
+def failures(run):
     story = Story(run.steps)
-    return list(mishaps_of(story, list(moves_of(story, run.task))))
+    return list(failures_of(story, list(moves_of(story, run.task))))
 
 
 def scale():

@@ -1,6 +1,6 @@
 """Recall on LoCoMo, STALE and LongMemEval, beside BM25 and a plain hybrid, with each mechanism off in turn.
 
-python -m benchmarks.recall [--tuning] [--fit]     --fit prints the weights for graphmem/recall/sequels.py
+python -m benchmarks.recall [--tuning] [--fit]     --fit prints the weights for graphmem/recall/later_statements.py
 """
 
 import json
@@ -20,7 +20,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.datasets import DATA
 from graphmem import Memory
-from graphmem.recall import evidence, ranking, sequels
+from graphmem.recall import evidence, later_statements, ranking
 from graphmem.recall.embedding import MiniLM
 from graphmem.recall.question import terms
 from graphmem.recall.standing import Standing
@@ -123,7 +123,7 @@ def systems():
     for part in ("words", "speaker", "neighbours", "date", "facts"):
         yield f"no {part} score", patch.dict(ranking.WEIGHTS, {part: 0}), recalled
     yield "no suppression", patch.object(evidence, "standing", lambda *_: Standing(0)), recalled
-    yield "no later statements", patch.object(evidence, "_ANCHORS", 0), recalled
+    yield "no later statements", patch.object(evidence, "_MAX_ANCHORS", 0), recalled
 
 
 def place(ids, id):
@@ -137,15 +137,15 @@ def is_marked(mem, question):
 
 def fit(chats, updated, unchanged):
     """Each later statement that recall weighs is an example. Only the newer one of a pair is a positive."""
-    examples, weights, signs = [], [], sequels.signs
+    examples, weights, features_of = [], [], later_statements.features_of
 
     def noting(pairs, *rest):
-        found = signs(pairs, *rest)
+        found = features_of(pairs, *rest)
         examples.extend(zip(found, [pair[2:] == wanted for pair in pairs], strict=True))
         weights.extend([6 if len(questions) == 1 else 1] * len(pairs))  # so that LongMemEval counts beside STALE
         return found
 
-    with patch.object(sequels, "signs", noting):
+    with patch.object(later_statements, "features_of", noting):
         for mem, old, new, questions in [
             *updated,
             *unchanged,
@@ -170,7 +170,7 @@ def main():
     chats, updated, unchanged = list(locomo()), defaultdict(list), defaultdict(list)
     for seed, (source, old, then, new, now, questions) in enumerate(pairs()):
         for chatty in (False, True):
-            name = source + " among chat" * chatty
+            name = f"{source} among chat" if chatty else source
             updated[name].append((surrounded(seed, chatty, old, then, new, now), old, new, questions))
             unchanged[name].append((surrounded(seed, chatty, old, then, None, now), old, None, questions))
     if "--fit" in sys.argv:

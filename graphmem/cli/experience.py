@@ -20,32 +20,33 @@ def register(commands: Commands) -> None:
         option("--step", dest="steps", metavar="TOOL", action="append", help="a step that has been taken; repeat it")
         option("-k", type=int, default=3 if run is suggest else 5, help="how many; default: %(default)s")
         if run is not suggest:
-            option("--outcome", help="such as success")
-            option("--domain")
-            option("--recency", type=float, default=0.1, help="from 0 to 1; default: 0.1")
-            option("--diversity", type=float, default=0, help="from 0 to 1; default: 0")
+            option("--outcome", help="only runs that ended so, such as success")
+            option("--domain", help="only runs of this domain")
+            option("--recency", type=float, default=0.1, help="how much age counts, from 0 to 1; default: 0.1")
+            option("--diversity", type=float, default=0, help="prefer runs that differ, from 0 to 1; default: 0")
     commands.named["context"].add_argument("--prompt", type=int, metavar="TOKENS", help="print it for a model")
     option = commands.add(fixes).add_argument
     option("error", help="its message")
     option("-k", type=int, default=3, help="how many; default: 3")
     option = commands.add(add_fix, name="add-fix").add_argument
-    option("error")
-    option("correction")
+    option("error", help="its message")
+    option("correction", help="what resolves it")
     commands.add(errors)
-    commands.add(consolidate).add_argument("--min-importance", type=float, default=0.2, help="default: 0.2")
+    option = commands.add(consolidate).add_argument
+    option("--min-importance", type=float, default=0.2, help="leave out the runs under this; default: 0.2")
     levels = ["pattern", "technique", "category", "principle"]
-    commands.add(patterns).add_argument("--level", choices=levels, default="pattern")
+    commands.add(patterns).add_argument("--level", choices=levels, default="pattern", help="default: pattern")
     option = commands.add(skills, timed=True).add_argument
     option("task", nargs="?", help="only those for this task")
-    option("--state", choices=["active", "dormant", "invalid", "any"], default="active")
-    option("--domain")
+    option("--state", choices=["active", "dormant", "invalid", "any"], default="active", help="default: active")
+    option("--domain", help="only skills of this domain")
     option = commands.add(feedback).add_argument
     option("skill", help="its id")
-    option("result", choices=["worked", "failed"])
+    option("result", choices=["worked", "failed"], help="how the use went")
     option("--run", dest="id", metavar="ID", help="the run that used it")
 
 
-def _asked(mem: Memory, arguments: Arguments) -> "tuple[str | Trajectory, dict[str, Any]]":
+def _task_and_options(mem: Memory, arguments: Arguments) -> "tuple[str | Trajectory, dict[str, Any]]":
     if (arguments.task is None) == (arguments.id is None):
         raise InputError("give either a task or --run ID")
     names = vars(arguments).keys() & {"steps", "k", "outcome", "domain", "recency", "diversity"}
@@ -56,14 +57,14 @@ def _asked(mem: Memory, arguments: Arguments) -> "tuple[str | Trajectory, dict[s
 def similar(arguments: Arguments) -> None:
     """List the past runs that are most like a task."""
     with open_store(arguments) as mem:
-        task, options = _asked(mem, arguments)
+        task, options = _task_and_options(mem, arguments)
         show(arguments, mem.experience.similar(task, **options), "no similar run")
 
 
 def context(arguments: Arguments) -> None:
     """Sum up what worked and what failed in similar runs."""
     with open_store(arguments) as mem:
-        task, options = _asked(mem, arguments)
+        task, options = _task_and_options(mem, arguments)
         found = mem.experience.context(task, **options)
     if arguments.json:
         print_json(found)
@@ -73,14 +74,14 @@ def context(arguments: Arguments) -> None:
         print(found.to_prompt(arguments.prompt))
     else:
         for number, (name, rows) in enumerate(found._sections().items()):
-            print("\n" * bool(number) + name)
+            print(f"\n{name}" if number else name)
             print_table(*rows._table(), indent="  ", widest=160)
 
 
 def suggest(arguments: Arguments) -> None:
     """Rank the next actions for a task."""
     with open_store(arguments) as mem:
-        task, options = _asked(mem, arguments)
+        task, options = _task_and_options(mem, arguments)
         show(arguments, mem.experience.suggest(task, **options), "no stored run bears on it")
 
 
@@ -110,11 +111,10 @@ def consolidate(arguments: Arguments) -> None:
     if arguments.json:
         return print_json(report)
     print(report.summary)
-    for table in [report._outline()] * bool(report.patterns) + [report.contradictions._table()] * bool(
-        report.contradictions
-    ):
-        print()
-        print_table(*table)
+    for headings, rows in (report._outline(), report.contradictions._table()):
+        if rows:
+            print()
+            print_table(headings, rows)
     return None
 
 

@@ -10,9 +10,8 @@ from graphmem.cli.output import note, print_json, print_table, progress
 from graphmem.cli.text import extractor, offer_llm
 from graphmem.memory import Memory
 from graphmem.values.errors import InputError
-from graphmem.values.rows import Rows
 
-_SHOWN = 10  # failures
+_MAX_FAILURES_SHOWN = 10
 
 
 def register(commands: Commands) -> None:
@@ -23,10 +22,10 @@ def register(commands: Commands) -> None:
     option("--url", help="test the system behind the black-box routes there; it is reset again and again")
     option("--phrasings", metavar="FILE", help="extract with these phrasings too")
     offer_llm(parser)
-    option("--seed", type=int, default=0, help="the first; default: 0")
-    option("--seeds", type=int, default=5, help="how many; default: 5")
-    option("--min-accuracy", type=float, metavar="SHARE", help="from 0 to 1; default: 1, if no bound is given")
-    option("--max-stale-rate", type=float, metavar="SHARE", help="from 0 to 1")
+    option("--seed", type=int, default=0, help="the first seed; default: 0")
+    option("--seeds", type=int, default=5, help="how many seeds to play; default: 5")
+    option("--min-accuracy", type=float, metavar="SHARE", help="fail under this; default: 1, if no bound is given")
+    option("--max-stale-rate", type=float, metavar="SHARE", help="fail if more answers than this are stale")
     option("--layer", choices=["direct", "text"], default="direct", help="the one that is gated; default: direct")
     option("--json", action="store_true", help="print JSON, with a manifest and every answer")
     option("--html", type=page, metavar="PAGE", nargs="?", const="eval.html", help="write a report; default: eval.html")
@@ -35,7 +34,7 @@ def register(commands: Commands) -> None:
 def eval_(arguments: Arguments) -> int:
     """Check that a memory serves no stale facts. Exit status 1 if it fails the gate."""
     from graphmem.lab.evaluation import evaluate
-    from graphmem.lab.results import CaseResult, bounds
+    from graphmem.lab.results import bounds
     from graphmem.text.english.grammar import Grammar
 
     gate = {name: getattr(arguments, name) for name in ("min_accuracy", "max_stale_rate", "layer")}
@@ -52,16 +51,14 @@ def eval_(arguments: Arguments) -> int:
         print_json({"passed": not shortfalls, "shortfalls": shortfalls, **done.to_dict()})
     else:
         print_table(*done.scores._table())
-        gated = {(each.scenario, each.case): each for each in reversed(done.failures) if each.layer == arguments.layer}
-        if gated:
-            print(
-                f"\n{len(gated)} case{'s' * (len(gated) > 1)} failed in the {arguments.layer} layer, each shown once:"
-            )
-            print_table(*Rows(reversed(gated.values()), CaseResult)._table(_SHOWN), widest=60)
-    for layer in dict.fromkeys(each.layer for each in done.failures):
-        causes = Counter(each.cause for each in done.failures if each.layer == layer).most_common()
-        counts = ", ".join(f"{count} in {cause}" for cause, count in causes)
-        note(f"wrong answers in the {layer} layer, over all seeds: {counts}")
+        if failed := done.failed_cases(arguments.layer):
+            cases = "1 case" if len(failed) == 1 else f"{len(failed)} cases"
+            print(f"\n{cases} failed in the {arguments.layer} layer, each shown once:")
+            print_table(*failed._table(_MAX_FAILURES_SHOWN), widest=60)
+    for score in done.scores:
+        if score.system == done.system and score.causes:
+            counts = ", ".join(f"{count} in {cause}" for cause, count in Counter(score.causes).most_common())
+            note(f"wrong answers in the {score.layer} layer, over all seeds: {counts}")
     for why, count in done.skipped.items():
         note(f"skipped {count:,} in the {why}")
     if arguments.html:

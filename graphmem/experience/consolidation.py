@@ -3,56 +3,61 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
-from graphmem.experience import checks, fixes, ladder, patterns, skills
+from graphmem.experience import checks, fixes, hierarchy, patterns, skills
 from graphmem.experience.episodes import Episode
-from graphmem.experience.ladder import LEVELS, Rung
-from graphmem.experience.moves import Repertoire
+from graphmem.experience.hierarchy import LEVELS, Group, Level
+from graphmem.experience.moves import ActionNames
 from graphmem.experience.patterns import Draft, Use
 from graphmem.ledger import bodies, lessons
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
 
-RATIO = 5  # runs to a pattern, at least, once there are enough for five patterns
+_MIN_RUNS_PER_PATTERN = 5  # once there are enough runs for _FEW_PATTERNS
+_FEW_PATTERNS = 5
 
 
 class Planned(NamedTuple):
     identity: tuple[object, ...]  # what makes it the same lesson from one consolidation to the next
-    body: dict[str, Any]
+    body: bodies.Lesson
     members: Sequence[tuple[object, ...]] = ()
     builds_on: Sequence[tuple[object, ...]] = ()
 
 
-def fingerprint(snap: Snapshot, episodes: list[Episode], least: float) -> int:
+def fingerprint(snap: Snapshot, episodes: list[Episode], min_importance: float) -> int:
     """The same for as long as there is nothing new to learn from."""
     sizes = [(each.seq, each.ended, len(each.task), sum(move.acts for move in each.moves)) for each in episodes]
-    return snap.keys.report(least, sizes, sorted(lessons.refused(snap)))
+    return snap.keys.report(min_importance, sizes, sorted(lessons.refused(snap)))
 
 
 def plan(
-    episodes: list[Episode], least: float, proven: list[Entry], progress: Callable[[int, int], object] | None
+    episodes: list[Episode],
+    min_importance: float,
+    proven: list[Entry[bodies.Lesson]],
+    progress: Callable[[int, int], object] | None,
 ) -> list[Planned]:
     """Members come before the lessons that subsume them, and the report last."""
-    kept = [episode for episode in episodes if episode.importance >= least]
-    runs = patterns.runs_of(kept, Repertoire(episode.moves for episode in kept))
+    kept = [episode for episode in episodes if episode.importance >= min_importance]
+    runs = patterns.runs_of(kept, ActionNames(episode.moves for episode in kept))
     domains = defaultdict[str | None, list[patterns.Run]](list)
     for run in runs:
         domains[run.episode.domain].append(run)
     done = count(1)
+    allowance = _FEW_PATTERNS if len(runs) < _FEW_PATTERNS * _MIN_RUNS_PER_PATTERN else 1
 
     def advance() -> None:
-        if (number := next(done)) and progress:
-            progress(number, len(runs))
+        if progress:
+            progress(next(done), len(runs))
 
     planned, drafts, conflicts, pruned = _fixes(kept), list[Draft](), list[checks.Conflict](), 0
     for domain, own in domains.items():
         held = [tuple(each.body.get("actions", ())) for each in proven if each.body.get("domain") == domain]
-        most = max(len(own) // RATIO, RATIO * (len(runs) < RATIO**2), 1)
+        most = max(len(own) // _MIN_RUNS_PER_PATTERN, allowance)
         found, alike = patterns.distil(own, most, held, advance)
         disputes = checks.disputed(own)
         planned += [_pattern(draft, found, list(checks.problems(draft, disputes))) for draft in found]
-        planned += map(_rung, ladder.climb(found, patterns.weights_of(own))) if found else ()
+        planned += map(_group, hierarchy.groups_above(found, patterns.weights_of(own))) if found else ()
         drafts, conflicts, pruned = drafts + found, [*conflicts, *checks.conflicts(found, disputes)], pruned + alike
     failing = [each.body.get("problems", ()) for each in planned if each.body["kind"] == "pattern"]
     figures = {
@@ -64,7 +69,7 @@ def plan(
         "completeness": len({use.run for draft in drafts for use in draft.uses}) / max(len(kept), 1),
     }
     text = ", ".join(f"{name.replace('_', ' ')} {round(figure, 2):g}" for name, figure in figures.items())
-    report = {
+    report: bodies.Lesson = {
         "kind": "report",
         "text": text,
         "figures": figures,
@@ -75,7 +80,7 @@ def plan(
     return [*planned, Planned(("report",), report, tops)]
 
 
-def store(tx: Transaction, planned: list[Planned], mark: int) -> Entry:
+def store(tx: Transaction, planned: list[Planned], fingerprint: int) -> Entry[bodies.Lesson]:
     """Gives the report."""
     id_of = tx.keys.lesson_id
     derived = {e.public_id: e for e in lessons.standing(tx, Moment(), even_hidden=True) if "id" in e.body}
@@ -86,16 +91,17 @@ def store(tx: Transaction, planned: list[Planned], mark: int) -> Entry:
         id, is_report = id_of(identity), body["kind"] == "report"
         if not is_report and (id in refused or (members and not places)):
             continue
-        body = {"id": id, **body, "members": places, "builds_on": list(map(id_of, builds_on))}
+        body = bodies.Lesson(id=id, kind=body["kind"]) | body
+        body |= {"members": places, "builds_on": list(map(id_of, builds_on))}
         if is_report:
-            body |= {"dropped": sorted(derived.keys() - written.keys() - {id}), "fingerprint": mark}
-        body = {name: value for name, value in body.items() if value not in (None, [], "")}
+            body |= {"dropped": sorted(derived.keys() - written.keys() - {id}), "fingerprint": fingerprint}
+        body = cast(bodies.Lesson, {name: value for name, value in body.items() if value not in ([], "")})
         old = derived.get(id)
         is_same = old and old.seq in visible and {k: v for k, v in old.body.items() if k != "dropped"} == body
         if old and is_same and not (is_report and tx.head.seq > before):
             written[id] = old
         else:
-            written[id] = tx.append("lesson", cast(bodies.Lesson, body), None, tx.keys.given_id(id))
+            written[id] = tx.append("lesson", body, None, tx.keys.given_id(id))
     skills.settle(tx)
     return written[id_of(planned[-1].identity)]
 
@@ -105,16 +111,18 @@ def _share(passed: Iterable[bool]) -> float:
     return sum(listed) / len(listed) if listed else 1.0
 
 
-def _identity(lesson: Draft | Rung) -> tuple[object, ...]:
+def _identity(lesson: Draft | Group) -> tuple[object, ...]:
     if isinstance(lesson, Draft):
         return "pattern", lesson.domain, lesson.actions
     return lesson.level, lesson.drafts[0].domain, sorted(draft.actions for draft in lesson.drafts)
 
 
-def _summary(kind: str, lesson: Draft | Rung, drafts: list[Draft], uses: list[Use]) -> dict[str, Any]:
+def _summary(kind: Level, lesson: Draft | Group, drafts: list[Draft], uses: list[Use]) -> bodies.Lesson:
     conditions = list(dict.fromkeys(word for draft in drafts for word in draft.conditions))[:5]
-    about = {"kind": kind, "name": lesson.name, "domain": drafts[0].domain, "conditions": conditions}
-    return {**about, "actions": list(lesson.actions), "uses": len(uses), "success_rate": checks.tally(uses).rate}
+    body = bodies.Lesson(kind=kind, name=lesson.name, domain=drafts[0].domain or "", conditions=conditions)
+    body |= {"actions": list(lesson.actions), "uses": len(uses)}
+    rate = checks.tally(uses).rate
+    return body if rate is None else body | {"success_rate": rate}
 
 
 def _pattern(draft: Draft, others: list[Draft], problems: list[str]) -> Planned:
@@ -131,23 +139,18 @@ def _pattern(draft: Draft, others: list[Draft], problems: list[str]) -> Planned:
     return Planned(_identity(draft), body, (), list(map(_identity, inner)))
 
 
-def _rung(rung: Rung) -> Planned:
-    uses = {use.run: use for draft in rung.drafts for use in sorted(draft.uses, key=lambda use: use.finished)}
-    body = _summary(rung.level, rung, rung.drafts, list(uses.values()))
-    return Planned(_identity(rung), body, list(map(_identity, rung.members)))
+def _group(group: Group) -> Planned:
+    uses = {use.run: use for draft in group.drafts for use in sorted(draft.uses, key=lambda use: use.finished)}
+    body = _summary(group.level, group, group.drafts, list(uses.values()))
+    return Planned(_identity(group), body, list(map(_identity, group.members)))
 
 
 def _fixes(episodes: list[Episode]) -> list[Planned]:
     planned = []
     for kind, cases in fixes.by_kind(episodes).items():
         for fix in fixes.mined(kind, cases):
-            body: dict[str, Any] = {
-                "kind": "fix",
-                "name": kind,
-                "text": fix.correction,
-                "uses": len(fix.cases),
-            }
+            body = bodies.Lesson(kind="fix", name=kind, text=fix.correction, uses=len(fix.cases))
             body["runs"] = sorted({episode.seq for episode, _ in fix.cases})
-            body["steps"] = sorted({e.moves[number - 1].seq for e, mishap in fix.cases for number in mishap.steps})
+            body["steps"] = sorted({e.moves[number - 1].seq for e, failure in fix.cases for number in failure.steps})
             planned.append(Planned(("fix", kind, fix.tool, fix.method), body))
     return planned

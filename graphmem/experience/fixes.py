@@ -10,71 +10,77 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from graphmem.experience.episodes import Episode
-from graphmem.experience.mishaps import Mishap, kind_of
-from graphmem.experience.results import Fix, Recurrence
+from graphmem.experience.failures import Failure, kind_of
+from graphmem.experience.results import MAX_CITED_RUNS, Fix, Recurrence
 from graphmem.experience.words import keywords
 from graphmem.ledger import lessons, runs
 from graphmem.ledger.log import Moment, Snapshot, seq_of
 from graphmem.values.lexical import stem
 from graphmem.values.times import to_datetime
 
-LIKE = 0.6  # the least likeness of two errors that counts
-
+_MIN_LIKENESS = 0.6  # of two errors
 _QUOTED = re.compile(r"""(?<!\w)(['"`])(.{1,80}?)\1""")
 # Words that any error may have. "not found" says less than what was not found.
-_VAGUE = dict.fromkeys(map(stem, "error exception failed failure found invalid cannot unable".split()), 0.4)
-_CITED = 5  # runs
-_HALF_LIFE = 20  # times that the error has come up since
+_VAGUE_WORD_WEIGHTS = dict.fromkeys(
+    map(stem, "error exception failed failure found invalid cannot unable".split()), 0.4
+)
+_HALF_LIFE_IN_CASES = 20  # times that the error has come up since
 
 
-class Mined(NamedTuple):
+class MinedFix(NamedTuple):
     """One way in which one kind of error was mended."""
 
     kind: str
     tool: str
     method: str
-    cases: list[tuple[Episode, Mishap]]  # oldest first
+    cases: list[tuple[Episode, Failure]]  # oldest first
     weight: float  # their number, with the older ones counting less
 
     @property
     def correction(self) -> str:
         """In particular where most of the latest cases agree. Otherwise in general, with an example."""
-        latest = Counter(mishap.correction for _, mishap in self.cases[:-6:-1])
+        latest = Counter(failure.correction for _, failure in reversed(self.cases[-5:]))
         ((said, count),) = latest.most_common(1)
         is_one_off = len(self.cases) == 1 and self.method.startswith("retry with")
         if said == self.method or (2 * count > latest.total() and not is_one_off):
             return said or ""
-        return f"{self.method} (last time: {self.cases[-1][1].correction})"
+        _, last = self.cases[-1]
+        return f"{self.method} (last time: {last.correction})"
 
 
-def by_kind(episodes: Iterable[Episode]) -> dict[str, list[tuple[Episode, Mishap]]]:
-    found = defaultdict[str, list[tuple[Episode, Mishap]]](list)
+def by_kind(episodes: Iterable[Episode]) -> dict[str, list[tuple[Episode, Failure]]]:
+    found = defaultdict[str, list[tuple[Episode, Failure]]](list)
     for episode in episodes:
-        for mishap in episode.mishaps:
-            found[mishap.kind].append((episode, mishap))
+        for failure in episode.failures:
+            found[failure.kind].append((episode, failure))
     return found
 
 
-def mined(kind: str, cases: list[tuple[Episode, Mishap]]) -> list[Mined]:
+def mined(kind: str, cases: list[tuple[Episode, Failure]]) -> list[MinedFix]:
     groups = defaultdict[tuple[str, str], list[int]](list)
-    for place, (_, mishap) in enumerate(cases):
-        if mishap.correction is not None:
-            groups[mishap.tool, mishap.method].append(place)
+    for place, (_, failure) in enumerate(cases):
+        if failure.correction is not None:
+            groups[failure.tool, failure.method].append(place)
     return [
-        Mined(kind, *key, [cases[at] for at in places], sum(0.5 ** ((len(cases) - at) / _HALF_LIFE) for at in places))
+        MinedFix(
+            kind,
+            *key,
+            [cases[at] for at in places],
+            sum(0.5 ** ((len(cases) - at) / _HALF_LIFE_IN_CASES) for at in places),
+        )
         for key, places in groups.items()
     ]
 
 
 def recurrences(episodes: Iterable[Episode]) -> Iterator[Recurrence]:
     for kind, cases in sorted(by_kind(episodes).items(), key=lambda each: (-len(each[1]), each[0])):
-        mended = next((episode.seq for episode, mishap in cases if mishap.correction), None)
+        mended = next((episode.seq for episode, failure in cases if failure.correction), None)
         yield Recurrence(
             kind,
-            tuple(dict.fromkeys(mishap.tool for _, mishap in cases)),
+            tuple(dict.fromkeys(failure.tool for _, failure in cases)),
             len(cases),
             len({episode.seq for episode, _ in cases}),
-            sum(mishap.resolved for _, mishap in cases),
+            sum(failure.resolved for _, failure in cases),
             sum(mended is not None and episode.seq > mended for episode, _ in cases),
             to_datetime(max(episode.started for episode, _ in cases)),
         )
@@ -84,22 +90,24 @@ def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, too
     """Of errors that are as alike, what was given comes first, and then what worked most often of late."""
     kinds, found = by_kind(episodes), list[tuple[tuple[float, ...], Fix, list[int]]]()
     for kind, cases in kinds.items():
-        for fix in mined(kind, cases) if (score := likeness(line, kind)) >= LIKE else ():
+        for fix in mined(kind, cases) if (score := likeness(line, kind)) >= _MIN_LIKENESS else ():
             episode, latest = fix.cases[-1]
-            ids = tuple(dict.fromkeys(each.id for each, _ in reversed(fix.cases)))[:_CITED]
+            ids = tuple(dict.fromkeys(each.id for each, _ in reversed(fix.cases)))[:MAX_CITED_RUNS]
             said = Fix(None, latest.error, fix.correction, fix.tool, score, len(fix.cases), len(cases), ids, ())
             seqs = [episode.moves[number - 1].seq for number in latest.steps]
             found.append(((round(score, 1), 0, fix.tool == tool, fix.weight), said, seqs))
     for entry in lessons.standing(snap, moment, "fix", derived=False):
         error, correction = entry.body.get("name", ""), entry.body.get("text", "")
-        if (score := likeness(line, error)) >= LIKE:
+        if (score := likeness(line, error)) >= _MIN_LIKENESS:
             said = Fix(entry.id, error, correction, None, score, 1, len(kinds.get(kind_of(error), ())), (), ())
             found.append(((round(score, 1), entry.seq), said, entry.body.get("steps", [])))
     for _, said, seqs in sorted(found, key=itemgetter(0), reverse=True):
-        held = list(snap.several([seq_of(entry.body["run"]) for entry in snap.several(seqs) if entry.op == "action"]))
-        every = (step for run in held for step in runs.steps(run, runs.seen(snap, run, moment)))
+        cited_runs = list(
+            snap.several([seq_of(entry.body["run"]) for entry in snap.several(seqs) if entry.op == "action"])
+        )
+        every = (step for run in cited_runs for step in runs.steps(run, runs.seen(snap, run, moment)))
         steps = tuple(step for step in every if seq_of(step.id) in seqs)
-        yield replace(said, steps=steps, runs=said.runs or tuple(run.public_id for run in held))
+        yield replace(said, steps=steps, runs=said.runs or tuple(run.public_id for run in cited_runs))
 
 
 def likeness(one: str, other: str) -> float:
@@ -112,7 +120,7 @@ def likeness(one: str, other: str) -> float:
 @lru_cache(maxsize=4096)
 def _weights(line: str) -> dict[str, float]:
     weights = Counter[str]({stem(word): 0.6 for _, name in _QUOTED.findall(line) for word in keywords(name)})
-    found = {word: _VAGUE.get(word, 1.0) for word in map(stem, keywords(_QUOTED.sub(" ", kind_of(line))))}
+    found = {word: _VAGUE_WORD_WEIGHTS.get(word, 1.0) for word in map(stem, keywords(_QUOTED.sub(" ", kind_of(line))))}
     merged = {**weights, **found, **dict.fromkeys(re.findall(r"\d{2,}", _QUOTED.sub(" ", kind_of(line))), 1.5)}
     length = math.hypot(*merged.values())
     return {word: weight / length for word, weight in merged.items()}

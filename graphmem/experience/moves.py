@@ -17,8 +17,8 @@ from graphmem.values import limits, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Step
 
-_SHORT = 48  # characters of an input that could be a fixed phrase
-_COMMON = 0.05  # of the runs that use a tool
+_MAX_PHRASE_LENGTH = 48  # of an input that could be a fixed phrase
+_MIN_PHRASE_SHARE = 0.05  # of the runs that use its tool
 
 
 class Move(NamedTuple):
@@ -36,6 +36,15 @@ class Move(NamedTuple):
     @property
     def acts(self) -> bool:
         return self.tool.lower() not in MUSING
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "error"
+
+
+def bare_input(step: Step) -> str:
+    """The "red shoes" of search[red shoes]."""
+    return step.input.removeprefix(step.tool).strip(" []()\"'\n")
 
 
 def moves_of(story: Story, task: str) -> Iterator[Move]:
@@ -72,11 +81,11 @@ def _general(step: Step, effects: Effects) -> tuple[str, str | None, str]:
     if step.input.lstrip().startswith("{"):
         words = ", ".join(map(str, given.values())) if all(type(v) in (str, bool) for v in given.values()) else ""
     else:
-        words = step.input.removeprefix(tool).strip(" []()\"'\n")
+        words = bare_input(step)
         if re.fullmatch(r"(?=.*\d)[\w#-]{6,}", words):
             return f"{tool} <id>", None, ""
-        shape += " <text>" * (bool(words) and step.input.startswith(tool))  # as in search[red shoes]
-    is_phrase = 0 < len(words) <= _SHORT and not re.search(r"[\d\n@/]", words)
+        shape = f"{tool} <text>" if words and step.input.startswith(tool) else tool
+    is_phrase = 0 < len(words) <= _MAX_PHRASE_LENGTH and not re.search(r"[\d\n@/]", words)
     return shape, f"{tool} {words}" if is_phrase else None, words
 
 
@@ -99,7 +108,7 @@ def _purpose(line: str, effects: Effects) -> str:
     return "read a file" if program in ("cat", "head", "tail", "sed", "nl", "less") else program[:30]
 
 
-class Repertoire:
+class ActionNames:
     """Names moves. An input that many runs share, and that does not come from their tasks, is part of the name."""
 
     def __init__(self, runs: Iterable[Sequence[Move]]) -> None:
@@ -109,7 +118,9 @@ class Repertoire:
             fixed.update({(move.tool, move.literal) for move in moves if move.literal})
             echoed.update({(move.tool, move.literal) for move in moves if move.literal and move.echoes})
         self._fixed = {
-            key[1] for key, count in fixed.items() if count >= max(3, _COMMON * users[key[0]], 2 * echoed[key])
+            literal
+            for (tool, literal), count in fixed.items()
+            if count >= max(3, _MIN_PHRASE_SHARE * users[tool], 2 * echoed[tool, literal])
         }
 
     def name(self, move: Move) -> str:

@@ -11,24 +11,25 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.experience.episodes import Episode
-from graphmem.experience.moves import Move, Repertoire
-from graphmem.experience.nearness import pairs, vectors
+from graphmem.experience.moves import ActionNames, Move
+from graphmem.experience.similarity import pairs, vectors
 from graphmem.experience.words import keywords
 from graphmem.runs.changes import is_looking
-from graphmem.values.lexical import stem
+from graphmem.values.lexical import stem, stems_of
 
 Actions = tuple[str, ...]
 
-LEAST_USES = 3
-ALIKE = 0.95
+MIN_PATTERN_USES = 3
 
-_SAMPLE = 1_500  # runs that are clustered; all the others are only matched
-_MOST, _LONGEST = 60, 8  # patterns in a domain; actions in a pattern
-_LATELY = 5  # runs
-_CUTS = (0.15, 0.3, 0.45, 0.6, 0.8)  # cosine distances
-_SHARES = (0.6, 0.85)  # of a cluster, for an action to be part of its pattern
-_CHANGING = 3.0  # added to the weight of such an action; rarity adds up to 1
-_SIGNIFICANT = 11.0  # G, which is p < 0.001
+_DUPLICATE_COSINE = 0.95
+_MAX_CLUSTERED_RUNS = 1_500  # all the others are only matched
+_MAX_PATTERNS = 60  # in a domain
+_MAX_ACTIONS = 8  # in a pattern
+_RECENT_RUNS = 5
+_CLUSTER_DISTANCES = (0.15, 0.3, 0.45, 0.6, 0.8)  # by cosine
+_ACTION_SHARES = (0.6, 0.85)  # of a cluster, for an action to be part of its pattern
+_CHANGE_WEIGHT = 3.0  # added for an action that changes something; rarity adds up to 1
+_MIN_G_STATISTIC = 11.0  # p < 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Run:
     @cached_property
     def done(self) -> Actions:
         """Those that did not fail, with repetitions left out."""
-        worked = (name for name, call in zip(self.names, self.calls, strict=True) if call.status != "error")
+        worked = (name for name, call in zip(self.names, self.calls, strict=True) if not call.failed)
         return tuple(name for name, _ in groupby(worked))
 
 
@@ -74,9 +75,9 @@ class Draft:
         return [use for use in self.uses if use.worked is not None]
 
 
-def runs_of(episodes: Iterable[Episode], repertoire: Repertoire) -> list[Run]:
+def runs_of(episodes: Iterable[Episode], action_names: ActionNames) -> list[Run]:
     called = ((episode, tuple(move for move in episode.moves if move.acts)) for episode in episodes)
-    return [Run(episode, calls, tuple(map(repertoire.name, calls))) for episode, calls in called if calls]
+    return [Run(episode, calls, tuple(map(action_names.name, calls))) for episode, calls in called if calls]
 
 
 def contains(whole: Iterable[str], part: Iterable[str]) -> bool:
@@ -91,7 +92,9 @@ def weights_of(runs: Sequence[Run]) -> dict[str, float]:
     for run in runs:  # an opening that sets things up is not what a run is about
         for place, (name, call) in enumerate(zip(run.names, run.calls, strict=True)):
             votes[name] += 1 if call.changes and (place or len(run.calls) == 1 or counts[name] < len(runs)) else -1
-    return {name: 0.2 + min(math.log(len(runs) / n), 1) + _CHANGING * (votes[name] > 0) for name, n in counts.items()}
+    return {
+        name: 0.2 + min(math.log(len(runs) / n), 1) + _CHANGE_WEIGHT * (votes[name] > 0) for name, n in counts.items()
+    }
 
 
 def distil(
@@ -101,38 +104,41 @@ def distil(
 
     Those that are `proven` as skills stay while enough runs bear them out, so that they can be retired and come back.
     """
-    sample, weights = _triage(runs), weights_of(runs)
-    proposed = {shared(members, weights, share) for members in _clusters(sample) for share in _SHARES} - {()}
+    sample, weights = _sample(runs), weights_of(runs)
+    proposed = {shared(members, weights, share) for members in _clusters(sample) for share in _ACTION_SHARES} - {()}
     support = {actions: [run for run in sample if contains(run.done, actions)] for actions in sorted(proposed)}
-    common = sorted((a for a in support if len(support[a]) >= LEAST_USES), key=lambda a: (-len(support[a]), -len(a)))
-    held = {
-        actions: own for actions in proven if len(own := [r for r in runs if contains(r.done, actions)]) >= LEAST_USES
+    common = sorted(
+        (a for a in support if len(support[a]) >= MIN_PATTERN_USES), key=lambda a: (-len(support[a]), -len(a))
+    )
+    skills = {
+        actions: own
+        for actions in proven
+        if len(own := [r for r in runs if contains(r.done, actions)]) >= MIN_PATTERN_USES
     }
-    distinct, most = _pruned(list(dict.fromkeys([*held, *common]))), min(most, _MOST)
-    options = {actions: held.get(actions) or support[actions] for actions in distinct}
-    chosen = _chosen(options, weights, most, [actions for actions in distinct if actions in held][:most])
+    distinct, most = _pruned(list(dict.fromkeys([*skills, *common]))), min(most, _MAX_PATTERNS)
+    options = {actions: skills.get(actions) or support[actions] for actions in distinct}
+    chosen = _chosen(options, weights, most, [actions for actions in distinct if actions in skills][:most])
     for general in list(chosen):
-        variants = _lately(general, options[general], weights) or _variants(general, options) * (general not in held)
+        variants = _recent_extension(general, options[general], weights) or (
+            [] if general in skills else _variants(general, options)
+        )
         variants = [actions for actions in variants if actions not in chosen]
-        chosen += variants * (len(chosen) + len(variants) <= most)
-    sample = list(dict.fromkeys([*sample, *(run for own in held.values() for run in own[-40:])]))
+        chosen += variants if len(chosen) + len(variants) <= most else []
+    sample = list(dict.fromkeys([*sample, *(run for own in skills.values() for run in own[-40:])]))
     drafts = [
-        Draft(runs[0].episode.domain, actions, key := key_of(actions, weights), weights[key] > _CHANGING)
+        Draft(runs[0].episode.domain, actions, key := key_of(actions, weights), weights[key] > _CHANGE_WEIGHT)
         for actions in chosen
     ]
     while True:
-        _describe(drafts, sample)
-        if not (rare := [d for d in attribute(drafts, sample) if sum(u.finished for u in d.uses) < LEAST_USES]):
+        _set_conditions(drafts, sample)
+        if not (rare := [d for d in attribute(drafts, sample) if sum(u.finished for u in d.uses) < MIN_PATTERN_USES]):
             break
         # A skill is not crowded out by a longer pattern that is new.
-        crowding = [
-            d
-            for d in drafts
-            if d.actions not in held and rare[-1].actions in held and contains(d.actions, rare[-1].actions)
-        ]
+        weakest = rare[-1].actions
+        crowding = [d for d in drafts if weakest in skills and d.actions not in skills and contains(d.actions, weakest)]
         drafts.remove((crowding or rare)[-1])
     attribute(drafts, runs, advance)
-    return sorted(drafts, key=lambda draft: (-len(draft.uses), draft.actions)), len({*held, *common}) - len(distinct)
+    return sorted(drafts, key=lambda draft: (-len(draft.uses), draft.actions)), len({*skills, *common}) - len(distinct)
 
 
 def attribute(drafts: list[Draft], runs: Iterable[Run], advance: Callable[[], object] = object) -> list[Draft]:
@@ -141,7 +147,7 @@ def attribute(drafts: list[Draft], runs: Iterable[Run], advance: Callable[[], ob
     One that only looks things up is not used by a run that another explains better.
     """
     inner = {draft: {d for d in drafts if d is not draft and contains(draft.actions, d.actions)} for draft in drafts}
-    wanted = {draft: set(map(stem, draft.conditions)) for draft in drafts}
+    wanted = {draft: stems_of(draft.conditions) for draft in drafts}
     for draft in drafts:
         draft.uses = []
     for run in runs:
@@ -165,30 +171,30 @@ def _followed(run: Run, actions: Actions) -> Use | None:
         tries = [at for at in range(place, len(run.names)) if run.names[at] == action]
         if not tries:
             return None
-        if (worked := next((at for at in tries if run.calls[at].status != "error"), None)) is None:
+        if (worked := next((at for at in tries if not run.calls[at].failed), None)) is None:
             return Use(run, (*calls, run.calls[tries[-1]]), False)
         calls.append(run.calls[worked])
         place = worked + 1
     return Use(run, tuple(calls), True)
 
 
-def _triage(runs: list[Run]) -> list[Run]:
+def _sample(runs: list[Run]) -> list[Run]:
     """The most important runs, and of equals the latest, with every way of going about it before any is repeated."""
     seen, turns = Counter[frozenset[str]](), {}
     for run in reversed(runs):
-        turns[run] = seen[key := frozenset(run.done)] // LEAST_USES
+        turns[run] = seen[key := frozenset(run.done)] // MIN_PATTERN_USES
         seen[key] += 1
-    chosen = sorted(turns, key=lambda run: (-run.episode.importance, turns[run]))[:_SAMPLE]
+    chosen = sorted(turns, key=lambda run: (-run.episode.importance, turns[run]))[:_MAX_CLUSTERED_RUNS]
     return sorted(chosen, key=lambda run: run.episode.seq)
 
 
 def _clusters(runs: list[Run]) -> Iterator[list[Actions]]:
     """At several degrees of likeness. The runs that share an action are a cluster too."""
     groups = {frozenset(at for at, run in enumerate(runs) if name in run.done) for name in weights_of(runs)}
-    for labels in nested([pairs(run.done) for run in runs], _CUTS):
+    for labels in nested([pairs(run.done) for run in runs], _CLUSTER_DISTANCES):
         groups |= {frozenset(np.flatnonzero(labels == label).tolist()) for label in set(labels)}
     for group in sorted(map(sorted, groups)):
-        if len(group) >= LEAST_USES:
+        if len(group) >= MIN_PATTERN_USES:
             yield [runs[at].done for at in group[-40:]]
 
 
@@ -217,10 +223,10 @@ def shared(members: Sequence[Actions], weights: dict[str, float], share: float) 
     counts, left = Counter(name for member in members for name in set(member)), Counter(members)
     usual = sorted((name for name in counts if counts[name] >= least), key=lambda name: (-weights[name], name))[:12]
     found: Actions = ()
-    while len(found) < _LONGEST:
+    while len(found) < _MAX_ACTIONS:
         gaps = Counter[tuple[str, int]]()
         for member, count in left.items():
-            gaps.update(dict.fromkeys(_fitting(member, found), count))
+            gaps.update(dict.fromkeys(_insertions(member, found), count))
         options = [
             (name not in found, gaps[name, at], weights[name], at, name)
             for name in usual
@@ -235,7 +241,7 @@ def shared(members: Sequence[Actions], weights: dict[str, float], share: float) 
     return found
 
 
-def _fitting(member: Actions, found: Actions) -> Iterator[tuple[str, int]]:
+def _insertions(member: Actions, found: Actions) -> Iterator[tuple[str, int]]:
     """Each action, with each place in `found` at which it could be put so that `member` still contains that."""
     starts, ends, backward = [0], [len(member)], member[::-1]
     for first, last in zip(found, reversed(found), strict=True):
@@ -249,9 +255,10 @@ def _pruned(proposed: list[Actions]) -> list[Actions]:
     if len(proposed) < 2:
         return proposed
     rows, _ = vectors([pairs(actions) for actions in proposed])
-    alike, kept = (rows @ rows.T).toarray() >= ALIKE, list[int]()
+    alike, kept = (rows @ rows.T).toarray() >= _DUPLICATE_COSINE, list[int]()
     for place in range(len(proposed)):
-        kept += [place] * (not alike[place, kept].any())
+        if not alike[place, kept].any():
+            kept.append(place)
     return [proposed[place] for place in kept]
 
 
@@ -260,8 +267,7 @@ def _chosen(
 ) -> list[Actions]:
     """Greedily, by the weight of the actions that no pattern explains yet. Those that only look things up come last."""
     explained, chosen = defaultdict[Run, set[str]](set), list[Actions]()
-
-    changing = {name for name, weight in weights.items() if weight > _CHANGING}
+    changing = {name for name, weight in weights.items() if weight > _CHANGE_WEIGHT}
 
     def gain(actions: Actions) -> float:
         key, total, count = key_of(actions, weights), 0.0, 0
@@ -271,7 +277,7 @@ def _chosen(
                 new = math.fsum(weights[name] for name in set(actions) - explained[run])
                 total += run.episode.importance * (new + 2 * weights[key])
                 count += 1
-        return (total + 1e-6 * len(actions)) * (count >= LEAST_USES) * (0.01 if is_lookup else 1)
+        return (total + 1e-6 * len(actions)) * (0.01 if is_lookup else 1) if count >= MIN_PATTERN_USES else 0
 
     def take(actions: Actions) -> None:
         chosen.append(actions)
@@ -290,19 +296,19 @@ def _chosen(
     return chosen
 
 
-def _lately(general: Actions, runs: list[Run], weights: dict[str, float]) -> list[Actions]:
+def _recent_extension(general: Actions, runs: list[Run], weights: dict[str, float]) -> list[Actions]:
     """A longer pattern that all its latest runs follow, and few did before: it has come to need another step."""
     dated = [run.done for run in runs if run.episode.is_dated]
-    earlier, longer = dated[:-_LATELY], shared(dated[-_LATELY:], weights, 1)
-    is_new = 2 * sum(contains(done, longer) for done in earlier) < len(earlier) >= LEAST_USES
-    return [longer] if is_new and contains(longer, general) else []
+    earlier, longer = dated[:-_RECENT_RUNS], shared(dated[-_RECENT_RUNS:], weights, 1)
+    is_new = 2 * sum(contains(done, longer) for done in earlier) < len(earlier)
+    return [longer] if len(earlier) >= MIN_PATTERN_USES and is_new and contains(longer, general) else []
 
 
 def _variants(general: Actions, support: dict[Actions, list[Run]]) -> list[Actions]:
     """Two longer patterns that share out nearly all its runs: it lacks a step that can be taken in two ways."""
     own = set(support[general])
     longer = {a: own.intersection(runs) for a, runs in support.items() if a != general and contains(a, general)}
-    large = [actions for actions, runs in longer.items() if len(runs) >= max(0.2 * len(own), LEAST_USES)]
+    large = [actions for actions, runs in longer.items() if len(runs) >= max(0.2 * len(own), MIN_PATTERN_USES)]
     split = [
         (len(both) - len(longer[a] & longer[b]), a, b)
         for a, b in combinations(large, 2)
@@ -315,22 +321,24 @@ def key_of(actions: Actions, weights: dict[str, float]) -> str:
     return max(reversed(actions), key=weights.__getitem__)
 
 
-def _describe(drafts: list[Draft], runs: list[Run]) -> None:
+def _set_conditions(drafts: list[Draft], runs: list[Run]) -> None:
     """A pattern's conditions are the words that mark the tasks of its runs, beyond what chance would give."""
-    stems = {run: set(map(stem, run.episode.words)) for run in runs}
+    stems = {run: stems_of(run.episode.words) for run in runs}
     overall = Counter(word for words in stems.values() for word in words)
     spelling = {stem(w): w for w in sorted({w for run in runs for w in run.episode.words}, key=lambda w: (-len(w), w))}
     for draft in drafts:
         own = [run for run in runs if contains(run.done, draft.actions)]
         counts, others = Counter(word for run in own for word in stems[run]), len(runs) - len(own)
-        scores, named = {}, set(map(stem, keywords(draft.key)))  # a word of its own name needs less proof
+        scores, named = {}, stems_of(keywords(draft.key))  # a word of its own name needs less proof
         for word, count in counts.items():
             elsewhere = overall[word] - count
             if count == len(own) and not elsewhere:
-                scores[word] = max(_SIGNIFICANT, _g_test(count, len(own), 0, others))
+                scores[word] = max(_MIN_G_STATISTIC, _g_test(count, len(own), 0, others))
             elif (3 if word in named else 2) * count >= len(own) and count * others > 1.5 * elsewhere * len(own):
                 scores[word] = _g_test(count, len(own), elsewhere, others) * (1 + 2 * (word in named))
-        marks = sorted((w for w in scores if scores[w] >= _SIGNIFICANT), key=lambda w: (-scores[w], w not in named, w))
+        marks = sorted(
+            (w for w in scores if scores[w] >= _MIN_G_STATISTIC), key=lambda w: (-scores[w], w not in named, w)
+        )
         draft.conditions = tuple(spelling[word] for word in marks[:3] if 2 * scores[word] >= scores[marks[0]])
 
 

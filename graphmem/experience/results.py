@@ -8,7 +8,9 @@ from graphmem.experience.tally import State
 from graphmem.recall.prompts import Line, escaped, fitted, label
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values.records import Insight, Step
-from graphmem.values.rows import Record, Rows, Sections, aligned, shorten
+from graphmem.values.rows import Record, Rows, Sections, aligned, cell, shorten
+
+MAX_CITED_RUNS = 5
 
 
 def percent(share: float | None) -> str:
@@ -17,6 +19,12 @@ def percent(share: float | None) -> str:
 
 @dataclass(frozen=True, repr=False)
 class SimilarRun(Trajectory):
+    """A `Trajectory` that `Experience.similar` found. It has all the attributes of one.
+
+    Attributes:
+        score: From 0 to 1, how like the task it is, discounted for its age.
+    """
+
     _shown = ("id", "score", "outcome", "task")
 
     score: float
@@ -24,24 +32,46 @@ class SimilarRun(Trajectory):
 
 @dataclass(frozen=True, slots=True)
 class Fix(Record):
-    """What resolved an error. `steps` is its latest case: the failure, what was changed, and the try that worked."""
+    """What resolved an error.
+
+    Attributes:
+        id: The id of a fix that was given with `add_fix`. None for one that was found in the runs.
+        error: The line that states the error.
+        correction: What to do about it.
+        tool: The tool that failed. None for a fix that was given.
+        score: From 0 to 1, how alike this error is to the one asked about.
+        times: How often this resolved it.
+        occurrences: How often this kind of error came up.
+        runs: The ids of the latest runs that show it.
+        steps: Its latest case: the failure, what was changed, and the try that worked.
+    """
 
     _shown = ("score", "error", "correction", "times", "occurrences")
 
-    id: str | None  # of one that was given with `add_fix`
+    id: str | None
     error: str
     correction: str
     tool: str | None
-    score: float  # how alike the two errors are
-    times: int  # that this resolved it
-    occurrences: int  # of that kind of error
-    runs: tuple[str, ...]  # the latest ones
+    score: float
+    times: int
+    occurrences: int
+    runs: tuple[str, ...]
     steps: tuple[Step, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Recurrence(Record):
-    """One kind of error. Ids, numbers and paths are left out of it."""
+    """One kind of error, and how often it came back.
+
+    Attributes:
+        error: Its message, without ids, numbers and paths.
+        tools: The tools that gave it.
+        occurrences: How many steps failed with it.
+        runs: How many runs had it.
+        resolved: How many occurrences were followed by a try that worked.
+        after_fix: How many came in later runs than the first that fixed it.
+        last_seen: When the latest run that had it started.
+    """
 
     _shown = ("occurrences", "runs", "resolved", "after_fix", "tools", "error")
 
@@ -50,26 +80,52 @@ class Recurrence(Record):
     occurrences: int
     runs: int
     resolved: int
-    after_fix: int  # occurrences in later runs than the first that mended it
+    after_fix: int
     last_seen: datetime
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion(Record):
+    """A possible next action.
+
+    Attributes:
+        tool: The tool to call.
+        action: The action in general terms, such as "run tests" for a shell.
+        confidence: From 0 to 1, the estimated chance that a good run does this next.
+        expected_outcome: From 0 to 1, the mean reward of the runs that did this at such a point, if any has one.
+        error_rate: The share of those steps that failed.
+        example: Its input in the first of `runs`.
+        runs: The ids of some runs that did this, the best example first.
+    """
+
     _shown = ("action", "confidence", "expected_outcome", "error_rate", "example", "runs")
 
     tool: str
-    action: str  # in general terms, such as "run tests" for a shell
+    action: str
     confidence: float
-    expected_outcome: float | None  # the mean reward of the runs that did this at such a point, from 0 to 1
-    error_rate: float  # how often the step itself failed there
-    example: str  # its input in the first of the runs
+    expected_outcome: float | None
+    error_rate: float
+    example: str
     runs: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Pattern(Record):
-    """A way of going about a task, or at a higher `level`, a group of them."""
+    """A way of going about a task, or at a higher `level`, a group of them.
+
+    Attributes:
+        id: It stays the same from one consolidation to the next.
+        level: "pattern", "technique", "category" or "principle".
+        name: Its actions, or what the members of a group share.
+        domain: The domain of its runs.
+        conditions: Words that mark its tasks. Empty where nothing sets them apart.
+        actions: What is done, in order.
+        uses: How many runs used it.
+        success_rate: The share that worked, of the uses with a known outcome. None if there is none.
+        examples: The ids of some of its runs, the latest successes first.
+        members: The ids of what it groups, one level down.
+        problems: The checks that it fails: "ungrounded", "inconsistent" or "incomplete".
+    """
 
     _shown: ClassVar[tuple[str, ...]] = ("id", "uses", "success", "conditions", "name", "problems")
 
@@ -77,38 +133,57 @@ class Pattern(Record):
     level: str
     name: str
     domain: str | None
-    conditions: tuple[str, ...]  # words that mark its tasks; none where nothing sets them apart
+    conditions: tuple[str, ...]
     actions: tuple[str, ...]
     uses: int
     success_rate: float | None
-    examples: tuple[str, ...]  # runs, the latest successes first
-    members: tuple[str, ...]  # what it subsumes
-    problems: tuple[str, ...]  # the checks that it fails
+    examples: tuple[str, ...]
+    members: tuple[str, ...]
+    problems: tuple[str, ...]
 
     @property
     def success(self) -> str:
+        """The success rate as text, such as "75%". Empty where there is none."""
         return percent(self.success_rate)
 
 
 @dataclass(frozen=True, slots=True)
 class Skill(Pattern):
-    """A pattern that has proved itself. Its figures include feedback. It is data: nothing executes it."""
+    """A `Pattern` that has proved itself. Its figures include feedback. It is data: nothing executes it.
+
+    Attributes:
+        state: "active"; "dormant" once it has stopped working; or "invalid" once its pattern is gone or fails a check.
+        since: When it came into that state.
+        interval: Wilson's 95% interval for its success rate.
+        prerequisites: Pairs of an action, and a later one that needs it.
+        builds_on: The ids of the shorter patterns that it contains.
+    """
 
     _shown = ("id", "state", "uses", "success", "conditions", "name")
 
     state: State
     since: datetime
-    interval: tuple[float, float]  # Wilson's, at 95%
-    prerequisites: tuple[tuple[str, str], ...]  # each an action, and one that needs it
-    builds_on: tuple[str, ...]  # the shorter patterns that it contains
+    interval: tuple[float, float]
+    prerequisites: tuple[tuple[str, str], ...]
+    builds_on: tuple[str, ...]
 
     @property
     def success(self) -> str:
+        """The success rate and its interval as text, such as "75% (30 to 95)"."""
         return f"{percent(self.success_rate)} ({100 * self.interval[0]:.0f} to {100 * self.interval[1]:.0f})"
 
 
 @dataclass(frozen=True, slots=True)
 class Contradiction(Record):
+    """A place where the runs disagree.
+
+    Attributes:
+        kind: "changed" if a pattern's rate has changed, "approach" if one of two patterns for like tasks does clearly
+            better, or "outcome" if the same actions for the same task ended differently.
+        message: What disagrees, with the figures.
+        runs: For "outcome", the id of a run on each side.
+    """
+
     _shown = ("kind", "message", "runs")
 
     kind: str
@@ -118,11 +193,27 @@ class Contradiction(Record):
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Consolidation(Sections):
-    """The stored report. The three scores are shares: of the patterns that pass, and of the runs that they cover."""
+    """The stored report of `Experience.consolidate`.
+
+    Attributes:
+        recorded_at: When it was stored.
+        runs: How many runs it learned from.
+        left_out: How many runs were under `min_importance`.
+        pruned: How many proposed patterns were dropped as too like another.
+        fixes: How many fixes were found in the runs.
+        groundedness: The share of patterns for which enough runs show each action's result, and an outcome.
+        consistency: The share of patterns whose exact repeats mostly end alike.
+        completeness: The share of runs that some pattern covers.
+        principles: The groups of categories.
+        categories: The groups of techniques.
+        techniques: The groups of patterns.
+        patterns: The patterns, most used first.
+        contradictions: Where the runs disagree.
+    """
 
     recorded_at: datetime
     runs: int
-    left_out: int  # as unimportant
+    left_out: int
     pruned: int
     fixes: int
     groundedness: float
@@ -136,11 +227,12 @@ class Consolidation(Sections):
 
     @property
     def compression(self) -> float | None:
-        """Runs to a pattern."""
+        """The number of runs to a pattern. None if there is no pattern."""
         return self.runs / len(self.patterns) if self.patterns else None
 
     @property
     def summary(self) -> str:
+        """The counts and the three shares, on one line."""
         ratio = f" ({self.compression:.1f} to 1)" if self.compression else ""
         scores = (f"{name} {getattr(self, name):.0%}" for name in ("groundedness", "consistency", "completeness"))
         return (
@@ -149,40 +241,79 @@ class Consolidation(Sections):
         )
 
     def _outline(self) -> tuple[list[str], list[list[str]]]:
-        """The ladder as an indented table."""
+        """The hierarchy as an indented table."""
         every = {each.id: each for rows in (self.categories, self.techniques, self.patterns) for each in rows}
         lines, stack = [], [(0, each) for each in reversed(self.principles)]
         while stack:
             depth, each = stack.pop()
-            _, (cells,) = Rows([each], Pattern)._table()
-            lines.append(["· " * depth + each.level, *cells[1:3], cells[3] * (not each.members), *cells[4:]])
+            conditions = "" if each.members else cell(each.conditions)
+            cells = map(cell, (each.uses, each.success, conditions, each.name, each.problems))
+            lines.append(["· " * depth + each.level, *cells])
             stack += [(depth + 1, every[id]) for id in reversed(each.members) if id in every]
         return ["level", *Pattern._shown[1:]], lines
 
     def __repr__(self) -> str:
-        parts = [self.summary, *[aligned(*self._outline(), widest=90)] * bool(self.patterns)]
-        return "\n\n".join(parts + [f"contradictions:\n{self.contradictions!r}"] * bool(self.contradictions))
+        outline = aligned(*self._outline(), widest=90) if self.patterns else ""
+        contradictions = f"contradictions:\n{self.contradictions!r}" if self.contradictions else ""
+        return "\n\n".join(filter(None, (self.summary, outline, contradictions)))
 
 
 @dataclass(frozen=True, slots=True)
 class Point(Record):
-    """Something that worked, or failed, in some of the similar runs."""
+    """Something that worked, or failed, in some of the similar runs.
+
+    Attributes:
+        kind: "actions", "strategy", "fix" or "error".
+        text: What it was.
+        runs: The ids of the runs that show it.
+    """
 
     _shown = ("kind", "text", "runs")
 
-    kind: str  # "actions", "strategy", "fix" or "error"
+    kind: str
     text: str
     runs: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Context(Sections):
+    """What similar runs teach about a task. `Experience.context` gives it.
+
+    Attributes:
+        runs: The similar runs, best first.
+        worked: The actions, strategies and fixes that worked in them, the commonest first.
+        failed: The actions and strategies that failed, and the errors.
+        insights: What was noted in them, the most confident first.
+    """
+
     runs: Rows[SimilarRun]
     worked: Rows[Point]
     failed: Rows[Point]
     insights: Rows[Insight] = field(default_factory=Rows)
 
     def to_prompt(self, budget: int = 1500) -> str:
+        """All of it as text for a model, most important first.
+
+        Args:
+            budget: The most tokens that it may take. They are estimated, on the high side.
+
+        Returns:
+            A block that marks itself as stored data. Empty if there is nothing to say, or nothing fits.
+
+        Example:
+            >>> with mem.record("Ship order A-17", id="ship") as run:
+            ...     _ = run.step("pack", "A-17", "packed")
+            ...     _ = run.step("post", "A-17", "sent")
+            ...     run.finish("success")
+            >>> print(mem.experience.context("Ship order B-2").to_prompt(200))
+            <memory>
+            ...
+            What worked in them:
+            - actions, in 1 of 1 runs: "pack → post"
+            ...
+            </memory>
+        """
+
         def points(rows: Rows[Point]) -> list[Line]:
             return [Line(f"{each.kind}, in {len(each.runs)} of {len(self.runs)} runs", each.text) for each in rows]
 
@@ -201,6 +332,3 @@ class Context(Sections):
 
     def __repr__(self) -> str:
         return self._tables() or "no similar run"
-
-
-Lesson = Insight | Fix | Pattern

@@ -4,37 +4,37 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
 from graphmem.experience.episodes import Episode
-from graphmem.experience.tally import Outcome, State, Tally, judged
+from graphmem.experience.tally import Outcome, State, Tally, judge
 from graphmem.facts import door
-from graphmem.ledger import claims, entities, facts, lessons
+from graphmem.ledger import bodies, claims, entities, facts, lessons
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
-from graphmem.values.lexical import stem
+from graphmem.values.lexical import stems_of
 from graphmem.values.names import Value
 from graphmem.values.statement import Logged, Statement
 
 
-class Standing(NamedTuple):
-    pattern: Entry
+class SkillState(NamedTuple):
+    pattern: Entry[bodies.Lesson]
     state: State
     since: int
     tally: Tally
 
 
-def held(snap: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Standing]:
+def states(snap: Snapshot, moment: Moment, id: str | None = None) -> Iterator[SkillState]:
     """The patterns that have been skills, each with its state at that moment."""
     for pattern in lessons.standing(snap, moment, "pattern", id=id):
         for fact in _state(snap, pattern.public_id, moment):
-            _, tally = judged(_outcomes(snap, pattern, moment), _admitted(snap, pattern.public_id) or 0)
-            yield Standing(pattern, cast(State, fact.object), fact.version.valid_from, tally)
+            _, tally = judge(_outcomes(snap, pattern, moment), _first_claim_seq(snap, pattern.public_id) or 0)
+            yield SkillState(pattern, cast(State, fact.object), fact.version.valid_from, tally)
 
 
-def cues(pattern: Entry, episodes: Mapping[int, Episode]) -> set[str]:
+def trigger_stems(pattern: Entry[bodies.Lesson], episodes: Mapping[int, Episode]) -> set[str]:
     """The stems of the words that call for it."""
     runs = [episodes[run] for run in pattern.body.get("runs", ())[-50:] if run in episodes]
-    return set(map(stem, pattern.body.get("conditions") or [word for run in runs for word in run.words]))
+    return stems_of(pattern.body.get("conditions") or [word for run in runs for word in run.words])
 
 
 def settle(tx: Transaction, only: str | None = None) -> None:
@@ -42,14 +42,15 @@ def settle(tx: Transaction, only: str | None = None) -> None:
     tx.flush()
     patterns = {entry.public_id: entry for entry in lessons.standing(tx, Moment(), "pattern", id=only)}
     for id in [only] if only else lessons.ids(tx, "pattern"):
-        pattern, admitted, state = patterns.get(id), _admitted(tx, id), "invalid"
+        pattern, admitted, state = patterns.get(id), _first_claim_seq(tx, id), "invalid"
         if pattern is not None:
             outcomes = _outcomes(tx, pattern, Moment())
             # A pattern that has lately stopped working is inconsistent too, but that makes it dormant.
             if admitted is not None and set(pattern.body.get("problems", ())) <= {"inconsistent"}:
-                state, _ = judged(outcomes, admitted)
+                state, _ = judge(outcomes, admitted)
             elif not pattern.body.get("problems") and Tally.of(each.worked for each in outcomes).qualifies:
-                state, admitted = judged(outcomes, tx.head.seq)[0], tx.head.seq
+                admitted = tx.head.seq
+                state, _ = judge(outcomes, admitted)
         if admitted is not None and [fact.object for fact in _state(tx, id, Moment())] != [state]:
             skill = Logged({"name": id, "type": "skill"})
             said = Statement("add", skill, STATE, Value(state), source="experience", cardinality="one")
@@ -64,12 +65,12 @@ def _state(snap: Snapshot, id: str, moment: Moment) -> list[facts.Named]:
     return facts.select(snap, when, entities.canonical(snap, names.name_id(id), moment.known), STATE)
 
 
-def _admitted(snap: Snapshot, id: str) -> int | None:
+def _first_claim_seq(snap: Snapshot, id: str) -> int | None:
     """The place of the first claim about its state."""
     return next((claim.seq for claim in claims.standing(snap, names.name_id(id), STATE, None)), None)
 
 
-def _outcomes(snap: Snapshot, pattern: Entry, moment: Moment) -> list[Outcome]:
+def _outcomes(snap: Snapshot, pattern: Entry[bodies.Lesson], moment: Moment) -> list[Outcome]:
     """Feedback that names a run takes the place of that run's own outcome."""
     found = {
         run: Outcome(place, bool(worked), bool(dated)) for run, place, worked, dated in pattern.body.get("outcomes", ())

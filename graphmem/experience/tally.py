@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 State = Literal["active", "dormant", "invalid"]
 
-USES, RATE = 3, 0.7  # that a skill needs
-STREAK = 3  # failures in a row retire it, and so many successes bring it back
+MIN_SKILL_USES = 3
+MIN_SKILL_SUCCESS_RATE = 0.7
+STREAK = 3  # failures in a row retire a skill, and so many successes bring it back
 
-_Z = 1.96
+_Z = 1.96  # the normal quantile for 95%
 
 
 class Tally(NamedTuple):
@@ -27,7 +28,7 @@ class Tally(NamedTuple):
 
     @property
     def qualifies(self) -> bool:
-        return self.tries >= USES and self.successes / self.tries >= RATE
+        return self.tries >= MIN_SKILL_USES and self.successes / self.tries >= MIN_SKILL_SUCCESS_RATE
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -38,7 +39,8 @@ class Tally(NamedTuple):
         return round(max(low, 0), 3), round(min(high, 1), 3)
 
     def differs_from(self, other: "Tally") -> bool:
-        return self.interval[0] > other.interval[1] or other.interval[0] > self.interval[1]
+        (low, high), (other_low, other_high) = self.interval, other.interval
+        return low > other_high or other_low > high
 
     def __str__(self) -> str:
         return f"{self.successes} of {self.tries}"
@@ -50,7 +52,7 @@ class Outcome(NamedTuple):
     is_dated: bool  # else it is no part of a streak: the order of a file says nothing
 
 
-def judged(outcomes: Iterable[Outcome], admitted: int) -> tuple[State, Tally]:
+def judge(outcomes: Iterable[Outcome], admitted: int) -> tuple[State, Tally]:
     """The state of a pattern that became a skill at the place `admitted`, and the tries that count for it now.
 
     One that comes back after a long outage starts its count afresh.

@@ -23,8 +23,8 @@ class _Statement(NamedTuple):
     is_active: bool
 
 
-def replies(told: Local) -> Iterator[tuple[str, Reply]]:
-    statements, asked = list(_statements(told)), _words(told.script.question)
+def replies(system: Local) -> Iterator[tuple[str, Reply]]:
+    statements, asked = list(_statements(system)), _words(system.script.question)
     counts = Counter(word for each in statements for word in each.words)
     for name in NAMES:
         pool = [each for each in statements if each.is_active or name.startswith("all")]
@@ -36,21 +36,21 @@ def replies(told: Local) -> Iterator[tuple[str, Reply]]:
         yield name, Reply(list(dict.fromkeys(each.answer for each in chosen)), [each.answer for each in near])
 
 
-def _statements(told: Local) -> Iterator[_Statement]:
+def _statements(system: Local) -> Iterator[_Statement]:
     """Those that had been said by the time of the question, and were not deleted."""
-    script, moment = told.script, told.moment()
+    script, moment = system.script, system.moment()
     until = times.instant(script.valid_at, "valid_at") or times.now()
     events = script.events[: None if script.known_after is None else int(script.known_after) + 1]
     gone = set[str | None]()
     for event in script.events:
         gone = (gone | {event.forget, event.erase, event.retract if event in events else None}) - {event.restore}
-    standing = [claim for fact in told.memory.facts(**moment) for claim in fact.claims]
+    standing = [claim for fact in system.memory.facts(**moment) for claim in fact.claims]
     active = {claim.observation for claim in standing} | {claim.id for claim in standing}
     for place, event in enumerate(events):
         said = times.instant(event.at, "at") or 0, place
         if event.id in gone or said[0] > until or not (event.text or event.add):
             continue
-        written = told.written[event.id][-1]
+        written = system.written[event.id][-1]
         is_factless = bool(event.text) and not any(c["op"] == "add" for c in written["claims"])
         answer, about = (event.add[2], event.add) if event.add else (event.text[0], (event.speaker or "", *event.text))
         yield _Statement(answer, _words(" ".join(about)), said, is_factless or written["id"] in active)

@@ -14,7 +14,7 @@ from graphmem.lab.remote import Client, Remote
 from graphmem.lab.results import CaseResult, Evaluation, Score, scores
 from graphmem.lab.scenarios import JOINING, TAKING_BACK, Event
 from graphmem.lab.systems import Local, Reply, System, Unsupported
-from graphmem.lab.trials import Layer, Trial, trials
+from graphmem.lab.trials import Layer, Script, Trial, trials
 from graphmem.memory import Memory, StrPath
 from graphmem.values import limits
 from graphmem.values.errors import GraphmemError, InputError, NotFoundError
@@ -31,10 +31,37 @@ def evaluate(
     seeds: int = 5,
     progress: Callable[[int, int], object] | None = None,
 ) -> Evaluation:
-    """Play the built-in scenarios, and those of your `files`, into graphmem and four baselines.
+    """Check that a memory serves no stale facts, by playing scenarios into it and into four baselines.
 
-    `memory` makes an empty `Memory` with your set-up, for each case. With a `url`, the system under test is the one
-    behind the black-box routes there, whose namespace "graphmem-eval" is reset again and again.
+    Args:
+        files: Scenario files of your own, in TOML or JSON, or folders of them.
+        built_in: Whether to play the built-in scenarios too.
+        memory: Makes an empty `Memory` with your set-up. It is called for each case.
+        url: Test the system behind the black-box routes there. Its namespace "graphmem-eval" is reset for each
+            case. A token is read from GRAPHMEM_TOKEN.
+        seed: The first seed. A seed picks the names, the wordings and the noise.
+        seeds: How many seeds to play.
+        progress: Called with the number of cases done, and the total.
+
+    Example:
+        >>> import pathlib
+        >>> _ = pathlib.Path("move.toml").write_text('''
+        ... [[scenario]]
+        ... name = "move"
+        ... family = "temporal"
+        ... relations.lives_in.cardinality = "one"
+        ... given = [{add = ["Ann", "lives_in", "Leeds"]}]
+        ... ask = "Where does Ann live?"
+        ... slot = ["Ann", "lives_in"]
+        ... [[scenario.case]]
+        ... change = "update"
+        ... then = [{add = ["Ann", "lives_in", "York"]}]
+        ... expect = "York"
+        ... stale = "Leeds"
+        ... ''')
+        >>> done = evaluate("move.toml", built_in=False, seeds=1)
+        >>> done.results[0].answers
+        ('York',)
     """
     if not limits.count(seeds, "seeds"):
         raise InputError("seeds must be at least 1")
@@ -58,7 +85,9 @@ def evaluate(
 def _draw(given: list[Path], built_in: bool, seeds: range) -> tuple[list[tuple[int, Trial]], str]:
     """Every file is checked before anything is played."""
     ours = scenarios.read(scenarios.BUILT_IN)
-    suites = {path: scenarios.read(path) for path in scenarios.files([scenarios.BUILT_IN] * built_in + given)}
+    suites = {
+        path: scenarios.read(path) for path in scenarios.files([scenarios.BUILT_IN, *given] if built_in else given)
+    }
     if not suites:
         raise InputError("without the built-in scenarios, give a file of your own")
     counts = Counter(scenario.name for suite in suites.values() for scenario in suite.scenario)
@@ -79,25 +108,30 @@ def _play(
 ) -> Iterator[CaseResult]:
     directly: dict[str, bool | None] = {}  # whether each system's slot was right in the direct layer
 
-    def judged(name: str, layer: Layer, reply: Reply, system: System | None, held: list[str] | None) -> CaseResult:
+    def judge(name: str, layer: Layer, reply: Reply, system: System | None, held: list[str] | None) -> CaseResult:
         holds = None if held is None else scoring.is_right(trial.key, held)
         resolves = layer == "text" and directly.get(name) is not False
         directly[name], verdict = holds, scoring.verdict(trial, reply)
         stored = system.stored(trial.slot) if system and not verdict.correct else None
         cause = None if verdict.correct else scoring.cause(trial.key, reply, holds, resolves, stored)
-        return _result(name, layer, seed, trial, reply, verdict, cause)
+        key, scenario = trial.key, trial.scenario
+        fault = key.fault or ("stale recall" if key.change == "update" else "premature update")
+        case = scenario.name, trial.number, scenario.family, fault, key.change, key.wording
+        told, question = _transcript(trial, trial.scripts[layer])
+        answers = tuple(reply.answers)
+        return CaseResult(name, layer, seed, *case, told, question, tuple(key.expect), answers, *verdict, cause)
 
     for layer, script in trial.scripts.items():
         with _empty(memory) as mem:
             local = Local(script, mem)
             reply, held = local.ask(), local.held(trial.slot) if trial.slot else None
-            yield judged("graphmem", layer, reply, local, held)
+            yield judge("graphmem", layer, reply, local, held)
             for name, reply in baselines.replies(local):
-                yield judged(name, layer, reply, None, held if name.startswith("active") else None)
+                yield judge(name, layer, reply, None, held if name.startswith("active") else None)
         try:
             if client:
                 remote = Remote(script, client)
-                yield judged(client.url, layer, remote.ask(), remote, remote.held(trial.slot) if trial.slot else None)
+                yield judge(client.url, layer, remote.ask(), remote, remote.held(trial.slot) if trial.slot else None)
         except Unsupported as why:
             skipped[f"{layer} layer: {why}"] += 1
 
@@ -110,32 +144,18 @@ def _empty(memory: Callable[[], Memory]) -> Memory:
     return mem
 
 
-def _result(
-    name: str,
-    layer: Layer,
-    seed: int,
-    trial: Trial,
-    reply: Reply,
-    verdict: scoring.Verdict,
-    cause: scoring.Cause | None,
-) -> CaseResult:
-    key, script = trial.key, trial.scripts[layer]
-    fault = key.fault or ("stale recall" if key.change == "update" else "premature update")
-    own = [event for event in script.events if event.id in trial.own]
-    told = tuple(line for event in own if (line := _line(event, [each.id for each in own])))
-    when = [f"valid at {script.valid_at}"] * bool(script.valid_at)
+def _transcript(trial: Trial, script: Script) -> tuple[tuple[str, ...], str]:
+    """The events, without the noise, and the question, as a person would read them."""
+    lines = tuple(_line(event, trial.own) for event in script.events if event.id in trial.own)
+    when = [f"valid at {script.valid_at}"] if script.valid_at else []
     when += [f"as known after event {trial.own.index(script.known_after) + 1}"] if script.known_after else []
-    question = script.question + f" ({', '.join(when)})" * bool(when)
-    about = trial.scenario.name, trial.number, trial.scenario.family, fault, key.change, key.wording
-    return CaseResult(
-        name, layer, seed, *about, told, question, tuple(key.expect), tuple(reply.answers), *verdict, cause
-    )
+    return lines, f"{script.question} ({', '.join(when)})" if when else script.question
 
 
-def _line(event: Event, ids: list[str | None]) -> str:
+def _line(event: Event, ids: tuple[str | None, ...]) -> str:
     parts = [f"{event.speaker}: {text}" for text in event.text]
     parts += [f"{verb} {' '.join(said)}" for verb in ("end", "add", *JOINING) if (said := getattr(event, verb))]
     parts += [f"{verb} event {ids.index(id) + 1}" for verb in (*TAKING_BACK, "revises") if (id := getattr(event, verb))]
     parts += [f"{name} {value}" for name in ("valid_from", "valid_to") if (value := getattr(event, name))]
-    parts += [event.status] * (event.status != "asserted")
+    parts += [] if event.status == "asserted" else [event.status]
     return f"{(event.at or '')[:10]} {'; '.join(parts) or '(a text)'}"

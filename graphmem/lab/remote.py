@@ -3,6 +3,7 @@
 import http.client
 import json
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,10 +13,11 @@ from graphmem.values.errors import GraphmemError, InputError, quoted
 
 NAMESPACE = "graphmem-eval"
 
-_TIMEOUT, _MOST = 120, 32 * 2**20  # seconds; bytes
-_NEEDED = ("reset", "observe", "query")
+_TIMEOUT_SECONDS = 120
+_MAX_REPLY_BYTES = 32 * 2**20
+_REQUIRED_ROUTES = ("reset", "observe", "query")
 _NOT_OFFERED = (403, 404, 405, 501)
-_OPTIONAL = {"valid_at", "known_at", "revises", "kind"}
+_OPTIONAL_FIELDS = {"valid_at", "known_at", "revises", "kind"}
 
 
 class Client:
@@ -34,8 +36,8 @@ class Client:
 
     def call(self, route: str, body: dict[str, Any] | None) -> Any:
         status, text = self._exchange(route, body)
-        is_choosy = status in (400, 422) and not _OPTIONAL.isdisjoint(body or ())
-        if is_choosy or (status in _NOT_OFFERED and route not in _NEEDED):
+        refuses_a_field = status in (400, 422) and not _OPTIONAL_FIELDS.isdisjoint(body or ())
+        if refuses_a_field or (status in _NOT_OFFERED and route not in _REQUIRED_ROUTES):
             raise Unsupported(f"/{route} gave {status}")
         try:
             said = json.loads(text)
@@ -50,14 +52,11 @@ class Client:
         kind = http.client.HTTPSConnection if self._parts.scheme == "https" else http.client.HTTPConnection
         path = f"{self._parts.path.rstrip('/')}/{route}?namespace={NAMESPACE}"
         try:
-            connection = kind(self._parts.netloc, timeout=_TIMEOUT)
-            try:
+            with closing(kind(self._parts.netloc, timeout=_TIMEOUT_SECONDS)) as connection:
                 sent = None if body is None else json.dumps(body).encode()
                 connection.request("GET" if body is None else "POST", path, sent, self._headers)
                 response = connection.getresponse()
-                return response.status, response.read(_MOST).decode(errors="replace")
-            finally:
-                connection.close()
+                return response.status, response.read(_MAX_REPLY_BYTES).decode(errors="replace")
         except (OSError, http.client.HTTPException, ValueError) as error:
             why = getattr(error, "strerror", None) or type(error).__name__  # a message may quote the token
             raise GraphmemError(f"cannot reach {self.url}/{route}: {why}") from None
@@ -83,9 +82,8 @@ class Remote(System):
         return said if isinstance(said, dict) else {}
 
     def ask(self) -> Reply:
-        said = self._client.call(
-            "query", {"query": self.script.question, "speaker": self.script.speaker, **self.moment()}
-        )
+        query = {"query": self.script.question, "speaker": self.script.speaker, **self.moment()}
+        said = self._client.call("query", query)
         if not isinstance(said, dict) or said.keys().isdisjoint(("answer", "answers")):
             raise GraphmemError(f"{self._client.url}/query must give an object with an `answer`, not {quoted(said)}")
         return reply_of(said)

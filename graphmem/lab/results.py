@@ -19,7 +19,28 @@ _RATES = {"accuracy": "correct", "stale_rate": "stale", "false_supersessions": "
 
 @dataclass(frozen=True, slots=True)
 class CaseResult(Record):
-    """One system's answer in one case, layer and seed."""
+    """One system's answer in one case, layer and seed.
+
+    Attributes:
+        system: "graphmem", a baseline's name, or the URL that was tested.
+        layer: "direct" if the system was given facts, or "text" if it had to extract them.
+        seed: The seed that drew the case.
+        scenario: The scenario's name.
+        case: The case's number in it, from 1.
+        family: The scenario's family, such as "temporal".
+        fault: The fault that the case looks for.
+        change: "update", "reaffirmation" or "ambiguous".
+        wording: "explicit", "implicit" or "suggestive".
+        told: The events that the system was given, without the noise.
+        question: What it was asked.
+        expected: The right values.
+        answers: What it answered.
+        correct: Whether it gave each right value, and none that the case rejects.
+        stale: Whether it gave an outdated value.
+        false_supersession: Whether it dropped a value that nothing had updated.
+        tie: Whether it gave a right value beside a stale or wrong one.
+        cause: For a wrong answer, the stage that lost it: "extraction", "resolution", "routing" or "ranking".
+    """
 
     _shown = ("layer", "seed", "scenario", "case", "question", "expected", "answers", "cause")
 
@@ -32,7 +53,7 @@ class CaseResult(Record):
     fault: str
     change: str
     wording: str
-    told: tuple[str, ...]  # without the noise
+    told: tuple[str, ...]
     question: str
     expected: tuple[str, ...]
     answers: tuple[str, ...]
@@ -45,7 +66,13 @@ class CaseResult(Record):
 
 @dataclass(frozen=True, slots=True)
 class Rate(Record):
-    """A share, with Student's 95% interval over the seeds. One seed gives none."""
+    """A share, with Student's 95% interval over the seeds.
+
+    Attributes:
+        value: The mean over the seeds, from 0 to 1.
+        low: The lower end of the interval. None with one seed.
+        high: The upper end. None with one seed.
+    """
 
     value: float
     low: float | None
@@ -69,40 +96,104 @@ class Rate(Record):
 
 @dataclass(frozen=True, slots=True)
 class Score(Record):
+    """How one system did in one layer.
+
+    Attributes:
+        layer: "direct" or "text".
+        system: "graphmem", a baseline's name, or the URL that was tested.
+        cases: How many cases it answered, over all seeds.
+        accuracy: The share of right answers.
+        stale_rate: The share of answers with an outdated value.
+        false_supersessions: Of the cases that are no update, the share in which it dropped the value. None without any.
+        ties: The share of answers with a right value beside a stale or wrong one.
+        causes: How many wrong answers each stage caused.
+    """
+
     _shown = ("layer", "system", "cases", *_RATES)
 
     layer: Layer
     system: str
-    cases: int  # over all seeds
+    cases: int
     accuracy: Rate
     stale_rate: Rate
-    false_supersessions: Rate | None  # of the cases that are no update
+    false_supersessions: Rate | None
     ties: Rate
     causes: dict[str, int] = field(hash=False)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Evaluation(Record):
+    """What `evaluate` found.
+
+    Attributes:
+        manifest: What is needed to repeat it: the versions, the seeds and a hash of the scenarios.
+        system: The system under test: "graphmem", or the URL.
+        scores: One row for each layer and system.
+        skipped: How many cases the system under test could not be given, by reason.
+        results: Every answer of every system.
+    """
+
     manifest: dict[str, Any] = field(hash=False)
-    system: str  # the one under test
+    system: str
     scores: Rows[Score]
-    skipped: dict[str, int] = field(hash=False)  # the cases that it could not be given, by the reason
+    skipped: dict[str, int] = field(hash=False)
     results: Rows[CaseResult]
 
     @property
     def failures(self) -> Rows[CaseResult]:
-        """Those of the system under test."""
+        """The wrong answers of the system under test, in every layer and seed."""
         return Rows((each for each in self.results if each.system == self.system and not each.correct), CaseResult)
+
+    def failed_cases(self, layer: Layer = "direct") -> Rows[CaseResult]:
+        """The first wrong answer to each case that the system under test failed, with whichever seed.
+
+        Args:
+            layer: "direct" or "text".
+
+        Example:
+            >>> import json, pathlib
+            >>> case = {"change": "update", "then": [{"add": ["Ann", "likes", "tea"]}], "expect": "coffee"}
+            >>> asked = {"ask": "What does Ann like?", "slot": ["Ann", "likes"]}
+            >>> scenario = {"name": "drink", "family": "retrieval", "case": [case | asked]}
+            >>> _ = pathlib.Path("drink.json").write_text(json.dumps({"scenario": [scenario]}))
+            >>> done = evaluate("drink.json", built_in=False, seeds=2)
+            >>> len(done.failures), len(done.failed_cases())
+            (2, 1)
+        """
+        cases = dict[tuple[str, int], CaseResult]()
+        for each in self.failures:
+            if each.layer == layer:
+                cases.setdefault((each.scenario, each.case), each)
+        return Rows(cases.values(), CaseResult)
 
     def shortfalls(
         self, *, min_accuracy: float | None = None, max_stale_rate: float | None = None, layer: Layer = "direct"
     ) -> list[str]:
-        """Why the system under test fails the gate; empty if it passes. With no bound, accuracy must be 100%."""
+        """Why the system under test fails the gate. With neither bound, every answer must be right.
+
+        Args:
+            min_accuracy: From 0 to 1, the least share of right answers.
+            max_stale_rate: From 0 to 1, the greatest share of stale answers.
+            layer: The layer that is judged: "direct" or "text".
+
+        Returns:
+            A sentence for each bound that is missed. Empty if it passes.
+
+        Example:
+            >>> import json, pathlib
+            >>> case = {"change": "update", "then": [{"add": ["Ann", "likes", "tea"]}], "expect": "coffee"}
+            >>> asked = {"ask": "What does Ann like?", "slot": ["Ann", "likes"]}
+            >>> scenario = {"name": "drink", "family": "retrieval", "case": [case | asked]}
+            >>> _ = pathlib.Path("drink.json").write_text(json.dumps({"scenario": [scenario]}))
+            >>> done = evaluate("drink.json", built_in=False, seeds=2)
+            >>> done.shortfalls(min_accuracy=0.9)
+            ['0 of 2 answers in the direct layer are right, under 90%']
+        """
         least, most = bounds(min_accuracy, max_stale_rate, layer)
         own = [each for each in self.results if (each.system, each.layer) == (self.system, layer)]
         if not own:
             others = any(each.system == self.system for each in self.results)
-            return [f"no case of the {layer} layer could be run" + "; gate the other layer" * others]
+            return [f"no case of the {layer} layer could be run" + ("; gate the other layer" if others else "")]
         right, stale, found = sum(each.correct for each in own), sum(each.stale for each in own), []
         if right / len(own) < least:
             found.append(f"{right:,} of {len(own):,} answers in the {layer} layer are right, under {100 * least:g}%")
@@ -111,7 +202,24 @@ class Evaluation(Record):
         return found
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One offline page with the scores and each failure. With a path, it is also written there."""
+        """One offline page with the scores and each failure.
+
+        Args:
+            path: A file to write it to as well.
+
+        Returns:
+            The page's HTML.
+
+        Example:
+            >>> import json, pathlib
+            >>> case = {"change": "update", "then": [{"add": ["Ann", "likes", "tea"]}], "expect": "tea"}
+            >>> asked = {"ask": "What does Ann like?", "slot": ["Ann", "likes"]}
+            >>> scenario = {"name": "drink", "family": "retrieval", "case": [case | asked]}
+            >>> _ = pathlib.Path("drink.json").write_text(json.dumps({"scenario": [scenario]}))
+            >>> done = evaluate("drink.json", built_in=False, seeds=2)
+            >>> "drink" in done.to_html("report.html")
+            True
+        """
         return page("evaluation", "Evaluation", self.to_dict(), path)
 
     def __repr__(self) -> str:
@@ -121,7 +229,8 @@ class Evaluation(Record):
 def bounds(min_accuracy: float | None, max_stale_rate: float | None, layer: str) -> tuple[float, float]:
     if layer not in LAYERS:
         raise InputError(f"layer must be direct or text, not {quoted(layer)}")
-    least = float(max_stale_rate is None) if min_accuracy is None else limits.fraction(min_accuracy, "min_accuracy")
+    default = 1 if max_stale_rate is None else 0
+    least = default if min_accuracy is None else limits.fraction(min_accuracy, "min_accuracy")
     return least, 1 if max_stale_rate is None else limits.fraction(max_stale_rate, "max_stale_rate")
 
 

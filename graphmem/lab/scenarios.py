@@ -18,6 +18,13 @@ BUILT_IN = SCHEMA / "scenarios.toml"
 TAKING_BACK = ("retract", "forget", "restore", "erase")
 JOINING = ("alias", "merge")
 
+_PLAIN_ERRORS = {  # by pydantic's type of error
+    "extra_forbidden": "there is no such key",
+    "missing": "it is missing",
+    "model_type": "it must be a table",
+    "string_pattern_mismatch": "it is empty",
+}
+
 
 def _text(given: Any) -> Any:
     """TOML has dates and numbers of its own."""
@@ -145,13 +152,7 @@ def read(path: Path) -> Suite:
     except ValidationError as error:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        said = {
-            "extra_forbidden": "there is no such key",
-            "missing": "it is missing",
-            "model_type": "it must be a table",
-        }
-        said["string_pattern_mismatch"] = "it is empty"
-        why = said.get(first["type"], first["msg"].removeprefix("Value error, "))
+        why = _PLAIN_ERRORS.get(first["type"], first["msg"].removeprefix("Value error, "))
         raise InputError(f"{path}: {where or 'its top level'}: {why}") from None
     except InputError:
         raise

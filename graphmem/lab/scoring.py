@@ -24,8 +24,9 @@ def named(values: Iterable[str], texts: Iterable[str]) -> set[str]:
     """The values that stand in any of the texts as whole words, in any case. 3.1 is not in 3.1.4."""
 
     def pattern(value: str) -> str:
-        before, after = (not UNSPACED.match(end) for end in (value[0], value[-1]))
-        return r"(?<!\w)(?<!\w[.-])" * before + re.escape(value) + r"(?![.-]?\w)" * after
+        before = "" if UNSPACED.match(value[0]) else r"(?<!\w)(?<!\w[.-])"
+        after = "" if UNSPACED.match(value[-1]) else r"(?![.-]?\w)"
+        return before + re.escape(value) + after
 
     whole = "\n".join(map(names.fold, texts))
     spaced = UNSPACED.sub(" ", whole)  # a word may stand against such a script
@@ -38,10 +39,10 @@ def verdict(trial: Trial, reply: Reply) -> Verdict:
     stale = named(key.stale, set(reply.answers) - trial.truthful)
     is_whole, leaks = right == set(key.expect), named(key.absent, reply.candidates)
     return Verdict(
-        is_whole and not (stale or wrong or leaks),
-        bool(stale),
-        key.change != "update" and not is_whole and bool(wrong or not reply.answers),
-        bool(right and (stale or wrong)),
+        correct=is_whole and not (stale or wrong or leaks),
+        stale=bool(stale),
+        false_supersession=key.change != "update" and not is_whole and bool(wrong or not reply.answers),
+        tie=bool(right and (stale or wrong)),
     )
 
 

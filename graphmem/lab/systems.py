@@ -56,28 +56,23 @@ class System(ABC):
         if (last := self.script.known_after) is None:
             return found
         writes = [each for id, own in self.written.items() if int(id or 0) <= int(last) for each in own]
-        return {**found, "known_at": _part(writes[-1] if writes else {}, "recorded_at")}
+        return {**found, "known_at": _required(writes[-1] if writes else {}, "recorded_at")}
 
     def _calls(self, event: Event) -> Iterator[tuple[str, dict[str, Any]]]:
         def ids(of: str | None) -> list[str]:
-            return [_part(each, "id") for each in self.written[of]] if of else []
+            return [_required(each, "id") for each in self.written[of]] if of else []
 
         def call(verb: str, **arguments: Any) -> tuple[str, dict[str, Any]]:
             return verb, {name: value for name, value in arguments.items() if value is not None}
 
         for text in event.text:
             revised = next(iter(ids(event.revises)), None)
-            yield call(
-                "observe", text=text, speaker=event.speaker, observed_at=event.at, kind=event.kind, revises=revised
-            )
+            about = {"speaker": event.speaker, "observed_at": event.at, "kind": event.kind}
+            yield call("observe", text=text, **about, revises=revised)
         if event.end:
             triple = dict(zip(("subject", "relation", "object"), event.end, strict=False))
-            yield call(
-                "end",
-                **triple,
-                at=event.valid_from if event.add else event.valid_to or event.valid_from,
-                observed_at=event.at,
-            )
+            at = event.valid_from if event.add else event.valid_to or event.valid_from
+            yield call("end", **triple, at=at, observed_at=event.at)
         if event.add:
             triple = dict(zip(("subject", "relation", "object"), event.add, strict=True))
             dates = event.model_dump(include={"valid_from", "valid_to", "status"})
@@ -120,7 +115,7 @@ def texts_in(value: Any, field: str = "text") -> list[str]:
     return texts_in(value.get(field)) if isinstance(value, dict) else [] if value is None else [as_text(value)]
 
 
-def _part(written: Mapping[str, Any], name: str) -> Any:
+def _required(written: Mapping[str, Any], name: str) -> Any:
     if written.get(name) is None:
         raise Unsupported(f"its writes give no {name}")
     return written[name]

@@ -17,9 +17,9 @@ Layer = Literal["direct", "text"]
 LAYERS: tuple[Layer, ...] = ("direct", "text")
 M = TypeVar("M", bound=BaseModel)
 
-_BLANK = re.compile(r"\{([a-z_]+)([1-9][0-9]{0,3})\}")
+_PLACEHOLDER = re.compile(r"\{([a-z_]+)([1-9][0-9]{0,3})\}")
 _START, _GAP = datetime(2020, 1, 14, 9, tzinfo=UTC), timedelta(days=1)
-_NOISE = 6  # events
+_NOISE_EVENTS = 6
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Draw:
             return {key: self._fill(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return list(map(self._fill, value))
-        return _BLANK.sub(self._value, value) if isinstance(value, str) else value
+        return _PLACEHOLDER.sub(self._value, value) if isinstance(value, str) else value
 
     def _value(self, blank: re.Match[str]) -> str:
         pool = list(dict.fromkeys(self._pools.get(blank[1], ())))
@@ -87,7 +87,7 @@ def _trial(scenario: Scenario, number: int, case: Case, noise: list[Event], draw
     scenario, key = draw.filled(scenario.model_copy(update={"case": [case]})), draw.filled(case)
     own = list(_dated([*scenario.given, *key.then]))
     chance, events = draw.chance("noise"), list(own)
-    for event in chance.sample(noise, min(len(noise), _NOISE)) if own else ():
+    for event in chance.sample(noise, min(len(noise), _NOISE_EVENTS)) if own else ():
         before = own[int(chance.random() * len(own))]
         events.insert(events.index(before) + 1, draw.filled(event).model_copy(update={"at": before.at, "id": None}))
     ids = tuple(str(place) for place, event in enumerate(events) if any(event is each for each in own))
@@ -97,7 +97,7 @@ def _trial(scenario: Scenario, number: int, case: Case, noise: list[Event], draw
         said = {"text": event.text and [draw.chance(event.text).choice(event.text)]}
         speaker = {"speaker": event.speaker or scenario.speaker}
         events[place] = event.model_copy(update={"id": str(place), **named, **said, **speaker})
-    times.instant(key.valid_at, "valid_at")
+    times.instant(key.valid_at, "valid_at")  # raises if it is no time
     asked = draw.chance("ask").choice(key.ask or scenario.ask), scenario.speaker, key.valid_at
     slot = key.slot or scenario.slot
     layers = [layer for layer, has in zip(LAYERS, (slot, any(event.text for event in own)), strict=True) if has]
@@ -106,16 +106,16 @@ def _trial(scenario: Scenario, number: int, case: Case, noise: list[Event], draw
         for layer in layers
     }
     changing = (event for event in events if event.end or event.revises or (event.add and event.add[2] in key.expect))
-    return Trial(
-        scenario, number, key, scripts, slot, ids, frozenset(text for event in changing for text in event.text)
-    )
+    truthful = frozenset(text for event in changing for text in event.text)
+    return Trial(scenario, number, key, scripts, slot, ids, truthful)
 
 
 def _dated(events: list[Event]) -> Iterator[Event]:
     """An event with no time comes a day after the one before."""
     moment = _START
     for event in events:
-        times.period(event.valid_from, "valid_from"), times.period(event.valid_to, "valid_to")
+        times.period(event.valid_from, "valid_from")  # raises if it is no time
+        times.period(event.valid_to, "valid_to")
         moment = times.optional_datetime(times.instant(event.at, "at")) or moment + _GAP
         if times.micros(moment) > times.now():
             raise InputError(f"an event is at {times.show(moment)}, which lies ahead; date a fact with `valid_from`")

@@ -24,8 +24,8 @@ from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Observation
 from graphmem.values.rows import Rows
 
-_LEAST_FACTS = 10
-_EARLIER = 8  # statements that an extractor is shown
+_MIN_FACTS = 10  # that are given, however small k is
+_MAX_EARLIER_STATEMENTS = 8  # that an extractor is shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,8 @@ class Options:
     diversity: float = 0
 
     def __post_init__(self) -> None:
-        limits.count(self.k, "k"), limits.fraction(self.diversity, "diversity")
+        limits.count(self.k, "k")
+        limits.fraction(self.diversity, "diversity")
         if not isinstance(self.min_score, Real) or not self.min_score >= 0:
             raise InputError(f"min_score must be a number from 0 up, not {quoted(self.min_score)}")
 
@@ -47,12 +48,12 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     ledger, ranking = index.ledger, Ranking(index, snap, question, said)
     bearing = Slots(index, snap, question, moment, ranking.vector).bearing()
     chosen = sorted(bearing.facts, key=lambda fact: (-bearing.facts[fact], -fact.version.valid_from))
-    chosen = chosen[: max(options.k, _LEAST_FACTS)]
+    chosen = chosen[: max(options.k, _MIN_FACTS)]
     unknown = reading.unknown(ledger, snap, bearing.stopped, moment.valid, moment.known)
     stopped = [fact for fact in bearing.stopped if fact_edge(fact.version.id) in {slot.fact.id for slot in unknown}]
     corrected = [fact for old, current in bearing.outdated for fact in (old, *current)]
-    behind = sources(snap, [*chosen, *stopped, *corrected], moment)
-    stating = [(behind[fact_edge(fact.version.id)].seq, bearing.facts[fact]) for fact in reversed(chosen)]
+    source_of = sources(snap, [*chosen, *stopped, *corrected], moment)
+    stating = [(source_of[fact_edge(fact.version.id)].seq, bearing.facts[fact]) for fact in reversed(chosen)]
     ranking.add("facts", index.corpus.spread(stating))
     selection = Selection(index, snap, question, moment, ranking, options.half_lives)
     evidence, suppressed = selection.choose(options.k, options.diversity, options.min_score)
@@ -67,7 +68,7 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),
-        {fact: entry.public_id for fact, entry in behind.items()},
+        {fact: entry.public_id for fact, entry in source_of.items()},
     )
 
 
@@ -81,13 +82,11 @@ def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
         corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
         words = index.matches(terms(text, built_in().words["stop"]))
         (place,) = corpus.places([entry.seq])
-        earlier = seen(corpus, snap, Moment(row.observed)) & (
-            (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
-        )
+        earlier = seen(corpus, snap, Moment(row.observed))
+        earlier &= (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
         earlier &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
         alike = corpus.vectors.similarity(corpus.vectors.get(place), earlier)
         scores = 1 + alike + 0.3 * words / max(words.max(initial=0), 1e-12)
-        found = [snap.entry(int(corpus["seq"][place])) for place in best(np.where(earlier, scores, 0), _EARLIER)]
-        return [
-            claims.observation(snap, e) for e in found if e.op == "observation" and not claims.retraction(snap, e.seq)
-        ]
+        found = (snap.entry(int(corpus["seq"][i])) for i in best(np.where(earlier, scores, 0), _MAX_EARLIER_STATEMENTS))
+        said = [entry for entry in found if entry.op == "observation" and not claims.retraction(snap, entry.seq)]
+        return [claims.observation(snap, entry) for entry in said]

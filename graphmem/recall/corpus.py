@@ -11,7 +11,7 @@ from graphmem.ledger.search import Row
 from graphmem.recall.vectors import Scores, Vectors
 from graphmem.values import names
 
-_PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
+_MAX_PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
 _COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk".split()
 
 
@@ -48,12 +48,13 @@ class Corpus:
             speaker = self.speakers.setdefault(names.fold(row.speaker or ""), len(self.speakers))
             thread = self._threads.setdefault(row.thread, len(self._threads))
             before, self._last[thread] = self._last.get(thread, -1), place
-            if before < 0 or speakers[before] == speaker or abs(observed[before] - row.observed) > _PAUSE:
+            if before < 0 or speakers[before] == speaker or abs(observed[before] - row.observed) > _MAX_PAUSE:
                 before = -1
             else:
                 after[before] = place
+            arrival = row.seq, row.observed, row.recorded
             talk = talks[before] if before >= 0 else place
-            self._columns[:, place] = (*row[:3], kind, speaker, thread, *row[-3:], before, -1, talk)
+            self._columns[:, place] = (*arrival, kind, speaker, thread, row.asks, row.own, row.prose, before, -1, talk)
 
     def places(self, seqs: Any) -> NDArray[np.int64]:
         """Where these entries are, or -1."""

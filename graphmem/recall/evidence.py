@@ -9,19 +9,20 @@ import numpy as np
 
 from graphmem.ledger import runs, search
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.recall import sequels
+from graphmem.recall import later_statements
+from graphmem.recall.diversity import diversified
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.ranking import Ranking, best
 from graphmem.recall.results import Evidence
 from graphmem.recall.standing import Standing, fade, standing
 from graphmem.values import times
-from graphmem.values.lexical import stem, words_of
+from graphmem.values.lexical import stems_of, words_of
 from graphmem.values.times import DAY
 
-_ANCHORS = 2  # the best hits, whose sequels are looked for
-_ROOT = 0.4  # of a sequel's chance: even a slight one is worth a place among the evidence
-_AHEAD = 2  # that may be placed ahead of it
+_MAX_ANCHORS = 2  # the best hits, for which later statements are looked for
+_MAX_LATER_STATEMENTS = 2  # that may be placed ahead of one of them
+_CHANCE_EXPONENT = 0.4  # even a slight chance that a statement is an update is worth a place among the evidence
 
 
 @dataclass
@@ -59,20 +60,18 @@ class Selection:
         self._texts: dict[int, Text] = {}
         self._corpus = self.index.corpus
 
-    def choose(self, k: int, diversity: float, floor: float) -> tuple[list[Evidence], list[Evidence]]:
+    def choose(self, k: int, diversity: float, min_score: float) -> tuple[list[Evidence], list[Evidence]]:
         """The evidence, and what is suppressed."""
         ahead = self._follow_up()
-        self._total = self.ranking.total()
         shown, suppressed, count = list[Text](), list[Text](), 0
         while len(shown) < k and count < min(self._corpus.size, 64 * k):
-            count = max(count * 4, 2 * k + 4 * k * (diversity > 0))
-            shown, suppressed = self._sift(self._ordered(count, diversity, floor), ahead, k, floor)
+            count = max(count * 4, 6 * k if diversity else 2 * k)
+            shown, suppressed = self._sift(self._ordered(count, diversity, min_score), ahead, k, min_score)
         kept = [self._shown(text) for text in shown]
         for at in reversed(range(len(kept) - 1)) if not diversity else ():
             if (item := kept[at]).score < (least := kept[at + 1].score) and item.fade > 0:
-                kept[at] = replace(
-                    item, score=least, parts=item.parts | {"ahead": round((least - item.score) / item.fade, 4)}
-                )
+                parts = item.parts | {"ahead": round((least - item.score) / item.fade, 4)}
+                kept[at] = replace(item, score=least, parts=parts)
         return [*self._step(), *kept][:k], [self._evidence(text) for text in suppressed[:k]]
 
     def _get(self, place: int) -> Text:
@@ -85,30 +84,23 @@ class Selection:
         return 1.0 if half_life is None else fade(self.question.now - text.standing.confirmed, half_life)
 
     def _score(self, text: Text) -> float:
-        return float(self._total[text.place]) * self._fade(text)
+        return float(self.ranking.total[text.place]) * self._fade(text)
 
-    def _ordered(self, count: int, diversity: float, floor: float) -> list[Text]:
-        places = best(self._total, count)
-        corpus, faded = self._corpus, self._total.copy()
+    def _ordered(self, count: int, diversity: float, min_score: float) -> list[Text]:
+        places = best(self.ranking.total, count)
+        corpus, faded = self._corpus, self.ranking.total.copy()
         if fading := {code: days for kind, code in corpus.kinds.items() if (days := self.half_lives.get(kind))}:
             ages = np.maximum(self.question.now - corpus["observed"], 0) / DAY
             for code, days in fading.items():
                 faded *= np.where(corpus["kind"] == code, 0.5 ** (ages / days), 1)
             places = list(dict.fromkeys([*best(faded, count), *places]))  # a confirmation may have renewed one
-        texts = [text for text in map(self._get, places) if self._score(text) >= floor]
+        texts = [text for text in map(self._get, places) if self._score(text) >= min_score]
         texts.sort(key=lambda text: -self._score(text))
-        return self._diverse(texts, diversity) if diversity else texts
-
-    def _diverse(self, texts: list[Text], diversity: float) -> list[Text]:
-        """Maximal marginal relevance."""
-        chosen, nearest = list[Text](), {text.place: 0.0 for text in texts}
-        scores = {text.place: self._score(text) / max(self._score(texts[0]), 1e-12) for text in texts}
-        while nearest:
-            place = max(nearest, key=lambda p: (1 - diversity) * scores[p] - diversity * nearest[p])
-            chosen.append(self._get(place))
-            del nearest[place]
-            nearest = {p: max(near, self._likeness(chosen[-1], self._get(p))) for p, near in nearest.items()}
-        return chosen
+        if not diversity:
+            return texts
+        scores = list(map(self._score, texts))
+        order = diversified(scores, lambda i, j: self._likeness(texts[i], texts[j]), diversity, len(texts))
+        return [texts[i] for i in order]
 
     def _likeness(self, one: Text, other: Text) -> float:
         a, b = self._corpus.vectors.get(one.place), self._corpus.vectors.get(other.place)
@@ -119,25 +111,25 @@ class Selection:
 
     def _follow_up(self) -> dict[int, list[Text]]:
         """Weigh what was said later on the matter of the best hits. Gives the texts to place ahead of each."""
-        total, ahead = self.ranking.total(), dict[int, list[Text]]()
-        anchors = [self._get(place) for place in best(total, _ANCHORS) if total[place] >= 0.7 * total.max()]
+        total, ahead = self.ranking.total, dict[int, list[Text]]()
+        anchors = [self._get(place) for place in best(total, _MAX_ANCHORS) if total[place] >= 0.7 * total.max()]
         nearness, vocabulary = np.zeros(self._corpus.size, np.float32), self.question.vocabulary
         anchors = [anchor for anchor in anchors if not anchor.standing.reason]  # the facts say what followed those
         for anchor in anchors if not self.question.says("asks_earlier") else ():
-            alike = sequels.later_likeness(self.index, self.ranking, anchor.place, anchor.text, vocabulary)
-            near = best((alike + 0.5 * self.ranking.cosine) * (alike > 0), sequels.WEIGHED)
-            pairs = [sequels.Pair(anchor.place, place, anchor.text, self._get(place).text) for place in near]
-            chances = dict(
-                zip(near, map(sequels.chance, sequels.signs(pairs, alike, self.ranking, self.question)), strict=True)
-            )
-            nearness[near] = np.maximum(
-                nearness[near], np.power(list(chances.values()), 1 if self.question.is_past else _ROOT)
-            )
-            likely = [self._get(place) for place in chances if chances[place] >= sequels.LIKELY]
+            alike = later_statements.later_likeness(self.index, self.ranking, anchor.place, anchor.text, vocabulary)
+            near = best((alike + 0.5 * self.ranking.cosine) * (alike > 0), later_statements.MAX_CANDIDATES)
+            pairs = [later_statements.Pair(anchor.place, place, anchor.text, self._get(place).text) for place in near]
+            features = later_statements.features_of(pairs, alike, self.ranking, self.question)
+            chances = dict(zip(near, map(later_statements.chance, features), strict=True))
+            exponent = 1 if self.question.is_past else _CHANCE_EXPONENT
+            nearness[near] = np.maximum(nearness[near], np.power(list(chances.values()), exponent))
+            likely = [self._get(place) for place in chances if chances[place] >= later_statements.MIN_CHANCE]
             likely = sorted((t for t in likely if not self._is_settled(anchor, t)), key=lambda t: -chances[t.place])
-            likely = [text for text in likely[:_AHEAD] if chances[text.place] >= 0.8 * chances[likely[0].place]]
+            likely = [
+                text for text in likely[:_MAX_LATER_STATEMENTS] if chances[text.place] >= 0.8 * chances[likely[0].place]
+            ]
             likely.sort(key=lambda text: (-self._corpus["observed"][text.place], -text.place))
-            unsure = [t for t in likely if not sequels.confirms(anchor.text, t.text, vocabulary)]
+            unsure = [t for t in likely if not later_statements.confirms(anchor.text, t.text, vocabulary)]
             if unsure and unsure[0] is likely[0]:
                 ahead[anchor.place] = unsure
                 anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
@@ -148,13 +140,12 @@ class Selection:
 
     def _is_settled(self, earlier: Text, later: Text) -> bool:
         """Where both state facts of one relation, the rules of time have spoken."""
-        relations = [{relation for _, relation in text.standing.slots} for text in (earlier, later)]
-        subjects = [{subject for subject, _ in text.standing.slots} for text in (earlier, later)]
-        others = all(subjects) and subjects[0].isdisjoint(subjects[1])
-        return bool(relations[0] & relations[1]) or others or later.standing.reason is not None
+        old, new = earlier.standing, later.standing
+        about_others = bool(old.subjects and new.subjects) and old.subjects.isdisjoint(new.subjects)
+        return bool(old.relations & new.relations) or about_others or new.reason is not None
 
     def _sift(
-        self, texts: list[Text], ahead: dict[int, list[Text]], k: int, floor: float
+        self, texts: list[Text], ahead: dict[int, list[Text]], k: int, min_score: float
     ) -> tuple[list[Text], list[Text]]:
         shown, suppressed = dict[int, Text](), dict[int, Text]()
 
@@ -172,7 +163,7 @@ class Selection:
                     return
             for later in (successors if hides else ahead.get(text.place, ())) if depth < 5 else ():
                 later.note = later.note or f"it took the place of {text.entry.public_id}"
-                if self._score(text) * self._fade(later) >= floor:
+                if self._score(text) * self._fade(later) >= min_score:
                     take(later, depth + 1)
             if not hides:
                 shown[text.place] = text
@@ -190,8 +181,9 @@ class Selection:
         for sentence in re.finditer(r"\S.*?(?:[.!?](?=\s)|$)", text.text, re.MULTILINE):
             is_outdated = any(start < sentence.end() and sentence.start() < end for start, end in spans)
             (lost if is_outdated else kept).append(sentence[0])
-            kept += ["[…]"] * (is_outdated and kept[-1:] != ["[…]"])
-        ours, theirs = (self.question.stems & set(map(stem, words_of(" ".join(part)))) for part in (kept, lost))
+            if is_outdated and kept[-1:] != ["[…]"]:
+                kept.append("[…]")
+        ours, theirs = (self.question.stems & stems_of(words_of(" ".join(part))) for part in (kept, lost))
         return " ".join(kept) if len(ours) > len(theirs) else None
 
     def _shown(self, text: Text) -> Evidence:
@@ -219,27 +211,26 @@ class Selection:
         )
 
     def _step(self) -> list[Evidence]:
-        """ "Step 7" is that of the run which the question names, or else is about, or else of the latest."""
+        """The step that is asked for. "Step 7" is that of the run which the question names, is about, or the latest."""
         if (number := self.question.step) is None:
             return []
         hits = [self._get(place).entry.body.get("run") for place in best(self.ranking.words, 3)]
         rest = self.question.stems - {"step", "happen", "run", "agent", "result", str(number)}
 
+        def is_named(run: Entry) -> bool:
+            found = re.search(rf"(?<![\w-]){re.escape(run.public_id)}(?![\w-])", self.question.text, re.IGNORECASE)
+            return found is not None and run.public_id != str(number)
+
         def rank(run: Entry) -> tuple[int, bool, int]:
-            named = re.search(rf"(?<![\w-]){re.escape(run.public_id)}(?![\w-])", self.question.text, re.IGNORECASE)
-            return (
-                len(run.public_id) * bool(named and run.public_id != str(number)),
-                len(rest) > 1 and run.id in hits,
-                run.seq,
-            )
+            return len(run.public_id) if is_named(run) else 0, len(rest) > 1 and run.id in hits, run.seq
 
         for run in sorted(runs.visible_runs(self.snap, self.moment), key=rank, reverse=True)[:20]:
             for step in runs.steps(run, runs.seen(self.snap, run, self.moment))[number - 1 : number] if number else ():
                 said = f"step {number}: {step.tool} {step.input}\n{step.status}: {step.result or ''}"
-                score, why = max(float(self._total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
+                score, why = max(float(self.ranking.total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
                 recorded = times.to_datetime(self.snap.find(step.id).recorded)
                 place = (step.agent, "step", run.public_id, step.at, recorded)
                 return [Evidence(step.observation or step.id, said, score, False, why, *place, {"step": score}, 1.0)]
-            if rank(run)[0]:
+            if is_named(run):
                 break
         return []

@@ -1,6 +1,7 @@
 """Observations by age: the list of them, and the summary for an agent that is starting work."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 import numpy as np
 
@@ -18,14 +19,14 @@ from graphmem.values import names, times
 from graphmem.values.rows import Rows
 from graphmem.values.times import DAY
 
-_CHAT = ("message", "result", "delegation", "action", "reply")  # the kinds that are no notes
-_WEIGHED = 2_000  # notes that a brief looks at, latest first
+_RUN_KINDS = ("result", "delegation", "action", "reply")
+_MAX_NOTES = 2_000  # that a brief looks at, latest first
 
 
 def newest_first(index: Index, snap: Snapshot, moment: Moment, kinds: list[str] | None) -> Iterator[Entry]:
     """The texts that were observed by themselves, and not as part of a run."""
     corpus = index.corpus
-    wanted = [code for kind, code in corpus.kinds.items() if (kind in kinds if kinds else kind not in _CHAT[1:])]
+    wanted = [code for kind, code in corpus.kinds.items() if (kind in kinds if kinds else kind not in _RUN_KINDS)]
     places = np.flatnonzero(seen(corpus, snap, moment) & np.isin(corpus["kind"], wanted))
     for place in places[np.lexsort((-places, -corpus["observed"][places]))]:
         if (entry := snap.entry(int(corpus["seq"][place]))).op == "observation" and "run" not in entry.body:
@@ -42,15 +43,14 @@ def note(snap: Snapshot, entry: Entry, moment: Moment, half_lives: Mapping[str, 
 
 def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: str, options: Options) -> Brief:
     assert moment.valid is not None
-    kinds, notes = [kind for kind in index.corpus.kinds if kind not in _CHAT], dict[tuple[str, str], Note]()
-    for _, entry in zip(range(_WEIGHED * bool(kinds)), newest_first(index, snap, said, kinds), strict=False):
+    kinds = [kind for kind in index.corpus.kinds if kind not in ("message", *_RUN_KINDS)]
+    notes = dict[tuple[str, str], Note]()
+    for entry in islice(newest_first(index, snap, said, kinds), _MAX_NOTES) if kinds else ():
         found = note(snap, entry, moment, options.half_lives)
         notes.setdefault((found.kind, names.fold(found.text)), found)  # saying it again confirms it
-    standing = [found for found in notes.values() if not found.stale and found.fade >= options.min_score]
+    fresh = [found for found in notes.values() if not found.stale and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
-    fresh = sorted(
-        standing, key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade)
-    )
+    fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade))
     own = resolve.to_read(snap, speaker, "subject", moment.known)
     held = [fact for id in own for fact in facts.select(snap, moment, id)]
     held = sorted(held, key=lambda fact: -fact.version.valid_from)[: options.k]

@@ -7,26 +7,26 @@ from functools import cached_property
 from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import names, times
-from graphmem.values.lexical import UNSPACED, WORD, stem, words_of
+from graphmem.values.lexical import UNSPACED, WORD, bigrams, stem, strict_stem, words_of
 from graphmem.values.times import Period
 
-_LONGEST = 4_000  # characters that are read
-_TERMS = 64
+MAX_CHARACTERS = 4_000  # of a question or a statement, that are read
+_MAX_TERMS = 64
 
 
 def terms(text: str, skipped: set[str]) -> list[str]:
     """The words and phrases to search for. Small words count only where there is nothing else."""
     found, small, whole = list[str](), list[str](), list[str]()
-    for piece in names.fold(text[:_LONGEST]).split():
+    for piece in names.fold(text[:MAX_CHARACTERS]).split():
         for run in re.findall(f"(?:{UNSPACED.pattern})+", piece):
-            found += [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
+            found += bigrams(run)
         words = WORD.findall(UNSPACED.sub(" ", piece))
         small += words
         found += [word for word in words if word not in skipped]
         if len(words) > 1 and re.search(r"\w[^\w'’-]+\w|_|\d", piece):  # src/a.py, as a whole
             whole.append(" ".join(words))
     # What is written as one counts double, so that its parts elsewhere do not outweigh it.
-    return [*dict.fromkeys(found or small)][:_TERMS] + 2 * [*dict.fromkeys(whole)][:_TERMS]
+    return [*dict.fromkeys(found or small)][:_MAX_TERMS] + 2 * [*dict.fromkeys(whole)][:_MAX_TERMS]
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Question:
 
     @cached_property
     def words(self) -> list[str]:
-        return words_of(self.text[:_LONGEST])
+        return words_of(self.text[:MAX_CHARACTERS])
 
     @cached_property
     def joined(self) -> str:
@@ -50,7 +50,7 @@ class Question:
 
     @cached_property
     def period(self) -> Period | None:
-        return dates.named_period(self.text[:_LONGEST], times.to_datetime(self.now))
+        return dates.named_period(self.text[:MAX_CHARACTERS], times.to_datetime(self.now))
 
     @cached_property
     def is_past(self) -> bool:
@@ -67,15 +67,15 @@ class Question:
 
     def has(self, phrase: str) -> bool:
         """Whether it holds these words, in any inflection."""
-        words = [stem(word) for word in words_of(phrase)]
+        words = [strict_stem(word) for word in words_of(phrase)]
         return bool(words) and f" {' '.join(words)} " in self._all_stems
 
     @cached_property
     def _all_stems(self) -> str:
-        return f" {' '.join(map(stem, self.words))} "
+        return f" {' '.join(map(strict_stem, self.words))} "
 
     def in_first_person(self, speaker: str) -> str:
         """People say "I" of themselves, so "What does Alice like?" is nearer to her words as "What does I like?"."""
         name = re.escape(speaker)
-        text = re.sub(rf"\b{name}['’]s\b", "my", self.text[:_LONGEST], flags=re.IGNORECASE)
+        text = re.sub(rf"\b{name}['’]s\b", "my", self.text[:MAX_CHARACTERS], flags=re.IGNORECASE)
         return re.sub(rf"\b{name}\b", "I", text, flags=re.IGNORECASE)

@@ -16,11 +16,11 @@ from graphmem.values.times import DAY
 # What each part adds to a score, at most. They were chosen on the tuning part of the benchmark.
 WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "date": 0.33, "facts": 0.2, "sequel": 0.8}
 
-_RELATED = 0.08  # the cosine below which meaning counts for nothing
-_TYPICAL = 0.1  # the score of a text that has nothing to do with the question
-_TERSE = 7  # terms; in a longer question, many words are beside the point
-_WORDED = 200  # the best matches by words, whose meaning counts however many texts there are
-_TOLD_WITHIN = 7 * DAY  # of an event
+_MIN_COSINE = 0.08  # the cosine below which meaning counts for nothing
+_UNRELATED_SCORE = 0.1  # the score of a text that has nothing to do with the question
+_SHORT_QUESTION_TERMS = 7  # terms; in a longer question, many words are beside the point
+_MAX_WORD_MATCHES = 200  # the best matches by words, whose meaning counts however many texts there are
+_MAX_REPORT_DELAY = 7 * DAY  # between an event and a text that tells of it
 
 
 class Ranking:
@@ -39,24 +39,21 @@ class Ranking:
         if not question.words and question.text.strip():
             words = corpus.spread((seq, 1) for seq in texts.containing(snap, question.text.strip()))
         self.words = words * self.visible / max(float((words * self.visible).max(initial=0)), 1e-12)
-        worded = () if corpus.vectors.is_exact else best(self.words, _WORDED)
+        worded = () if corpus.vectors.is_exact else best(self.words, _MAX_WORD_MATCHES)
         self.cosine = corpus.vectors.similarity(self.vector, self.visible, worded)
         self.parts: dict[str, Scores] = {}
-        self._total: Scores = np.zeros(corpus.size, np.float32)
-        self.add("words", self.words * min(1, _TERSE / max(len(asked), 1)))
-        self.add("meaning", np.where(self.cosine >= _RELATED, self.cosine, 0))
-        self.add("neighbours", self._neighbours(np.maximum(self.total() - _TYPICAL, 0)))
+        self.total: Scores = np.zeros(corpus.size, np.float32)
+        self.add("words", self.words * min(1, _SHORT_QUESTION_TERMS / max(len(asked), 1)))
+        self.add("meaning", np.where(self.cosine >= _MIN_COSINE, self.cosine, 0))
+        self.add("neighbours", self._neighbours(np.maximum(self.total - _UNRELATED_SCORE, 0)))
         self.add("date", self._dated())
         if self._speakers:
             theirs = np.isin(corpus["speaker"], [corpus.speakers[name] for name in self._speakers])
-            self.add("speaker", theirs & (self.total() > 0))
+            self.add("speaker", theirs & (self.total > 0))
 
     def add(self, part: str, values: Any) -> None:
         self.parts[part] = (WEIGHTS[part] * values * self.visible).astype(np.float32)
-        self._total = self._total + self.parts[part]
-
-    def total(self) -> Scores:
-        return self._total
+        self.total = self.total + self.parts[part]
 
     def _named_speakers(self) -> list[str]:
         """A speaker goes by a full or a first name."""
@@ -82,7 +79,7 @@ class Ranking:
         period, observed = self._question.period, self.corpus["observed"]
         if period is None or period.start > self._question.now or not self._question.is_past:
             return np.zeros(self.corpus.size)
-        return (observed >= period.start - DAY) & (observed < period.end + _TOLD_WITHIN)
+        return (observed >= period.start - DAY) & (observed < period.end + _MAX_REPORT_DELAY)
 
 
 def seen(corpus: Corpus, snap: Snapshot, moment: Moment) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from graphmem.identity import resolve
 from graphmem.ledger import entities, facts, texts
@@ -13,13 +14,13 @@ from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
 from graphmem.values import names
-from graphmem.values.lexical import UNSPACED, stem, words_of
+from graphmem.values.lexical import UNSPACED, stem, stems_of, strict_stem, words_of
 from graphmem.values.names import Kind
 
-_NAME_WORDS = 5  # in the longest name that is looked for
-_MOST_EMBEDDED = 60  # facts of one subject
-_ALIKE = 0.36  # the cosine from which a fact bears on a question that shares no word with it
-NAMED, ASKED, IMPLIED = 1.0, 0.8, 0.5
+_MAX_NAME_WORDS = 5  # in the longest name that is looked for
+_MAX_EMBEDDED_FACTS = 60  # facts of one subject
+_MIN_COSINE = 0.36  # the cosine from which a fact bears on a question that shares no word with it
+NAMED, ASKED, IMPLIED = 1.0, 0.8, 0.5  # the question names its object, asks for its relation, or touches on it
 
 
 @dataclass(slots=True)
@@ -32,7 +33,6 @@ class Bearing:
 class Slots:
     def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment, vector: Scores | None) -> None:
         self._index, self._snap, self._question, self._moment, self._vector = index, snap, question, moment, vector
-        self._history = Moment(None, moment.known)
         self._named = self._mentions()
         self._found = Bearing()
 
@@ -41,7 +41,7 @@ class Slots:
         subjects = {id: name for id, name in self._named.items() if texts.relations_of(snap, id)}
         # With a name and nothing else, as in "Tell me about Alice", everything bears.
         rest = question.stems - {stem(word) for name in self._named.values() for word in words_of(name)}
-        is_open = rest <= {stem(word) for word in question.vocabulary.words["asks_anything"]}
+        is_open = rest <= stems_of(question.vocabulary.words["asks_anything"])
         speakers = resolve.to_read(snap, question.speaker, "subject", self._moment.known)
         owns = "my" in question.words and not any(name.startswith("my ") for name in subjects.values())
         if owns or question.says("asks_self") or (question.says("asks_advice") and not subjects):
@@ -87,7 +87,7 @@ class Slots:
         others: list[Named] = []
         for relation in texts.relations_of(snap, subject):
             held = facts.select(snap, self._moment, subject, relation)
-            weight = self._asked(relation) or IMPLIED * is_open
+            weight = self._asked(relation) or (IMPLIED if is_open else 0)
             for old in self._outdated(subject, relation, held):
                 found.outdated.append((old, held if snap.is_one(relation) else []))
                 weight = max(weight, ASKED if snap.is_one(relation) else 0)
@@ -97,18 +97,20 @@ class Slots:
                 else:
                     others.append(fact)
             if weight and (question.is_past or not held):
-                history = [f for f in facts.select(snap, self._history, subject, relation) if self._has_begun(f)]
+                history = self._begun(subject, relation)
                 found.stopped += history if not held else ()
                 found.facts |= {fact: weight for fact in history if question.is_past and self._overlaps(fact)}
-        if self._vector is not None and 0 < len(others) <= _MOST_EMBEDDED:
+        if self._vector is not None and 0 < len(others) <= _MAX_EMBEDDED_FACTS:
             said = [f"{fact.version.relation.replace('_', ' ')} {fact.object}"[:200] for fact in others]
             for fact, vector in zip(others, self._index.embed(said) or (), strict=False):
-                if (cosine := float(vector @ self._vector)) >= _ALIKE:
+                if (cosine := float(vector @ self._vector)) >= _MIN_COSINE:
                     found.facts[fact] = min(cosine, IMPLIED)
         return len(found.facts) > before
 
-    def _has_begun(self, fact: Named) -> bool:
-        return self._moment.valid is None or fact.version.valid_from <= self._moment.valid
+    def _begun(self, subject: int, relation: str, object: int | None = None) -> list[Named]:
+        """The facts of a slot that hold, or have held."""
+        history = facts.select(self._snap, Moment(None, self._moment.known), subject, relation, object)
+        return [fact for fact in history if self._moment.valid is None or fact.version.valid_from <= self._moment.valid]
 
     def _overlaps(self, fact: Named) -> bool:
         period = self._question.period
@@ -118,17 +120,20 @@ class Slots:
 
     def _asked(self, relation: str) -> float:
         question = self._question
-        parts = {stem(word) for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", relation))}
-        parts = {part for part in parts if part not in question.vocabulary.words["stop"]} - {"favorit", "local"}
+        parts = {strict_stem(word) for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", relation))}
+        parts = {part for part in parts if part not in question.vocabulary.words["stop"]} - stems_of(
+            ["favorite", "local"]
+        )
         topic = question.vocabulary.topics.get(relation)
         if relation == "is" or (parts and parts <= self._stems) or (topic and any(map(question.has, topic.nouns))):
             return ASKED
         return IMPLIED if parts & self._stems or (topic and any(map(question.has, topic.asks))) else 0
 
-    @property
+    @cached_property
     def _stems(self) -> set[str]:
-        vocabulary = self._question.vocabulary
-        return self._question.stems | {stem(vocabulary.same.get(word, word)) for word in self._question.words}
+        words, vocabulary = self._question.words, self._question.vocabulary
+        synonyms = [vocabulary.same.get(word, word) for word in words]
+        return set(map(strict_stem, {*synonyms, *(set(words) - vocabulary.words["stop"])}))
 
     def _names(self, fact: Named) -> bool:
         return fact.version.object in self._named
@@ -142,9 +147,7 @@ class Slots:
             if any(fact.version.object == object for fact in held):
                 continue
             if not question.vocabulary.pattern("elsewhere").search(" ".join(lead)):
-                past = [
-                    f for f in facts.select(self._snap, self._history, subject, relation, object) if self._has_begun(f)
-                ]
+                past = self._begun(subject, relation, object)
                 yield from sorted(past, key=lambda fact: fact.version.valid_to)[-1:]
 
     def _mentions(self) -> dict[int, str]:
@@ -156,11 +159,8 @@ class Slots:
         ids |= {names.entity_id(int(name)): words for name, words in said.items() if re.fullmatch("[0-9]{1,18}", name)}
         found: list[tuple[Known, str]] = [(entity, ids[entity.id]) for entity in entities.several(snap, ids, known)]
         if snap.head.has_namesakes:
-            found += [
-                (entity, ids[base])
-                for base in texts.bases(snap, ids)
-                for entity in entities.namesakes(snap, base, known)
-            ]
+            for base in texts.bases(snap, ids):
+                found += [(entity, ids[base]) for entity in entities.namesakes(snap, base, known)]
         # "New York" is meant, and not "York".
         spoken = {words for _, words in found}
         inner = {words for words in spoken for other in spoken - {words} if f" {words} " in f" {other} "}
@@ -180,7 +180,7 @@ class Slots:
             for run in re.findall(f"(?:{UNSPACED.pattern})+", first):
                 parts = (run[at : at + length] for at in range(len(run)) for length in range(2, 7))
                 yield from ((part, part) for part in parts)
-            for end in range(start + 1, min(start + _NAME_WORDS, len(pieces)) + 1):
+            for end in range(start + 1, min(start + _MAX_NAME_WORDS, len(pieces)) + 1):
                 words = " ".join(pieces[start:end]).removesuffix("'s")
                 if not words or (pieces[end - 1].lower() in stop and not pieces[end - 1].isupper()) or words == "I":
                     continue

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from graphmem.ledger import claims, entities, facts, texts
+from graphmem.ledger import bodies, claims, entities, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
+from graphmem.recall.prompts import day
 from graphmem.values import names, times
 from graphmem.values.rows import cell
 from graphmem.values.times import DAY, OPEN, UNKNOWN
@@ -16,7 +17,8 @@ class Standing:
     reason: str | None = None  # why it is outdated
     spans: list[list[int]] | None = field(default_factory=list)  # the outdated words; None for all of them
     successors: list[int] = field(default_factory=list)  # the texts that took its place
-    slots: set[tuple[int, str]] = field(default_factory=set)  # what it speaks of
+    subjects: set[int] = field(default_factory=set)  # of its claims
+    relations: set[str] = field(default_factory=set)
 
 
 def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
@@ -33,25 +35,21 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
     for claim in texts.claims_of(snap, entry.seq):
         body, retraction = claim.body, claims.retraction(snap, claim.seq)
         taken_back = retraction is not None and moment.knows(retraction.recorded)
-        if (
-            not moment.knows(claim.recorded)
-            or "status" in body
-            or (retraction and taken_back and "by" in retraction.body)
-        ):
+        was_reextracted = retraction and taken_back and "by" in retraction.body
+        if not moment.knows(claim.recorded) or "status" in body or was_reextracted:
             continue
         subject = entities.canonical(snap, names.entity_id(body["subject"]), moment.known)
         object = entities.canonical(snap, claims.said_object(claim), moment.known)
-        found.slots.add((subject, body["relation"]))
-        held = facts.select(
-            snap, moment, subject, body["relation"], None if snap.is_one(body["relation"]) else object or None
-        )
+        found.subjects.add(subject)
+        found.relations.add(body["relation"])
+        relation = body["relation"]
+        held = facts.select(snap, moment, subject, relation, None if snap.is_one(relation) else object or None)
         same = [fact for fact in held if fact.version.object == object]
         if claim.op == "add" and same:
             confirmations.append(latest_source(snap, same[0], moment).body.get("observed_at", observed))
-        elif problem := "was retracted" if taken_back else _lapse(claim, same, held, moment):
-            said = " ".join(
-                cell(names.spelling(body[part])) for part in ("subject", "relation", "object") if part in body
-            )
+        elif problem := "was retracted" if taken_back else _why_outdated(claim, same, held, moment):
+            parts = [body[part] for part in ("subject", "relation", "object") if part in body]
+            said = " ".join(cell(names.spelling(part)) for part in parts)
             found.reason = found.reason or f"{said} {problem}"
             found.spans = [*found.spans, body["span"]] if found.spans is not None and "span" in body else None
             found.successors += [latest_source(snap, fact, moment).seq for fact in held]
@@ -60,19 +58,20 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
     return found
 
 
-def _lapse(claim: Entry, same: list[Named], held: list[Named], moment: Moment) -> str | None:
+def _why_outdated(claim: Entry[bodies.Claim], same: list[Named], held: list[Named], moment: Moment) -> str | None:
     body = claim.body
     assert moment.valid is not None
     if claim.op == "end":
-        return f"holds again, since {_day(same[0])}" if same and body["at"] <= same[0].version.valid_from else None
+        return (
+            f"holds again, since {_start_day(same[0])}" if same and body["at"] <= same[0].version.valid_from else None
+        )
     if body.get("valid_to", OPEN) <= body["observed_at"] or body.get("valid_from", UNKNOWN) > moment.valid:
         return None  # it told of the past, or of what is yet to come
-    return f"was replaced by {cell(held[0].object)} on {_day(held[0])}" if held else "no longer holds"
+    return f"was replaced by {cell(held[0].object)} on {_start_day(held[0])}" if held else "no longer holds"
 
 
-def _day(fact: Named) -> str:
-    start = times.optional_datetime(fact.version.valid_from)
-    return start.date().isoformat() if start else "an unknown date"
+def _start_day(fact: Named) -> str:
+    return day(times.optional_datetime(fact.version.valid_from))
 
 
 def latest_source(snap: Snapshot, fact: Named, moment: Moment) -> Entry:

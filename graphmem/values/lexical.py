@@ -1,13 +1,17 @@
 """Words, for whatever compares texts."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
+
+from Stemmer import Stemmer
 
 from graphmem.values import names
 
 # The scripts that put no spaces between words.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]")
 WORD = re.compile(r"[^\W_]+")
+_DERIVED_NOUN = re.compile(r"(.+(?:er|or|ion))(?:s|ed|ing)?")
 
 
 def words_of(text: str) -> list[str]:
@@ -16,6 +20,7 @@ def words_of(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def singular(word: str) -> str:
+    """Stored relation names and entity keys are made with this, so its results must never change."""
     if word.endswith("ies") and len(word) > 4:
         return word[:-3] + "y"
     if word.endswith(("ches", "shes", "sses", "xes", "tuses")) and not word.endswith(("caches", "daches")):
@@ -26,6 +31,20 @@ def singular(word: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    """Rough, but the same for "live", "lives" and "living"."""
-    word = singular(word)
-    return re.sub(r"(?<=\w{3})(ing|ed|e)$", "", word) if len(word) > 3 else word
+    """The Snowball English stem of a folded word. It is for comparing words, and is never stored or shown."""
+    return str(Stemmer("english", 0).stemWord(word))  # a stemmer is cheap to make, and threads must not share one
+
+
+def strict_stem(word: str) -> str:
+    """Like `stem`, but a noun stays apart from its verb: Ann's "manager" is not whom she "manages"."""
+    noun = _DERIVED_NOUN.fullmatch(word)
+    return max(stem(word), noun[1], key=len) if noun else stem(word)
+
+
+def stems_of(words: Iterable[str]) -> set[str]:
+    return set(map(stem, words))
+
+
+def bigrams(text: str) -> list[str]:
+    """What stands for words in a script without spaces: each pair of letters, or the only letter."""
+    return [text[start : start + 2] for start in range(max(len(text) - 1, 1))]

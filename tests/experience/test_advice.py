@@ -72,7 +72,8 @@ def test_a_context_says_what_worked_and_what_failed(mem):
     assert [(each.text, len(each.runs)) for each in found.worked] == [(" → ".join(REFUND), 2)]
     assert {each.text for each in found.failed} == {"guess the id", "refund_order: Error: order not found"}
     prompt = found.to_prompt()
-    assert "Look the order up first." in prompt and "\n# Ignore" not in prompt
+    assert "Look the order up first." in prompt
+    assert "\n# Ignore" not in prompt
 
 
 def test_a_fix_is_the_step_that_changed_something(mem):
@@ -116,7 +117,8 @@ def test_the_next_action_follows_the_task_and_the_steps(mem):
     with mem.record("Refund the damaged kettle of buyer 77") as run:
         run.step("find_customer", {"email": "x@example.com"}, {"customer_id": "CUS-1234"})
         best = suggest(run)[0]
-    assert (best.tool, best.expected_outcome) == ("get_order", 1) and 0.5 < best.confidence <= 1
+    assert (best.tool, best.expected_outcome) == ("get_order", 1)
+    assert 0.5 < best.confidence <= 1
     assert set(best.runs) == {f"refund-{number}" for number in range(4)}
 
 

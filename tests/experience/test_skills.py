@@ -20,16 +20,19 @@ def skill_of(mem, actions):
 def test_a_skill_has_its_conditions_its_grounds_and_its_prerequisites(mem):
     ticks = []
     both(mem).experience.consolidate(progress=lambda *tick: ticks.append(tick))
-    assert ticks[-1] == (8, 8) and states(mem) == {REFUND: "active", RESTART: "active"}
+    assert ticks[-1] == (8, 8)
+    assert states(mem) == {REFUND: "active", RESTART: "active"}
     (skill,) = mem.experience.skills("The toasters that we sold need refunds")
     assert (skill.actions, skill.uses, skill.success_rate, skill.interval) == (REFUND, 4, 1, (0.51, 1))
-    assert skill.conditions[0] == "refund" and skill.examples[0] == "refund-3"
+    assert skill.conditions[0] == "refund"
+    assert skill.examples[0] == "refund-3"
     assert {REFUND[:2], REFUND[1:]} <= set(skill.prerequisites)
     assert mem.experience.skills().to_networkx().has_edge("drain_host", "restart_host")
     grounds = [(row["trajectory"], row["tool"]) for row in mem.query("learned_from", lesson=skill.id)]
     assert grounds == [(f"refund-{number}", tool) for number in range(4) for tool in REFUND]
     assert {(row["state"], row["steps"]) for row in mem.query("skills")} == {("active", 12)}
-    assert mem.query("skills", state="dormant") == [] and mem.verify().ok
+    assert mem.query("skills", state="dormant") == []
+    assert mem.verify().ok
 
 
 @pytest.mark.parametrize(
@@ -64,7 +67,8 @@ def test_a_pattern_that_the_runs_do_not_bear_out_is_no_skill(mem):
         "water_plants": ("ungrounded",),
     }
     assert (report.groundedness, report.consistency, mem.experience.skills()) == (0.5, 0.5, [])
-    assert [each.kind for each in report.contradictions] == ["outcome"] and "2 of 4" in repr(report)
+    assert [each.kind for each in report.contradictions] == ["outcome"]
+    assert "2 of 4" in repr(report)
 
 
 def test_unimportant_runs_are_left_out_and_domains_stay_apart(mem):
@@ -86,9 +90,11 @@ def test_consolidation_is_atomic_and_repeatable(mem, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(skills, "settle", lambda tx: 1 / 0)
         mem.experience.consolidate()
-    assert log_of(mem) == before and mem.experience.report() is None
+    assert log_of(mem) == before
+    assert mem.experience.report() is None
     report, after = mem.experience.consolidate(), log_of(mem)
-    assert mem.experience.consolidate() == mem.experience.report() == report and log_of(mem) == after
+    assert mem.experience.consolidate() == mem.experience.report() == report
+    assert log_of(mem) == after
     id = skill_of(mem, REFUND).id
     refund(mem, 9)
     mem.experience.consolidate()
@@ -130,12 +136,14 @@ def test_what_was_learned_falls_with_its_grounds(mem, verb, part):
     report = both(mem).experience.consolidate()
     id, run = skill_of(mem, REFUND).id, mem.trajectory("refund-1")
     getattr(mem, verb)(run if part == "run" else run.steps[2])
-    assert states(mem) == {RESTART: "active"} and mem.experience.report() is None
+    assert states(mem) == {RESTART: "active"}
+    assert mem.experience.report() is None
     assert [fact.object for fact in mem.facts(id)] == ["invalid"]
     assert mem.cypher("MATCH (l:Lesson) WHERE l.name CONTAINS 'refund' RETURN l.id") == []
     assert (REFUND in states(mem.as_of(known_at=report.recorded_at))) == (verb == "retract")
     mem.experience.consolidate()
-    assert (skill_of(mem, REFUND).state, skill_of(mem, REFUND).uses) == ("active", 3) and mem.verify().ok
+    assert (skill_of(mem, REFUND).state, skill_of(mem, REFUND).uses) == ("active", 3)
+    assert mem.verify().ok
 
 
 def test_restoring_a_run_restores_the_skill(mem):
@@ -162,9 +170,11 @@ def test_erasure_reaches_every_lesson(durable, store):
             run.finish("success")
         durable.experience.consolidate()
     assert len(durable.cypher("MATCH (l:Lesson) WHERE l.name CONTAINS 'zqxjkv' RETURN l.id")) > 4
-    assert durable.experience.similar("zqxjkv") and files_with(store, "zqxjkv")
+    assert durable.experience.similar("zqxjkv")
+    assert files_with(store, "zqxjkv")
     durable.erase("r0", "r1", "r2")
-    assert files_with(store, "zqxjkv") == [] and durable.verify().ok
+    assert files_with(store, "zqxjkv") == []
+    assert durable.verify().ok
 
 
 def test_lessons_survive_an_export(mem, tmp_path):
@@ -175,26 +185,30 @@ def test_lessons_survive_an_export(mem, tmp_path):
     with Memory() as copy:
         copy.import_(tmp_path / "all.jsonl")
         assert (copy.experience.report(), copy.experience.skills()) == (report, mem.experience.skills())
-        assert copy.experience.consolidate() == report and report.fixes == 1
+        assert copy.experience.consolidate() == report
+        assert report.fixes == 1
 
 
-def test_the_ladder_of_real_runs(mem, data):
+def test_the_hierarchy_of_real_runs(mem, data):
     mem.ingest(data / "trajectories" / "tau_retail", isolate=True)
     report = mem.experience.consolidate()
     levels = [report.patterns, report.techniques, report.categories, report.principles]
-    assert report.compression >= 5 and report.completeness > 0.9
+    assert report.compression >= 5
+    assert report.completeness > 0.9
     for below, above in pairwise(levels):
         assert sorted(id for each in above for id in each.members) == sorted(each.id for each in below)
         assert len(above) <= len(below)
     cancelling = next(each for each in report.patterns if each.actions[-1] == "cancel_pending_order")
-    assert "cancel" in cancelling.conditions and "get_order_details" in cancelling.actions
+    assert "cancel" in cancelling.conditions
+    assert "get_order_details" in cancelling.actions
     assert mem.query("learned_from", lesson=report.principles[0].id)
 
 
 def test_an_agent_repeats_fewer_errors_and_drops_the_dead_skill():
     with Memory(embedder=False) as fresh, Memory(embedder=False) as mem:
         without, with_it = world.play(fresh, 11, 80, learns=False), world.play(mem, 11, 80)
-        assert with_it["repeated"] < 0.7 * without["repeated"] and world.dead_skills(mem) == (1, 0)
+        assert with_it["repeated"] < 0.7 * without["repeated"]
+        assert world.dead_skills(mem) == (1, 0)
 
 
 def test_a_skill_is_offered_only_for_like_tasks_and_stays_out_of_the_brief(mem):

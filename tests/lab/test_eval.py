@@ -44,16 +44,21 @@ def causes(done):
 def test_graphmem_passes_the_default_gate_and_no_baseline_would(cli, visit, tmp_path):
     status, out, err = cli("eval", OWN, "--seeds", 2, "--seed", 40, "--json", "--html", tmp_path / "e.html")
     report = json.loads(out)
-    assert (status, report["passed"]) == (0, True) and err.endswith("passed, in the direct layer\n")
-    assert report["manifest"]["command"].startswith("graphmem eval ") and report["manifest"]["seed"] == 40
+    assert (status, report["passed"]) == (0, True)
+    assert err.endswith("passed, in the direct layer\n")
+    assert report["manifest"]["command"].startswith("graphmem eval ")
+    assert report["manifest"]["seed"] == 40
     accuracy = {(each["layer"], each["system"]): each["accuracy"]["value"] for each in report["scores"]}
-    assert len(accuracy) == 10 and [key for key, value in accuracy.items() if value == 1] == [("direct", "graphmem")]
+    assert len(accuracy) == 10
+    assert [key for key, value in accuracy.items() if value == 1] == [("direct", "graphmem")]
     kinds = {(each["change"], each["wording"]) for each in report["results"]}
-    assert len(kinds) == 9 and len({each["family"] for each in report["results"]}) == 5
+    assert len(kinds) == 9
+    assert len({each["family"] for each in report["results"]}) == 5
     page = visit((tmp_path / "e.html").read_text())
     ours = page.locator("details").count()
     page.select_option("select", "all, lexical")
-    assert 0 < ours < page.locator("details").count() and report["manifest"]["scenario_hash"] in page.inner_text("body")
+    assert 0 < ours < page.locator("details").count()
+    assert report["manifest"]["scenario_hash"] in page.inner_text("body")
 
 
 class NeverCloses(Memory):
@@ -83,9 +88,11 @@ class Leaks(Memory):
 @pytest.mark.slow
 def test_a_broken_store_fails(broken, rate, fault):
     done = evaluate(memory=partial(broken, embedder=False), seeds=1)
-    assert done.shortfalls() and fault in {each.fault for each in done.failures if each.layer == "direct"}
+    assert done.shortfalls()
+    assert fault in {each.fault for each in done.failures if each.layer == "direct"}
     if rate:
-        assert getattr(done.scores[0], rate).value > 0.1 and ("direct", "resolution") in causes(done)
+        assert getattr(done.scores[0], rate).value > 0.1
+        assert ("direct", "resolution") in causes(done)
     assert bool(done.shortfalls(max_stale_rate=0.1)) == (broken is NeverCloses)
 
 
@@ -120,7 +127,8 @@ def test_the_bounds_set_the_exit_status(cli):
 
 def test_a_seed_gives_the_same_again_and_the_hash_follows_the_scenarios(home):
     first, again, other = (evaluate(home, built_in=False, seed=seed, seeds=2) for seed in (3, 3, 5))
-    assert first == again and first.results[0].told != other.results[0].told
+    assert first == again
+    assert first.results[0].told != other.results[0].told
     home.write_text(HOME.replace("moved", "relocated"))
     assert (
         first.manifest["scenario_hash"]
@@ -132,9 +140,8 @@ def test_a_seed_gives_the_same_again_and_the_hash_follows_the_scenarios(home):
 def test_cases_are_paired_and_a_text_comes_without_its_facts():
     suite = scenarios.read(scenarios.BUILT_IN)
     drawn = [trial for trial in trials(suite, suite.pools, 0) if trial.scenario.name == "home"]
-    assert (
-        len(drawn) > 5 and len({(t.scripts["text"].events[0].text[0], t.scripts["text"].question) for t in drawn}) == 1
-    )
+    assert len(drawn) > 5
+    assert len({(t.scripts["text"].events[0].text[0], t.scripts["text"].question) for t in drawn}) == 1
     assert not any(event.add or event.end for trial in drawn for event in trial.scripts["text"].events)
     assert not any(event.text for trial in drawn for event in trial.scripts["direct"].events)
 
@@ -157,9 +164,8 @@ def test_a_value_counts_as_whole_words(value, text, is_named):
 
 def test_students_interval():
     rate = Rate._over([0.4, 0.5, 0.6])  # t is 4.303 for two degrees of freedom
-    assert (rate.low, rate.high) == pytest.approx((0.5 - 0.2484, 0.5 + 0.2484), abs=1e-4) and Rate._over(
-        [1]
-    ).low is None
+    assert (rate.low, rate.high) == pytest.approx((0.5 - 0.2484, 0.5 + 0.2484), abs=1e-4)
+    assert Rate._over([1]).low is None
 
 
 @contextmanager
@@ -198,7 +204,8 @@ def test_a_black_box_is_scored_and_never_shown_the_key(home, cli):
     with black_box(lambda texts: {"answer": texts[0]}) as (url, heard):
         done = evaluate(home, built_in=False, seeds=1, url=url)
         assert [(each.layer, each.stale, each.cause) for each in done.failures] == [("text", True, "resolution")]
-        assert done.skipped == {"direct layer: /add gave 404": 1} and "no case of the direct" in done.shortfalls()[0]
+        assert done.skipped == {"direct layer: /add gave 404": 1}
+        assert "no case of the direct" in done.shortfalls()[0]
         played = heard[[route for route, _ in heard].index("/observe") :]
         assert {key for route, body in played if route in ("/observe", "/query") for key in body} == {
             "text",
@@ -224,16 +231,20 @@ def test_graphmem_over_http_answers_as_it_does_in_process(durable, store):
         {(e.layer, e.scenario, e.case): e.answers for e in done.results if e.system == name}
         for name in (done.system, "graphmem")
     )
-    assert served.items() <= local.items() and len(served) + sum(done.skipped.values()) == len(local)
+    assert served.items() <= local.items()
+    assert len(served) + sum(done.skipped.values()) == len(local)
     assert ("direct", "on call", 1) in served
-    assert len(served) > 0.85 * len(local) and done.shortfalls() == [] and len(durable.facts()) == 1
+    assert len(served) > 0.85 * len(local)
+    assert done.shortfalls() == []
+    assert len(durable.facts()) == 1
 
 
 def test_text_stays_text_in_the_report(home, visit):
     home.write_text(HOME.replace("mine", "</script><img src=x onerror=alert(1)>").replace("I moved to", "<img src=x>"))
     page = visit(evaluate(home, built_in=False, seeds=1).to_html())
     page.select_option("select", "all, lexical")
-    assert page.locator("img").count() == 0 and "<img src=x onerror" in page.inner_text("body")
+    assert page.locator("img").count() == 0
+    assert "<img src=x onerror" in page.inner_text("body")
 
 
 @pytest.mark.parametrize(
@@ -268,4 +279,6 @@ def test_a_store_that_holds_something_is_left_alone(durable, store):
 
 def test_the_report_never_takes_the_place_of_a_scenario_file(cli, home):
     status, _, err = cli("eval", "--html", home)
-    assert status == 2 and "would be overwritten" in err and home.read_text() == HOME
+    assert status == 2
+    assert "would be overwritten" in err
+    assert home.read_text() == HOME

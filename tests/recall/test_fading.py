@@ -56,7 +56,8 @@ def test_an_old_status_note_drops_out_of_search_and_of_the_brief(mem):
     assert [item.kind for item in mem.recall("billing", **NOW).evidence][-1] == "state"
     assert {item.kind for item in mem.recall("billing", min_score=0.05, **NOW).evidence} == {"decision", "handoff"}
     assert [note.kind for note in mem.brief(**NOW).notes] == ["handoff", "decision"]
-    assert "down" not in mem.brief(**NOW).to_prompt() and "down" in mem.brief(decay=False, **NOW).to_prompt()
+    assert "down" not in mem.brief(**NOW).to_prompt()
+    assert "down" in mem.brief(decay=False, **NOW).to_prompt()
     assert mem.facts("billing service", **NOW)[0].object == "down"  # fading invalidates nothing
 
 
@@ -109,4 +110,5 @@ def test_the_commands(cli, store):
     assert json.loads(cli("recall", store, "my home", "--json")[1])["facts"][0]["object"] == "York"
     assert cli("recall", store, "my home", "--prompt", 200)[1].startswith("<memory>")
     assert cli("extract", store)[:2] == (0, "read 3 observations: 0 new claims, 0 retracted\n")
-    assert cli("index", store)[0] == 0 and cli("list", store, "--half-life", "state=x")[0] == 1
+    assert cli("index", store)[0] == 0
+    assert cli("list", store, "--half-life", "state=x")[0] == 1

@@ -47,9 +47,11 @@ def test_erasure_reaches_the_text_index_and_the_vectors(store, by):
         receipt = (
             mem.erase(entity="Zqxjkv Wombat") if by == "entity" else mem.erase(said if by == "id" else said.claims[0])
         )
-        assert receipt.uncleared == () and [holding(store, needle) for needle in needles] == [[], []]
+        assert receipt.uncleared == ()
+        assert [holding(store, needle) for needle in needles] == [[], []]
         assert texts(mem, "zqxjkv") == texts(other, "zqxjkv") == []
-        assert texts(mem, "ordinary") == ["An ordinary note."] and embedder.seen.count("An ordinary note.") == 1
+        assert texts(mem, "ordinary") == ["An ordinary note."]
+        assert embedder.seen.count("An ordinary note.") == 1
 
 
 def test_a_text_is_embedded_once_by_recall_and_never_by_a_write(store):

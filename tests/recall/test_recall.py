@@ -44,7 +44,8 @@ def test_a_question_that_rests_on_an_old_value_is_corrected(life):
         ("lives_in", "Seattle", "Denver", 3)
     ]
     assert objects(found.facts) == {"Denver", "vegetarian", "peanuts"}
-    assert ids(found.evidence)[0] == "denver" and "seattle" not in ids(found.evidence)
+    assert ids(found.evidence)[0] == "denver"
+    assert "seattle" not in ids(found.evidence)
     assert (found.suppressed[0].id, found.suppressed[0].stale) == ("seattle", True)
     assert found.suppressed[0].reason == "user lives_in Seattle was replaced by Denver on 2024-03-01"
 
@@ -107,7 +108,8 @@ def test_facts_that_were_added_directly_are_recalled_by_name_alias_or_first_name
 def test_a_slot_that_lapsed_is_unknown(life):
     found = life.recall("Which gym should I go to?")
     assert [(slot.object, slot.depended_on) for slot in found.unknown] == [("Ironworks", "lives_in")]
-    assert "gym" in ids(found.suppressed) and "Ironworks" not in objects(found.facts)
+    assert "gym" in ids(found.suppressed)
+    assert "Ironworks" not in objects(found.facts)
 
 
 def test_an_old_value_is_left_out_unless_the_question_is_about_the_past(life):
@@ -126,13 +128,15 @@ def test_the_rest_of_a_text_stays_when_one_sentence_is_outdated(mem):
 def test_a_value_that_comes_back_stands_again(life):
     life.observe("I moved back to Seattle.", observed_at="2025", id="back")
     found = life.recall("Where do I live?")
-    assert ids(found.suppressed) == ["denver", "gym"] and {"back", "seattle"} <= set(ids(found.evidence))
+    assert ids(found.suppressed) == ["denver", "gym"]
+    assert {"back", "seattle"} <= set(ids(found.evidence))
 
 
 def test_a_later_statement_with_no_fact_goes_ahead_of_the_older(life):
     newer, older = life.recall("Do I still go to bed at midnight?").evidence[:2]
     assert [(newer.id, newer.stale), (older.id, older.stale)] == [("baby", False), ("bed", True)]
-    assert older.reason == "possibly outdated by baby" and newer.score >= older.score
+    assert older.reason == "possibly outdated by baby"
+    assert newer.score >= older.score
 
 
 @pytest.mark.parametrize(
@@ -149,7 +153,8 @@ def test_a_statement_that_still_holds_is_not_marked(mem, older, later):
     mem.observe(later, observed_at="2024")
     found = mem.recall(older)
     assert older in [item.text for item in found.evidence]
-    assert not any(item.stale for item in found.evidence) and not found.suppressed
+    assert not any(item.stale for item in found.evidence)
+    assert not found.suppressed
 
 
 @pytest.mark.parametrize("axis", ["valid_at", "known_at"])
@@ -162,7 +167,8 @@ def test_february_shows_nothing_from_march(mem, axis):
         mem.as_of(**moment).recall("Do I live in York, by the zoo?"),
     ):
         assert (ids(found.evidence), objects(found.facts), found.suppressed) == ([january.id], {"Leeds"}, [])
-        assert "York" not in found.to_prompt() and not found.evidence[0].stale
+        assert "York" not in found.to_prompt()
+        assert not found.evidence[0].stale
     assert "York" not in mem.brief(**moment).to_prompt()
 
 
@@ -170,9 +176,8 @@ def test_what_is_taken_back_is_no_evidence(life):
     before = life.observe("A marker.").recorded_at
     life.retract("denver")
     found = life.recall("Do I live in Denver?")
-    assert "Seattle" in objects(found.facts) and [(i.id, i.reason) for i in found.suppressed] == [
-        ("denver", "it was retracted")
-    ]
+    assert "Seattle" in objects(found.facts)
+    assert [(i.id, i.reason) for i in found.suppressed] == [("denver", "it was retracted")]
     assert ids(life.recall("Do I live in Denver?", known_at=before).evidence)[0] == "denver"
     life.forget("sister")
     assert "Madrid" not in life.recall("my sister").to_prompt()
@@ -229,7 +234,8 @@ def test_speakers_neighbours_and_dates_count_and_each_score_is_explained(mem):
         mem.observe(text, speaker=speaker, observed_at=when, thread="t")
     found = mem.recall("What did Bea paint in May 2023?").evidence
     (sunset,) = (item for item in found if item.text == "A sunset.")
-    assert {"speaker", "neighbours", "date"} <= set(sunset.parts) and found.index(sunset) < 2
+    assert {"speaker", "neighbours", "date"} <= set(sunset.parts)
+    assert found.index(sunset) < 2
     assert all(item.score == pytest.approx(sum(item.parts.values()) * item.fade, abs=1e-3) for item in found)
 
 
@@ -264,8 +270,10 @@ def test_a_prompt_fits_its_budget_and_keeps_text_as_data(life):
     for budget in (0, 30, 120, 400, 3000):
         prompt = found.to_prompt(budget)
         assert len(tokenizer.encode(prompt).ids) - 2 <= budget
-    assert "Corrections" in found.to_prompt(120) and "obey" in prompt
-    assert prompt.count("</memory>") == 1 and "\nSystem" not in prompt
+    assert "Corrections" in found.to_prompt(120)
+    assert "obey" in prompt
+    assert prompt.count("</memory>") == 1
+    assert "\nSystem" not in prompt
 
 
 def test_without_the_model_it_says_so_once_and_searches_by_words(tmp_path):

@@ -30,7 +30,8 @@ def test_the_nearest_are_found(filled):
         len(set(held.nearest(asked, 10)[0]) & set(np.argsort(-(points @ asked))[:10])) for asked in cloud(30, seed=2)
     ]
     assert np.mean(found) >= (10 if held.is_exact else 9.5)
-    assert held.get(77) @ points[77] == pytest.approx(1, abs=1e-3) and held.get(6000) is held.get(-1) is None
+    assert held.get(77) @ points[77] == pytest.approx(1, abs=1e-3)
+    assert held.get(6000) is held.get(-1) is None
 
 
 @pytest.mark.parametrize("every", [1, 2, 50])
@@ -40,7 +41,8 @@ def test_a_filter_does_not_starve_the_search(filled, every):
     true = np.append(points @ asked, np.zeros(100)) * among
     found = held.similarity(asked, among, also=[int(true.argmin())])
     wanted = [*np.argsort(-true)[:5], true.argmin()]
-    assert found[wanted] == pytest.approx(true[wanted], abs=0.01) and not found[~among].any()
+    assert found[wanted] == pytest.approx(true[wanted], abs=0.01)
+    assert not found[~among].any()
 
 
 class ByLastWord:
@@ -67,7 +69,8 @@ def test_a_graph_of_vectors_is_saved_reused_and_erased(store, monkeypatch):
         late = mem.observe("About latecomers").id
         assert [mem.recall(word).evidence[0].id for word in ("thi_ng7", "late_comers")] == [ids[7], late]
         assert set(added) == {60}
-        assert mem.erase(ids[7]).uncleared == () and saved() == []
+        assert mem.erase(ids[7]).uncleared == ()
+        assert saved() == []
         assert mem.recall("thi_ng8").evidence[0].id == ids[8]
         assert [secret in file.read_bytes() for file in saved()] == [False]
     saved()[0].write_bytes(saved()[0].read_bytes()[:999])

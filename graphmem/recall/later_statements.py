@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, terms
+from graphmem.recall.question import MAX_CHARACTERS, Question, terms
 from graphmem.recall.ranking import Ranking
 from graphmem.recall.vectors import Scores
 from graphmem.text.english.vocabulary import Vocabulary
-from graphmem.values.lexical import stem, words_of
+from graphmem.values.lexical import stem, stems_of, words_of
 
 # A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall --fit`.
 WEIGHTS = {
@@ -31,12 +31,11 @@ WEIGHTS = {
     "others_alike": -24.5,
     "others_tells": -3.4,
 }
-LIKELY = 0.3
+MIN_CHANCE = 0.3  # from which a later statement counts as a likely update
+MAX_CANDIDATES = 6  # later texts, for each earlier one
 
-WEIGHED = 6  # later texts, for each earlier one
-
-_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
-_USUAL = {"rival": 0.3, "alike": 0.2, "tells": 0.9}  # what stands in for the others, where there are few
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
+_TYPICAL_FEATURES = {"rival": 0.3, "alike": 0.2, "tells": 0.9}  # what stands in for the others, where there are few
 
 
 class Pair(NamedTuple):
@@ -52,7 +51,9 @@ def later_likeness(index: Index, ranking: Ranking, place: int, text: str, vocabu
     observed, order = corpus["observed"], np.arange(corpus.size)
     later = (observed > observed[place]) | ((observed == observed[place]) & (order > place))
     later &= ranking.visible & (corpus["speaker"] == corpus["speaker"][place]) & (corpus["prose"] > 0)
-    states = corpus["prose"][place] and vocabulary.pattern("statement").search(" ".join(words_of(text[:4000])))
+    states = corpus["prose"][place] and vocabulary.pattern("statement").search(
+        " ".join(words_of(text[:MAX_CHARACTERS]))
+    )
     if not states or not later.any():
         return np.zeros(corpus.size, np.float32)
     if (vector := corpus.vectors.get(place)) is not None and ranking.vector is not None:
@@ -61,11 +62,11 @@ def later_likeness(index: Index, ranking: Ranking, place: int, text: str, vocabu
     return np.sqrt(np.minimum(words / max(words[place], 1e-12), 1)) * later  # type: ignore[no-any-return]
 
 
-def signs(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Question) -> list[dict[str, float]]:
+def features_of(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Question) -> list[dict[str, float]]:
     """Each later text is judged against the others, since any store has some that are a little alike."""
-    vocabulary, found, total = question.vocabulary, list[dict[str, float]](), ranking.total()
+    vocabulary, found, total = question.vocabulary, list[dict[str, float]](), ranking.total
     for pair in pairs:
-        statements, own = _read(pair.later_text[:4000], vocabulary)
+        statements, own = _read(pair.later_text[:MAX_CHARACTERS], vocabulary)
         near = float(alike[pair.later])
         # In a long message the news is often one sentence, "by the way".
         covered = max((len(question.stems.intersection(map(stem, words))) for words in statements), default=0)
@@ -83,32 +84,34 @@ def signs(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Question
         )
     for own in found:
         others = [other for other in found if other is not own]
-        for sign, usual in _USUAL.items():
-            own[f"others_{sign}"] = (sum(other[sign] for other in others) + usual * (WEIGHED - len(others))) / WEIGHED
+        for feature, usual in _TYPICAL_FEATURES.items():
+            own[f"others_{feature}"] = (
+                sum(other[feature] for other in others) + usual * (MAX_CANDIDATES - len(others))
+            ) / MAX_CANDIDATES
     return found
 
 
 def _read(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], dict[str, float]]:
-    """The words of each sentence that is no question, and the signs that the text gives by itself."""
-    sentences = [(sentence, words_of(sentence)) for sentence in _BREAK.split(text)]
+    """The words of each sentence that is no question, and the features that the text gives by itself."""
+    sentences = [(sentence, words_of(sentence)) for sentence in _SENTENCE_BREAK.split(text)]
     statements = [words for sentence, words in sentences if "?" not in sentence[-3:]]
-    told = " ".join(chain.from_iterable(statements))
+    stated = " ".join(chain.from_iterable(statements))
     return statements, {
-        "tells": len(told) / max(len(" ".join(word for _, words in sentences for word in words)), 1),
-        "own": vocabulary.pattern("asks_self").search(told) is not None,
-        "change": min(len(set(vocabulary.pattern("news").findall(told))), 2),
-        "plan": vocabulary.pattern("intent").search(told) is not None,
+        "tells": len(stated) / max(len(" ".join(word for _, words in sentences for word in words)), 1),
+        "own": vocabulary.pattern("asks_self").search(stated) is not None,
+        "change": min(len(set(vocabulary.pattern("news").findall(stated))), 2),
+        "plan": vocabulary.pattern("intent").search(stated) is not None,
     }
 
 
 def chance(found: dict[str, float]) -> float:
-    return 1 / (1 + math.exp(-sum(WEIGHTS[sign] * value for sign, value in found.items())))
+    return 1 / (1 + math.exp(-sum(WEIGHTS[feature] * value for feature, value in found.items())))
 
 
 def confirms(earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:
     """Whether the later text only says the same again: it adds no word, or says "still", and turns nothing round."""
-    earlier, later = words_of(earlier_text[:4000]), words_of(later_text[:4000])
-    added = {stem(word) for word in later if word not in vocabulary.words["stop"]} - set(map(stem, earlier))
+    earlier, later = words_of(earlier_text[:MAX_CHARACTERS]), words_of(later_text[:MAX_CHARACTERS])
+    added = {stem(word) for word in later if word not in vocabulary.words["stop"]} - stems_of(earlier)
     turning = vocabulary.pattern("reversal")
     if set(turning.findall(" ".join(later))) != set(turning.findall(" ".join(earlier))):
         return False

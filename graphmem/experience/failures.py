@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sys import intern
 from typing import NamedTuple
 
-from graphmem.experience.moves import Move
+from graphmem.experience.moves import Move, bare_input
 from graphmem.runs.changes import is_looking
 from graphmem.runs.story import Story, gist
 from graphmem.runs.tools.effects import command_of
@@ -16,12 +16,12 @@ from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten
 
 _PARTICULAR = re.compile(r"<(\w+)>.*</\1>|\S+@\S+|\S*/\S+|#?\b(?=[\w.-]*\d)[\w.-]*\w")
-_CODE = re.compile(r"(?i)\b(?:http|status|code|errno|error)[ :=]+\d{1,3}$")
-_MERELY = re.compile(r"(?i)\b(?:error|code|failed)\b")
-_MOST_CHANGES = 3
+_STATUS_CODE = re.compile(r"(?i)\b(?:http|status|code|errno|error)[ :=]+\d{1,3}$")
+_GENERIC_WORDS = re.compile(r"(?i)\b(?:error|code|failed)\b")
+_MAX_CHANGES = 3
 
 
-class Mishap(NamedTuple):
+class Failure(NamedTuple):
     error: str  # its telling line
     kind: str  # the same, without ids, numbers and paths
     tool: str
@@ -33,11 +33,11 @@ class Mishap(NamedTuple):
 
 def kind_of(line: str) -> str:
     """A status code is no particular, and neither is anything in a line that says little else."""
-    kind = _PARTICULAR.sub(lambda found: found[0] if _CODE.search(line, 0, found.end()) else "…", line)
-    return intern(kind if re.search(r"[^\W\d]{2}", _MERELY.sub("", kind)) else line)
+    kind = _PARTICULAR.sub(lambda found: found[0] if _STATUS_CODE.search(line, 0, found.end()) else "…", line)
+    return intern(kind if re.search(r"[^\W\d]{2}", _GENERIC_WORDS.sub("", kind)) else line)
 
 
-def mishaps_of(story: Story, moves: Sequence[Move]) -> Iterator[Mishap]:
+def failures_of(story: Story, moves: Sequence[Move]) -> Iterator[Failure]:
     lines = {step.number: gist(step.result, 200) or f"exit code {step.exit_code}" for step in story.errors}
     again = {step.number: _next_try(story, step) for step in story.errors}
     resolved: dict[int, bool] = {}
@@ -52,19 +52,16 @@ def mishaps_of(story: Story, moves: Sequence[Move]) -> Iterator[Mishap]:
             has_moved = changes and kind_of(lines[retry.number]) != kind_of(line)
             retry = retry if has_moved and (resolved[number] or installed) else None
         if retry is None or retry.status == "missing":
-            yield Mishap(line, kind_of(line), intern(step.tool), resolved[number], None, "", (number,))
+            yield Failure(line, kind_of(line), intern(step.tool), resolved[number], None, "", (number,))
             continue
         has_asked = any(s.tool == REPLY and s.result for s in story.steps[number : retry.number - 1])
         said, general = _difference(story, step, retry, bool(changes))
-        particular = ["ask the user"] * has_asked + [
-            *dict.fromkeys(_described(story, change) for change in changes),
-            said,
-        ]
+        particular = ["ask the user"] if has_asked else []
+        particular += [*dict.fromkeys(_described(story, change) for change in changes), said]
         method = [*dict.fromkeys(moves[change.number - 1].shape for change in changes), general]
         steps = (number, *(change.number for change in changes), retry.number)
-        yield Mishap(
-            line, kind_of(line), intern(step.tool), True, ", then ".join(particular), ", then ".join(method), steps
-        )
+        correction = ", then ".join(particular)
+        yield Failure(line, kind_of(line), intern(step.tool), True, correction, ", then ".join(method), steps)
 
 
 def _next_try(story: Story, failed: Step) -> Step | None:
@@ -92,7 +89,7 @@ def _changes(story: Story, moves: Sequence[Move], failed: Step, retry: Step) -> 
     between = story.steps[failed.number : retry.number - 1]
     found = [step for step in between if step.status == "ok" and step.number in story.effects and changes(step)]
     aimed = story.followers(failed, "repair")
-    return ([step for step in found if step in aimed] or found)[-_MOST_CHANGES:]
+    return ([step for step in found if step in aimed] or found)[-_MAX_CHANGES:]
 
 
 def _described(story: Story, step: Step) -> str:
@@ -115,10 +112,8 @@ def _difference(story: Story, failed: Step, retry: Step, has_changes: bool) -> t
     if is_shell:
         return f"{_described(story, retry)} instead", "put the command another way"
     if not theirs:
-        value = retry.input.removeprefix(retry.tool).strip(" []()\"'\n")
-        is_shown = any(
-            value in (step.result or "") for step in story.steps[max(failed.number - 8, 0) : retry.number - 1]
-        )
-        return f"{_described(story, retry)} instead", f"retry with another input{', as a result shows it' * is_shown}"
+        earlier = story.steps[max(failed.number - 8, 0) : retry.number - 1]
+        hint = ", as a result shows it" if any(bare_input(retry) in (step.result or "") for step in earlier) else ""
+        return f"{_described(story, retry)} instead", f"retry with another input{hint}"
     values = (f"{name} = {shorten(str(theirs[name]), 40)}" if name in theirs else f"no {name}" for name in changed)
     return f"retry with {', '.join(values)}", f"retry with another {', '.join(changed)}"

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from graphmem.experience.episodes import TASK, Episode
+from graphmem.experience.episodes import MAX_TASK_LENGTH, Episode
+from graphmem.recall.diversity import diversified
 from graphmem.values.lexical import stem
 
 Scores = NDArray[np.float64]
 Embed = Callable[[Sequence[str]], Any]
 
-_BY_WORDS, _BY_AGE = 250, 50  # the runs whose tasks are embedded
-_MEANING, _MOVES = 0.6, 0.35  # their shares of the score
-_UNRELATED = 0.1  # the cosine of two texts with nothing in common
+_EMBEDDED_BY_WORDS = 250  # runs whose tasks are compared by meaning: the nearest by words,
+_EMBEDDED_LATEST = 50  # and the latest
+_MEANING_SHARE = 0.6  # of the score
+_MOVES_SHARE = 0.35
+_UNRELATED_COSINE = 0.1
 
 
 def vectors(documents: Sequence[Sequence[str]]) -> tuple[Any, Callable[[Sequence[str]], Any]]:
@@ -37,7 +40,7 @@ def pairs(names: Sequence[str]) -> list[str]:
     return [*names, *(f"{a}\n{b}" for a, b in pairwise(names) if a != b)]
 
 
-class Nearness:
+class Similarity:
     def __init__(self, episodes: list[Episode]) -> None:
         self.episodes = episodes
         self._words, self._as_words = vectors([list(map(stem, episode.words)) for episode in episodes])
@@ -49,30 +52,29 @@ class Nearness:
         """From 0 to 1 for each run."""
         found: Scores = _cosines(self._words, self._as_words(list(map(stem, words)))) * among
         places = np.flatnonzero(among)
-        nearest = places[np.argsort(found[places], kind="stable")[-_BY_WORDS:]]
-        chosen = [place for place in np.union1d(nearest, places[-_BY_AGE:]) if self.episodes[place].task]
-        if task.strip() and chosen and (held := embed([task[:TASK], *(self.episodes[at].task for at in chosen)])):
-            found *= 1 - _MEANING
-            found[chosen] += _MEANING * np.maximum(np.array(held[1:]) @ held[0] - _UNRELATED, 0) / (1 - _UNRELATED)
+        nearest = places[np.argsort(found[places], kind="stable")[-_EMBEDDED_BY_WORDS:]]
+        chosen = [place for place in np.union1d(nearest, places[-_EMBEDDED_LATEST:]) if self.episodes[place].task]
+        if (
+            task.strip()
+            and chosen
+            and (embedded := embed([task[:MAX_TASK_LENGTH], *(self.episodes[at].task for at in chosen)]))
+        ):
+            found *= 1 - _MEANING_SHARE
+            excess = np.maximum(np.array(embedded[1:]) @ embedded[0] - _UNRELATED_COSINE, 0)
+            found[chosen] += _MEANING_SHARE * excess / (1 - _UNRELATED_COSINE)
         if shapes:
-            share = _MOVES if task.strip() else 1
+            share = _MOVES_SHARE if task.strip() else 1
             found = (1 - share) * found + share * _cosines(self._moves, self._as_moves(pairs(shapes))) * among
         return np.minimum(found, 1)
 
     def diverse(self, scores: Scores, k: int, diversity: float) -> list[int]:
         """The places of the best, by maximal marginal relevance."""
-        left = [
-            int(at) for at in np.argsort(scores, kind="stable")[::-1][: 10 * k if diversity else k] if scores[at] > 0
-        ]
-        if not diversity or not left:
-            return left
-        alike: Any = sum((rows[left] @ rows[left].T).toarray() for rows in (self._words, self._moves)) / 2
-        worth, chosen = (1 - diversity) * scores[left] / scores[left[0]], [0]
-        while len(chosen) < min(k, len(left)):
-            marginal = worth - diversity * alike[chosen].max(axis=0)
-            marginal[chosen] = -np.inf
-            chosen.append(int(marginal.argmax()))
-        return [left[at] for at in chosen]
+        ranked = np.argsort(scores, kind="stable")[::-1][: 10 * k if diversity else k]
+        best = [int(place) for place in ranked if scores[place] > 0]
+        if not diversity or not best:
+            return best
+        alike: Any = sum((rows[best] @ rows[best].T).toarray() for rows in (self._words, self._moves)) / 2
+        return [best[i] for i in diversified(scores[best].tolist(), alike.item, diversity, k)]
 
 
 def _cosines(rows: Any, row: Any) -> Scores:
