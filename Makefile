@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-EXTRAS ?= all,test,lint
+EXTRAS ?= test,lint
 GRAPHITI_PYTHON ?= $(shell python3.12 -V >/dev/null 2>&1 && echo python3.12 || echo $(PYTHON))
 BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 # The tests start many processes, and without bytecode each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-ladybug lint bench
+.PHONY: demo test test-slow test-all test-ladybug lint reference bench
 
 demo: $(VENV)/.library
 	@$(BIN)/graphmem demo
@@ -24,10 +24,10 @@ test-all: $(VENV)/.installed
 
 # The two engines cannot share a process, so Ladybug has an environment of its own.
 test-ladybug:
-	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=all,test,ladybug ARGS="-k 'not postgres and not schemathesis' $(ARGS)"
+	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=test,ladybug ARGS="-k 'not postgres and not schemathesis and not commands_give' $(ARGS)"
 
 bench: $(VENV)/.installed .venv-graphiti/.installed
-	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=all,test,ladybug
+	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=test,ladybug
 	@$(BIN)/python -m pip install --quiet "matplotlib>=3.8,<4"
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
@@ -37,6 +37,9 @@ bench: $(VENV)/.installed .venv-graphiti/.installed
 	.venv-graphiti/bin/python -m pip install --quiet "graphiti-core[kuzu]==0.31.2" httpx
 	-.venv-graphiti/bin/python -m pip install --quiet falkordblite
 	@touch $@
+
+reference: $(VENV)/.installed
+	$(BIN)/python -m scripts.reference
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

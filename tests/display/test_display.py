@@ -104,6 +104,7 @@ def test_any_interval_is_drawn_inside_the_picture(mem, times):
     assert "↻ r" in mem.history().drawn_as("graph").to_svg()
 
 
+@pytest.mark.slow
 def test_no_two_labels_overlap_and_both_themes_have_contrast(mem, visit):
     mem.ingest([EXAMPLES / "team.csv", EXAMPLES / "failed_refund.json"])
     chain = mem.cypher("MATCH p = (:Action {step: 1})-[:NEXT*6..6]->() RETURN p")

@@ -16,7 +16,7 @@ def effects(receipt):
     return sorted(map(str, receipt.superseded)), str(receipt.superseded_by)
 
 
-@pytest.mark.parametrize("case", range(40))
+@pytest.mark.parametrize("case", [*range(10), *(pytest.param(n, marks=pytest.mark.slow) for n in range(10, 40))])
 def test_receipts_read_after_a_batch_are_those_of_single_writes(case):
     chance = random.Random(case)
     writes = [

@@ -14,6 +14,7 @@ from graphmem.ledger import database
 from tests.support import command, objects, python
 
 
+@pytest.mark.slow
 def test_acknowledged_writes_survive_being_killed(tmp_path):
     phases, acknowledged = kills.run(tmp_path, kills=5, seed=7)
     assert phases.total() == 5 and acknowledged > 0

@@ -174,6 +174,7 @@ def test_the_server_outlives_its_engine_and_erases_where_it_may(store):
     talk(test, [store, "--allow-erase", "--timeout", 2])
 
 
+@pytest.mark.slow
 def test_a_model_learns_from_its_runs(durable, store):
     install(both(durable), "yaml")
 

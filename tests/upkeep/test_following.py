@@ -170,6 +170,7 @@ def test_a_commit_whose_answer_is_lost_is_found_again(host, proxy):
 
 @pytest.mark.parametrize("delivered", [True, False])
 @pytest.mark.parametrize("write", ["add", "observe", "batch", "step"])
+@pytest.mark.slow
 def test_a_write_in_doubt_is_stored_once_when_it_is_made_again(host, proxy, monkeypatch, write, delivered):
     monkeypatch.setattr(postgres, "_ASKING", 0.3)
     mem, other = host("a", proxy.url), host("b")

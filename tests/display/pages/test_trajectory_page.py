@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from benchmarks.trajectories import long_run
 from graphmem.values.resources import EXAMPLES
 from tests.support import saved
@@ -34,6 +36,7 @@ def test_stored_text_stays_text(mem, visit):
     assert page.locator("img").count() == 0 and page.text_content("#task") == hostile
 
 
+@pytest.mark.slow
 def test_a_thousand_steps_stay_usable_and_the_page_says_what_it_leaves_out(mem, visit, tmp_path):
     mem.ingest(saved(tmp_path, [*long_run(999), {"action": "read node-999", "observation": json.dumps("x " * 50_000)}]))
     page = visit(mem.trajectories()[0].to_html())

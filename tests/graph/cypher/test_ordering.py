@@ -85,6 +85,7 @@ def test_rows_come_in_the_order_asked_for(many, rows, order, limit):
         (f"WHERE false RETURN {{items}} UNION ALL {FACTS} RETURN {{items}} ORDER BY {{order}} LIMIT 3000", 0),
     ],
 )
+@pytest.mark.slow
 def test_a_limit_keeps_the_first_rows_wherever_it_stands(many, rows, query, skipped, order):
     found = many.cypher(f"{FACTS} " + query.format(items=ITEMS, order=order), {"most": 3_000, "some": 7})
     assert keys_of(found, order) == in_order(rows, order)[skipped : skipped + 3_000]
