@@ -112,7 +112,7 @@ def main():
             f"first error {by_error / len(chosen):.0%}"
         )
     if "--write" in sys.argv:
-        text = "# The weight of each sign in causal/suspects.py. Written by `python -m benchmarks.suspects --write`.\n"
+        text = "# The weight of each sign in runs/suspects.py. Written by `python -m benchmarks.suspects --write`.\n"
         for kind, weights in fitted(range(len(found))).items():
             text += f"\n[{kind}]\n" + "".join(f"{n} = {w:.2f}\n" for n, w in zip(PRIORS[kind], weights, strict=True))
         (SCHEMA / "suspects.toml").write_text(text)

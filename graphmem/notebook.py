@@ -83,17 +83,13 @@ def load_ipython_extension(shell: Any) -> None:
         """
         try:
             words = shlex.shlex(line, posix=True)
-            words.whitespace_split, words.escape, words.commenters = (
-                True,
-                "",
-                "",
-            )  # a Windows path keeps its backslashes
+            words.whitespace_split, words.commenters = True, ""
+            words.escape = ""  # a Windows path keeps its backslashes
             arguments = _parser().parse_args(list(words))
             if arguments.output is not None and not arguments.output.isidentifier():
                 raise InputError(f"-o takes the name of a variable, not {arguments.output!r}")
             chosen = view(arguments.store, variable(arguments.namespace))
-            if arguments.valid_at or arguments.known_at:
-                chosen = chosen.as_of(valid_at=variable(arguments.valid_at), known_at=variable(arguments.known_at))
+            chosen = chosen._at(variable(arguments.valid_at), variable(arguments.known_at))
             used = {name_of(token) for token in tokenize(cell) if token.kind == "parameter"}
             rows = chosen.cypher(cell, {name: shell.user_ns[name] for name in used if name in shell.user_ns})
         except (GraphmemError, ValueError) as error:

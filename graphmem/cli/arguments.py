@@ -10,14 +10,34 @@ from typing import Any, NoReturn
 
 import graphmem
 from graphmem.memory import Memory
+from graphmem.values.limits import TIMEOUT
 from graphmem.values.names import Scalar
 from graphmem.view.view import View
 
 Arguments = argparse.Namespace
 Command = Callable[[Arguments], int | None]
 
+_SHARED: dict[str, dict[str, Any]] = {
+    "store": {"metavar": "STORE", "help": "the store's folder, or a postgresql:// URL"},
+    "subject": {"help": "what the fact is about, such as Ann"},
+    "relation": {"help": "such as lives_in"},
+    "object": {"help": "the thing or value, such as York; 42 and true are a number and a boolean"},
+    "-n --namespace": {"help": "the namespace to use; default: default"},
+    "--json": {"action": "store_true", "help": "print JSON, for programs"},
+    "--encoding": {"metavar": "CODEC", "help": "of text files, such as cp1252; default: UTF-8, or UTF-16"},
+    "--observed-at": {"metavar": "TIME", "help": "when it was said; default: now"},
+    "--id": {"help": "an id of your own; a retried call is then stored once"},
+    "--speaker": {"help": 'who "I" is; default: user'},
+    "--timeout": {"type": float, "default": TIMEOUT, "metavar": "SECONDS", "help": "for a Cypher query; default: 30"},
+}
+
 
 class Parser(argparse.ArgumentParser):
+    def offer(self, *names: str, **overrides: Any) -> None:
+        """Add arguments that several commands have."""
+        for name in names:
+            self.add_argument(*name.split(), **_SHARED[name] | overrides)
+
     def error(self, message: str) -> NoReturn:
         message = re.sub(r"(postgres\w*://)\S+", r"\1…", message)  # it may hold a password
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
@@ -35,9 +55,7 @@ class Commands:
         parser = self._commands.add_parser(name or run.__name__, help=run.__doc__, description=run.__doc__)
         parser.set_defaults(run=run)
         if store:
-            parser.add_argument("store", metavar="STORE", help="the store's folder, or a postgresql:// URL")
-            parser.add_argument("-n", "--namespace", help="default: default")
-            parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+            parser.offer("store", "-n --namespace", "--json")
         if timed:
             parser.add_argument("--valid-at", metavar="TIME", help="when in the world; default: --known-at, or now")
             parser.add_argument("--known-at", metavar="TIME", help="as the store knew it then; default: now")
@@ -50,21 +68,22 @@ class Commands:
         return self.parser.parse_args(argv) if extra else arguments
 
 
-def offer_encoding(parser: Parser) -> None:
-    parser.add_argument("--encoding", metavar="CODEC", help="of text files, such as cp1252; default: UTF-8, or UTF-16")
-
-
 def open_store(arguments: Arguments, create: bool = False, **settings: Any) -> Memory:
     namespace = "default" if arguments.namespace is None else arguments.namespace
     return Memory(arguments.store, namespace=namespace, create=create, **settings)
 
 
+def picked(arguments: Arguments, *names: str) -> dict[str, Any]:
+    """The options that a call of the library takes under the same names."""
+    return {name: getattr(arguments, name) for name in names}
+
+
 def moment(arguments: Arguments) -> dict[str, Any]:
-    return {"valid_at": arguments.valid_at, "known_at": arguments.known_at}
+    return picked(arguments, "valid_at", "known_at")
 
 
 def view_of(mem: Memory, arguments: Arguments) -> View:
-    return mem.as_of(**moment(arguments)) if arguments.valid_at or arguments.known_at else mem
+    return mem._at(arguments.valid_at or None, arguments.known_at or None)
 
 
 def pair(text: str) -> tuple[str, str]:

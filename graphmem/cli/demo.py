@@ -22,13 +22,10 @@ def demo(arguments: Arguments) -> None:
 
         print("\n2. In June we learned that Bob had changed jobs in March. Where did he work?\n")
         days = ("2024-02-01", "2024-04-01")
-        rows = [
-            [
-                f"as known on {known}",
-                *(cell(mem.facts("Bob", "works_at", valid_at=day, known_at=known)[0].object) for day in days),
-            ]
-            for known in ("2024-05-01", "2024-07-01")
-        ]
+        rows = []
+        for known in ("2024-05-01", "2024-07-01"):
+            jobs = (mem.facts("Bob", "works_at", valid_at=day, known_at=known)[0] for day in days)
+            rows.append([f"as known on {known}", *(cell(job.object) for job in jobs)])
         print_table(["", *(f"on {day}" for day in days)], rows, "   ")
 
         (item,) = mem.readout("INC-2041", "status")

@@ -31,9 +31,8 @@ def print_table(heads: list[str], cells: list[list[str]], indent: str = "", wide
         print(indent + line)
 
 
-def print_superseded(facts: Iterable[Fact]) -> None:
-    for fact in facts:
-        print(f"  {'now ends' if fact.recorded_to is None else 'withdrawn'}: {fact}")
+def superseded_lines(facts: Iterable[Fact]) -> list[str]:
+    return [f"  {'now ends' if fact.recorded_to is None else 'withdrawn'}: {fact}" for fact in facts]
 
 
 def show(arguments: Arguments, rows: Rows[Any], empty: str = "no rows") -> None:
@@ -43,6 +42,14 @@ def show(arguments: Arguments, rows: Rows[Any], empty: str = "no rows") -> None:
         print_table(*rows._table())
     else:
         note(empty)
+
+
+def say(arguments: Arguments, result: Any, lines: Iterable[object]) -> None:
+    """Print a result as JSON if that was asked for, or else these lines."""
+    if arguments.json:
+        print_json(result)
+    else:
+        print(*lines, sep="\n")
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The commands that read facts."""
 
 import sys
-from typing import Any, get_args
+from typing import get_args
 
 from graphmem.cli.arguments import Arguments, Commands, moment, object_of, open_store, page, pair, scalar, view_of
 from graphmem.cli.output import note, print_json, print_table, show
@@ -10,33 +10,35 @@ from graphmem.values import limits
 from graphmem.values.records import Fact, Readout, Status
 from graphmem.values.rows import Rows, cell
 
-_MOST_EVIDENCE = 5
+_MAX_EVIDENCE = 5
 
 
 def register(commands: Commands) -> None:
     for run in (facts, history, why, unknown, claims):
         parser = commands.add(run, timed=True)
-        parser.add_argument("subject", nargs=None if run is why else "?")
-        parser.add_argument("relation", nargs="?")
+        parser.offer("subject", nargs=None if run is why else "?")
+        parser.offer("relation", nargs="?")
         if run in (facts, history):
-            parser.add_argument("object", nargs="?")
-    commands.named["claims"].add_argument("--status", choices=get_args(Status))
+            parser.offer("object", nargs="?")
+    commands.named["claims"].add_argument("--status", choices=get_args(Status), help="only those with this status")
 
     parser = commands.add(cypher, timed=True)
     parser.add_argument("query", help="the Cypher text, or - to read it from standard input")
-    parser.add_argument("--timeout", type=float, default=limits.TIMEOUT, metavar="SECONDS")
-    parser.add_argument("--max-rows", type=int, default=limits.MAX_ROWS, metavar="N")
+    parser.offer("--timeout")
+    parser.add_argument("--max-rows", type=int, default=limits.MAX_ROWS, metavar="N", help="default: %(default)s rows")
     commands.add(query, timed=True).add_argument("name", nargs="?", help="leave it out to list the queries")
-    for name in ("cypher", "query"):
-        commands.named[name].add_argument("-p", "--param", metavar="NAME=VALUE", type=pair, action="append", default=[])
+    for parser in (commands.named["cypher"], commands.named["query"]):
+        about = "a value for the query's $NAME; repeat it"
+        parser.add_argument("-p", "--param", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
 
     parser = commands.add(explore, timed=True)
     parser.add_argument("entity", nargs="?", help="where to start; default: the one with the most facts")
-    parser.add_argument(
-        "--html", type=page, nargs="?", const="", metavar="PAGE", help="default: the store's name, with .html"
-    )
+    about = "the file to write; default: the store's name, with .html"
+    parser.add_argument("--html", type=page, nargs="?", const="", metavar="PAGE", help=about)
 
-    commands.add(duplicates, timed=True).add_argument("--min-score", type=float, default=0.85, metavar="SCORE")
+    about = "how alike two names must be, from 0 to 1; default: 0.85"
+    parser = commands.add(duplicates, timed=True)
+    parser.add_argument("--min-score", type=float, default=0.85, metavar="SCORE", help=about)
 
 
 def facts(arguments: Arguments) -> None:
@@ -61,18 +63,19 @@ def why(arguments: Arguments) -> None:
             print_json(found)
         else:
             for index, item in enumerate(found):
-                print("\n" * bool(index), end="")
+                if index:
+                    print()
                 print_readout(item)
         if not found:
-            note(_nothing(mem, arguments))
+            note(_why_empty(mem, arguments))
 
 
 def print_readout(item: Readout) -> None:
     print(item.fact)
     rows = [[cell(seen.id), cell(seen.observed_at), cell(seen.speaker), cell(seen.text)] for seen in item.evidence]
-    print_table(["evidence", "observed", "from", "text"], rows[:_MOST_EVIDENCE], "  ", widest=80)
-    if len(rows) > _MOST_EVIDENCE:
-        print(f"  … and {len(rows) - _MOST_EVIDENCE:,} more")
+    print_table(["evidence", "observed", "from", "text"], rows[:_MAX_EVIDENCE], "  ", widest=80)
+    if len(rows) > _MAX_EVIDENCE:
+        print(f"  … and {len(rows) - _MAX_EVIDENCE:,} more")
     if item.chain:
         print(f"  caused, in run {cell(item.chain[-1].trajectory)}, by:")
         rows = [[str(s.number), cell(s.tool), cell(s.input), cell(s.links)] for s in item.chain]
@@ -97,8 +100,8 @@ def cypher(arguments: Arguments) -> None:
     text = sys.stdin.read(limits.QUERY + 1) if arguments.query == "-" else arguments.query
     parameters = {name: scalar(value) for name, value in arguments.param}
     with open_store(arguments) as mem:
-        options: dict[str, Any] = {"timeout": arguments.timeout, "max_rows": arguments.max_rows}
-        show(arguments, mem.cypher(text, parameters, **options, **moment(arguments)))
+        options = {"timeout": arguments.timeout, "max_rows": arguments.max_rows, **moment(arguments)}
+        show(arguments, mem.cypher(text, parameters, **options))
 
 
 def query(arguments: Arguments) -> None:
@@ -131,10 +134,10 @@ def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:
     elif found:
         print_table(*found._table())
     if not found:
-        note(_nothing(mem, arguments))
+        note(_why_empty(mem, arguments))
 
 
-def _nothing(mem: Memory, arguments: Arguments) -> str:
+def _why_empty(mem: Memory, arguments: Arguments) -> str:
     object = object_of(mem, arguments) if "object" in arguments else None
     reason = mem.why_empty(arguments.subject, arguments.relation, object, **moment(arguments))
     return f"no facts: {reason}" if reason else "no facts"

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmem.cli.arguments import Arguments, Commands, moment, offer_encoding, open_store, page
-from graphmem.cli.output import note, print_json, print_table, progress, show
+from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked
+from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.database import FILE
 from graphmem.memory import Memory
 from graphmem.values import limits
@@ -17,17 +17,17 @@ from graphmem.values.rows import Rows, cell, shorten
 if TYPE_CHECKING:
     from graphmem.runs.trajectory import Trajectory
 
-_MOST = 12
+_MAX_OVERVIEW_ROWS = 12
 
 
 def register(commands: Commands) -> None:
     parser = commands.add(inspect, store=False)
     parser.add_argument("path", metavar="FILE", help="a run in any format, a folder of them, or a store")
-    parser.add_argument("-n", "--namespace", help="for a store; default: default")
+    parser.offer("-n --namespace")
     parser.add_argument("--run", dest="id", metavar="ID", help="which run, where there are several")
-    parser.add_argument("--json", action="store_true", help="print JSON, for programs")
+    parser.offer("--json")
     parser.add_argument("--html", type=page, nargs="?", const="", metavar="PAGE", help="also write an offline page")
-    offer_encoding(parser)
+    parser.offer("--encoding")
     question = parser.add_mutually_exclusive_group().add_argument
     question("--steps", nargs="?", const=(1, None), type=_range, metavar="N[-M]", help="show a step, a range, or all")
     question("--why", type=int, metavar="N", help="all that step N depended on")
@@ -54,11 +54,9 @@ def inspect(arguments: Arguments) -> None:
         found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
         if not found:
             raise InputError(f"{source} holds no run")
-        asked = any(
-            getattr(arguments, name) is not None for name in ("html", "steps", "why", "impact", "state", "against")
-        )
+        questions = picked(arguments, "html", "steps", "why", "impact", "state", "against")
         if arguments.id is None and len(found) > 1:
-            if not asked:
+            if all(question is None for question in questions.values()):
                 return _list(arguments, found)
             found = Rows([next((run for run in found if run.outcome not in ("success", None)), found[0])])
             note(f"there are several runs; this is {found[0].id}. Choose another with --run")
@@ -77,7 +75,7 @@ def _list(arguments: Arguments, found: "Rows[Trajectory]") -> None:
     for run in found:
         kinds = Counter(finding.kind for finding in run.findings())
         listed = ", ".join(f"{kind} ×{count}" if count > 1 else kind for kind, count in kinds.items())
-        rows.append([cell(run.id), cell(run.outcome), str(len(run.steps)), listed, _line(run.task, 60)])
+        rows.append([cell(run.id), cell(run.outcome), str(len(run.steps)), listed, _one_line(run.task, 60)])
     print_table(["run", "outcome", "steps", "findings", "task"], rows)
     return note(f"{len(found)} runs; look into one with --run ID")
 
@@ -95,7 +93,8 @@ def _answer(arguments: Arguments, run: "Trajectory") -> None:
     elif arguments.impact is not None:
         _steps(arguments, run.impact(arguments.impact), f"no step depends on step {arguments.impact}")
     elif arguments.steps is not None:
-        _steps(arguments, run.between(*arguments.steps) if arguments.steps[1] else run.steps, "no steps")
+        first, last = arguments.steps
+        _steps(arguments, run.between(first, last) if last else run.steps, "no steps")
     elif arguments.against is not None:
         _against(arguments, run)
     elif arguments.json:
@@ -107,7 +106,7 @@ def _answer(arguments: Arguments, run: "Trajectory") -> None:
 def _overview(run: "Trajectory") -> None:
     errors, links = sum(step.status == "error" for step in run.steps), sum(len(step.links) for step in run.steps)
     print(f"{cell(run.id)} ({run.format}): {cell(run.outcome or 'outcome unknown')}")
-    print(f"{len(run.steps):,} steps, {errors:,} failed, {links:,} links. Task: {_line(run.task, 200)}")
+    print(f"{len(run.steps):,} steps, {errors:,} failed, {links:,} links. Task: {_one_line(run.task, 200)}")
     suspects = run.suspects(3) if run.outcome != "success" else []
     sections = {
         ("step", "suspect", "why"): [
@@ -122,11 +121,11 @@ def _overview(run: "Trajectory") -> None:
     for heads, rows in sections.items():
         if rows:
             print()
-            print_table(list(heads), rows[:_MOST], widest=160)
+            print_table(list(heads), rows[:_MAX_OVERVIEW_ROWS], widest=160)
         elif "finding" in heads:
             print("\nno findings")
-        if len(rows) > _MOST:
-            print(f"… and {len(rows) - _MOST:,} more; see --json or --html")
+        if len(rows) > _MAX_OVERVIEW_ROWS:
+            print(f"… and {len(rows) - _MAX_OVERVIEW_ROWS:,} more; see --json or --html")
 
 
 def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
@@ -134,14 +133,14 @@ def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
         show(arguments, steps, empty)
     elif len(steps) == 1 and arguments.steps:
         (step,) = steps
-        print(
-            f"step {step.number}: {cell(step.tool)}, {step.status}" + f"\nused: {cell(step.links)}" * bool(step.links)
-        )
+        print(f"step {step.number}: {cell(step.tool)}, {step.status}")
+        if step.links:
+            print(f"used: {cell(step.links)}")
         for part in ("thought", "input", "result"):
             if text := getattr(step, part):
                 print(f"{part}:", *(cell(line.expandtabs()) for line in text.splitlines()), sep="\n  ")
     else:
-        rows = [[str(s.number), cell(s.tool), s.status, _line(s.input, 60), cell(s.links)] for s in steps]
+        rows = [[str(s.number), cell(s.tool), s.status, _one_line(s.input, 60), cell(s.links)] for s in steps]
         print_table(["step", "tool", "status", "input", "used"], rows, widest=100)
 
 
@@ -154,10 +153,8 @@ def _against(arguments: Arguments, run: "Trajectory") -> None:
             parting = run.divergence(found)
     else:
         parting = run.divergence(arguments.against or None)
-    if arguments.json:
-        print_json(parting)
-    else:
-        print(cell(f"against {parting.trajectory}: {parting.message}") if parting else "the two runs did the same")
+    verdict = f"against {parting.trajectory}: {parting.message}" if parting else "the two runs did the same"
+    say(arguments, parting, [cell(verdict)])
 
 
 def stale(arguments: Arguments) -> None:
@@ -170,5 +167,5 @@ def _numbers(steps: tuple[int, ...]) -> str:
     return f"{steps[0]}…{steps[-1]}" if len(steps) > 3 else cell(steps)
 
 
-def _line(text: str | None, width: int) -> str:
+def _one_line(text: str | None, width: int) -> str:
     return cell(shorten(" ".join((text or "")[: 20 * width].split()), width))

@@ -1,36 +1,33 @@
 """The commands that put a store behind MCP or HTTP."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 from graphmem.cli.arguments import Arguments, Commands
 from graphmem.cli.output import note
-from graphmem.values import limits
-from graphmem.values.errors import GraphmemError
+from graphmem.values.errors import needs_extra
 
 
 def register(commands: Commands) -> None:
     for parser in (commands.add(mcp, store=False), commands.add(serve, store=False)):
-        parser.add_argument("store", metavar="STORE", help="the store's folder, or a postgresql:// URL")
+        parser.offer("store")
         parser.add_argument("--allow-erase", action="store_true", help="let clients destroy what is stored")
-        parser.add_argument(
-            "--timeout", type=float, default=limits.TIMEOUT, metavar="SECONDS", help="for Cypher; default: 30"
-        )
+        parser.offer("--timeout")
         parser.add_argument("-v", "--verbose", action="store_true", help="log each operation on standard error")
-    commands.named["mcp"].add_argument("-n", "--namespace", default="default", help="default: default")
+    commands.named["mcp"].offer("-n --namespace", default="default")
     option = commands.named["serve"].add_argument
     option("--host", default="127.0.0.1", help="any but a loopback address needs a token; default: 127.0.0.1")
     option("--port", type=int, default=8470, help="0 takes a free one; default: 8470")
     option("--tokens", metavar="FILE", help='JSON such as {"TOKEN": ["a namespace"]}; or set GRAPHMEM_TOKEN')
     option("--allow-host", metavar="NAME", action="append", default=[], help="another name that clients call it by")
     option("--allow-reset", action="store_true", help="let a test harness destroy a namespace")
-    option("--max-body", type=int, default=2**20, metavar="BYTES", help="default: 1 MiB")
+    option("--max-body", type=int, default=2**20, metavar="BYTES", help="the largest request; default: 1 MiB")
 
 
 def mcp(arguments: Arguments) -> None:
     """Offer a namespace to a model as MCP tools, over standard input and output."""
-    with _serving(arguments, "mcp"):
+    _start_logging(arguments)
+    with needs_extra("mcp", "this"):
         from graphmem.serve import mcp as face
         from graphmem.serve.service import Service
 
@@ -41,7 +38,8 @@ def mcp(arguments: Arguments) -> None:
 
 def serve(arguments: Arguments) -> None:
     """Offer every namespace over HTTP."""
-    with _serving(arguments, "http"):
+    _start_logging(arguments)
+    with needs_extra("http", "this"):
         from graphmem.serve import http as face
         from graphmem.serve.access import Access, read_tokens
         from graphmem.serve.service import Service
@@ -54,11 +52,6 @@ def serve(arguments: Arguments) -> None:
         face.serve(app, arguments.host, arguments.port, lambda url: note(f"serving on {url}; see {url}/openapi.json"))
 
 
-@contextmanager
-def _serving(arguments: Arguments, extra: str) -> Iterator[None]:
+def _start_logging(arguments: Arguments) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("graphmem").setLevel(logging.INFO if arguments.verbose else logging.WARNING)
-    try:
-        yield
-    except ImportError as error:
-        raise GraphmemError(f"this needs {error.name}: pip install 'graphmem[{extra}]'") from None

@@ -2,46 +2,46 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair
-from graphmem.cli.output import note, print_json, print_superseded, print_table, progress, show
+import graphmem
+from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair, picked
+from graphmem.cli.output import note, print_json, print_table, progress, say, show, superseded_lines
 from graphmem.values import limits
 from graphmem.values.errors import InputError
 from graphmem.values.rows import cell
 
-if TYPE_CHECKING:
-    from graphmem.recall.results import Brief, Recall
-
 
 def register(commands: Commands) -> None:
     parser = commands.add(observe)
-    parser.add_argument("text", help="or - to read it from standard input")
-    parser.add_argument("--observed-at", metavar="TIME")
+    parser.add_argument("text", help="what was said, or - to read it from standard input")
+    parser.offer("--observed-at")
     parser.add_argument("--thread", help="the conversation that it belongs to")
-    parser.add_argument("--id", help="your own; a retried call is then stored once")
-    parser.add_argument("--kind", help="default: message. state, handoff and worklog fade")
+    parser.offer("--id")
+    parser.add_argument("--kind", help="message (the default), or a kind that fades: state, handoff or worklog")
     parser.add_argument("--revises", metavar="ID", help="the observation that this one corrects")
-    parser.add_argument("--speaker", help='who "I" is; default: user')
-    commands.add(extract).add_argument("ids", metavar="id", nargs="*", help="default: every text")
+    parser.offer("--speaker")
+    commands.add(extract).add_argument("ids", metavar="id", nargs="*", help="the texts to read; default: all")
     for name in ("observe", "extract", "ingest"):
         offer_llm(commands.named[name])
 
     parser = commands.add(recall, timed=True)
-    parser.add_argument("question")
-    parser.add_argument("--diversity", type=float, default=0, help="from 0 to 1")
+    parser.add_argument("question", help="in full, as a person would ask it")
+    parser.add_argument("--diversity", type=float, default=0, help="from 0 to 1, how much to avoid similar texts")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     for parser, floor in ((commands.named["recall"], 0), (commands.add(brief, timed=True), 0.1)):
         parser.add_argument("-k", type=int, default=10, help="how many texts; default: 10")
-        parser.add_argument("--speaker", default="user", help='who "I" is; default: user')
-        parser.add_argument("--min-score", type=float, default=floor, metavar="SCORE", help=f"default: {floor}")
+        parser.offer("--speaker", default="user")
+        about = f"leave out texts that score less; default: {floor}"
+        parser.add_argument("--min-score", type=float, default=floor, metavar="SCORE", help=about)
         parser.add_argument("--prompt", type=int, metavar="TOKENS", help="print it for a model, within a budget")
     parser = commands.add(list_, name="list", timed=True)
-    parser.add_argument("--kind")
-    parser.add_argument("--limit", type=int, metavar="N")
-    for name in ("recall", "brief", "list"):
-        commands.named[name].add_argument("--no-decay", action="store_true", help="let nothing fade")
-        commands.named[name].add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[])
+    parser.add_argument("--kind", help="only those of this kind, such as state")
+    parser.add_argument("--limit", type=int, metavar="N", help="only the newest N")
+    for parser in (commands.named[name] for name in ("recall", "brief", "list")):
+        parser.add_argument("--no-decay", action="store_true", help="let nothing fade")
+        about = "how fast a kind of text fades, such as state=3; repeat it"
+        parser.add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[], help=about)
     commands.add(index)
 
 
@@ -51,11 +51,7 @@ def offer_llm(parser: Parser) -> None:
 
 
 def extractor(arguments: Arguments) -> Any:
-    if not arguments.llm:
-        return None
-    from graphmem.text.llm import LLMExtractor
-
-    return LLMExtractor(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY"))
+    return arguments.llm and graphmem.LLMExtractor(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY"))
 
 
 def _half_lives(arguments: Arguments) -> dict[str, float]:
@@ -68,32 +64,28 @@ def _half_lives(arguments: Arguments) -> dict[str, float]:
 def observe(arguments: Arguments) -> None:
     """Store a text, and the facts that it states."""
     text = sys.stdin.read(limits.TEXT + 1).strip() if arguments.text == "-" else arguments.text
-    options = {name: getattr(arguments, name) for name in ("speaker", "observed_at", "thread", "id", "kind", "revises")}
+    options = picked(arguments, "speaker", "observed_at", "thread", "id", "kind", "revises")
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem:
         done = mem.observe(text, **options)
-    if arguments.json:
-        return print_json(done)
-    print(f"observed {cell(done.id)}")
+    lines = [f"observed {cell(done.id)}"]
     for claim in done.claims:
         verb = claim.status if claim.status != "asserted" else "ends" if claim.op == "end" else "states"
-        print(f"  {verb}: {cell(claim.subject)} {cell(claim.relation)} {cell(claim.object)}".rstrip())
-    print_superseded(done.superseded)
-    return None
+        lines.append(f"  {verb}: {cell(claim.subject)} {cell(claim.relation)} {cell(claim.object)}".rstrip())
+    say(arguments, done, lines + superseded_lines(done.superseded))
 
 
 def extract(arguments: Arguments) -> int:
     """Read stored texts again, as after a change of phrasings or extractor."""
     with open_store(arguments, extractor=extractor(arguments)) as mem:
         done = mem.extract(*arguments.ids)
-    print_json(done) if arguments.json else print(done)
+    say(arguments, done, [done])
     for id, problem in list(done.failed.items())[:5]:
         note(f"{id}: {problem}")
     return 1 if done.failed else 0
 
 
 def _options(arguments: Arguments) -> dict[str, Any]:
-    own = {name: getattr(arguments, name) for name in ("k", "speaker", "min_score")}
-    return {**own, **moment(arguments), "decay": not arguments.no_decay}
+    return {**picked(arguments, "k", "speaker", "min_score"), **moment(arguments), "decay": not arguments.no_decay}
 
 
 def recall(arguments: Arguments) -> None:
@@ -116,7 +108,7 @@ def brief(arguments: Arguments) -> None:
         _print(arguments, mem.brief(**_options(arguments)))
 
 
-def _print(arguments: Arguments, found: "Recall | Brief") -> None:
+def _print(arguments: Arguments, found: "graphmem.Recall | graphmem.Brief") -> None:
     if arguments.json:
         print_json(found)
     elif arguments.prompt is not None:
@@ -125,7 +117,7 @@ def _print(arguments: Arguments, found: "Recall | Brief") -> None:
         note(repr(found))
     else:
         for number, (name, rows) in enumerate(sections.items()):
-            print("\n" * bool(number) + f"{name}:")
+            print(f"\n{name}:" if number else f"{name}:")
             print_table(*rows._table(), "  ", widest=200)
 
 

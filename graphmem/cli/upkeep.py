@@ -1,7 +1,7 @@
 """The commands that look after a store."""
 
 from graphmem.cli.arguments import Arguments, Commands, open_store
-from graphmem.cli.output import print_json
+from graphmem.cli.output import print_json, say
 from graphmem.memory import Memory
 from graphmem.values.errors import NotFoundError
 from graphmem.values.rows import cell
@@ -20,11 +20,8 @@ def status(arguments: Arguments) -> None:
     """Show what the store holds."""
     with open_store(arguments) as mem:
         found = {**mem.status(), "namespaces": mem.namespaces()}
-    if arguments.json:
-        return print_json(found)
-    for name, value in found.items():
-        print(f"{name.replace('_', ' '):18}{f'{value:,}' if isinstance(value, int) else cell(value)}")
-    return None
+    shown = {name: f"{value:,}" if isinstance(value, int) else cell(value) for name, value in found.items()}
+    say(arguments, found, (f"{name.replace('_', ' '):18}{value}" for name, value in shown.items()))
 
 
 def verify(arguments: Arguments) -> int:
@@ -84,7 +81,4 @@ def _open_existing(arguments: Arguments) -> Memory:
 
 
 def _done(arguments: Arguments, verb: str, count: int, what: str) -> None:
-    if arguments.json:
-        print_json({what: count})
-    else:
-        print(f"{what} {verb}: {count:,}")
+    say(arguments, {what: count}, [f"{what} {verb}: {count:,}"])

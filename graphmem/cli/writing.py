@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from graphmem.cli.arguments import Arguments, Commands, object_of, offer_encoding, open_store, pair
-from graphmem.cli.output import note, print_json, print_superseded, print_table, progress
+from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked
+from graphmem.cli.output import note, print_table, progress, say, superseded_lines
 from graphmem.cli.text import extractor
 from graphmem.values.records import Receipt, Status
 from graphmem.values.rows import cell
@@ -12,32 +12,37 @@ from graphmem.values.rows import cell
 def register(commands: Commands) -> None:
     parser = commands.add(ingest)
     parser.add_argument("paths", metavar="PATH", nargs="+", help="a file or folder; the format is detected")
-    parser.add_argument(
-        "--column", metavar="FIELD=HEADING", type=pair, action="append", default=[], help="map a column"
-    )
+    about = "the column that holds a field, such as subject=Name; repeat it"
+    parser.add_argument("--column", metavar="FIELD=HEADING", type=pair, action="append", default=[], help=about)
     parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
-    parser.add_argument("--domain", help="file the runs under it")
-    offer_encoding(parser)
+    parser.add_argument("--domain", help="the kind of work that the runs are of")
+    parser.offer("--encoding")
 
-    for run in (add, end):
-        parser = commands.add(run)
-        parser.add_argument("subject")
-        parser.add_argument("relation")
-        parser.add_argument("object", nargs=None if run is add else "?")
-        for option in ("--valid-from", "--valid-to", "--observed-at") if run is add else ("--at", "--observed-at"):
-            parser.add_argument(option, metavar="TIME")
+    parser = commands.add(add)
+    parser.offer("subject", "relation", "object")
+    parser.add_argument("--valid-from", metavar="TIME", help="since when it holds; default: when it was said")
+    parser.add_argument("--valid-to", metavar="TIME", help="until when it holds, if that is known")
+
+    parser = commands.add(end)
+    parser.offer("subject", "relation")
+    parser.offer("object", nargs="?", help="the value that stopped; default: every value")
+    parser.add_argument("--at", metavar="TIME", help="when it stopped; default: when it was said")
+    for parser in (commands.named["add"], commands.named["end"]):
+        parser.offer("--observed-at")
         parser.add_argument("--source", help="where this comes from")
-        parser.add_argument("--id", help="your own; a retried call is then stored once")
+        parser.offer("--id")
     parser = commands.named["add"]
-    parser.add_argument("--status", default="asserted", choices=get_args(Status))
+    parser.add_argument("--status", default="asserted", choices=get_args(Status), help="only asserted makes a fact")
     parser.add_argument("--confidence", type=float, help="from 0 to 1")
 
     parser = commands.add(define)
-    parser.add_argument("relation")
-    parser.add_argument("--cardinality", choices=["one", "many"], default="many")
-    parser.add_argument("--depends-on", metavar="RELATION", action="append", default=[])
+    parser.offer("relation")
+    about = "with one, a new value replaces the old; default: many"
+    parser.add_argument("--cardinality", choices=["one", "many"], default="many", help=about)
+    about = "a relation whose change stops this one's facts; repeat it"
+    parser.add_argument("--depends-on", metavar="RELATION", action="append", default=[], help=about)
 
     for run in (retract, forget, restore):
         commands.add(run).add_argument("id", help="of a claim, an observation, a step or a run")
@@ -45,48 +50,38 @@ def register(commands: Commands) -> None:
     parser.add_argument("ids", metavar="id", nargs="*", help="of a claim, an observation, a step or a run")
     parser.add_argument("--entity", metavar="NAME", help="its claims, its aliases and the text that names it")
 
-    for run, positionals in ((alias, ("entity", "alias")), (merge, ("duplicate", "into"))):
-        parser = commands.add(run)
-        for positional in positionals:
-            parser.add_argument(positional)
+    parser = commands.add(alias)
+    parser.add_argument("entity", help="the name that it has")
+    parser.add_argument("alias", help="the other name")
+    parser = commands.add(merge)
+    parser.add_argument("duplicate", help="the entity whose name becomes an alias")
+    parser.add_argument("into", help="the entity whose name is kept")
 
 
 def ingest(arguments: Arguments) -> None:
     """Load facts, chat logs or agent runs from files."""
+    options = picked(arguments, "date_order", "skip_bad", "isolate", "domain", "encoding")
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem, progress("ingest") as advance:
-        report = mem.ingest(
-            arguments.paths,
-            columns=dict(arguments.column),
-            date_order=arguments.date_order,
-            skip_bad=arguments.skip_bad,
-            isolate=arguments.isolate,
-            domain=arguments.domain,
-            encoding=arguments.encoding,
-            progress=advance,
-        )
-    if arguments.json:
-        return print_json(report)
-    print(report)
-    if report.skipped:
+        report = mem.ingest(arguments.paths, columns=dict(arguments.column), progress=advance, **options)
+    say(arguments, report, [report])
+    if report.skipped and not arguments.json:
         print_table(*report.skipped._table())
-    if report.ignored_columns:
+    if report.ignored_columns and not arguments.json:
         note(f"columns not used: {', '.join(report.ignored_columns)}")
-    return None
 
 
 def add(arguments: Arguments) -> None:
     """Claim that something holds."""
-    options = ("valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
+    options = picked(arguments, "valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
     with open_store(arguments, create=True) as mem:
         object = object_of(mem, arguments)
         assert object is not None
-        receipt = mem.add(arguments.subject, arguments.relation, object, **{o: getattr(arguments, o) for o in options})
-        _confirm(arguments, "added", receipt)
+        _confirm(arguments, "added", mem.add(arguments.subject, arguments.relation, object, **options))
 
 
 def end(arguments: Arguments) -> None:
     """Claim that something stopped being true."""
-    options = {option: getattr(arguments, option) for option in ("at", "observed_at", "source", "id")}
+    options = picked(arguments, "at", "observed_at", "source", "id")
     with open_store(arguments) as mem:
         receipt = mem.end(arguments.subject, arguments.relation, object_of(mem, arguments), **options)
         _confirm(arguments, "ended", receipt)
@@ -141,12 +136,9 @@ def merge(arguments: Arguments) -> None:
 
 
 def _confirm(arguments: Arguments, verb: str, receipt: Receipt, target: str | None = None) -> None:
-    if arguments.json:
-        return print_json(receipt)
-    print(f"{verb} {cell(target or receipt.id)}")
-    print_superseded(receipt.superseded)
+    lines = [f"{verb} {cell(target or receipt.id)}", *superseded_lines(receipt.superseded)]
     if receipt.spared:
-        print(f"  kept, as names of other things: {cell(receipt.spared)}")
+        lines.append(f"  kept, as names of other things: {cell(receipt.spared)}")
     if receipt.superseded_by:
-        print(f"  already superseded by: {receipt.superseded_by}")
-    return None
+        lines.append(f"  already superseded by: {receipt.superseded_by}")
+    say(arguments, receipt, lines)

@@ -2,15 +2,27 @@
 
 from collections import defaultdict
 from datetime import datetime
-from itertools import pairwise
+from itertools import pairwise, product
+from operator import attrgetter
 
-from graphmem.display.canvas import COLOURS, Axis, Canvas, fitted, span
+from graphmem.display.canvas import COLOURS, Axis, Canvas, fitted, text_width
 from graphmem.values import times
 from graphmem.values.records import Fact
 from graphmem.values.rows import cell
 
-_WIDTH, _ROW = 820, 26
-_ROWS, _BARS, _PANELS = 28, 400, 4
+_WIDTH, _ROW_HEIGHT = 820, 26
+_MAX_ROWS, _MAX_BARS, _MAX_PANELS = 28, 400, 4
+
+
+def _grouped(facts: list[Fact], *fields: str) -> list[list[Fact]]:
+    groups, key = defaultdict[object, list[Fact]](list), attrgetter(*fields)
+    for fact in facts:
+        groups[key(fact)].append(fact)
+    return list(groups.values())
+
+
+def _valid_axis(facts: list[Fact], left: float) -> Axis:
+    return Axis([end for fact in facts for end in (fact.valid_from, fact.valid_to)], left, _WIDTH - 16)
 
 
 def _overlap(a: Fact, b: Fact) -> bool:
@@ -20,28 +32,22 @@ def _overlap(a: Fact, b: Fact) -> bool:
 def _grid(canvas: Canvas, axis: Axis, top: float, bottom: float) -> None:
     for x, label in axis.ticks(7):
         canvas.add("line", x1=x, x2=x, y1=top, y2=bottom, class_="grid")
-        canvas.text(label if x + span(label) / 2 < _WIDTH else "", x, bottom + 11, "faint", "middle")
+        canvas.text(label if x + text_width(label) / 2 < _WIDTH else "", x, bottom + 11, "faint", "middle")
 
 
 def timeline(facts: list[Fact]) -> str:
     """A row for each slot, or for each of its values where they overlap. The latest facts are kept."""
-    slots = defaultdict[tuple[str, str], list[Fact]](list)
-    for fact in facts[-_BARS:]:
-        slots[fact.subject_id, fact.relation].append(fact)
+    slots = _grouped(facts[-_MAX_BARS:], "subject_id", "relation")
     rows: list[tuple[Fact, list[Fact], bool]] = []
-    for slot in sorted(slots.values(), key=lambda slot: (str(slot[0].subject), slot[0].relation)):
-        values = defaultdict[str, list[Fact]](list)
-        for fact in slot:
-            values[fact.object_id].append(fact)
+    for slot in sorted(slots, key=lambda slot: (str(slot[0].subject), slot[0].relation)):
         apart = any(_overlap(a, b) for a, b in pairwise(slot))
-        rows += [(slot[0], row, apart) for row in (values.values() if apart else [slot])]
-    rows, several = rows[-_ROWS:] if len(slots) == 1 else rows[:_ROWS], len({subject for subject, _ in slots}) > 1
+        rows += [(slot[0], row, apart) for row in (_grouped(slot, "object_id") if apart else [slot])]
+    rows = rows[-_MAX_ROWS:] if len(slots) == 1 else rows[:_MAX_ROWS]
+    several = len({slot[0].subject_id for slot in slots}) > 1
     labels = [fitted(f"{first.subject} {first.relation}" if several else first.relation, 200) for first, _, _ in rows]
     shown = [fact for _, row, _ in rows for fact in row]
-    axis = Axis(
-        [end for fact in shown for end in (fact.valid_from, fact.valid_to)], max(map(span, labels)) + 24, _WIDTH - 16
-    )
-    canvas, bottom = Canvas(), 32 + _ROW * len(rows)
+    axis = _valid_axis(shown, max(map(text_width, labels)) + 24)
+    canvas, bottom = Canvas(), 32 + _ROW_HEIGHT * len(rows)
     canvas.text("" if several else fitted(facts[0].subject, 600), 12, 16, "bold")
     _grid(canvas, axis, 30, bottom)
     if axis.first < times.now() < axis.last:
@@ -50,26 +56,19 @@ def timeline(facts: list[Fact]) -> str:
         canvas.text("now", now, 18, "faint", "middle")
     colours: dict[object, str] = {}
     for number, (first, row, apart) in enumerate(rows):
-        y = 32 + _ROW * number
+        y = 32 + _ROW_HEIGHT * number
         canvas.text(labels[number] if not number or rows[number - 1][0] is not first else "", 12, y + 11, "faint")
         for fact in row:
             colour = colours.setdefault(first.id if apart else fact.object_id, COLOURS[len(colours) % len(COLOURS)])
             left, right = axis.at(fact.valid_from, axis.start), axis.at(fact.valid_to, axis.end)
             right, point = max(right, left + 2), 0 if fact.valid_to else 8
             outline = f"M{left:.1f},{y} H{right - point:.1f} l{point},11 l{-point},11 H{left:.1f} Z"
-            canvas.add(
-                "path",
-                str(fact),
-                d=outline,
-                fill=colour,
-                fill_opacity=0.3,
-                stroke=colour,
-                class_=None if fact.valid_from else "dashed",
-            )
+            style = None if fact.valid_from else "dashed"
+            canvas.add("path", str(fact), d=outline, fill=colour, fill_opacity=0.3, stroke=colour, class_=style)
             name = fitted(fact.object, 320)
-            if len(row) > 1 or span(name) <= right - left - 8:
+            if len(row) > 1 or text_width(name) <= right - left - 8:
                 canvas.text(fitted(fact.object, right - left - 8), left + 5, y + 11)
-            elif span(name) < _WIDTH - right - 10:
+            elif text_width(name) < _WIDTH - right - 10:
                 canvas.text(name, right + 5, y + 11, "halo")
             else:
                 canvas.text(fitted(name, left - axis.start), left - 5, y + 11, "halo", "end")
@@ -79,23 +78,17 @@ def timeline(facts: list[Fact]) -> str:
 
 def beliefs(versions: list[Fact]) -> str:
     """Valid time runs right, and recorded time up, a row for each state of belief. Overlaps go in panels."""
-    slots = defaultdict[tuple[str, ...], list[Fact]](list)
-    for fact in versions:
-        slots[fact.subject_id, fact.relation].append(fact)
     panels: list[tuple[str, list[Fact]]] = []
-    for slot in slots.values():
-        title, latest = f"{cell(slot[0].subject)} {cell(slot[0].relation)}", slot[-_BARS:]
-        clash = any(
-            a.object_id != b.object_id and _overlap(a, b) and _believed(b, a.recorded_from)
-            for a in latest
-            for b in latest
-        )
+    for slot in _grouped(versions, "subject_id", "relation"):
+        title, latest = f"{cell(slot[0].subject)} {cell(slot[0].relation)}", slot[-_MAX_BARS:]
+        rivals = ((a, b) for a, b in product(latest, latest) if a.object_id != b.object_id)
+        clash = any(_overlap(a, b) and _believed(b, a.recorded_from) for a, b in rivals)
         values = defaultdict[str, list[Fact]](list)
         for fact in latest:
             values[f"{title} {cell(fact.object)}" if clash else title].append(fact)
         panels += values.items()
     canvas, top, drawn = Canvas(), 8.0, 0
-    for title, panel in sorted(panels, key=lambda each: -len(each[1]))[:_PANELS]:
+    for title, panel in sorted(panels, key=lambda each: -len(each[1]))[:_MAX_PANELS]:
         top, count = _panel(canvas, title, panel, top)
         drawn += count
     note = f"{drawn:,} of {len(versions):,} versions are drawn." if drawn < len(versions) else ""
@@ -111,9 +104,7 @@ def _panel(canvas: Canvas, title: str, versions: list[Fact], top: float) -> tupl
     versions = [fact for fact in versions if any(_believed(fact, moment) for moment in changes)]
     by_day = len({moment.date() for moment in changes}) == len(changes)
     labels = [moment.isoformat(" ", "milliseconds")[: 10 if by_day else 23] for moment in changes]
-    axis = Axis(
-        [end for fact in versions for end in (fact.valid_from, fact.valid_to)], span(labels[0]) + 20, _WIDTH - 16
-    )
+    axis = _valid_axis(versions, text_width(labels[0]) + 20)
     row = 40 if len(changes) < 6 else 28
     bottom = top + 40 + row * len(changes)
     heights = {moment: bottom - row * number for number, moment in enumerate(changes)}
@@ -129,18 +120,8 @@ def _panel(canvas: Canvas, title: str, versions: list[Fact], top: float) -> tupl
         left, right = axis.at(fact.valid_from, axis.start), axis.at(fact.valid_to, axis.end)
         low, high = heights.get(fact.recorded_from, bottom), heights[fact.recorded_to] if fact.recorded_to else top + 40
         shade, style = (0.14, "dashed") if fact.recorded_to else (0.35, None)
-        canvas.add(
-            "rect",
-            str(fact),
-            x=left,
-            y=high,
-            width=max(right - left, 2.0),
-            height=low - high,
-            fill=colour,
-            fill_opacity=shade,
-            stroke=colour,
-            class_=style,
-        )
+        box = {"x": left, "y": high, "width": max(right - left, 2.0), "height": low - high}
+        canvas.add("rect", str(fact), **box, fill=colour, fill_opacity=shade, stroke=colour, class_=style)
         dates = f"{cell(fact.valid_from and fact.valid_from.date())}..{cell(fact.valid_to and fact.valid_to.date())}"
         label = dates if title.endswith(f" {cell(fact.object)}") else cell(fact.object)
         canvas.text(fitted(label, right - left - 6), (left + right) / 2, (low + high) / 2, None, "middle")

@@ -19,9 +19,9 @@ from graphmem.values.names import Kind, as_text
 from graphmem.values.rows import cell, shorten
 from graphmem.values.times import OPEN, UNKNOWN
 
-_VERSIONS = 30_000
-_EVIDENCE = 6  # pieces for one fact
-_CHAIN = 30  # steps of one chain, the last ones
+_MAX_VERSIONS = 30_000
+_MAX_EVIDENCE = 6  # pieces for one fact
+_MAX_CHAIN_STEPS = 30  # steps of one chain, the last ones
 
 
 def explorer(
@@ -35,19 +35,15 @@ def explorer(
     if start is None:
         busiest = Counter(version.subject for version in everything if facts.holds(version, moment))
         start = next(iter([id for id, _ in busiest.most_common(1)] or touching), None)
-    shown = list(islice(_nearest(touching, start), _VERSIONS))
+    shown = list(islice(_nearest(touching, start), _MAX_VERSIONS))
     ends = {end for version in shown for end in (version.subject, version.object)}
     known = sorted(entities.several(snap, ends, moment.known), key=lambda entity: str(entity.name))
     places, sources = {entity.id: place for place, entity in enumerate(known)}, _Sources(ledger, snap, moment)
     numbers = {id: number for number, id in enumerate(dict.fromkeys(version.id for version in shown))}
     data = {
-        "title": ledger.namespace
-        if not ledger.database.durable
-        else f"{Path(ledger.location).name}: {ledger.namespace}",
+        "title": f"{Path(ledger.location).name}: {ledger.namespace}" if ledger.database.durable else ledger.namespace,
         "entities": [[shorten(as_text(e.name), 300), e.type if e.kind == Kind.THING else "value"] for e in known],
-        "versions": [
-            [places[v.subject], v.relation, places[v.object], *map(_time, v[4:]), numbers[v.id]] for v in shown
-        ],
+        "versions": [[places[v.subject], v.relation, places[v.object], *_times(v), numbers[v.id]] for v in shown],
         "evidence": [sources.of(id) for id in numbers],
         "chains": sources.chains,
         "left_out": len(everything) - len(shown),
@@ -55,6 +51,10 @@ def explorer(
         "now": _time(moment.valid or 0),
     }
     return Page(page("explorer", ledger.namespace, data, path))
+
+
+def _times(version: Version) -> list[float | None]:
+    return [*map(_time, (version.valid_from, version.valid_to, version.recorded_from, version.recorded_to))]
 
 
 def _time(micros: int) -> float | None:
@@ -84,9 +84,9 @@ class _Sources:
         self._run = cache(lambda id: load(ledger, snap, snap.entry(seq_of(id)), self._known))
 
     def of(self, fact: int) -> dict[str, Any]:
-        rows = [row for row in facts.supports(self._snap, fact) if self._known.knows(row[1])]
+        rows = [(seq, since, end) for seq, since, end in facts.supports(self._snap, fact) if self._known.knows(since)]
         items = []
-        for claim, since, until in rows[: _EVIDENCE - 1] + rows[_EVIDENCE - 1 :][-1:]:
+        for claim, since, until in rows[: _MAX_EVIDENCE - 1] + rows[_MAX_EVIDENCE - 1 :][-1:]:
             source = claims.source_of(self._snap, self._snap.entry(claim))
             seen = claims.observation(self._snap, source)
             about = f"{seen.id} · {cell(seen.observed_at)} · {seen.speaker or seen.kind}"
@@ -101,6 +101,7 @@ class _Sources:
             run: Trajectory = self._run(source.body["run"])
             number = self._snap.entry(seq_of(source.body["action"])).body["number"]
             steps = [*run.why(number), run.step(number)]
-            listed = [[s.number, s.tool, shorten(s.input, 160), shorten(cell(s.links), 160)] for s in steps[-_CHAIN:]]
+            last = steps[-_MAX_CHAIN_STEPS:]
+            listed = [[s.number, s.tool, shorten(s.input, 160), shorten(cell(s.links), 160)] for s in last]
             self.chains[source.id] = {"run": run.id, "steps": listed, "more": len(steps) - len(listed)}
         return source.id

@@ -5,18 +5,11 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
-from graphmem.values.errors import GraphmemError
+from graphmem.values.errors import needs_extra
 from graphmem.values.rows import Rows, plain
 
-_DECLARED: dict[str, type] = {
-    "TIMESTAMP": datetime,
-    "DATE": date,
-    "BOOL": bool,
-    "DOUBLE": float,
-    "FLOAT": float,
-    "STRING": str,
-}
-_DECLARED |= dict.fromkeys(("INT64", "INT32", "INT16", "INT8"), int)
+_ENGINE_TYPES: dict[Any, type] = {"TIMESTAMP": datetime, "DATE": date, "BOOL": bool, "STRING": str}
+_ENGINE_TYPES |= dict.fromkeys(("DOUBLE", "FLOAT"), float) | dict.fromkeys(("INT64", "INT32", "INT16", "INT8"), int)
 
 
 def _columns(rows: Rows[Any], records: list[Any]) -> Iterator[tuple[str, list[Any], type | None]]:
@@ -24,21 +17,14 @@ def _columns(rows: Rows[Any], records: list[Any]) -> Iterator[tuple[str, list[An
     for name, declared in zip(rows.columns, rows._types, strict=True):
         values = [record[name] for record in records]
         kinds = {type(value) for value in values} - {type(None)}
-        if not kinds:
-            named = {
-                str(declared).split("'")[1] if isinstance(declared, type) else str(declared).removesuffix(" | None")
-            }
-            kinds = {
-                kind for word, kind in _DECLARED.items() if named & {word, kind.__name__, f"datetime.{kind.__name__}"}
-            }
+        if not kinds:  # go by the engine's type, or by a record's annotation
+            kinds = {kind for name, kind in _ENGINE_TYPES.items() if declared in (name, kind, kind | None)}
         yield name, values, kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else None
 
 
 def to_pandas(rows: Rows[Any]) -> Any:
-    try:
+    with needs_extra("pandas", "to_pandas"):
         import pandas
-    except ImportError:
-        raise GraphmemError("to_pandas needs pandas: pip install 'graphmem[pandas]'") from None
     # Nanoseconds would end in 2262.
     dtypes: dict[type | None, str] = {datetime: "datetime64[us, UTC]", int: "Int64", float: "float64", bool: "boolean"}
     records = [row if isinstance(row, dict) else plain(row) for row in rows]
@@ -62,8 +48,7 @@ def to_arrow(rows: Rows[Any]) -> Any:
             except (pa.ArrowException, OverflowError):
                 pass
         # An Arrow column has one type, so names beside numbers are all given as text.
-        return pa.array(
-            [v if v is None or isinstance(v, str) else json.dumps(v, default=str) for v in values], pa.string()
-        )
+        texts = [value if isinstance(value, str | None) else json.dumps(value, default=str) for value in values]
+        return pa.array(texts, pa.string())
 
     return pa.table({name: array(values, kind) for name, values, kind in _columns(rows, plain(list(rows)))})

@@ -62,12 +62,10 @@ def of_rows(rows: list[Any]) -> Any:
 def of_steps(steps: Iterable[Step]) -> Any:
     graph = nx.MultiDiGraph()
     for step in steps:
-        graph.add_node(
-            step.number, **{name: getattr(step, name) for name in ("tool", "input", "result", "status", "agent")}
-        )
-        graph.add_edges_from(
-            (link.step, step.number, {"rule": link.rule, "via": link.via}) for link in step.links if link.step
-        )
+        about = {name: getattr(step, name) for name in ("tool", "input", "result", "status", "agent")}
+        graph.add_node(step.number, **about)
+        for link in (link for link in step.links if link.step):
+            graph.add_edge(link.step, step.number, rule=link.rule, via=link.via)
     return graph
 
 
@@ -79,9 +77,7 @@ def graphml(graph: Any) -> Iterator[str]:
         return {key: _NOT_XML.sub("\ufffd", text) for key, text in texts.items() if key != "id"}
 
     written, ids = nx.MultiDiGraph(), dict(graph.nodes(data="id"))
-    written.add_nodes_from(
-        (about["id"], plain({**about, "label": about["name"]})) for _, about in graph.nodes(data=True)
-    )
+    written.add_nodes_from((node["id"], plain({**node, "label": node["name"]})) for node in graph.nodes.values())
     written.add_edges_from((ids[a], ids[b], about["id"], plain(about)) for a, b, about in graph.edges(data=True))
     yield '<?xml version="1.0" encoding="utf-8"?>'
     yield from nx.generate_graphml(written)

@@ -3,24 +3,25 @@
 from graphmem.display.canvas import Canvas, fitted
 from graphmem.experience.results import Skill
 
-_MOST = 6
-_LEFT, _SCALE = 560, 200  # of the bar from 0 to 1
+_MAX_SKILLS = 6
+_BAR_LEFT, _BAR_WIDTH = 560, 200  # of the bar from 0 to 1
 
 
 def picture(skills: list[Skill]) -> str:
     canvas, y = Canvas(), 20
     for share in (0, 0.7, 1):
-        canvas.text(f"{share:.0%}", _LEFT + _SCALE * share, 12, "faint", "middle")
-    for skill in skills[:_MOST]:
+        canvas.text(f"{share:.0%}", _BAR_LEFT + _BAR_WIDTH * share, 12, "faint", "middle")
+    for skill in skills[:_MAX_SKILLS]:
         y += 14
         when = f"For {', '.join(skill.conditions)}" if skill.conditions else "For any task"
         canvas.text(fitted(when, 280), 12, y, "bold")
         style = "faint" if skill.state == "active" else "bad"
-        canvas.text(f"{skill.state}, {skill.uses:,} uses, {skill.success}", _LEFT - 16, y, style, "end")
-        low, high = (_LEFT + _SCALE * share for share in skill.interval)
-        canvas.add("path", d=f"M{_LEFT},{y} h{_SCALE} M{_LEFT + 0.7 * _SCALE},{y - 7} v14", class_="grid")
+        canvas.text(f"{skill.state}, {skill.uses:,} uses, {skill.success}", _BAR_LEFT - 16, y, style, "end")
+        low, high = (_BAR_LEFT + _BAR_WIDTH * share for share in skill.interval)
+        scale = f"M{_BAR_LEFT},{y} h{_BAR_WIDTH} M{_BAR_LEFT + 0.7 * _BAR_WIDTH},{y - 7} v14"
+        canvas.add("path", d=scale, class_="grid")
         canvas.add("path", d=f"M{low:.1f},{y} H{high:.1f}", class_="cause", stroke_width=5)
-        canvas.add("circle", cx=_LEFT + _SCALE * (skill.success_rate or 0), cy=y, r=5, class_="box")
+        canvas.add("circle", cx=_BAR_LEFT + _BAR_WIDTH * (skill.success_rate or 0), cy=y, r=5, class_="box")
         heights = [y + 22 + 20 * row for row in range(len(skill.actions))]
         for first, then in skill.prerequisites:
             start = skill.actions.index(first)
@@ -31,7 +32,8 @@ def picture(skills: list[Skill]) -> str:
         for action, height in zip(skill.actions, heights, strict=True):
             canvas.add("circle", cx=60, cy=height, r=3, class_="tip")
             canvas.text(fitted(action, 460), 70, height)
-        canvas.text(skill.id, _LEFT + _SCALE, y + 22, "faint", "end")
+        canvas.text(skill.id, _BAR_LEFT + _BAR_WIDTH, y + 22, "faint", "end")
         y = max(heights, default=y) + 20
     note = "An arc leads from an action to one that needs it. A bar is a 95% interval."
-    return canvas.svg(790, y, "Skills", note + f" {_MOST} of {len(skills)} are drawn." * (len(skills) > _MOST))
+    left_out = f" {_MAX_SKILLS} of {len(skills)} are drawn." if len(skills) > _MAX_SKILLS else ""
+    return canvas.svg(790, y, "Skills", note + left_out)

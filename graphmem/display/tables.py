@@ -8,9 +8,9 @@ from graphmem.runs.trajectory import Trajectory
 from graphmem.values.records import Fact, Readout
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
-_ROWS = 30
-_READOUTS = 5
-_LEFT = 'style="text-align:left;vertical-align:top;padding:.25em .6em"'
+_MAX_ROWS = 30
+_MAX_READOUTS = 5
+_CELL_STYLE = 'style="text-align:left;vertical-align:top;padding:.25em .6em"'
 
 
 def of(result: Any) -> str:
@@ -20,8 +20,8 @@ def of(result: Any) -> str:
 
 def _of(result: Any) -> str:
     if isinstance(result, Consolidation):
-        conflicts = f"<p><b>contradictions</b></p>{table(result.contradictions)}" * bool(result.contradictions)
-        return f"<p>{escape(result.summary)}</p>{_grid(*result._outline()) * bool(result.patterns)}{conflicts}"
+        conflicts = f"<p><b>contradictions</b></p>{table(result.contradictions)}" if result.contradictions else ""
+        return f"<p>{escape(result.summary)}</p>{_grid(*result._outline()) if result.patterns else ''}{conflicts}"
     if isinstance(result, Sections):
         sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result._sections().items())
         return sections or _faint(repr(result))
@@ -30,33 +30,24 @@ def _of(result: Any) -> str:
     if isinstance(result, Readout):
         return _readout(result)
     if isinstance(result, Record):
-        return _grid(
-            [],
-            [
-                [name, cell(getattr(result, name))]
-                for name in result._columns()
-                if getattr(result, name) not in (None, ())
-            ],
-        )
+        values = {name: getattr(result, name) for name in result._columns()}
+        return _grid([], [[name, cell(value)] for name, value in values.items() if value not in (None, ())])
     if result and isinstance(result[0], Readout):
-        return "".join(map(_readout, result[:_READOUTS])) + _part(_READOUTS, len(result), "facts")
+        return "".join(map(_readout, result[:_MAX_READOUTS])) + _cut_note(_MAX_READOUTS, len(result), "facts")
     return table(result)
 
 
 def table(rows: Rows[Any]) -> str:
-    heads, cells = rows._table(_ROWS)
+    heads, cells = rows._table(_MAX_ROWS)
     used = [at for at, head in enumerate(heads) if head not in ("reason", "at") or any(line[at] for line in cells)]
     note = _faint("The query had more rows than max_rows.") if rows.truncated else "" if rows else _faint("No rows.")
-    return (
-        _grid([heads[at] for at in used], [[line[at] for at in used] for line in cells])
-        + _part(_ROWS, len(rows), "rows")
-        + note
-    )
+    grid = _grid([heads[at] for at in used], [[line[at] for at in used] for line in cells])
+    return grid + _cut_note(_MAX_ROWS, len(rows), "rows") + note
 
 
 def _grid(heads: list[str], cells: list[list[str]]) -> str:
     def line(tag: str, texts: list[str]) -> str:
-        return "<tr>" + "".join(f"<{tag} {_LEFT}>{_text(text)}</{tag}>" for text in texts) + "</tr>"
+        return "<tr>" + "".join(f"<{tag} {_CELL_STYLE}>{_text(text)}</{tag}>" for text in texts) + "</tr>"
 
     body = "".join(line("td", texts) for texts in cells)
     return f'<table style="table-layout:auto"><thead>{line("th", heads)}</thead><tbody>{body}</tbody></table>'
@@ -71,24 +62,24 @@ def _faint(text: str) -> str:
     return f'<div style="opacity:.7">{escape(text)}</div>'
 
 
-def _part(shown: int, total: int, noun: str) -> str:
+def _cut_note(shown: int, total: int, noun: str) -> str:
     return _faint(f"The first {shown} of {total:,} {noun}.") if total > shown else ""
 
 
 def _readout(item: Readout) -> str:
     fact: Fact = item.fact
     said = f"<b>{_text(cell(fact.subject))}</b> {_text(cell(fact.relation))} <b>{_text(cell(fact.object))}</b>"
-    said += _faint(
-        f"from {cell(fact.valid_from) or 'an unknown start'}" + (f" to {cell(fact.valid_to)}" if fact.valid_to else "")
-    )
+    until = f" to {cell(fact.valid_to)}" if fact.valid_to else ""
+    said += _faint(f"from {cell(fact.valid_from) or 'an unknown start'}{until}")
     for seen in item.evidence[:3]:
         source = _faint(cell(f"{seen.id}: {seen.speaker or seen.kind}"))
         said += f'<div style="margin-top:.6em">{source}{_text(cell(seen.text))}</div>'
-    steps = [[str(s.number), cell(s.tool), shorten(cell(s.input), 80), cell(s.links)] for s in item.chain[-_ROWS:]]
+    said += _cut_note(3, len(item.evidence), "observations")
+    steps = [[str(s.number), cell(s.tool), shorten(cell(s.input), 80), cell(s.links)] for s in item.chain[-_MAX_ROWS:]]
     chain = _grid(["step", "tool", "input", "used"], steps) if steps else _faint("No step led to it.")
-    chain += _faint(f"The last {_ROWS} of {len(item.chain):,} steps.") if len(item.chain) > _ROWS else ""
+    chain += _faint(f"The last {_MAX_ROWS} of {len(item.chain):,} steps.") if len(item.chain) > _MAX_ROWS else ""
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:1.5em;padding:.6em 0;border-top:1px solid #8886">'
-        f'<div style="flex:1 1 14em;overflow-wrap:anywhere">{said}{_part(3, len(item.evidence), "observations")}</div>'
+        f'<div style="flex:1 1 14em;overflow-wrap:anywhere">{said}</div>'
         f'<div style="flex:2 1 28em">{chain}</div></div>'
     )

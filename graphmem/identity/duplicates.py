@@ -1,6 +1,7 @@
 """Proposes duplicates, and corrections for a misspelt name. It never merges."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
@@ -10,8 +11,8 @@ from graphmem.ledger.entities import Known
 from graphmem.values import names
 from graphmem.values.errors import InputError, quoted
 
-_WINDOW = 5  # how many neighbours each name meets in each order
-_ROUGHLY = 55  # the token-set similarity below which words are not worth aligning
+_NEIGHBOURS = 5  # how many neighbours each name meets in each order
+_MIN_SIMILARITY = 55  # the token-set similarity below which words are not worth aligning
 
 # Orders in which a name's duplicates tend to stand near it.
 _ORDERS: list[Callable[[tuple[str, ...]], str]] = [
@@ -25,14 +26,21 @@ _ORDERS: list[Callable[[tuple[str, ...]], str]] = [
 ]
 
 
+class Pair(NamedTuple):
+    a: Known
+    b: Known
+    score: float
+    reason: str
+
+
 def closest(name: str, known: list[str]) -> list[str]:
     found = process.extract(name, known, scorer=fuzz.ratio, processor=names.fold, score_cutoff=70)
     if not found and len(name) > 2:  # part of a longer name
         found = process.extract(name, known, scorer=fuzz.token_set_ratio, processor=names.fold, score_cutoff=100)
-    return [match[0] for match in found[:3]]
+    return [match for match, _, _ in found[:3]]
 
 
-def find(things: list[Known], min_score: float) -> list[tuple[Known, Known, float, str]]:
+def find(things: list[Known], min_score: float) -> list[Pair]:
     """Sorted-neighbourhood search: O(n log n), at the price of missing a pair that no order brings together."""
     if not isinstance(min_score, int | float) or not 0 < min_score <= 1:
         raise InputError(f"min_score must be above 0 and at most 1, not {quoted(min_score)}")
@@ -45,8 +53,8 @@ def find(things: list[Known], min_score: float) -> list[tuple[Known, Known, floa
         if a.type is None or b.type is None or a.type == b.type:
             score, reason = likeness.compare(parsed[one], parsed[other])
             if score >= min_score:
-                found.append((a, b, score, reason))
-    return sorted(found, key=lambda pair: -pair[2])
+                found.append(Pair(a, b, score, reason))
+    return sorted(found, key=lambda pair: -pair.score)
 
 
 def _candidates(parsed: list[Parsed]) -> set[tuple[int, int]]:
@@ -56,7 +64,7 @@ def _candidates(parsed: list[Parsed]) -> set[tuple[int, int]]:
         for one, other in _neighbours(parsed)
         if parsed[one].numbers == parsed[other].numbers
         and (
-            fuzz.token_set_ratio(texts[one], texts[other], score_cutoff=_ROUGHLY)
+            fuzz.token_set_ratio(texts[one], texts[other], score_cutoff=_MIN_SIMILARITY)
             or " " not in texts[one]
             or " " not in texts[other]
         )
@@ -67,5 +75,5 @@ def _neighbours(parsed: list[Parsed]) -> Iterator[tuple[int, int]]:
     usable = [index for index, name in enumerate(parsed) if name.words]
     for order in _ORDERS:
         ranked = [index for *_, index in sorted((parsed[i].numbers, order(parsed[i].words), i) for i in usable)]
-        for distance in range(1, _WINDOW + 1):
+        for distance in range(1, _NEIGHBOURS + 1):
             yield from zip(ranked, ranked[distance:], strict=False)

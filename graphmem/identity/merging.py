@@ -13,9 +13,10 @@ def merge(tx: Transaction, duplicate: object, into: object, must_exist: bool) ->
     source, kept = _thing(tx, duplicate, must_exist), _thing(tx, into, must_exist)
     id, root = names.entity_id(source), entities.canonical(tx, names.entity_id(kept))
     if earlier := entities.merged(tx, id):
+        _, seq = earlier
+        first = tx.entry(seq)
         if entities.canonical(tx, id) == root:
-            return tx.entry(earlier[1])
-        first = tx.entry(earlier[1])
+            return first
         other = quoted(names.spelling(first.body["into"]))
         raise InputError(f"{quoted(names.spelling(source))} already stands for {other}; retract {first.id} first")
     if id == root:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from graphmem.ingest.columns import squeeze
-from graphmem.runs.model import as_text
+from graphmem.runs.model import as_text, first_of
 
 # In order of preference. Case, spaces and punctuation do not count.
 _KEYS = {
@@ -16,7 +16,7 @@ _KEYS = {
     "kind": ["kind"],
 }
 _ROLES = {"human": "user", "gpt": "assistant", "ai": "assistant", "model": "assistant", "bot": "assistant"}
-_DEPTH = 6
+_MAX_DEPTH = 6
 
 
 class Turn(NamedTuple):
@@ -37,7 +37,7 @@ def _get(record: dict[str, Any], field: str) -> Any:
     value = record.get(key_of(record, field) or "")
     if isinstance(value, dict):
         named = {squeeze(key): item for key, item in value.items()}
-        value = next(filter(None, map(named.get, ("name", "displayname", "username", "nickname", "role", "id"))), None)
+        value = first_of(named, "name", "displayname", "username", "nickname", "role", "id")
     return None if value in (None, "") or isinstance(value, list | dict) else value
 
 
@@ -65,11 +65,11 @@ def turns(value: Any, thread: tuple[str, ...] = (), time: Any = None, depth: int
         said = as_text(said)
         speaker = _ROLES.get((speaker or "").lower(), speaker)
         yield Turn(speaker, said, _get(value, "time") or time, place, _label(value, "id"), _label(value, "kind"))
-    elif isinstance(value, list) and depth < _DEPTH:
+    elif isinstance(value, list) and depth < _MAX_DEPTH:
         for number, item in enumerate(value):
             named = isinstance(item, dict) and (is_turn(item) or _label(item, "thread") or _label(item, "id"))
             yield from turns(item, thread if named else (*thread, str(number)), time, depth + 1)
-    elif isinstance(value, dict) and depth < _DEPTH:
+    elif isinstance(value, dict) and depth < _MAX_DEPTH:
         own = _label(value, "thread") or _label(value, "id")
         thread, time = (*thread, own) if own else thread, _get(value, "time") or time
         several = sum(isinstance(item, list) and any(map(is_turn, item[:1])) for item in value.values()) > 1

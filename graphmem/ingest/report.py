@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from graphmem.values.rows import Record, Rows
+from graphmem.values.rows import Record, Rows, counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +51,11 @@ class IngestReport(Record):
     warnings: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        counts = {"claim": self.claims, "retraction": self.retractions, "step": self.steps}
-        counts = {"message": self.observations} | counts
-        stored = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
+        counts = {"message": self.observations, "claim": self.claims, "retraction": self.retractions}
+        stored = [counted(count, noun) for noun, count in (counts | {"step": self.steps}).items() if count]
         text = "stored " + (", ".join(stored) or "nothing new")
-        if runs := len(self.trajectories):
-            text += f" from {runs:,} run{'s' * (runs != 1)}"
+        if self.trajectories:
+            text += f" from {counted(len(self.trajectories), 'run')}"
         if self.known:
             text += f"; {self.known:,} known already"
         return text + (f"; {len(self.skipped):,} left out" if self.skipped else "")

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphmem.runs.model import objects, timestamp
+from graphmem.runs.model import first_of, objects, timestamp
 
-_CONTAINERS = (
-    "resourceSpans",
-    "resource_spans",
-    "batches",
-    "data",
-    "scopeSpans",
-    "scope_spans",
-    "instrumentationLibrarySpans",
-    "spans",
-)
+_CONTAINERS = """resourceSpans resource_spans batches data
+    scopeSpans scope_spans instrumentationLibrarySpans spans""".split()
+_SPAN_IDS = ("spanId", "spanID", "span_id")
 
 
 @dataclass(eq=False)
@@ -37,9 +30,7 @@ class Span:
 
 def raw_spans(document: Any) -> Iterator[dict[str, Any]]:
     for item in objects(document if isinstance(document, list) else [document]):
-        identified = isinstance(item.get("context"), dict) or not item.keys().isdisjoint(
-            ("spanId", "spanID", "span_id")
-        )
+        identified = isinstance(item.get("context"), dict) or not item.keys().isdisjoint(_SPAN_IDS)
         if identified and ("name" in item or "operationName" in item) and ("attributes" in item or "tags" in item):
             yield item
         else:
@@ -48,31 +39,27 @@ def raw_spans(document: Any) -> Iterator[dict[str, Any]]:
 
 
 def parse(index: int, raw: dict[str, Any]) -> Span:
-    def first(source: dict[str, Any], *keys: str) -> Any:
-        return next((source[key] for key in keys if source.get(key)), None)
-
     context, attributes = raw.get("context") or raw, _attributes(raw.get("attributes", raw.get("tags")))
-    parent = first(raw, "parentSpanId", "parent_span_id", "parent_id", "parent") or next(
-        iter(objects(raw.get("references"))), None
-    )
-    parent = first(parent, "span_id", "spanID") if isinstance(parent, dict) else parent
-    start = timestamp(first(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"))
-    end = timestamp(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
+    parent = first_of(raw, "parentSpanId", "parent_span_id", "parent_id", "parent")
+    parent = parent or next(iter(objects(raw.get("references"))), None)
+    parent = first_of(parent, "span_id", "spanID") if isinstance(parent, dict) else parent
+    start = timestamp(first_of(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime"))
+    end = timestamp(first_of(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime"))
     if end is None and start is not None and type(raw.get("duration")) is int:  # Jaeger's, in microseconds
         end = timestamp(start + raw["duration"])
     status = raw["status"] if isinstance(raw.get("status"), dict) else raw
-    code = str(first(status, "code", "status_code") or attributes.get("otel.status_code")).upper()
-    trace = first(context, "traceId", "traceID", "trace_id")
+    code = str(first_of(status, "code", "status_code") or attributes.get("otel.status_code")).upper()
+    trace = first_of(context, "traceId", "traceID", "trace_id")
     return Span(
         index,
         f"{trace:032x}" if isinstance(trace, int) else str(trace or ""),
-        str(first(context, "spanId", "spanID", "span_id")),
+        str(first_of(context, *_SPAN_IDS)),
         None if parent is None else str(parent),
         str(raw.get("name", raw.get("operationName"))),
         start,
         end,
         code in ("2", "ERROR", "STATUS_CODE_ERROR") or attributes.get("error") is True or "error.type" in attributes,
-        str(first(status, "message", "description", "status_message") or attributes.get("error.type") or ""),
+        str(first_of(status, "message", "description", "status_message") or attributes.get("error.type") or ""),
         attributes,
     )
 

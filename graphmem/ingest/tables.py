@@ -4,7 +4,7 @@ import csv
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,11 +12,11 @@ from graphmem.ingest import columns
 from graphmem.ingest.columns import Mapped
 from graphmem.ingest.text import TextFile
 from graphmem.values import limits
-from graphmem.values.errors import GraphmemError, InputError, LimitError, quoted
+from graphmem.values.errors import InputError, LimitError, needs_extra, quoted
 
 _SEPARATORS = ",\t;|"
-_TITLE_ROWS = 100  # how far down the header may stand
-_UNPACKED = 2_000_000_000  # bytes in a workbook, which is a zip file
+_MAX_HEADER_ROW = 100  # how far down the header may stand
+_MAX_UNPACKED_BYTES = 2_000_000_000  # bytes in a workbook, which is a zip file
 
 
 class Cells(NamedTuple):
@@ -30,7 +30,7 @@ class Cells(NamedTuple):
 
 def delimited(file: TextFile, mapped: Mapped) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT))
-    top = list(islice(file.lines(), _TITLE_ROWS))
+    top = list(islice(file.lines(), _MAX_HEADER_ROW))
     for number, line in enumerate(top):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:65_536].strip("\r\n")], delimiter=separator, skipinitialspace=True), [])
@@ -42,12 +42,8 @@ def delimited(file: TextFile, mapped: Mapped) -> Iterator[Cells]:
 
 def _split(file: TextFile, separator: str, skip: int) -> Iterator[tuple[int, Sequence[Any] | str]]:
     def reader(quoting: Any) -> Any:
-        lines = islice(file.lines(), skip, None)
-        return csv.reader(map(_tidy, lines), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
-
-    def _tidy(line: str) -> str:
-        # A strict reader catches a quote that is never closed, but also refuses spaces after a closing one.
-        return _space_after_quote(line, separator) if '" ' in line else line
+        lines = (_without_space_after_quotes(line, separator) for line in islice(file.lines(), skip, None))
+        return csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
 
     quoting: Any = csv.QUOTE_MINIMAL
     if separator == "\t":  # spreadsheets quote their TSV, but other programs write quotes as plain text
@@ -71,30 +67,30 @@ def _split(file: TextFile, separator: str, skip: int) -> Iterator[tuple[int, Seq
         line = skip + rows.line_num + 1
 
 
-def _space_after_quote(line: str, separator: str) -> str:
+def _without_space_after_quotes(line: str, separator: str) -> str:
+    """A strict reader catches a quote that is never closed, but also refuses spaces after a closing one."""
+    if '" ' not in line:
+        return line
     parts = line.split('"')
     for index in range(2, len(parts), 2):  # the parts outside quotes, if the line starts outside
-        if parts[index].lstrip(" ")[:1] in (separator, "\r", "\n") or (
-            index == len(parts) - 1 and not parts[index].strip()
-        ):
+        ends_line = index == len(parts) - 1 and not parts[index].strip()
+        if ends_line or parts[index].lstrip(" ")[:1] in (separator, "\r", "\n"):
             parts[index] = parts[index].lstrip(" ")
     return '"'.join(parts) if len(parts) % 2 else line
 
 
 def workbook(path: Path, mapped: Mapped) -> Iterator[Cells]:
     """Every sheet that has a header. Formulas give the values that were saved with them."""
-    try:
+    with needs_extra("xlsx", f"reading {path}"):
         import openpyxl
-    except ImportError:
-        raise GraphmemError(f"reading {path} needs openpyxl: pip install 'graphmem[xlsx]'") from None
     with path.open("rb") as file:
         try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _UNPACKED:
-                raise LimitError(f"{path} unpacks to over {_UNPACKED:,} bytes; save it as CSV")
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _MAX_UNPACKED_BYTES:
+                raise LimitError(f"{path} unpacks to over {_MAX_UNPACKED_BYTES:,} bytes; save it as CSV")
             sheets, found = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, False
             for sheet in sheets:
                 sheet.reset_dimensions()  # some programs state the wrong size
-                for number, row in enumerate(sheet.iter_rows(max_row=_TITLE_ROWS, values_only=True), 1):
+                for number, row in enumerate(sheet.iter_rows(max_row=_MAX_HEADER_ROW, values_only=True), 1):
                     if _is_header(row, mapped):
                         rows = enumerate(sheet.iter_rows(min_row=number, values_only=True), number)
                         yield from _under_header(rows, mapped, str(path))
@@ -129,8 +125,7 @@ def frame(data: Any, mapped: Mapped) -> Iterator[Cells]:
 def _with_names(names: list[Any], rows: Iterable[Sequence[Any]], mapped: Mapped, source: str) -> Iterator[Cells]:
     if not _is_header(names, mapped):
         raise _no_header(source, ", ".join(map(str, names)), mapped)
-    numbered = (pair for part in ([(0, names)], enumerate(rows, 1)) for pair in part)
-    return _under_header(numbered, mapped, source)
+    return _under_header(enumerate(chain([names], rows)), mapped, source)
 
 
 def _headings(cells: Sequence[Any]) -> tuple[str, ...]:
@@ -153,11 +148,9 @@ def _no_header(source: str, likeliest: str | None, mapped: Mapped) -> InputError
     missing = [field for field in columns.REQUIRED if field not in _fields(likeliest, mapped)] or columns.REQUIRED
     wanted = ", ".join(dict(mapped).get(field, field) for field in missing)
     seen = f" (it has {quoted(likeliest, 80)})" if likeliest else ""
-    advice = "; melt a table that has a column for each property" * ("relation" in missing)
-    return InputError(
-        f"{source} has no header with the column{'s' * (len(missing) > 1)} {wanted}{seen}; "
-        f"map them with `ingest --column FIELD=HEADING`{advice}"
-    )
+    advice = "; melt a table that has a column for each property" if "relation" in missing else ""
+    lack = f"{source} has no header with the {'columns' if len(missing) > 1 else 'column'} {wanted}{seen}"
+    return InputError(f"{lack}; map them with `ingest --column FIELD=HEADING`{advice}")
 
 
 def _under_header(rows: Iterable[tuple[int, Sequence[Any] | str]], mapped: Mapped, source: str) -> Iterator[Cells]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from graphmem.facts import reading
-from graphmem.ledger import claims, entities, facts, runs
+from graphmem.ledger import bodies, claims, entities, facts, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
@@ -22,6 +22,8 @@ from graphmem.values.rows import Rows
 from graphmem.values.times import OPEN
 
 Slot = tuple[int, str]
+Problem = Literal["outdated", "corrected", "retracted"]
+ClaimEntry = Entry[bodies.Claim]
 
 
 def learned(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tuple[Entry, list[Entry]]]:
@@ -34,12 +36,16 @@ def learned(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tu
         yield entry, stated[entry.id] or [snap.entry(seq) for seq in used if not claims.hidden_part(snap, seq)]
 
 
-def _slot(snap: Snapshot, claim: Entry, known: int | None) -> Slot:
+def _slot(snap: Snapshot, claim: ClaimEntry, known: int | None) -> Slot:
     return entities.canonical(snap, names.entity_id(claim.body["subject"]), known), claim.body["relation"]
 
 
+def _object(snap: Snapshot, claim: ClaimEntry, known: int | None) -> int:
+    return entities.canonical(snap, claims.said_object(claim), known)
+
+
 def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, step: int | None) -> Rows[Fact]:
-    """The facts that follow from what the run had been told before `step`, whatever the store knew."""
+    """The facts that follow from what the run had been history before `step`, whatever the store knew."""
     slots: defaultdict[Slot, dict[int, Entry]] = defaultdict(dict)
     now = OPEN - 1
     for entry, said in learned(snap, entries, moment):
@@ -50,16 +56,12 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
             break
     found, evidence = [], {}
     for (subject, relation), slot in slots.items():
-        told = [
-            claims.timeline_claim(c, entities.canonical(snap, claims.said_object(c), moment.known))
-            for c in slot.values()
-        ]
-        for fact in timeline.resolve(told, snap.is_one(relation)):
+        stated = [claims.timeline_claim(claim, _object(snap, claim, moment.known)) for claim in slot.values()]
+        for fact in timeline.resolve(stated, snap.is_one(relation)):
             if fact.start <= now < fact.stop:
                 id = fact_id(subject, relation, fact.object, fact.start)
-                found.append(
-                    Version(id, subject, relation, fact.object, fact.start, fact.stop, slot[fact.claims[0]].recorded)
-                )
+                recorded = slot[fact.claims[0]].recorded
+                found.append(Version(id, subject, relation, fact.object, fact.start, fact.stop, recorded))
                 evidence[id] = Rows((claims.claim(snap, slot[seq]) for seq in fact.claims), Claim)
     held = reading.to_facts(ledger, snap, reading.in_order(facts.named(snap, found)), moment.known)
     return Rows((replace(fact, _claims=lambda fact: evidence[number_of(fact.id)]) for fact in held), Fact)
@@ -71,27 +73,27 @@ def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change
     found, first_seen = [], dict[int, int]()
     for entry, said in learned(snap, entries, moment):
         for claim in said if entry.body.get("action") in numbers else ():
-            body, object, slot = claim.body, claims.said_object(claim), _slot(snap, claim, moment.known)
-            values, value = held.setdefault(slot, {}), names.spelling(body.get("object", ""))
+            body, object = claim.body, claims.said_object(claim)
+            subject, relation = _slot(snap, claim, moment.known)
+            values, value = held.setdefault((subject, relation), {}), names.spelling(body.get("object", ""))
             type = body["subject"].get("type") if isinstance(body["subject"], dict) else None
             is_file, is_local = type == "file", type in ("file", "test")
-            is_news = first_seen.setdefault(slot[0], entry.seq) != entry.seq
+            is_news = first_seen.setdefault(subject, entry.seq) != entry.seq
             if claim.op == "end":
                 before, after = values.pop(object, None), None
             elif object in values and not is_file:
                 continue
             else:
-                before, after = values.popitem()[1] if values and snap.is_one(slot[1]) else None, value
+                before, after = values.popitem()[1] if values and snap.is_one(relation) else None, value
                 before, values[object] = None if is_file else before, value
             # A field that a result shows for the first time was learned, unless the step set out to change it.
-            if before is not None or is_local or (is_news and _acts_on(snap, entry, names.spelling(body["subject"]))):
-                found.append(
-                    Change(numbers[entry.body["action"]], names.spelling(body["subject"]), slot[1], before, after)
-                )
+            name = names.spelling(body["subject"])
+            if before is not None or is_local or (is_news and _acts_on(snap, entry, name)):
+                found.append(Change(numbers[entry.body["action"]], name, relation, before, after))
     return found
 
 
-def _acts_on(snap: Snapshot, result: Entry, subject: names.Scalar) -> bool:
+def _acts_on(snap: Snapshot, result: Entry[bodies.Observation], subject: names.Scalar) -> bool:
     action = snap.entry(seq_of(result.body["action"])).body
     tool = action.get("tool", "")
     return is_changing(tool) and str(subject) in " ".join(targets(tool, parsed(action.get("input", "")))).split()
@@ -121,9 +123,9 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
     """
     by_value: defaultdict[str, dict[Slot, Entry]] = defaultdict(dict)
     by_subject: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
-    told = list(learned(snap, entries, moment))
-    results = {entry.body.get("action"): said for entry, said in told if entry.op == "observation"}
-    for entry, said in told:
+    history = list(learned(snap, entries, moment))
+    results = {entry.body.get("action"): said for entry, said in history if entry.op == "observation"}
+    for entry, said in history:
         if entry.op == "observation":
             for claim in (claim for claim in said if claim.op == "add"):
                 subject, relation = names.spelling(claim.body["subject"]), claim.body["relation"]
@@ -137,9 +139,8 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
             given = {text for _, text in fields(entry.body.get("input", ""))} if tool != REPLY else set()
             given |= {via for _, rule, via in entry.body.get("links", ()) if rule == "value" and tool != REPLY}
             # A step that sets a slot back to an old value does not mistake it for the present one.
-            given -= {
-                str(names.spelling(c.body["object"])) for c in results.get(entry.id, ()) if _restores(tool, c, by_value)
-            }
+            restored = (claim for claim in results.get(entry.id, ()) if _restores(tool, claim, by_value))
+            given -= {str(names.spelling(claim.body["object"])) for claim in restored}
             for value in sorted(given):
                 sources = list(by_value[value].values()) if value in by_value else []
                 telling = is_distinctive(value) or (len(value) > 3 and not re.fullmatch(r"[a-z]+|True|False", value))
@@ -151,30 +152,26 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
             yield from ((entry, claim) for claim in relied.values())
 
 
-def _restores(tool: str, claim: Entry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
+def _restores(tool: str, claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
     earlier = by_value.get(str(names.spelling(claim.body.get("object", ""))), {})
     slot = (names.entity_id(claim.body["subject"]), claim.body["relation"])
     return claim.op == "add" and slot in earlier and is_changing(tool)
 
 
-def _held(snap: Snapshot, claim: Entry, valid: int, known: int | None) -> list[facts.Named]:
-    return facts.select(snap, Moment(valid, known), *_slot(snap, claim, known))
-
-
-def _holds(snap: Snapshot, claim: Entry, valid: int, known: int | None) -> bool:
-    object = entities.canonical(snap, claims.said_object(claim), known)
-    return bool(facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), object))
+def _holds(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
+    return bool(facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), _object(snap, claim, known)))
 
 
 def _judge(
-    ledger: Ledger, snap: Snapshot, action: Entry, claim: Entry, known: int | None
-) -> tuple[Literal["outdated", "corrected", "retracted"], tuple[Fact, ...]] | None:
+    ledger: Ledger, snap: Snapshot, action: Entry[bodies.Action], claim: ClaimEntry, known: int | None
+) -> tuple[Problem, tuple[Fact, ...]] | None:
     """A fact that changed after the step ran was no stale belief: the world moved on."""
     when = action.body["at"]
     if _holds(snap, claim, when, known):
         return None
-    truth = _held(snap, claim, when, known) if snap.is_one(claim.body["relation"]) else []
-    problem: Literal["outdated", "corrected", "retracted"] = "outdated"
+    subject, relation = _slot(snap, claim, known)
+    truth = facts.select(snap, Moment(when, known), subject, relation) if snap.is_one(relation) else []
+    problem: Problem = "outdated"
     if claims.retracted_by(snap, claim.seq, known):
         problem = "retracted"
     elif _holds(snap, claim, when, action.recorded):

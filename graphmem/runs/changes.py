@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphmem.runs.model import Observation
+from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import testruns
 from graphmem.runs.tools.effects import Effects, same_file
-from graphmem.runs.tools.results import is_id_field, words
+from graphmem.runs.tools.results import is_id_field, is_serial, words
 from graphmem.values.lexical import singular
 
 CHANGING = frozenset(
@@ -23,7 +23,7 @@ CHANGING = frozenset(
 )
 _LOOKING = frozenset("""get list search find read fetch show check view query describe lookup count""".split())
 _SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
-_MOST_SOURCES = 5
+_MAX_LINKED_SOURCES = 5
 
 
 def is_changing(tool: str) -> bool:
@@ -41,9 +41,7 @@ def targets(tool: str, arguments: Any) -> list[str]:
     ids = {n: v for n, v in given if type(v) in (str, int) and (is_id_field(n) or n in ("name", "key", "url"))}
     named = {singular(word) for word in words(tool)}
     chosen = [name for name in ids if words(name)[0] in named] or list(ids)[:1]
-    return [
-        f"{words(n)[0]} {ids[n]}" if str(ids[n]).isdigit() and len(str(ids[n])) < 8 else str(ids[n]) for n in chosen
-    ]
+    return [f"{words(name)[0]} {ids[name]}" if is_serial(str(ids[name])) else str(ids[name]) for name in chosen]
 
 
 @dataclass
@@ -62,24 +60,21 @@ class Changes:
         self._packages: dict[str, Observation] = {}
         self._failing: defaultdict[str, set[str]] = defaultdict(set)  # tests, by the command that ran them
 
-    def used_by(self, tool: str, arguments: Any, effects: Effects) -> Iterator[tuple[Observation, str, str]]:
+    def used_by(self, tool: str, arguments: Any, effects: Effects) -> Iterator[Cause]:
         modules = [name.replace(".", "/") + ".py" for name in effects.imports]
         for path in (*effects.reads, *effects.deletes, *modules):
             if (file := self._find(path)) and file.changed_by:
                 yield file.changed_by, "file", file.path
         beside = [posixpath.dirname(path) for path in (*effects.reads, *modules) if effects.runs]  # a script's helpers
         for folder in [*effects.folders, *(f for f in beside if f and not f.startswith("/") and self._is_own(f))]:
-            for file in list(self._folders.get(folder, {}).values())[-_MOST_SOURCES:]:
+            for file in list(self._folders.get(folder, {}).values())[-_MAX_LINKED_SOURCES:]:
                 if file.changed_by:
                     yield file.changed_by, "file", file.path
         packages = {name.partition(".")[0] for name in effects.imports} - sys.stdlib_module_names
-        for file in list(self._sources.values())[-_MOST_SOURCES:] if effects.runs else ():
+        for file in list(self._sources.values())[-_MAX_LINKED_SOURCES:] if effects.runs else ():
             loads = effects.is_test or not effects.imports or not packages.isdisjoint(file.path.split("/"))
-            if (
-                file.changed_by
-                and loads
-                and (effects.is_test or not any(same_file(file.path, p) for p in effects.writes))
-            ):
+            rewrites = not effects.is_test and any(same_file(file.path, path) for path in effects.writes)
+            if file.changed_by and loads and not rewrites:
                 yield file.changed_by, "file", file.path
         for package in sorted(packages | set((effects.runs or "").split()[:3])):
             if package in self._packages:
@@ -87,12 +82,10 @@ class Changes:
         for path in effects.writes:
             if (made := self._find(posixpath.dirname(path))) and made.changed_by and not self._find(path):
                 yield made.changed_by, "file", made.path
-        for state in effects.needs:
-            if state in self._resources:
-                yield self._resources[state], "resource", state
-        for target in targets(tool, arguments) if not effects.reads and not effects.writes else ():
-            if target in self._resources:
-                yield self._resources[target], "resource", target
+        acted_on = [] if effects.reads or effects.writes else targets(tool, arguments)
+        for resource in (*effects.needs, *acted_on):
+            if resource in self._resources:
+                yield self._resources[resource], "resource", resource
 
     def apply(self, tool: str, arguments: Any, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
         """Note what a step did. Gives the facts that it makes, as (name, type, status)."""
@@ -121,11 +114,8 @@ class Changes:
         return facts
 
     def _tests(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
-        if (
-            not effects.is_test
-            or not effects.runs
-            or (passed := testruns.outcome(result.text, result.exit_code)) is None
-        ):
+        passed = testruns.outcome(result.text, result.exit_code) if effects.is_test else None
+        if passed is None or not effects.runs:
             return []
         tests, failing = testruns.named(result.text), self._failing[effects.runs]
         tests = dict.fromkeys(sorted(failing) if passed else (), True) | tests  # a quiet run names only its failures
@@ -136,7 +126,5 @@ class Changes:
         return (found := self._find(folder)) is not None and found.is_own
 
     def _find(self, path: str) -> _File | None:
-        return next(
-            (file for file in self._files.get(posixpath.basename(path), [])[:-51:-1] if same_file(file.path, path)),
-            None,
-        )
+        namesakes = self._files.get(posixpath.basename(path), [])[-50:]
+        return next((file for file in reversed(namesakes) if same_file(file.path, path)), None)

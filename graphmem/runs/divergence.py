@@ -9,16 +9,16 @@ from graphmem.values.records import Divergence, Step
 from graphmem.values.rows import shorten
 
 
-def _mark(step: Step) -> tuple[str, str]:
+def _signature(step: Step) -> tuple[str, str]:
     return step.tool, json.dumps(step.arguments, sort_keys=True) if step.arguments else " ".join(step.input.split())
 
 
 def _first_unmatched(calls: list[Step], others: list[Step]) -> Step | None:
-    available = Counter(map(_mark, others))
+    available = Counter(map(_signature, others))
     for step in calls:
-        if not available[_mark(step)]:
+        if not available[_signature(step)]:
             return step
-        available[_mark(step)] -= 1
+        available[_signature(step)] -= 1
     return None
 
 
@@ -29,7 +29,7 @@ def diverge(own: Story, other: Story, other_id: str) -> Divergence | None:
     if step is None and instead is None:
         changing = ([call for call in calls if is_changing(call.tool)] for calls in (ours, theirs))
         for step, instead in zip(*changing, strict=True):
-            if _mark(step) != _mark(instead):
+            if _signature(step) != _signature(instead):
                 return Divergence(step, instead, other_id, f"step {step.number} did {step.tool} before {instead.tool}")
         return None
     if step is None:

@@ -4,18 +4,18 @@ from typing import Any, NamedTuple
 
 from graphmem.runs import retries
 from graphmem.runs.changes import Changes, is_changing
-from graphmem.runs.model import Action, Observation, parsed
+from graphmem.runs.model import Action, Cause, Observation, parsed
 from graphmem.runs.retries import Attempt
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
 from graphmem.runs.tools.results import is_id_field
 from graphmem.runs.values import Values, fields
 from graphmem.values.records import REPLY
 
-_OPEN_FAILURES = 8
+_MAX_OPEN_FAILURES = 8
 
 
 class Links(NamedTuple):
-    causes: list[tuple[Observation, str, str]]  # one for each observation, by its strongest rule
+    causes: list[Cause]  # one for each observation, by its strongest rule
     unsourced: list[str]  # the ids and paths that nothing had supplied
 
 
@@ -38,15 +38,12 @@ class Linker:
         said = (effects.is_shell and isinstance(arguments, dict) and command_of(arguments)) or action.input
         attempt = Attempt(self._count, action.tool, said, effects, whole, frozenset(s for s, _ in used))
         self._running[action] = attempt, arguments
-        found = [
-            *action.causes,
-            *self._after_failures(attempt),
-            *self._changes.used_by(action.tool, arguments, effects),
-        ]
+        found = [*action.causes, *self._after_failures(attempt)]  # the strongest rules first
+        found += self._changes.used_by(action.tool, arguments, effects)
         found += [(source, "value", value) for source, value in used]
-        causes: dict[Observation, tuple[Observation, str, str]] = {}
-        for cause in found:
-            causes.setdefault(cause[0], cause)
+        causes: dict[Observation, Cause] = {}
+        for source, rule, via in found:
+            causes.setdefault(source, (source, rule, via))
         return Links(list(causes.values()), self._unsourced(action, effects, new))
 
     def see(self, observation: Observation) -> list[tuple[str, str, str]]:
@@ -59,13 +56,12 @@ class Linker:
         if observation.speaker:
             return []
         facts = self._changes.apply(action.tool, arguments, attempt.effects, observation)
-        failed = observation.failed or any(status == "failing" for *_, status in facts)
-        if failed:
+        if observation.failed or any(status == "failing" for *_, status in facts):
             attempt.error = observation.text[:2000] + observation.text[2000:][-4000:]
-            self._failures = dict([*self._failures.items(), (observation, attempt)][-_OPEN_FAILURES:])
+            self._failures = dict([*self._failures.items(), (observation, attempt)][-_MAX_OPEN_FAILURES:])
         return facts
 
-    def _after_failures(self, attempt: Attempt) -> list[tuple[Observation, str, str]]:
+    def _after_failures(self, attempt: Attempt) -> list[Cause]:
         found = []
         for observation, failed in reversed(list(self._failures.items())):
             if retries.retries(failed, attempt):

@@ -3,11 +3,13 @@
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from graphmem.values import limits, times
 from graphmem.values.errors import InputError
 from graphmem.values.records import REPLY
+
+Cause = tuple["Observation", str, str]  # what a step used, the rule that says so, and the rule's evidence
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FAILED = re.compile(
@@ -35,7 +37,7 @@ class Action:
     strategy: str | None = None
     source_index: int | None = None
     source_step: int | None = None
-    causes: list[tuple["Observation", str, str]] = field(default_factory=list)  # with a rule and its evidence
+    causes: list[Cause] = field(default_factory=list)
     named_causes: list[tuple[str, str, str]] = field(default_factory=list)  # likewise, by their ids in the store
 
 
@@ -72,7 +74,7 @@ class Run:
     events: list[Action | Observation] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _briefs: dict[str | None, Observation] = field(default_factory=dict)  # by sub-agent: what it was told to do
-    _pending: dict[str | None, list[tuple[Observation, str, str]]] = field(default_factory=dict)
+    _pending: dict[str | None, list[Cause]] = field(default_factory=dict)  # by agent: what its next step responds to
     _awaiting: dict[str | None, Action] = field(default_factory=dict)  # by agent: a reply not yet answered
 
     @property
@@ -143,8 +145,9 @@ class Run:
     def instructions(self, text: str) -> None:
         self.events.append(Observation(clean(text), speaker="system", boilerplate=True))
 
-    def describe(self, wrapper: dict[str, Any]) -> None:
-        """Take the id, task, domain, importance and outcome from the object around a run, and nothing else."""
+    def describe(self, document: Any) -> Self:
+        """Take the id, task, domain, importance and outcome from the object around a run, if any, and nothing else."""
+        wrapper = document if isinstance(document, dict) else {}
 
         def first(kinds: Any, *keys: str) -> Any:
             return next((wrapper[key] for key in keys if isinstance(wrapper.get(key), kinds)), None)
@@ -166,6 +169,7 @@ class Run:
             self.outcome = "success" if solved else "failure"
         if outcome := first(str, "outcome"):
             self.outcome = outcome_of(clean(outcome))
+        return self
 
 
 def outcome_of(said: str) -> str:
@@ -221,9 +225,8 @@ def looks_failed(text: str) -> bool:
         return code != 0
     # A record that has an id and an `error` field describes something that failed; fetching it did not.
     has_id = any(key.endswith(("_id", "Id")) and "request" not in key for key in value)
-    is_record = "id" in value or (
-        has_id and (len(value) > 3 or value.keys().isdisjoint(("error", "errors", "message")))
-    )
+    is_only_an_error = len(value) <= 3 and not value.keys().isdisjoint(("error", "errors", "message"))
+    is_record = "id" in value or (has_id and not is_only_an_error)
     return not is_record and bool(value.get("error") or value.get("errors") or value.get("status") == "error")
 
 
@@ -232,6 +235,11 @@ def records(document: Any, *keys: str) -> list[Any]:
     if isinstance(document, dict):
         document = next((document[key] for key in keys if isinstance(document.get(key), list) and document[key]), [])
     return document if isinstance(document, list) else []
+
+
+def first_of(record: dict[str, Any], *keys: str) -> Any:
+    """The first value under one of the keys that is not empty, or None."""
+    return next(filter(None, map(record.get, keys)), None)
 
 
 def objects(values: Any) -> list[dict[str, Any]]:

@@ -18,6 +18,14 @@ def read_out(
     ledger: Ledger, graph: Projection, moment: Moment, subjects: list[int | None], relation: str | None
 ) -> Rows[Readout]:
     found: Rows[Readout] = Rows((), Readout)
+    loaded: dict[str, Step] = {}  # so that each run is loaded once, however many chains pass through it
+
+    def step(snap: Snapshot, action: str) -> Step:
+        if action not in loaded:
+            run = snap.entry(seq_of(snap.entry(seq_of(action)).body["run"]))
+            loaded.update({each.id: each for each in runs.steps(run, runs.seen(snap, run, Moment(None, moment.known)))})
+        return loaded[action]
+
     for subject in subjects:
         given = {"subject": None if subject is None else entity_node(subject), "relation": relation}
         text = named.get("facts_with_chains").without({name for name, value in given.items() if value is None})
@@ -28,27 +36,11 @@ def read_out(
             for row in rows:
                 by_fact[row["id"]].append(row)
             held = reading.in_order(facts.select(snap, moment, subject, relation))
-            steps = _Steps(snap, moment)
+            loaded.clear()  # this is another snapshot
             for fact in reading.to_facts(ledger, snap, held, moment.known):
-                stated = (
-                    claims.observation(snap, snap.find(id, "observation"))
-                    for id in set(by_fact[fact.id][0]["evidence"])
-                )
+                ids = set(by_fact[fact.id][0]["evidence"])
+                stated = (claims.observation(snap, snap.find(id, "observation")) for id in ids)
                 evidence = sorted(stated, key=lambda seen: (seen.observed_at, seen.recorded_at, len(seen.id), seen.id))
                 actions = dict.fromkeys(row["action"] for row in by_fact[fact.id] if row["action"])
-                found.append(Readout(fact, Rows(evidence, Observation), Rows(map(steps.get, actions), Step)))
+                found.append(Readout(fact, Rows(evidence, Observation), Rows((step(snap, id) for id in actions), Step)))
     return found
-
-
-class _Steps:
-    """Loads each run once, however many chains pass through it."""
-
-    def __init__(self, snap: Snapshot, moment: Moment) -> None:
-        self._snap, self._moment = snap, Moment(None, moment.known)
-        self._loaded: dict[str, Step] = {}
-
-    def get(self, action: str) -> Step:
-        if action not in self._loaded:
-            run = self._snap.entry(seq_of(self._snap.entry(seq_of(action)).body["run"]))
-            self._loaded |= {step.id: step for step in runs.steps(run, runs.seen(self._snap, run, self._moment))}
-        return self._loaded[action]

@@ -2,11 +2,12 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Real
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from graphmem.facts import door, receipts
 from graphmem.identity import resolve
@@ -25,8 +26,7 @@ from graphmem.values.rows import Rows
 from graphmem.values.statement import Statement
 from graphmem.values.times import When
 
-T = TypeVar("T")
-RECENT = 50  # steps
+MAX_RECENT_STEPS = 50
 
 
 class Recorder:
@@ -42,13 +42,13 @@ class Recorder:
         'success'
     """
 
-    def __init__(self, ledger: Ledger, run: Entry, agent: str | None) -> None:
+    def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None) -> None:
         self._ledger, self._agent, self._run, self._lock = ledger, agent, Run("recorded"), threading.Lock()
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
         self._actions: dict[str, Action] = {}
         self._results: dict[int, Entry] = {}
         self._finished = False
-        self._recent: deque[Step] = deque(maxlen=RECENT)
+        self._recent: deque[Step] = deque(maxlen=MAX_RECENT_STEPS)
         self._state: dict[Scalar, dict[str, Any]] = {}
 
     @classmethod
@@ -133,24 +133,18 @@ class Recorder:
             raise InputError("tool is empty")
         if isinstance(result, BaseException):
             result, failed = f"{type(result).__name__}: {result}", True
-
-        def write(tx: Transaction) -> Step:
+        with self._writing() as tx:
             earlier, key, ref = retries.find(tx, id, keys.step_content(self.id, tool, as_text(input), as_text(result)))
             if earlier is not None:
                 run = self._writer.run
                 return runs.steps(run, runs.seen(tx, run, Moment()))[int(earlier.body["number"]) - 1]
-            named = [
-                *(self._cause(tx, cause) for cause in _several(causes)),
-                *(_belief(tx, each) for each in _several(used)),
-            ]
+            named = self._named_causes(tx, causes, used)
             details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
             action = self._run.call(tool, input, **details, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
-            entries = [self._write(tx, action, key, ref), self._write(tx, observation)]
-            self._results[self._writer.steps] = entries[1]
-            return self._keep(entries)
-
-        return self._transact(write)
+            call = self._write(tx, action, key, ref)
+            self._results[self._writer.steps] = answer = self._write(tx, observation)
+            return self._remember_step([call, answer])
 
     def reply(self, /, text: str, **details: Any) -> Step:
         """Record what the agent said, as a step whose tool is "reply".
@@ -163,14 +157,10 @@ class Recorder:
             >>> mem.record("Ship my order").reply("Which order?")
             <Step 1 reply 'Which order?' ok>
         """
-
-        def write(tx: Transaction) -> Step:
-            named = [self._cause(tx, cause) for cause in _several(details.pop("causes", ()))]
-            named += [_belief(tx, each) for each in _several(details.pop("used", ()))]
+        with self._writing() as tx:
+            named = self._named_causes(tx, details.pop("causes", ()), details.pop("used", ()))
             action = self._run.reply(text, **{"agent": self._agent, **details}, named_causes=named)
-            return self._keep([self._write(tx, action)])
-
-        return self._transact(write)
+            return self._remember_step([self._write(tx, action)])
 
     def message(self, text: str, *, speaker: str = "user") -> Receipt:
         """Record what was said to the agent. If its last step was a reply, this is that step's result.
@@ -189,20 +179,15 @@ class Recorder:
             >>> run.recent[0].result
             'A-17, please.'
         """
-
-        def write(tx: Transaction) -> Receipt:
-            said = self._run.message(
-                limits.checked(text, "text", limits.TEXT), limits.checked(speaker, "speaker"), self._agent
-            )
-            entry = self._write(tx, said)
+        text, speaker = limits.checked(text, "text", limits.TEXT), limits.checked(speaker, "speaker")
+        with self._writing() as tx:
+            entry = self._write(tx, said := self._run.message(text, speaker, self._agent))
             if said.action:
                 self._results[self._writer.numbers[entry.id]] = entry
                 answered: dict[str, Any] = {"result": said.text, "observation": entry.id}
                 steps = (replace(s, **answered) if s.id == entry.body["action"] else s for s in self._recent)
-                self._recent = deque(steps, RECENT)
+                self._recent = deque(steps, MAX_RECENT_STEPS)
             return receipts.bare(entry)
-
-        return self._transact(write)
 
     def add(self, subject: Mention, relation: str, object: Mention, *, valid_from: When | None = None) -> Receipt:
         """Claim what the latest result shows, so that the fact has that step's chain. JSON results seldom need it.
@@ -232,7 +217,8 @@ class Recorder:
             slots[said.relation] = names.spelling(claim.body["object"])
             return claim
 
-        return self._transact(lambda _: receipts.write(self._ledger, append))
+        with self._writing():
+            return receipts.write(self._ledger, append)
 
     def insight(self, text: str, *, confidence: float | None = None) -> Insight:
         """Note something for later runs. It is linked to the latest step, and is withdrawn if that is taken back.
@@ -251,14 +237,11 @@ class Recorder:
         body = bodies.Lesson(kind="insight", text=text, trajectory=self._writer.run.seq)
         if confidence is not None:
             body["confidence"] = limits.fraction(confidence, "confidence")
-
-        def write(tx: Transaction) -> Insight:
+        with self._writing() as tx:
             body["steps"] = [seq_of(self._recent[-1].id)] if self._recent else []
             key = tx.keys.insight(body["trajectory"], text, body.get("confidence"))  # said again, it is the same one
             same = [e for e in tx.by_key(key) if lessons.standing(tx, Moment(), id=e.id)]
             return insight(same[0] if same else tx.append("lesson", body, key), self.id)
-
-        return self._transact(write)
 
     def finish(self, outcome: str | None = None, *, reward: float | None = None) -> None:
         """Say how the run went. A later call replaces an earlier one.
@@ -276,12 +259,9 @@ class Recorder:
             raise InputError(f"reward must be a finite number, not {quoted(reward)}")
         if outcome is not None and outcome_of(limits.checked(outcome, "outcome")) != self._run.outcome:
             self._run.reward = None  # it was that of another outcome
-        self._run.describe(
-            {"outcome": outcome and limits.checked(outcome, "outcome"), "reward": reward and float(reward)}
-        )
-        self._transact(
-            lambda tx: storing.conclude(tx, self._writer.run, tx.moments(1), self._run.outcome, self._run.reward)
-        )
+        self._run.describe({"outcome": outcome, "reward": None if reward is None else float(reward)})
+        with self._writing() as tx:
+            storing.conclude(tx, self._writer.run, tx.moments(1), self._run.outcome, self._run.reward)
         self._finished = True
 
     def __enter__(self) -> Self:
@@ -291,7 +271,8 @@ class Recorder:
         if error is not None and not self._finished and not isinstance(error, StoreError):
             self.finish("failure")
 
-    def _transact(self, write: Callable[[Transaction], T]) -> T:
+    @contextmanager
+    def _writing(self) -> Iterator[Transaction]:
         with self._ledger.write() as tx, self._lock:
             if not self._is_intact():
                 raise StoreError(f"the last step of {self.id!r} was rolled back; record a new run")
@@ -300,7 +281,7 @@ class Recorder:
             try:
                 if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
                     self._catch_up(tx)
-                return write(tx)
+                yield tx
             finally:
                 self._head = tx.head.seq
                 self._run.events.clear()
@@ -312,32 +293,32 @@ class Recorder:
     def _catch_up(self, snap: Snapshot) -> None:
         """Take in the events that were recorded elsewhere, so that new steps can link to them."""
         for entry in runs.seen(snap, self._writer.run, Moment(), after=self._last.seq):
-            body, event = entry.body, None
+            body = entry.body
             if entry.op == "action":
                 said, agent = body.get("input", ""), body.get("agent")
                 is_reply = body.get("tool") == REPLY
                 event = self._run.reply(said, agent=agent) if is_reply else self._run.call(body.get("tool"), said)
                 self._actions[entry.id] = event
+                self._writer.recall(event, entry)
             elif entry.op == "observation":
                 action, failed = self._actions.get(body.get("action", "")), body.get("status") == "error"
                 heard = Observation(body.get("text", ""), action, body.get("speaker"), failed, body.get("exit_code"))
                 heard.delegates = body["kind"] == "delegation"
                 self._run.answered(action)
                 self._writer.recall(heard, entry)
-                self._see()
+                self._update_state()
                 if action is not None and not heard.delegates:
                     self._results[self._writer.numbers[entry.id]] = entry
-            if event is not None:
-                self._writer.recall(event, entry)
             self._last = entry
         self._run.events.clear()
-        self._recent = deque(runs.steps(self._writer.run, runs.seen(snap, self._writer.run, Moment())), RECENT)
+        steps = runs.steps(self._writer.run, runs.seen(snap, self._writer.run, Moment()))
+        self._recent = deque(steps, MAX_RECENT_STEPS)
 
-    def _keep(self, entries: list[Entry]) -> Step:
+    def _remember_step(self, entries: list[Entry]) -> Step:
         self._recent.append(step := runs.steps(self._writer.run, entries, self._writer.numbers)[0])
         return step
 
-    def _see(self) -> None:
+    def _update_state(self) -> None:
         for field in self._writer.fields:
             slots, values = self._state.setdefault(names.spelling(field.subject), {}), field.objects
             if values:
@@ -350,8 +331,12 @@ class Recorder:
         if isinstance(event, Action):
             self._actions[self._last.id] = event
         else:
-            self._see()
+            self._update_state()
         return self._last
+
+    def _named_causes(self, tx: Transaction, causes: Any, used: Any) -> list[tuple[str, str, str]]:
+        named = [self._cause(tx, cause) for cause in _as_iterable(causes)]
+        return named + [_belief(tx, each) for each in _as_iterable(used)]
 
     def _cause(self, tx: Transaction, cause: object) -> tuple[str, str, str]:
         if type(cause) is int or (isinstance(cause, Step) and cause.trajectory == self.id):
@@ -361,12 +346,12 @@ class Recorder:
             result = tx.find(limits.checked(id, "a cause")) if id else None
         if not result or (result.op != "observation" and result.op not in CLAIMS):
             raise InputError(
-                f"{quoted(cause)} cannot be a cause: it is no earlier step with a result, nor an observation"
+                f"{quoted(cause)} cannot be a cause; give an earlier step with a result, or an observation"
             )
         return claims.source_of(tx, result).id, "explicit", "named by the agent"
 
 
-def _several(given: Any) -> Iterable[Any]:
+def _as_iterable(given: Any) -> Iterable[Any]:
     return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

@@ -10,8 +10,10 @@ from graphmem.values.records import REPLY
 
 _ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "should", "there", "which", "python"}
 _QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")
-_LOST = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
-_PATIENCE = 12  # steps after which a failure counts as abandoned
+_PATH_NOT_FOUND = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
+_SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b")
+_MAX_RETRY_GAP = 12  # steps after which a failure counts as abandoned
+_MAX_REPAIR_GAP = 6
 
 
 @dataclass(eq=False)
@@ -30,32 +32,23 @@ class Attempt:
 
 def is_harmless(input: str, output: str, exit_code: int | None) -> bool:
     """grep and its kind exit with 1 to say "none", which is an answer."""
-    return (
-        exit_code == 1
-        and not output.strip()
-        and re.search(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b", input) is not None
-    )
+    return exit_code == 1 and not output.strip() and _SAYS_NONE_BY_FAILING.search(input) is not None
 
 
 def retries(failed: Attempt, step: Attempt) -> bool:
     from rapidfuzz import fuzz
 
     a, b, gap = failed.effects, step.effects, step.number - failed.number
-    if step.tool == REPLY or gap > _PATIENCE:
+    if step.tool == REPLY or gap > _MAX_RETRY_GAP:
         return False
     if a.runs and b.runs and a.runs != "code":
-        return (
-            a.runs == b.runs or (a.is_test and b.is_test and gap <= 3) or (gap == 1 and fuzz.ratio(a.runs, b.runs) > 60)
-        )
+        tests_again = a.is_test and b.is_test and gap <= 3
+        return a.runs == b.runs or tests_again or (gap == 1 and fuzz.ratio(a.runs, b.runs) > 60)
     if a.writes and b.writes and not a.runs:
         return not {*map(posixpath.basename, a.writes)}.isdisjoint(map(posixpath.basename, b.writes))
     if step.tool != failed.tool or a.is_shell != b.is_shell:
-        return (
-            gap == 1
-            and bool(failed.values)
-            and step.tool.partition("_")[0] == failed.tool.partition("_")[0]
-            and not step.sources & failed.sources
-        )
+        same_verb = step.tool.partition("_")[0] == failed.tool.partition("_")[0]
+        return gap == 1 and bool(failed.values) and same_verb and not step.sources & failed.sources
     if step.input == failed.input:
         return True
     if a.is_shell or a.runs or not failed.values:
@@ -68,32 +61,27 @@ def retries(failed: Attempt, step: Attempt) -> bool:
 
 def repairs(failed: Attempt, step: Attempt) -> Iterator[str]:
     """The files and packages that a step changes, and that the failure involved."""
-    if step.number - failed.number <= _PATIENCE // 2:
+    if (gap := step.number - failed.number) <= _MAX_REPAIR_GAP:
         involved = f"{failed.error} {' '.join(failed.effects.reads)}"
         for changed in (*step.effects.writes, *step.effects.installs):
             name = posixpath.basename(changed)
             named = len(name) > 2 and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", involved)
-            if name not in failed.mended and (
-                named or (changed in step.effects.installs and step.number - failed.number <= 2)
-            ):
+            if name not in failed.mended and (named or (changed in step.effects.installs and gap <= 2)):
                 failed.mended.add(name)
                 yield changed
 
 
 def reacts(failed: Attempt, step: Attempt) -> str | None:
     """What a step takes up from the error: a file that it names, or straight after it, any telling word."""
-    if step.number - failed.number <= _PATIENCE // 2 and not failed.mended:
+    if step.number - failed.number <= _MAX_REPAIR_GAP and not failed.mended:
         for path in step.effects.reads:
             if len(path) > 5 and path in failed.error and path not in failed.input:
                 failed.mended.add(path)
                 return path
     if step.number != failed.number + 1:
         return None
-    if (
-        step.effects.is_shell
-        and re.search(r"\b(?:pwd|ls|find)\b", step.input[:200])
-        and _LOST.search(failed.error[:500])
-    ):
+    looks_around = step.effects.is_shell and re.search(r"\b(?:pwd|ls|find)\b", step.input[:200])
+    if looks_around and _PATH_NOT_FOUND.search(failed.error[:500]):
         return "looks for the path"
     blamed = set(re.findall(r"[^\W\d]\w{4,}", failed.error[-300:].lower())) - _ERROR_WORDS
     return next((word for word in re.findall(r"\w+", step.input[:1000]) if word.lower() in blamed), None)

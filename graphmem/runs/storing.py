@@ -25,7 +25,7 @@ def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | No
     """Log a new run. An id that is taken gets a suffix."""
     body = bodies.Run(at=at) | _given(about | {"isolated": isolate or None})
     if id is not None:
-        id = id[:500] + "~1" * is_entry_id(id)
+        id = f"{id}~1" if is_entry_id(id) else id[:500]
         number = 1
         while runs.id_is_taken(tx, f"{id}~{number}" if number > 1 else id):
             number += 1 + number // 50  # so that thousands of namesakes stay cheap
@@ -33,7 +33,7 @@ def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | No
     return tx.append("run", body, key)
 
 
-def conclude(tx: Transaction, run: Entry, at: int, outcome: str | None, reward: float | None) -> None:
+def conclude(tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | None, reward: float | None) -> None:
     earlier = runs.run_entries(tx, run.seq, "outcome")
     stated = _given({"outcome": outcome, "reward": reward})
     if stated and not (earlier and stated.items() <= earlier[-1].body.items()) and not run.body.get("erased"):
@@ -85,12 +85,9 @@ class RunWriter:
 
     def _action(self, action: Action, at: int) -> bodies.Action:
         causes, unsourced = self._linker.link(action)
-        inferred = [(self.ids[source], rule, via) for source, rule, via in causes if source in self.ids]
         named = {source for source, _, _ in action.named_causes}
-        links = [
-            [s, rule, via[:200]]
-            for s, rule, via in [*action.named_causes, *(link for link in inferred if link[0] not in named)]
-        ]
+        inferred = [(id, rule, via) for source, rule, via in causes if (id := self.ids.get(source)) and id not in named]
+        links = [[source, rule, via[:200]] for source, rule, via in [*action.named_causes, *inferred]]
         details = ("agent", "thought", "strategy", "source_index", "source_step")
         optional = {name: getattr(action, name) for name in details}
         optional |= {"previous": self._previous, "links": links or None, "unsourced": unsourced or None}
@@ -123,7 +120,7 @@ class RunWriter:
         self.fields = found
         return found
 
-    def _state(self, tx: Transaction, field: Field, observation: Entry) -> None:
+    def _state(self, tx: Transaction, field: Field, observation: Entry[bodies.Observation]) -> None:
         """Claim what a result reports of one slot, and end what it no longer reports."""
         relation, at = field.relation, observation.body["observed_at"]
         if field.is_list and field.objects:
@@ -217,11 +214,11 @@ def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[E
 def _moments(tx: Transaction, events: list[Event], count: int) -> list[int]:
     """Rising times for the last `count` events, at least one. Ties would let one state hide another."""
     count = max(count, 1)
-    stamps = [(index, event.at) for index, event in enumerate(events) if event.at is not None]
-    if not stamps:
+    first_stamped = next((event.at - index for index, event in enumerate(events) if event.at is not None), None)
+    if first_stamped is None:
         first = tx.moments(count)
         return list(range(first, first + count))
-    found = [stamps[0][1] - stamps[0][0] - 1]
+    found = [first_stamped - 1]
     for event in events:
         found.append(max(found[-1] + 1, found[-1] if event.at is None else event.at))
     if found[-1] > times.LAST:

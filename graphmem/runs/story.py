@@ -1,7 +1,7 @@
 """A run as its analyses see it: plain records, with nothing left to fetch."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,8 +11,10 @@ from graphmem.runs.tools.effects import Effects, Sandbox
 from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
 
-MUSING = {REPLY, "think", "thought", "todowrite"}
-_SAYING = ("error", "errors", "stderr", "message", "detail", "output")
+Found = Iterator[tuple[list[int], str]]  # findings, each as the numbers of its steps and a sentence
+
+MUSING = {REPLY, "think", "thought", "todowrite"}  # the tools that only talk or think
+_MESSAGE_FIELDS = ("error", "errors", "stderr", "message", "detail", "output")
 _TAG = re.compile(r"\s*</?\w+>\s*")
 _RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
 _COMPLAINT = re.compile(
@@ -74,7 +76,7 @@ def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:
 def gist(text: str | None, width: int = 100) -> str:
     """The line of a result that says most about a failure: the last exception, or the first line that complains."""
     text = (text or "")[:20_000] + (text or "")[20_000:][-20_000:]
-    while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _SAYING), None)):
+    while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _MESSAGE_FIELDS), None)):
         text = as_text(value[field])
     lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line) and not _TAG.fullmatch(line)] or [""]
     raised = [found[1] for line in lines if (found := _RAISED.match(line))]

@@ -35,9 +35,8 @@ def weights() -> dict[str, dict[str, float]]:
 
 def kind_of(story: Story) -> str:
     talking = [step for step in story.steps if step.tool == REPLY and step.agent and step.result == step.input]
-    return (
-        "team" if 2 * len(talking) > len(story.steps) - sum(step.tool == "execute" for step in story.steps) else "solo"
-    )
+    executions = sum(step.tool == "execute" for step in story.steps)
+    return "team" if 2 * len(talking) > len(story.steps) - executions else "solo"
 
 
 def signs(story: Story) -> list[Sign]:
@@ -52,7 +51,8 @@ def signs(story: Story) -> list[Sign]:
 def rank(story: Story) -> list[Suspect]:
     weight, totals = weights()[kind_of(story)], dict.fromkeys(story.causes, 0.0)
     reasons: defaultdict[int, list[tuple[float, str]]] = defaultdict(list)
-    for (number, name), (strength, reason) in {sign[:2]: sign[2:] for sign in signs(story)}.items():
+    distinct = {(number, name): (strength, reason) for number, name, strength, reason in signs(story)}
+    for (number, name), (strength, reason) in distinct.items():
         totals[number] += (part := weight.get(name, 0.0) * strength)
         if reason:
             reasons[number].append((-part, reason))
@@ -68,11 +68,8 @@ def rank(story: Story) -> list[Suspect]:
 
 
 def _alone(story: Story) -> Iterator[Sign]:
-    changing = [
-        step
-        for step in story.calls
-        if (is_changing(step.tool) or story.effects[step.number].writes) and not story.effects[step.number].runs
-    ]
+    not_running = [step for step in story.calls if not story.effects[step.number].runs]
+    changing = [step for step in not_running if is_changing(step.tool) or story.effects[step.number].writes]
     changed = {step.number for step in changing}
     kept = {str(change.subject): change.after for change in story.changes}
     for step in changing:
@@ -83,10 +80,8 @@ def _alone(story: Story) -> Iterator[Sign]:
         yield step.number, "changes", 1.0, f"it {'tries to change' if step.status == 'error' else 'changes'} {what}"
         if refused := [other for other in story.followers(step, "resource", "file") if other.status == "error"]:
             yield step.number, "then_failed", 1.0, f"step {refused[0].number} then failed on what it had changed"
-        asked = next(
-            (story.step(n) for n in range(step.number - 1, max(0, step.number - 4), -1) if story.step(n).tool == REPLY),
-            None,
-        )
+        just_before = story.steps[max(0, step.number - 4) : step.number - 1]
+        asked = next((other for other in reversed(just_before) if other.tool == REPLY), None)
         if asked and asked.result:
             yield asked.number, "settles", 1.0, f"this exchange settled what step {step.number} would change"
     for step in changing[-1:]:
@@ -100,11 +95,9 @@ def _alone(story: Story) -> Iterator[Sign]:
 
 def _in_a_team(story: Story) -> Iterator[Sign]:
     said = [step for step in story.steps if step.tool == REPLY and len(step.input) > 200]
-    yield from (
-        (step.number, "says_little", 1.0, "") for step in story.steps if step.tool != REPLY or len(step.input) <= 200
-    )
-    for step in said[:1] if said and said[0].number == 1 else ():
-        yield step.number, "sets_the_plan", 1.0, "it frames the task, and the rest follows its plan"
+    yield from ((s.number, "says_little", 1.0, "") for s in story.steps if s.tool != REPLY or len(s.input) <= 200)
+    if said and said[0].number == 1:
+        yield 1, "sets_the_plan", 1.0, "it frames the task, and the rest follows its plan"
     for step in [step for step in said if step.number > 1][:1]:
         yield step.number, "first_attempt", 1.0, "it is the first attempt at the task"
     answers = [step for step in said if any(link.rule == "delegation" for link in step.links)]
@@ -125,12 +118,9 @@ def _origins(story: Story, said: list[Step]) -> Iterator[Sign]:
     """Who first came up with the figures and names of the conclusion."""
     closing = [step for step in story.steps if step.tool == REPLY and len(step.input) > 40][-2:]
     figures = {figure for step in closing for figure in _FIGURE.findall(step.input) if len(figure) > 1}
-    first = {
-        figure: next(s for s in story.steps if figure in f"{s.input} {s.result}") for figure in sorted(figures)[:50]
-    }
     brought: defaultdict[int, list[str]] = defaultdict(list)
-    for figure, step in first.items():
-        brought[step.number].append(figure)
+    for figure in sorted(figures)[:50]:
+        brought[next(s.number for s in story.steps if figure in f"{s.input} {s.result}")].append(figure)
     for link in (link for step in closing for link in step.links if link.rule == "value" and link.step):
         brought[link.step or 0].append(link.via)
     for number, values in sorted(brought.items(), key=lambda item: (-len(item[1]), item[0])):

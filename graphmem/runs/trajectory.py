@@ -8,7 +8,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from graphmem.ledger import lessons, runs
+from graphmem.ledger import bodies, lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.runs import beliefs
@@ -53,7 +53,7 @@ class Trajectory(Record):
     format: str | None
     started_at: datetime
     _ledger: Ledger = field(compare=False)
-    _run: Entry = field(compare=False)
+    _run: Entry[bodies.Run] = field(compare=False)
     _moment: Moment = field(compare=False)
 
     @cached_property
@@ -74,9 +74,7 @@ class Trajectory(Record):
         """
         number = number.number if isinstance(number, Step) else number
         if not isinstance(number, Integral) or not 1 <= number <= len(self.steps):
-            raise NotFoundError(
-                f"trajectory {self.id!r} has steps 1 to {len(self.steps)}, and no step {quoted(number)}"
-            )
+            raise NotFoundError(f"run {self.id!r} has steps 1 to {len(self.steps)}, and no step {quoted(number)}")
         return self.steps[number - 1]
 
     def between(self, first: int | Step, last: int | Step) -> Rows[Step]:
@@ -93,7 +91,7 @@ class Trajectory(Record):
             >>> [step.tool for step in mem.trajectory("ship").between(2, 3)]
             ['pack', 'post']
         """
-        return Rows(self.steps[self.step(first).number - 1 : self.step(last).number], Step)
+        return self.steps[self.step(first).number - 1 : self.step(last).number]
 
     def why(self, step: int | Step) -> Rows[Step]:
         """Every earlier step of this run that a step depended on, at any depth, oldest first.
@@ -109,7 +107,7 @@ class Trajectory(Record):
             >>> [step.tool for step in mem.trajectory("ship").why(3)]
             ['find_order']
         """
-        return self._reach(step, self._outline.causes)
+        return self._reach(step, self._links_only.causes)
 
     def impact(self, step: int | Step) -> Rows[Step]:
         """Every later step of this run that depended on a step, at any depth, oldest first.
@@ -124,7 +122,7 @@ class Trajectory(Record):
             >>> [step.tool for step in mem.trajectory("ship").impact(1)]
             ['ship']
         """
-        return self._reach(step, self._outline.dependents)
+        return self._reach(step, self._links_only.dependents)
 
     def state(self, step: int | Step | None = None) -> Rows[Fact]:
         """The facts that the agent had been told, by its results or as facts that it named, whatever the store knew.
@@ -154,7 +152,7 @@ class Trajectory(Record):
             step  subject  relation  before  after
             2     A-17     status    paid    sent
         """
-        return Rows(self._story.changes, Change)
+        return Rows(self._analysed.changes, Change)
 
     def findings(self) -> Rows[Finding]:
         """Loops, stalls, refusals, reversals, errors left alone, made-up ids and stale beliefs, in order.
@@ -164,7 +162,7 @@ class Trajectory(Record):
             >>> mem.trajectory("ship").findings()[0].kind
             'unhandled_error'
         """
-        return Rows(findings(self._story), Finding)
+        return Rows(findings(self._analysed), Finding)
 
     def suspects(self, k: int | None = 5) -> Rows[Suspect]:
         """The steps most likely to have decided a failure, likeliest first, with reasons. They are leads, not verdicts.
@@ -179,7 +177,7 @@ class Trajectory(Record):
             >>> mem.trajectory("ship").suspects(1)[0].tool
             'cancel_order'
         """
-        return Rows(rank(self._story)[:k], Suspect)
+        return Rows(rank(self._analysed)[:k], Suspect)
 
     def stale_beliefs(self) -> Rows[StaleBelief]:
         """Its steps that relied on a fact which was outdated then, or has since been corrected or retracted.
@@ -191,7 +189,7 @@ class Trajectory(Record):
             >>> mem.trajectory("mail").stale_beliefs()[0].message
             'relied on Ann lives_in Leeds, which was later corrected; it was York'
         """
-        return Rows(self._story.stale, StaleBelief)
+        return Rows(self._analysed.stale, StaleBelief)
 
     def divergence(self, other: "Trajectory | str | Iterable[Trajectory] | None" = None) -> Divergence | None:
         """The first point at which this run parts from another. Wording, and the order of look-ups, do not count.
@@ -217,7 +215,7 @@ class Trajectory(Record):
             if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", run.task == self.task))):
                 raise NotFoundError("there is no run to compare with")
             other = ranked[-1]
-        return diverge(self._outline, other._outline, other.id)
+        return diverge(self._links_only, other._links_only, other.id)
 
     def insights(self) -> Rows[Insight]:
         """What was noted in this run, with `Recorder.insight`.
@@ -260,7 +258,7 @@ class Trajectory(Record):
 
     def _fetched(self) -> "Trajectory":
         """With its steps and links in memory, so that questions about them are instant."""
-        vars(self).setdefault("_outline", Story(self.steps))
+        vars(self).setdefault("_links_only", Story(self.steps))
         return self
 
     @cached_property
@@ -269,11 +267,11 @@ class Trajectory(Record):
             return runs.seen(snap, self._run, self._moment)
 
     @cached_property
-    def _outline(self) -> Story:
+    def _links_only(self) -> Story:
         return Story(self.steps)
 
     @cached_property
-    def _story(self) -> Story:
+    def _analysed(self) -> Story:
         with self._ledger.read(even_closed=True) as snap:
             changed = beliefs.changes(snap, self._entries, self._moment)
             return Story(self.steps, changed, beliefs.audit(self._ledger, snap, self._moment, [self._run]))
@@ -289,14 +287,14 @@ class Trajectory(Record):
         return found[-1]
 
     def _same_task(self, other: "Trajectory") -> bool:
-        labels = self._run.body.get("task_id"), other._run.body.get("task_id")
-        return other.id != self.id and (labels[0] == labels[1] if all(labels) else self.task == other.task)
+        ours, theirs = self._run.body.get("task_id"), other._run.body.get("task_id")
+        return other.id != self.id and (ours == theirs if ours and theirs else self.task == other.task)
 
     def _reach(self, step: int | Step, edges: dict[int, list[int]]) -> Rows[Step]:
         return Rows((self.steps[n - 1] for n in sorted(reachable([self.step(step).number], edges))), Step)
 
 
-def load(ledger: Ledger, snap: Snapshot, run: Entry, moment: Moment) -> Trajectory:
+def load(ledger: Ledger, snap: Snapshot, run: Entry[bodies.Run], moment: Moment) -> Trajectory:
     outcomes = [o.body for o in runs.run_entries(snap, run.seq, "outcome") if moment.sees(o.recorded, o.body["at"])]
     outcome, body = outcomes[-1] if outcomes else {}, runs.without_hidden(run, runs.hidden_among(snap, [run.seq])).body
     pinned = Moment(moment.valid, snap.head.recorded if moment.known is None else moment.known)
@@ -311,5 +309,5 @@ def insights_of(snap: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insi
     return Rows((insight(entry, ids[entry.body["trajectory"]]) for entry in found), Insight)
 
 
-def insight(entry: Entry, run: str) -> Insight:
+def insight(entry: Entry[bodies.Lesson], run: str) -> Insight:
     return Insight(entry.id, entry.body.get("text", ""), entry.body.get("confidence"), run, to_datetime(entry.recorded))

@@ -24,23 +24,10 @@ _DISTINCTIVE = re.compile(
       | .*\w[_/@]\w | _\w{4} | .+\w\.[a-z]{1,5}$ | .*[a-z][A-Z]\w""",
     re.VERBOSE,
 )
-_COMMON = {
-    *dir(builtins),
-    *(
-        "utf-8",
-        "python3",
-        "python2",
-        "x86_64",
-        "/dev/null",
-        "/tmp",
-        "/usr/bin/env",
-        "/bin/bash",
-        "and/or",
-        "setUp",
-        "tearDown",
-    ),
-    *("__init__.py", "e.g", "i.e", "assertEqual", "assertTrue", "TestCase", "print_exc"),
-}
+_COMMON = frozenset(dir(builtins)).union(
+    """utf-8 python3 python2 x86_64 /dev/null /tmp /usr/bin/env /bin/bash and/or e.g i.e __init__.py
+    setUp tearDown assertEqual assertTrue TestCase print_exc""".split()
+)
 _LINE = re.compile(r"^(?:\s*\d+[\t:→|-]|[\w./-]+[:-]\d+[:-]|[+-](?= ))?\s*(\S.{23,300}?)\s*$", re.MULTILINE)
 _PROPER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,3}\b")
 _SEARCH = re.compile(r"\b(?:e?grep|rg|search\w*)\b")
@@ -52,7 +39,7 @@ _SOUGHT = re.compile(
 )
 _SYNTAX = {"class", "import", "return", "function", "error"}
 _WORD = re.compile(r"\w+")
-_LONGEST = 200_000  # characters of one text that are indexed
+_MAX_INDEXED = 200_000  # characters of one text
 
 
 def leaves(value: Any) -> Iterator[tuple[str, Any]]:
@@ -71,7 +58,7 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 
 def fields(text: str) -> list[tuple[str, str]]:
     structure = parsed(text)
-    return [("", text[:_LONGEST])] if structure is None else [(n, str(v)[:_LONGEST]) for n, v in leaves(structure)]
+    return [(name, str(value)[:_MAX_INDEXED]) for name, value in leaves(text if structure is None else structure)]
 
 
 def is_distinctive(token: str) -> bool:
@@ -110,22 +97,23 @@ class Values:
         self._first: dict[str, Source] = {}
         self._results, self._repeats = 0, Counter[str]()
         self._texts: list[tuple[str, Source]] = []  # in lower case, for phrases
-        self._having: defaultdict[str, list[int]] = defaultdict(list)  # which texts have each word
+        self._texts_with_word: defaultdict[str, list[int]] = defaultdict(list)  # which texts have each word
         self._names: dict[str, Source] = {}  # short values of JSON results, and proper names in messages
-        self._asked: dict[str, Source] = {}  # the words of the task
+        self._task_words: dict[str, Source] = {}  # the words of the task
         self._found_lines: deque[tuple[Observation, list[int], str]] = deque(maxlen=20)
-        self._heard: dict[Action, Observation] = {}
+        self._overheard: dict[Action, Observation] = {}
 
     def see(self, observation: Observation) -> None:
         action = observation.action
         if action and observation.speaker and observation.speaker == (action.agent or "agent"):
-            self._heard[action] = observation  # said to other agents, who may use what it made up
+            self._overheard[action] = observation  # said to other agents, who may use what it made up
         self._index(observation.text, None if observation.boilerplate else observation)
         if action and not observation.speaker and parsed(observation.text) is None:
             self._results += 1
             if numbers := [int(n) for n in _NUMBERED.findall(observation.text)] if _SEARCH.search(action.input) else []:
                 self._found_lines.append((observation, numbers[:100], f"{action.input} {observation.text[:5000]}"))
-            self._repeats.update(token for token in tokens(observation.text[:_LONGEST]) if token not in action.input)
+            shown = tokens(observation.text[:_MAX_INDEXED])
+            self._repeats.update(token for token in shown if token not in action.input)
 
     def used_by(self, action: Action) -> tuple[list[tuple[Observation, str]], list[str]]:
         """The values with their sources, and the values that nothing has shown before."""
@@ -139,7 +127,7 @@ class Values:
                 used += self._parts_of(value) if "/" in value and "://" not in value else ()
         used += [*self._phrases(action), *self._names_in(action.input), *self._lines_in(action)]
         self._index(action.input, action)
-        sources = [(self._heard.get(s) if isinstance(s, Action) else s, value) for s, value in used]
+        sources = [(self._overheard.get(s) if isinstance(s, Action) else s, value) for s, value in used]
         shown = {value for _, value in used}
         return [(source, value) for source, value in sources if source], [value for value in new if value not in shown]
 
@@ -175,15 +163,15 @@ class Values:
                 self._first.setdefault(line, source)
         structured = [part for name, part in parts if name and len(part) < 60 and (" " in part or part[:1].isupper())]
         spoken = isinstance(source, Observation) and source.speaker is not None
-        proper = _PROPER.findall(text[:_LONGEST]) if spoken or source is None else []
+        proper = _PROPER.findall(text[:_MAX_INDEXED]) if spoken or source is None else []
         for name in [*structured, *proper, *" ".join(proper).split()]:
             if len(key := " ".join(_WORD.findall(name.lower()))) > 2:
                 self._names.setdefault(key, source)
         lowered = "\n".join(part for _, part in parts).lower()
         for word in set(_WORD.findall(lowered)):
-            self._having[word].append(len(self._texts))
-        if isinstance(source, Observation) and source.speaker and not self._asked:
-            self._asked = dict.fromkeys((word for word in _WORD.findall(lowered) if len(word) > 4), source)
+            self._texts_with_word[word].append(len(self._texts))
+        if isinstance(source, Observation) and source.speaker and not self._task_words:
+            self._task_words = dict.fromkeys((word for word in _WORD.findall(lowered) if len(word) > 4), source)
         self._texts.append((lowered, source))
 
     def _names_in(self, text: str) -> Iterator[tuple[Source, str]]:
@@ -221,18 +209,14 @@ class Values:
             wanted = _WORD.findall(phrase.lower())
             stands_out = len(wanted) > 1 or call or sought or phrase[:1].isupper() or is_id_field(name)
             if sought:  # "class Erlang" is a search for Erlang
-                yield from ((self._asked[word], word) for word in wanted if word in self._asked and word not in _SYNTAX)
-            if (
-                not wanted
-                or phrase in _COMMON
-                or not stands_out
-                or len(phrase) > 120
-                or (len(phrase) < 3 and not is_id_field(name))
-            ):
+                asked = (word for word in wanted if word in self._task_words and word not in _SYNTAX)
+                yield from ((self._task_words[word], word) for word in asked)
+            is_right_length = len(phrase) <= 120 and (len(phrase) >= 3 or is_id_field(name))
+            if not (wanted and stands_out and is_right_length) or phrase in _COMMON:
                 continue
             if (is_distinctive(phrase) and " " not in phrase) or f"id {phrase}" in self._first:
                 continue
-            rarest = min((self._having.get(word, []) for word in wanted), key=len)
+            rarest = min((self._texts_with_word.get(word, []) for word in wanted), key=len)
             pattern = re.compile(rf"(?<![\w.]){re.escape(phrase.lower())}(?!\w)") if rarest else None
             for text, source in (self._texts[index] for index in islice(rarest, 50)):
                 if pattern and pattern.search(text):

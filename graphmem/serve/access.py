@@ -12,7 +12,7 @@ import orjson
 
 from graphmem.values.errors import InputError
 
-_SHORTEST = 16  # characters in a token
+_MIN_TOKEN_LENGTH = 16
 
 
 class Access:
@@ -25,8 +25,8 @@ class Access:
             raise InputError(f"serving on {address!r} needs a token: set GRAPHMEM_TOKEN, or give --tokens FILE")
         if not tokens and any(True for _ in hosts):
             raise InputError("--allow-host lets others in through a proxy, so it needs a token too")
-        if any(len(token) < _SHORTEST or not token.isascii() or token.split() != [token] for token in tokens):
-            raise InputError(f"a token needs at least {_SHORTEST} ASCII characters, and no space")
+        if any(len(token) < _MIN_TOKEN_LENGTH or not token.isascii() or token.split() != [token] for token in tokens):
+            raise InputError(f"a token needs at least {_MIN_TOKEN_LENGTH} ASCII characters, and no space")
         self._hosts |= set() if self._is_loopback else {socket.gethostname().lower()}
         self._tokens = {_digest(token): namespaces for token, namespaces in tokens.items()}
 
@@ -39,7 +39,7 @@ class Access:
         with an address."""
         try:
             parts = urlsplit(f"//{header}")
-            name, _ = parts.hostname or "", parts.port
+            name, _ = parts.hostname or "", parts.port  # a port that is not a number raises here
         except ValueError:
             return False
         if parts.netloc != header or "@" in header:

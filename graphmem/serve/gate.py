@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphmem.serve.access import Access
 
-_OPEN = ("/health", "/openapi.json")  # they need no token
+_ROUTES_WITHOUT_TOKEN = ("/health", "/openapi.json")
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30)
 
 
@@ -19,8 +19,8 @@ def refusal(status: int, error: str, message: str) -> JSONResponse:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, most: int, metrics: CollectorRegistry) -> None:
-        self._app, self._access, self._most = app, access, most
+    def __init__(self, app: ASGIApp, access: Access, max_body: int, metrics: CollectorRegistry) -> None:
+        self._app, self._access, self._max_body = app, access, max_body
         self._seconds = Histogram("graphmem_request_seconds", "Latency.", ["route"], buckets=_BUCKETS, registry=metrics)
         self._errors = Counter("graphmem_errors", "Refusals and failures.", ["route", "status"], registry=metrics)
 
@@ -52,7 +52,7 @@ class Gate:
         while message.get("more_body"):  # read here, since a chunked body states no length
             message = await receive()
             body += message.get("body", b"")
-            if len(body) > self._most:
+            if len(body) > self._max_body:
                 await self._too_large()(scope, receive, send)
                 return
         waiting: list[Message] = [{"type": "http.request", "body": bytes(body)}]
@@ -69,11 +69,12 @@ class Gate:
         if headers.get("origin", f"http://{host}") not in (f"http://{host}", f"https://{host}"):
             return refusal(403, "Forbidden", "pages from another Origin may not call this server")
         try:
-            scope["namespaces"] = [] if scope["path"] in _OPEN else self._access.grant(headers.get("authorization", ""))
+            is_open = scope["path"] in _ROUTES_WITHOUT_TOKEN
+            scope["namespaces"] = [] if is_open else self._access.grant(headers.get("authorization", ""))
         except KeyError:
             return refusal(401, "Unauthorized", "send a known token, as Authorization: Bearer TOKEN")
         length = headers.get("content-length", "")
-        return self._too_large() if length.isdecimal() and int(length) > self._most else None
+        return self._too_large() if length.isdecimal() and int(length) > self._max_body else None
 
     def _too_large(self) -> JSONResponse:
-        return refusal(413, "LimitError", f"the body is over the limit of {self._most:,} bytes")
+        return refusal(413, "LimitError", f"the body is over the limit of {self._max_body:,} bytes")

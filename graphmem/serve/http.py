@@ -22,7 +22,7 @@ from graphmem.serve.access import Access
 from graphmem.serve.gate import Gate, refusal
 from graphmem.serve.operations import OPERATIONS, Operation
 from graphmem.serve.results import bounded
-from graphmem.serve.service import Service, mending
+from graphmem.serve.service import Service, explain_arguments
 from graphmem.values.errors import GraphmemError, InputError, LimitError, NotFoundError, QueryError, StoreError
 
 SIZE = 2_000_000  # characters in one answer
@@ -66,18 +66,11 @@ def application(service: Service, access: Access, *, body: int, allow_reset: boo
     problems: dict[int | str, dict[str, Any]] = {
         code: {"model": Problem, "description": about} for code, about in _REFUSALS.items()
     }
-    # The usual pages for browsing the routes would load scripts from elsewhere.
-    app = FastAPI(
-        title="graphmem",
-        version=version("graphmem"),
-        docs_url=None,
-        redoc_url=None,
-        lifespan=lifespan,
-        responses=problems,
-    )
-    guarded = [Depends(HTTPBearer(auto_error=False))] * access.needs_token  # for the description; the gate checks it
+    no_pages: dict[str, Any] = {"docs_url": None, "redoc_url": None}  # they would load scripts from elsewhere
+    app = FastAPI(title="graphmem", version=version("graphmem"), lifespan=lifespan, responses=problems, **no_pages)
+    guarded = [Depends(HTTPBearer(auto_error=False))] if access.needs_token else []  # only described: the gate checks
     metrics = CollectorRegistry()
-    app.add_middleware(Gate, access=access, most=body, metrics=metrics)
+    app.add_middleware(Gate, access=access, max_body=body, metrics=metrics)
     _explain_errors(app)
 
     def route(method: str, path: str, model: Any = None, **about: Any) -> Callable[[Any], Any]:
@@ -133,9 +126,8 @@ def _endpoint(service: Service, operation: Operation) -> Callable[..., Any]:
     threads = anyio.CapacityLimiter(16) if operation.uses_engine else None
 
     async def endpoint(asked: Any, namespace: Namespace) -> Response:
-        return JSONResponse(
-            await anyio.to_thread.run_sync(service.run, operation.name, namespace, asked, limiter=threads)
-        )
+        answer = await anyio.to_thread.run_sync(service.run, operation.name, namespace, asked, limiter=threads)
+        return JSONResponse(answer)
 
     endpoint.__annotations__["asked"] = operation.request
     return endpoint
@@ -153,12 +145,11 @@ def _explain_errors(app: FastAPI) -> None:
         found = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
         if any(not each["loc"] or each["type"] == "json_invalid" for each in found):
             return refusal(422, "InputError", "send one JSON object, with Content-Type: application/json")
-        return refusal(422, "InputError", mending(found, operation and operation.request))
+        return refusal(422, "InputError", explain_arguments(found, operation and operation.request))
 
     @app.exception_handler(Refused)
     async def refused(request: Request, error: Refused) -> Response:
-        is_erasure = request.url.path == "/erase" and error.status_code == 404
-        if is_erasure:
+        if request.url.path == "/erase" and error.status_code == 404:
             return refusal(403, "Forbidden", "erasure is off; start the server with --allow-erase")
         response = refusal(error.status_code, HTTPStatus(error.status_code).phrase.replace(" ", ""), error.detail)
         response.headers.update(error.headers or {})

@@ -1,6 +1,5 @@
 """One namespace as a Model Context Protocol server, over standard input and output."""
 
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -14,7 +13,7 @@ from pydantic import ValidationError
 from graphmem.facts.relations import built_in_relations
 from graphmem.graph.cypher import named
 from graphmem.serve.operations import Operation
-from graphmem.serve.service import Service, mending
+from graphmem.serve.service import Service, explain_arguments
 from graphmem.values.errors import GraphmemError, QueryError, quoted
 from graphmem.values.resources import SCHEMA
 from graphmem.values.rows import shorten
@@ -44,11 +43,12 @@ def serve(service: Service, namespace: str) -> None:
             return _refusal(why if params.name == "erase" else known)
         try:
             request = operation.request.model_validate(params.arguments or {})
-            result = await anyio.to_thread.run_sync(partial(service.run, operation.name, namespace, request))
+            result = await anyio.to_thread.run_sync(service.run, operation.name, namespace, request)
         except ValidationError as error:
-            return _refusal(mending(error.errors(), operation.request))
+            return _refusal(explain_arguments(error.errors(), operation.request))
         except GraphmemError as error:
-            return _refusal(f"{error}" + f"\nThe tables are in the resource {_SCHEMA}." * isinstance(error, QueryError))
+            hint = f"\nThe tables are in the resource {_SCHEMA}." if isinstance(error, QueryError) else ""
+            return _refusal(f"{error}{hint}")
         text = types.TextContent(type="text", text=orjson.dumps(result).decode())
         return types.CallToolResult(content=[text], structured_content=result)
 
@@ -68,9 +68,8 @@ def serve(service: Service, namespace: str) -> None:
             text = query.text
         else:
             raise MCPError(types.INVALID_PARAMS, f"there is no resource {quoted(uri)}; list the resources")
-        return types.ReadResourceResult(
-            contents=[types.TextResourceContents(uri=uri, text=text, mime_type="text/plain")]
-        )
+        content = types.TextResourceContents(uri=uri, text=text, mime_type="text/plain")
+        return types.ReadResourceResult(contents=[content])
 
     server: Server[Any] = Server(
         "graphmem",

@@ -1,7 +1,7 @@
 """What the operations answer with. Every text and list is bounded, and a result says if anything was left out."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,7 +10,7 @@ from graphmem.values.names import Scalar
 from graphmem.values.rows import shorten
 
 SIZE = 40_000  # characters of JSON in one result, unless the server is told otherwise
-_TEXT = 4_000  # characters of one text, at the default size
+_MAX_TEXT = 4_000  # characters of one text, at the default size
 
 
 class Result(BaseModel):
@@ -18,9 +18,9 @@ class Result(BaseModel):
 
 
 class Answer(Result):
-    truncated: Annotated[
-        bool, Field(description="Something was cut to fit. Ask more narrowly, or for the next page.")
-    ] = False
+    truncated: bool = Field(
+        default=False, description="Something was cut to fit. Ask more narrowly, or for the next page."
+    )
 
 
 class Fact(Result):
@@ -243,16 +243,14 @@ class Consolidated(Skills):
 def bounded(answer: Answer, size: int) -> dict[str, Any]:
     """As JSON of at most about `size` characters: long texts are cut first, and then the ends of long lists."""
     whole = answer.model_dump(mode="json")
-    text, items = _TEXT * size // SIZE, size // 20
-    while True:
+    text, items = _MAX_TEXT * size // SIZE, size // 20
+    cut = _within(whole, text, items)
+    while len(orjson.dumps(cut)) > size and (items != 1 or text > 100):
+        if text > (400 if items > 1 else 100):
+            text //= 2
+        else:
+            items = max(min(items, _longest(cut)) * 3 // 4, 1)
         cut = _within(whole, text, items)
-        if len(orjson.dumps(cut)) <= size or (items == 1 and text <= 100):
-            break
-        text, items = (
-            (text // 2, items)
-            if text > (400 if items > 1 else 100)
-            else (text, max(min(items, _longest(cut)) * 3 // 4, 1))
-        )
     return {**cut, "truncated": whole["truncated"] or cut != whole}
 
 

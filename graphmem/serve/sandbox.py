@@ -22,25 +22,24 @@ from graphmem.values.errors import GraphmemError, QueryError
 
 logger = logging.getLogger(__name__)
 
-MEMORY = 4 * 2**30  # bytes that a child may hold
+MAX_CHILD_BYTES = 4 * 2**30
 
 _CHILDREN = 2  # so that one slow query holds up no other
-_GRACE = 2.0  # seconds beyond the timeout, in which the engine may stop by itself
-_BUILDING = 600.0  # seconds for bringing a graph up to the log, which no client controls
+_GRACE_SECONDS = 2.0  # seconds beyond the timeout, in which the engine may stop by itself
+_MAX_BUILD_SECONDS = 600.0  # seconds for bringing a graph up to the log, which no client controls
 
 
 class Sandbox:
     def __init__(self, store: str, timeout: float, size: int) -> None:
-        self._settings = store, timeout, size
+        self._timeout, self._settings = timeout, (store, timeout, size)
         self._children: set[_Child] = set()
         self._idle: queue.LifoQueue[_Child | None] = queue.LifoQueue()  # the warmest first; None is yet to be started
         for _ in range(_CHILDREN):
             self._idle.put(None)
 
     def run(self, operation: str, namespace: str, request: object) -> dict[str, Any]:
-        timeout = self._settings[1]
         try:
-            child = self._idle.get(timeout=timeout)
+            child = self._idle.get(timeout=self._timeout)
         except queue.Empty:
             raise QueryError("other queries are keeping the engine busy; ask again") from None
         try:
@@ -48,9 +47,9 @@ class Sandbox:
                 self._drop(child)
                 self._children.add(child := _Child(self._settings))
             child.send((operation, namespace, request))
-            problem, answer = child.receive(_BUILDING)
+            problem, answer = child.receive(_MAX_BUILD_SECONDS)
             if problem is None:
-                problem, answer = child.receive(timeout + _GRACE)
+                problem, answer = child.receive(self._timeout + _GRACE_SECONDS)
         except BaseException:
             self._drop(child)
             child = None
@@ -110,11 +109,11 @@ class _Child:
                     raise QueryError("the query crashed the engine, which has been restarted; write it another way")
                 return answer
             with suppress(psutil.Error):
-                if psutil.Process(self.process.pid).memory_info().rss > MEMORY:
+                if psutil.Process(self.process.pid).memory_info().rss > MAX_CHILD_BYTES:
                     logger.warning("stopped a query that took too much memory")
                     raise QueryError("the query ran out of memory; bound its lists and paths")
         logger.warning("stopped a query that ignored its timeout")
-        raise QueryError(f"the query timed out after {seconds - _GRACE:g} seconds; narrow it")
+        raise QueryError(f"the query timed out after {seconds - _GRACE_SECONDS:g} seconds; narrow it")
 
     def _listen(self) -> None:
         assert self.process.stdout is not None
@@ -145,7 +144,6 @@ def work() -> None:
                         answer(None, None)
                     answer(None, bounded(OPERATIONS[operation].run(session, request), size))
             except GraphmemError as error:
-                answer(
-                    next(kind.__name__ for kind in type(error).__mro__ if hasattr(errors, kind.__name__)), str(error)
-                )
+                public = next(kind for kind in type(error).__mro__ if hasattr(errors, kind.__name__))
+                answer(public.__name__, str(error))
     sessions.close()

@@ -54,7 +54,7 @@ class Service:
         self.sessions.close()
 
 
-def mending(problems: Iterable[Mapping[str, Any]], request: type[Request] | None) -> str:
+def explain_arguments(problems: Iterable[Mapping[str, Any]], request: type[Request] | None) -> str:
     """What is wrong with a call's arguments, and what it should have."""
     said: dict[str, str] = {}
     for problem in problems:

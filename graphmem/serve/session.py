@@ -10,8 +10,8 @@ from graphmem.memory import Memory
 from graphmem.runs.recorder import Recorder
 from graphmem.values.errors import InputError, NotFoundError, quoted
 
-_NAMESPACES = 64
-_RUNS = 32  # in each; any other is resumed from the log
+_MAX_IDLE_NAMESPACES = 64
+_MAX_RECORDERS = 32  # in each; any other is resumed from the log
 
 
 class Session:
@@ -32,7 +32,7 @@ class Session:
                     raise InputError(f"the run {quoted(id)} has another task; give this one a new id")
                 yield recorder
             self._recorders[id] = recorder
-            while len(self._recorders) > _RUNS:
+            while len(self._recorders) > _MAX_RECORDERS:
                 self._recorders.popitem(last=False)
 
     def _find(self, id: str, task: str | None, about: dict[str, Any]) -> Recorder:
@@ -61,7 +61,7 @@ class Sessions:
             self._open.move_to_end(namespace)
             self._users[namespace] += 1
             idle = [name for name in self._open if name not in self._users]
-            session, closing = self._open[namespace], [self._open.pop(name) for name in idle[:-_NAMESPACES]]
+            session, closing = self._open[namespace], [self._open.pop(name) for name in idle[:-_MAX_IDLE_NAMESPACES]]
         try:
             for other in closing:
                 other.memory.close()

@@ -13,7 +13,7 @@ from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import built_in
 from graphmem.text.protocol import Message, Outdated, Proposal, span_of
 from graphmem.values import names
-from graphmem.values.errors import GraphmemError, InputError
+from graphmem.values.errors import GraphmemError, InputError, needs_extra
 from graphmem.values.rows import shorten
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ List each fact that `text` states, as:
 
 Under `outdated`, list the numbers of those `earlier` statements that cannot still be true, given `text`, each with
 the exact words of `text` that show it. Most messages state no fact and outdate nothing: then give empty lists."""
-_READ = 12_000  # characters of one message
+_MAX_CHARACTERS_SENT = 12_000
 
 
 class _Strict(BaseModel):
@@ -76,10 +76,8 @@ class LLMExtractor:
     def __init__(
         self, base_url: str, model: str, *, api_key: str | None = None, timeout: float = 60, retries: int = 2
     ) -> None:
-        try:
+        with needs_extra("llm", "LLMExtractor"):
             from openai import OpenAI
-        except ImportError:
-            raise GraphmemError("LLMExtractor needs the openai package: pip install 'graphmem[llm]'") from None
         if not isinstance(base_url, str) or not re.match("https?://", base_url):
             raise InputError("base_url must start with http:// or https://")
         self.model, self._retries = model, retries
@@ -107,7 +105,7 @@ class LLMExtractor:
             "speaker": message.speaker,
             "known": [[fact.relation, fact.object] for fact in message.facts(message.speaker)[:40]],
             "earlier": {number: shorten(seen.text or "", 500) for number, seen in enumerate(earlier, 1)},
-            "text": message.text[:_READ],
+            "text": message.text[:_MAX_CHARACTERS_SENT],
         }
         answer = self._ask(json.dumps(data, ensure_ascii=False))
         for fact in answer.facts:
@@ -145,14 +143,13 @@ class LLMExtractor:
                 messages = [*messages[:2], {"role": "assistant", "content": content}]
                 messages.append({"role": "user", "content": f"That breaks the schema ({problem}). Answer again."})
             except (AttributeError, IndexError, TypeError, ValueError):
-                problem = "the reply is no chat completion"
+                problem = "the reply is not a chat completion"
         raise GraphmemError(f"{self.model} gave no answer that fits the schema ({problem})")
 
 
 def _proposal(fact: _Fact, message: Message) -> Proposal | None:
-    subject = (
-        message.speaker if fact.subject.strip().lower() in ("i", "me", "user", "speaker") else fact.subject.strip()
-    )
+    is_speaker = fact.subject.strip().lower() in ("i", "me", "user", "speaker")
+    subject = message.speaker if is_speaker else fact.subject.strip()
     subject = re.sub(r"^my (?=\w)", lambda _: f"{message.speaker}'s ", subject, flags=re.IGNORECASE)
     if fact.stance == "unreal" or not (fact.relation.strip() and span_of(message.text, fact.quote)):
         return None

@@ -1,5 +1,8 @@
 """Everything that graphmem raises or warns of."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class GraphmemError(Exception):
     """The base of every error that graphmem raises. Its message names the cause, and often the remedy.
@@ -35,6 +38,15 @@ class StoreError(GraphmemError):
 
 class GraphmemWarning(UserWarning):
     """The call worked, but its result is partial."""
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional package. If it is missing, the error says what to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise GraphmemError(f"{purpose} needs {error.name}: pip install 'graphmem[{extra}]'") from None
 
 
 def quoted(value: object, width: int = 60) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from graphmem.values.names import Name, Scalar, Term, Value
-from graphmem.values.rows import Record, Rows, cell, shorten
+from graphmem.values.rows import Record, Rows, cell, counted, shorten
 
 Status = Literal["asserted", "planned", "uncertain", "hypothetical"]
 Cardinality = Literal["one", "many"]
@@ -368,13 +368,8 @@ class Link(Record):
     via: str
 
     def __str__(self) -> str:
-        source = (
-            f"step {self.step}"
-            if self.step
-            else "message"
-            if self.rule not in ("belief", "explicit")
-            else self.observation
-        )
+        unnumbered = self.observation if self.rule in ("belief", "explicit") else "message"
+        source = f"step {self.step}" if self.step else unnumbered
         return f"{source} ({self.via if self.rule == 'value' else f'{self.rule}: {self.via}'})"
 
 
@@ -588,7 +583,7 @@ class Readout(Record):
     @property
     def summary(self) -> str:
         """How much evidence there is and where the chain ends, as text for a table."""
-        stated = f"{len(self.evidence)} observation{'s' * (len(self.evidence) != 1)}"
+        stated = counted(len(self.evidence), "observation")
         return f"{stated}; {len(self.chain)} steps to {self.chain[-1].tool}" if self.chain else stated
 
 

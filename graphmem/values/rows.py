@@ -13,9 +13,9 @@ from graphmem.values.errors import InputError, quoted
 T = TypeVar("T")
 Picture = Literal["timeline", "beliefs", "graph"]
 
-_SHOWN = 20
-_WIDTH = 60
-_CONTROL = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
+_MAX_PRINTED_ROWS = 20
+_MAX_COLUMN_WIDTH = 60
+_CONTROL_ESCAPES = {code: repr(chr(code))[1:-1] for code in [*range(32), *range(127, 160)]}
 
 
 def display(module: str) -> Any:
@@ -121,7 +121,7 @@ class Rows(_Displayed, list[T]):
 
     @property
     def _types(self) -> list[Any]:
-        """Those of the columns: a record's annotations, or the engine's names."""
+        """The types of the columns: a record's annotations, or the engine's names."""
         if isinstance(self._of, type):
             return [self._of.__dataclass_fields__[name].type for name in self.columns]
         return list(self._of.values()) if isinstance(self._of, dict) else [None] * len(self._of)
@@ -179,9 +179,9 @@ class Rows(_Displayed, list[T]):
         return display("networks").of_rows(self)
 
     def __repr__(self) -> str:
-        text = aligned(*self._table(_SHOWN), widest=_WIDTH)
-        if len(self) > _SHOWN:
-            return f"{text}\n… {_SHOWN} of {len(self):,} rows"
+        text = aligned(*self._table(_MAX_PRINTED_ROWS), widest=_MAX_COLUMN_WIDTH)
+        if len(self) > _MAX_PRINTED_ROWS:
+            return f"{text}\n… {_MAX_PRINTED_ROWS} of {len(self):,} rows"
         return text if self else f"{text}\n(no rows)"
 
 
@@ -232,7 +232,12 @@ def cell(value: Any) -> str:
         return ", ".join(map(cell, value))
     if type(value) is dict:
         return "{" + ", ".join(f"{cell(k)}: {cell(v)}" for k, v in value.items() if v is not None) + "}"
-    return str(value).translate(_CONTROL)
+    return str(value).translate(_CONTROL_ESCAPES)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 claim" or "2,000 claims"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def shorten(text: str, most: int) -> str:

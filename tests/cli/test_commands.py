@@ -64,13 +64,15 @@ def test_cypher_binds_parameters_and_travels_in_time(cli, filled):
 )
 def test_an_empty_answer_says_why(cli, filled, words, hint):
     status, printed, said = cli("facts", filled, *words)
-    assert (status, printed) == (0, "") and hint in said
+    assert (status, printed) == (0, "")
+    assert hint in said
 
 
 def test_taking_back_and_identity(cli, filled, tmp_path):
     claim = as_json(cli, "claims", filled, "Alice", "likes")[0]["id"]
     for command, count in (("forget", 0), ("restore", 1), ("erase", 0)):
-        assert cli(command, filled, claim)[0] == 0 and len(as_json(cli, "facts", filled, "Alice", "likes")) == count
+        assert cli(command, filled, claim)[0] == 0
+        assert len(as_json(cli, "facts", filled, "Alice", "likes")) == count
     cli("define", filled, "rival", "--cardinality", "one")
     cli("add", filled, "Northwynd", "rival", "Helios")
     assert "one letter apart" in cli("duplicates", filled)[1]
@@ -101,17 +103,22 @@ def test_taking_back_and_identity(cli, filled, tmp_path):
 def test_bad_input_gets_one_line_and_changes_nothing(cli, filled, argv, cause):
     before = as_json(cli, "status", filled)
     status, printed, said = cli(argv[0], filled, *argv[1:])
-    assert status != 0 and printed == "" and said.count("\n") == 1 and cause in said
+    assert status != 0
+    assert printed == ""
+    assert said.count("\n") == 1
+    assert cause in said
     assert as_json(cli, "status", filled) == before
 
 
 def test_reading_does_not_create_a_store(cli, store):
-    assert cli("facts", store)[0] == 1 and not store.exists()
+    assert cli("facts", store)[0] == 1
+    assert not store.exists()
 
 
 def test_the_demo_fits_one_screen_and_is_what_the_readme_shows(cli, store):
     printed = cli("demo", store)[1]
-    assert len(printed.splitlines()) <= 24 and max(map(len, printed.splitlines())) <= 80
+    assert len(printed.splitlines()) <= 24
+    assert max(map(len, printed.splitlines())) <= 80
     assert printed in (Path(__file__).parents[2] / "README.md").read_text()
     with Memory(store) as mem:
         assert mem.trajectories()
@@ -120,3 +127,11 @@ def test_the_demo_fits_one_screen_and_is_what_the_readme_shows(cli, store):
 @pytest.mark.parametrize("name", commands().named)
 def test_every_command_is_documented(name):
     assert f"`{name} " in (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+
+
+@pytest.mark.parametrize("name", commands().named)
+def test_each_command_and_each_of_its_arguments_has_help(name):
+    parser = commands().named[name]
+    assert parser.description
+    assert [action.dest for action in parser._actions if not action.help] == []
+    assert parser.format_help().startswith(f"usage: graphmem {name}")

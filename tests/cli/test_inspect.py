@@ -23,7 +23,9 @@ def trials(tmp_path):
 def test_it_needs_no_store_and_leaves_only_the_page(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, printed, _ = cli("inspect", INCIDENT, "--html")
-    assert status == 0 and "7 steps" in printed and "no findings" in printed
+    assert status == 0
+    assert "7 steps" in printed
+    assert "no findings" in printed
     assert [file.name for file in tmp_path.iterdir()] == ["incident.html"]
 
 
@@ -37,7 +39,8 @@ def test_questions(cli, option, value, numbers):
 def test_one_step_and_the_state(cli):
     assert "Shrink the connection pool" in cli("inspect", INCIDENT, "--steps", 4)[1]
     state = cli("inspect", INCIDENT, "--state", 5)[1]
-    assert "failing" in state and "healthy" not in state
+    assert "failing" in state
+    assert "healthy" not in state
     assert "no step 99" in cli("inspect", INCIDENT, "--why", 99)[2]
 
 

@@ -78,14 +78,17 @@ def test_the_routes_of_a_harness(serve, store):
         server("/add?namespace=other", subject="s", relation="r", object=1)
         server("/reset")
         assert server.ask("/trace")[1]["events"] == server("/query", query="Zqxjkv")["evidence"] == []
-        assert files_with(store, "Zqxjkv") == [] and server("/facts?namespace=other")["total"] == 1
+        assert files_with(store, "Zqxjkv") == []
+        assert server("/facts?namespace=other")["total"] == 1
     assert (
         server.ask("/facts", {"valid_at": "Zqxjkv"})[0] == server.ask("/cypher", {"query": "Zqxjkv Zqxjkv"})[0] == 400
     )
     metrics, log = server.ask("/metrics")[1], server.stop()
     assert 'graphmem_request_seconds_count{route="/observe"} 4.0' in metrics
     assert 'graphmem_errors_total{route="/facts",status="400"} 1.0' in metrics
-    assert "observe ok in" in log and "facts InputError in" in log and "qxjkv" not in log + metrics
+    assert "observe ok in" in log
+    assert "facts InputError in" in log
+    assert "qxjkv" not in log + metrics
 
 
 def test_what_is_refused(serve, store):
@@ -133,16 +136,17 @@ def test_a_token_may_be_limited_to_namespaces(serve, store, tmp_path):
 def test_no_other_address_is_served_without_a_token(address):
     with pytest.raises(InputError, match="needs a token"):
         Access(address, {})
-    assert Access(address, {ALL: None}).knows_host("192.0.2.1:80") and not Access(address, {ALL: None}).knows_host(
-        "evil.example"
-    )
+    assert Access(address, {ALL: None}).knows_host("192.0.2.1:80")
+    assert not Access(address, {ALL: None}).knows_host("evil.example")
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"short": "*"}', json.dumps({ALL: "team"}), f"{ALL} team"])
 def test_a_bad_file_of_tokens_stops_the_server_and_is_not_quoted(cli, store, tmp_path, text):
     (tmp_path / "tokens.json").write_text(text)
     status, _, said = cli("serve", store, "--tokens", tmp_path / "tokens.json")
-    assert status == 1 and "token" in said and ALL not in said
+    assert status == 1
+    assert "token" in said
+    assert ALL not in said
 
 
 @pytest.mark.parametrize("log", ["store", "url"])
@@ -160,7 +164,8 @@ def test_32_clients_lose_no_write_and_store_no_retry_twice(serve, request, log):
                 "id": f"{number // 2}/{turn}/{number}",
             }
             first, second = (server(f"/add{space}", **said)["id"] for _ in range(2))
-            assert first == second and server(f"/facts{space}", subject=f"c{number}")["facts"][0]["object"] == turn
+            assert first == second
+            assert server(f"/facts{space}", subject=f"c{number}")["facts"][0]["object"] == turn
             ids.append(first)
         server(f"/record{space}", run="shared", task="Go.", tool="step", input=number)
         return ids
@@ -182,11 +187,11 @@ def test_32_clients_lose_no_write_and_store_no_retry_twice(serve, request, log):
 
 @pytest.mark.slow
 def test_a_query_that_eats_memory_or_ignores_its_timeout_is_stopped(store, monkeypatch):
-    monkeypatch.setattr(sandbox, "MEMORY", 400 * 2**20)
+    monkeypatch.setattr(sandbox, "MAX_CHILD_BYTES", 400 * 2**20)
     with closing(Service(str(store), timeout=60)) as service:
         with pytest.raises(QueryError, match="ran out of memory; bound its lists"):
             service.run("cypher", "default", requests.Cypher(query="RETURN size(range(1, 100000000))"))
-        monkeypatch.setattr(sandbox, "_GRACE", -59.7)
+        monkeypatch.setattr(sandbox, "_GRACE_SECONDS", -59.7)
         endless = "UNWIND range(1, 30000) AS a UNWIND range(1, 30000) AS b RETURN sum(a * b % 7)"
         with pytest.raises(QueryError, match="timed out"):
             service.run("cypher", "default", requests.Cypher(query=endless))

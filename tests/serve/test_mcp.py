@@ -91,9 +91,9 @@ def test_two_servers_share_one_store(request, log):
             "record", run="r", tool="mail", input={"note_id": "N-9913"}, result="Error: no address", outcome="failure"
         )
         run = await other("inspect", run="r", why=3)
-        assert (
-            [step["tool"] for step in run["steps"]] == ["find", "close"] and run["total_steps"] == 3 and run["suspects"]
-        )
+        assert [step["tool"] for step in run["steps"]] == ["find", "close"]
+        assert run["total_steps"] == 3
+        assert run["suspects"]
         assert [(each["id"], each["outcome"]) for each in (await one("inspect"))["runs"]] == [("r", "failure")]
         chain = (await other("why", subject="T-4471", relation="status"))["reasons"][0]["chain"]
         assert [step["number"] for step in chain] == [1, 2]
@@ -106,10 +106,12 @@ def test_two_servers_share_one_store(request, log):
 def test_tools_and_resources_describe_themselves(store, mode):
     async def test(model):
         tools = (await model.client.list_tools()).tools
-        assert all(tool.description and tool.output_schema for tool in tools) and "erase" not in [t.name for t in tools]
+        assert all(tool.description and tool.output_schema for tool in tools)
+        assert "erase" not in [t.name for t in tools]
         listed = {str(each.uri): each for each in (await model.client.list_resources()).resources}
         texts = {uri: (await model.client.read_resource(uri)).contents[0].text for uri in listed}
-        assert "REL TABLE FACT" in texts["graphmem://schema"] and '"lives_in"' in texts["graphmem://schema"]
+        assert "REL TABLE FACT" in texts["graphmem://schema"]
+        assert '"lives_in"' in texts["graphmem://schema"]
         assert "$subject" in texts["graphmem://queries/history"]
         with pytest.raises(MCPError, match="no resource"):
             await model.client.read_resource("graphmem://queries/../schema/graph")
@@ -135,10 +137,12 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
         assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_IN]->(o) RETURN o")
         assert "read-only" in await model.refused("cypher", query="MATCH (n) DELETE n")
         assert "--allow-erase" in await model.refused("erase", entity="Alice")
-        assert (await model("facts", subject="Alise"))["hint"] == "did you mean 'Alice'?"
-        assert (await model("facts", subject="Alice", relation="city"))["hint"] == "its relations are: lives_in"
+        assert (await model("facts", subject="Alise"))["hint"] == "nothing is named 'Alise'; did you mean 'Alice'?"
+        missed = await model("facts", subject="Alice", relation="city")
+        assert missed["hint"] == "Alice has no 'city'; its relations are: lives_in"
         named = await model("cypher", query="active_facts", parameters={"subject": "Alice"})
-        assert [row["object"] for row in named["rows"]] == ["Berlin"] and not named["truncated"]
+        assert [row["object"] for row in named["rows"]] == ["Berlin"]
+        assert not named["truncated"]
         for tool, arguments in (
             ("facts", {"limit": 1000}),
             ("why", {"subject": "Hub"}),
@@ -146,9 +150,8 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
             ("cypher", {"query": "RETURN range(1, 100000)"}),
         ):
             answer = await model(tool, **arguments)
-            assert (
-                answer["truncated"] and SIZE / 8 < len(json.dumps(answer, separators=",:", ensure_ascii=False)) <= SIZE
-            )
+            assert answer["truncated"]
+            assert SIZE / 8 < len(json.dumps(answer, separators=",:", ensure_ascii=False)) <= SIZE
 
     talk(test, [store])
 

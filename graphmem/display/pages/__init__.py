@@ -13,7 +13,7 @@ from graphmem.values.errors import StoreError
 from graphmem.values.rows import cell, plain
 
 _HERE = Path(__file__).parent
-_BUDGET = 12_000_000  # characters of steps' text on one page
+_MAX_STEP_CHARACTERS = 12_000_000  # on one page
 
 
 class Page(str):
@@ -21,9 +21,8 @@ class Page(str):
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:620px;border:1px solid #8886;border-radius:6px"
-        return (
-            f'<iframe title="graphmem" sandbox="allow-scripts" style="{style}" srcdoc="{html.escape(self)}"></iframe>'
-        )
+        source = html.escape(self)
+        return f'<iframe title="graphmem" sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<an offline page of {len(self):,} characters>"
@@ -59,7 +58,7 @@ def _embedded(data: object) -> str:
 
 def trajectory_page(run: Trajectory, path: str | os.PathLike[str] | None) -> str:
     steps = run.steps
-    most = min(20_000, max(300, _BUDGET // (3 * len(steps) + 1)))
+    most = min(20_000, max(300, _MAX_STEP_CHARACTERS // (3 * len(steps) + 1)))
 
     def cut(text: str | None) -> str | None:
         if text is None or len(text) <= most:

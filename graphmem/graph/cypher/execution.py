@@ -17,14 +17,16 @@ from graphmem.values import limits, times
 from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quoted
 from graphmem.values.rows import Rows
 
+Result = Rows[dict[str, Any]]
+
 _EVERY_ROW = 2**62
-_PLAIN = {"STRING", "INT64", "DOUBLE", "BOOL"}
+_UNCONVERTED_TYPES = {"STRING", "INT64", "DOUBLE", "BOOL"}
 _TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
 
 
 def execute(
     graph: Current, query: str, given: Mapping[str, Any], now: int | None, timeout: float | None, max_rows: int | None
-) -> Rows[dict[str, Any]]:
+) -> Result:
     """`now` is the moment that `active(f)` means, if it is not the present."""
     if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
         raise InputError(f"timeout must be a positive number of seconds or None, not {quoted(timeout)}")
@@ -33,14 +35,14 @@ def execute(
     statement = prepare(limits.checked(query, "the query", limits.QUERY))
     parameters = _bind(statement, given)
     if statement.uses_now:
-        parameters[NOW] = _naive(graph.snapshot.now() if now is None else now)
+        parameters[NOW] = _naive_utc(graph.snapshot.now() if now is None else now)
     for name, condition in statement.conditions.items():
         parameters[name] = _evaluate(graph.engine, statement, condition, parameters, timeout) is True
     most = max_rows or _EVERY_ROW
     limit = _evaluate(graph.engine, statement, statement.limit, parameters, timeout) if statement.limit else _EVERY_ROW
     if type(limit) is not int or limit < 0:
         raise statement.error(f"LIMIT must be a whole number, 0 or more, not {quoted(limit)}", statement.limit[0].start)
-    rows = _run(graph.engine, statement, _whole(statement, parameters, max_rows), timeout, min(most, limit))
+    rows = _run(graph.engine, statement, _render_statement(statement, parameters, max_rows), timeout, min(most, limit))
     rows.truncated &= most < limit
     if rows.truncated:
         message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
@@ -58,24 +60,22 @@ def _evaluate(
     return _run(engine, statement, render(asked, values, statement.has_lambda), timeout, 1)[0]["answer"]
 
 
-def _whole(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
+def _render_statement(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
     """Text and times stay parameters, so where there is nothing else, the statement reads the same every time."""
     constant = not statement.has_lambda and all(type(value) in (str, datetime) for value in values.values())
-    if constant and statement.last is not None and (last := statement.last)[0] == max_rows:
-        return last[1]._replace(parameters={name: values[name] for name in last[1].parameters})
+    if constant and (earlier := statement.rendered.get(max_rows)):
+        return earlier._replace(parameters={name: values[name] for name in earlier.parameters})
     end = len(statement.original)
     limit = [Token("added", f" LIMIT {max_rows + 1}", end)] if max_rows and statement.takes_limit else []
     rendered = render(statement.tokens + limit, values, statement.has_lambda)
     if constant:
-        statement.last = max_rows, rendered._replace(parameters=dict.fromkeys(rendered.parameters))
+        statement.rendered = {max_rows: rendered._replace(parameters=dict.fromkeys(rendered.parameters))}
     return rendered
 
 
-def _run(
-    engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int
-) -> Rows[dict[str, Any]]:
+def _run(engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int) -> Result:
     try:
-        return _fetch(engine, rendered.text, rendered.parameters, timeout, most, statement.places)
+        return _fetch(engine, rendered, timeout, most, statement.places)
     except EngineError as error:
         raise _explain(statement, rendered, str(error), timeout) from None
 
@@ -88,21 +88,21 @@ def _bind(statement: Statement, given: Mapping[str, Any]) -> dict[str, Any]:
             raise QueryError(f"the query uses ${name}, but no parameter of that name was given")
         return given[name]
 
-    parameters = {name: _inward(value(name), name) for name in sorted(statement.parameters)}
+    parameters = {name: _to_engine(value(name), name) for name in sorted(statement.parameters)}
     for name, token in statement.moments.items():
         when = value(name_of(token)) if token.kind == "parameter" else token.text.strip("'\"")
         if (moment := times.instant(when, "the time")) is None:
             raise statement.error("this time is empty", token.start)
-        parameters[name] = _naive(moment)
+        parameters[name] = _naive_utc(moment)
     return parameters
 
 
-def _naive(micros: int) -> datetime:
+def _naive_utc(micros: int) -> datetime:
     """The engine drops a time zone without converting."""
     return times.to_datetime(micros).replace(tzinfo=None)
 
 
-def _inward(value: Any, name: str, depth: int = 0) -> Any:
+def _to_engine(value: Any, name: str, depth: int = 0) -> Any:
     if depth > limits.QUERY_NESTING:
         raise QueryError(f"${name} nests over {limits.QUERY_NESTING} deep")
     if isinstance(value, str):
@@ -110,7 +110,7 @@ def _inward(value: Any, name: str, depth: int = 0) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, date):
-        return None if (moment := times.instant(value, f"${name}")) is None else _naive(moment)
+        return None if (moment := times.instant(value, f"${name}")) is None else _naive_utc(moment)
     if isinstance(value, Integral):
         if -(2**63) <= int(value) < 2**63:
             return int(value)
@@ -118,9 +118,9 @@ def _inward(value: Any, name: str, depth: int = 0) -> Any:
         return float(value)
     elif isinstance(value, Mapping):
         # Sorted, because in a list the engine matches the fields of each by position.
-        return {str(key): _inward(value[key], name, depth + 1) for key in sorted(value, key=str)}
+        return {str(key): _to_engine(value[key], name, depth + 1) for key in sorted(value, key=str)}
     elif isinstance(value, list | tuple | set | frozenset | range):
-        items = [_inward(item, name, depth + 1) for item in value]
+        items = [_to_engine(item, name, depth + 1) for item in value]
         kinds = {tuple(item) if isinstance(item, dict) else type(item) for item in items} - {type(None)}
         if kinds == {int, float}:
             return [None if item is None else float(item) for item in items]
@@ -128,26 +128,19 @@ def _inward(value: Any, name: str, depth: int = 0) -> Any:
             return items
         raise QueryError(f"the items of ${name} must all be of one type, with the same keys")
     elif hasattr(value, "tolist"):
-        return _inward(value.tolist(), name, depth + 1)
+        return _to_engine(value.tolist(), name, depth + 1)
     elif isinstance(value, timedelta):
         return value
     raise QueryError(f"${name} cannot be passed to Cypher: {quoted(value)}")
 
 
-def _fetch(
-    engine: Engine,
-    text: str,
-    parameters: dict[str, Any],
-    timeout: float | None,
-    most: int,
-    places: list[int] | None,
-) -> Rows[dict[str, Any]]:
-    with engine.read(text, parameters, timeout or 0) as result:
+def _fetch(engine: Engine, query: Rendered, timeout: float | None, most: int, places: list[int] | None) -> Result:
+    with engine.read(query.text, query.parameters, timeout or 0) as result:
         columns, types = result.get_column_names(), result.get_column_data_types()
         count = min(result.get_num_tuples(), most)
-        if risky := [i for i, type in enumerate(types) if type not in _PLAIN and _TIMES.search(type)]:
+        if risky := [i for i, type in enumerate(types) if type not in _UNCONVERTED_TYPES and _TIMES.search(type)]:
             _check_years(result, risky, count)
-        plain = _PLAIN.issuperset(types)
+        plain = _UNCONVERTED_TYPES.issuperset(types)
         try:
             found = result.get_n(count)
         except (RuntimeError, ValueError, ArithmeticError, TypeError) as error:

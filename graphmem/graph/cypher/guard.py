@@ -19,7 +19,7 @@ _OTHER_STATEMENTS = _WRITES | _words(
 _PRECEDES_A_NAME = _words(". : AS AND OR XOR NOT IN IS BY WHERE WITH RETURN MATCH UNWIND DISTINCT CASE WHEN THEN ELSE")
 _FOLLOWS_A_NAME = _PRECEDES_A_NAME | _words("ORDER LIMIT SKIP UNION OPTIONAL ASC DESC END CONTAINS STARTS ENDS")
 _HARMLESS_CALLS = _words("SHOW_TABLES TABLE_INFO SHOW_CONNECTION SHOW_FUNCTIONS DB_VERSION")
-_MOST_OPERATORS = 1_000
+_MAX_OPERATORS = 1_000
 
 
 def check_read_only(query: str, tokens: list[Token]) -> None:
@@ -60,5 +60,5 @@ def check_size(query: str, tokens: list[Token]) -> None:
             operators[-1] += 1
         if len(operators) > limits.QUERY_NESTING:
             raise error_at(query, token.start, f"brackets nest over {limits.QUERY_NESTING} deep")
-        if sum(operators) > _MOST_OPERATORS:
+        if sum(operators) > _MAX_OPERATORS:
             raise error_at(query, token.start, "the query is too long; pass many values as one list parameter")

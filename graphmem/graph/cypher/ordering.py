@@ -5,7 +5,7 @@
 - A merge can stop early where the keys of a row take a power of two in bytes, as two texts and their constants do.
   Six bytes more keep every choice of up to eight texts, numbers, times and booleans off such a width.
 - A LIMIT straight after a sort is fused with it. That drops rows with a NULL key, counts the matches of a branching
-  pattern as one row, and with SKIP can crash ladybug. So the two are parted.
+  pattern as one row, and with SKIP can crash ladybug. So the two are separated.
 """
 
 from graphmem.graph.cypher.tokens import CLAUSES, Token, is_keyword, split_list
@@ -21,7 +21,7 @@ def pad_keys(tokens: list[Token]) -> list[Token]:
     return tokens
 
 
-def part_limits(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
+def separate_limits(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     """Gives the rewritten query, and the value of a final LIMIT that is left for the caller to apply."""
     tokens, last = list(tokens), []
     gives_all = tokens[0].word not in ("EXPLAIN", "PROFILE") and not any(token.word == "UNION" for token in tokens)

@@ -37,7 +37,7 @@ class Statement:
     has_lambda: bool = False
     capped_walk: bool = False
     takes_limit: bool = False  # whether a LIMIT may be appended without changing which rows come first
-    last: "tuple[int | None, Rendered] | None" = None  # as it was last rendered, under that row limit
+    rendered: "dict[int | None, Rendered]" = field(default_factory=dict)  # as it was last rendered, by its row limit
 
     def error(self, message: str, position: int) -> QueryError:
         return error_at(self.original, position, message)
@@ -58,8 +58,8 @@ def prepare(query: str) -> Statement:
     for start, end in sorted(workarounds.constant_conditions(tokens), reverse=True):
         name = f"graphmem_condition_{start}"
         statement.conditions[name], tokens[start:end] = tokens[start:end], [Token("own", name, tokens[start].start)]
-    tokens = workarounds.bound_open_walks(workarounds.give_with_a_row(workarounds.compare_bare_booleans(tokens)))
-    tokens, statement.limit = ordering.part_limits(ordering.pad_keys(tokens))
+    tokens = workarounds.bound_open_walks(workarounds.add_row_before_with(workarounds.compare_bare_booleans(tokens)))
+    tokens, statement.limit = ordering.separate_limits(ordering.pad_keys(tokens))
     statement.tokens = _expand_macros(statement, tokens)
     statement.capped_walk = any(token.kind == "bound" for token in tokens)
     every = chain(statement.tokens, statement.limit, *statement.conditions.values())
@@ -100,7 +100,7 @@ def render(tokens: list[Token], values: dict[str, Any], spell_out: bool) -> Rend
                 text, used[name] = f"${name}" if token.kind == "own" else text, value
                 if type(value) is int and before.word not in ("LIMIT", "SKIP"):  # else 60 * 24 overflows an INT8
                     text = f"CAST({text} AS INT64)"
-        gap = " " * (bool(before.kind) and before.end != token.start and not text.startswith((".", ",")))
+        gap = " " if before.kind and before.end != token.start and not text.startswith((".", ",")) else ""
         parts += [gap, text]
         offsets.append(length + len(gap))
         length += len(gap) + len(text)

@@ -8,7 +8,7 @@ from graphmem.graph import loading
 from graphmem.graph.engine import Engine
 from graphmem.values.elements import Edge, Node, Path
 
-_LISTED = 200  # nodes that are fetched by a list of offsets; more are fetched by their range
+_MAX_LISTED_OFFSETS = 200  # nodes that are fetched by a list of offsets; more are fetched by their range
 
 
 class Values:
@@ -45,9 +45,8 @@ class Values:
             if not node:
                 missing[node.label].append(offset)
         for label, offsets in missing.items():
-            where = (
-                f"IN {offsets}" if len(offsets) <= _LISTED else f">= {min(offsets)} AND offset(id(n)) <= {max(offsets)}"
-            )
+            in_range = f">= {min(offsets)} AND offset(id(n)) <= {max(offsets)}"
+            where = f"IN {offsets}" if len(offsets) <= _MAX_LISTED_OFFSETS else in_range
             with self._engine.read(f"MATCH (n:{label}) WHERE offset(id(n)) {where} RETURN n") as result:
                 while result.has_next():
                     self.convert(result.get_next()[0])

@@ -13,7 +13,7 @@ _OPERATORS = {"TRUE", "FALSE", "NULL", "IS", "NOT", "IN", "AND", "OR", "XOR", "C
 _OPERATORS |= {"AS", "INT64", "DOUBLE", "STRING", "TIMESTAMP"}
 
 
-def give_with_a_row(tokens: list[Token]) -> list[Token]:
+def add_row_before_with(tokens: list[Token]) -> list[Token]:
     """kuzu crashes on `WITH 1 AS x WHERE …` when no clause comes before it."""
     found = []
     for index, token in enumerate(tokens):
@@ -35,9 +35,13 @@ def compare_bare_booleans(tokens: list[Token]) -> list[Token]:
             searched.pop()
         opens = before.word in ("WHERE", "AND") or (before.word == "WHEN" and searched[-1])
         closes = after is NOTHING or after.word in ("THEN", "AND", ")") or after.word in CLAUSES
-        bare = token.kind in ("word", "quoted") and token.word not in _OPERATORS
-        found.append(Token("added", f"({token.text} = true)", token.start) if opens and closes and bare else token)
+        is_bare = opens and closes and _is_name(token)
+        found.append(Token("added", f"({token.text} = true)", token.start) if is_bare else token)
     return found
+
+
+def _is_name(token: Token) -> bool:
+    return token.kind in ("word", "quoted") and token.word not in _OPERATORS
 
 
 def constant_conditions(tokens: list[Token]) -> Iterator[tuple[int, int]]:
@@ -49,9 +53,7 @@ def constant_conditions(tokens: list[Token]) -> Iterator[tuple[int, int]]:
         ands = [] if any(word in ("OR", "XOR") for _, word in top) else [at for at, word in top if word == "AND"]
         for left, right in pairwise([index, *ands, end]):
             part = [*tokens[left + 1 : right], NOTHING]
-            named = (
-                t.kind in ("word", "quoted") and t.word not in _OPERATORS and a.word != "(" for t, a in pairwise(part)
-            )
+            named = (_is_name(token) and after.word != "(" for token, after in pairwise(part))
             if any(token.kind == "parameter" for token in part) and not any(named):
                 yield left + 1, right
 

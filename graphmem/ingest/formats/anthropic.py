@@ -15,13 +15,9 @@ def _is_line(item: dict[str, Any]) -> bool:
 
 
 def matches(document: Any) -> bool:
-    return any(
-        _is_line(item)
-        or any(
-            str(b.get("type")).endswith(("tool_use", "tool_result", "thinking")) for b in objects(item.get("content"))
-        )
-        for item in objects(messages_of(document))
-    )
+    items = objects(messages_of(document))
+    types = (str(block.get("type")) for item in items for block in objects(item.get("content")))
+    return any(map(_is_line, items)) or any(type.endswith(("tool_use", "tool_result", "thinking")) for type in types)
 
 
 def read(document: Any) -> Iterator[Run]:
@@ -39,9 +35,7 @@ def read(document: Any) -> Iterator[Run]:
             skipped += 1
     if skipped:
         reader.run.warnings.append(f"{skipped} items are not messages, and are left out")
-    if isinstance(document, dict):
-        reader.run.describe(document)
-    yield reader.run
+    yield reader.run.describe(document)
 
 
 class _Reader:
@@ -96,10 +90,7 @@ class _Reader:
         agent, is_brief = self._agents.get(str(line.get("parentUuid"))), False
         if agent is None:
             given = {a: parsed(a.input) for a in self._waiting.values() if a not in self._delegated}
-            call = next(
-                (a for a, arguments in given.items() if isinstance(arguments, dict) and text in arguments.values()),
-                None,
-            )
+            call = next((a for a, said in given.items() if isinstance(said, dict) and text in said.values()), None)
             kind = as_text(given[call].get("subagent_type"))[:100] if call else ""
             agent = f"{kind or 'sub-agent'} {len(set(self._agents.values())) + 1}"
             if call:

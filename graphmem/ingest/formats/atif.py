@@ -15,13 +15,9 @@ def _is_atif(value: Any) -> bool:
 
 def _documents(document: Any) -> list[dict[str, Any]]:
     """One trajectory, or an object whose values are trajectories."""
-    return (
-        [document]
-        if _is_atif(document)
-        else [*filter(_is_atif, document.values())]
-        if isinstance(document, dict)
-        else []
-    )
+    if _is_atif(document):
+        return [document]
+    return [*filter(_is_atif, document.values())] if isinstance(document, dict) else []
 
 
 def matches(document: Any) -> bool:
@@ -30,14 +26,13 @@ def matches(document: Any) -> bool:
 
 def read(document: Any) -> Iterator[Run]:
     unread = _documents(document)
-    cited = {_id(ref) for each in unread for step in objects(each["steps"]) for _, ref in _references(step)}
+    cited = {_id(ref) for each in unread for step in objects(each["steps"]) for ref in _references(step)}
     unread.sort(key=lambda each: _id(each) in cited)  # parents first
     while unread:
         run, parent = Run(NAME), unread.pop(0)
         unread += filter(_is_atif, objects(parent.get("subagent_trajectories")))
         _read(run, parent, unread, None)
-        run.describe({key: parent.get(key) for key in ("trajectory_id", "session_id")})
-        yield run
+        yield run.describe({key: parent.get(key) for key in ("trajectory_id", "session_id")})
 
 
 def _id(trajectory: dict[str, Any]) -> str:
@@ -53,8 +48,8 @@ def _results(step: dict[str, Any]) -> list[dict[str, Any]]:
     return objects((step.get("observation") or {}).get("results"))
 
 
-def _references(step: dict[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-    return [(result, ref) for result in _results(step) for ref in objects(result.get("subagent_trajectory_ref"))]
+def _references(step: dict[str, Any]) -> list[dict[str, Any]]:
+    return [ref for result in _results(step) for ref in objects(result.get("subagent_trajectory_ref"))]
 
 
 def _name(trajectory: dict[str, Any]) -> str:
@@ -81,16 +76,11 @@ def _read(
             run.instructions("\n".join([text, *(as_text(result.get("content")) for result in results)]))
         elif calls := objects(step.get("tool_calls")):
             thought = "\n".join(filter(None, (as_text(step.get("reasoning_content")), text)))
-            actions = {
-                str(call.get("tool_call_id", number)): run.call(
-                    call.get("function_name"),
-                    call.get("arguments"),
-                    agent=agent,
-                    thought=None if number else thought,
-                    **place,
-                )
-                for number, call in enumerate(calls)
-            }
+            actions = {}
+            for number, call in enumerate(calls):
+                details = {"agent": agent, "thought": None if number else thought, **place}
+                action = run.call(call.get("function_name"), call.get("arguments"), **details)
+                actions[str(call.get("tool_call_id", number))] = action
             _read_results(run, actions, results, unread)
         elif results:  # an agent that acts by writing, with no tool call
             _read_results(run, {"": run.reply(text, agent=agent, **place)}, results, unread)

@@ -28,7 +28,7 @@ def matches(document: Any) -> bool:
 
 def read(document: Any) -> Iterator[Run]:
     run, messages = Run(NAME), messages_of(document)
-    waiting: list[tuple[Any, Action]] = []  # ids may repeat or be missing, so this is no dict
+    waiting: dict[Action, Any] = {}  # with each call's id, which may repeat or be missing
     is_team = len({str(m.get("name")) for m in objects(messages) if role_of(m) == "assistant" and m.get("name")}) > 1
     last: Action | None = None
     for index, message in enumerate(messages):
@@ -44,16 +44,12 @@ def read(document: Any) -> Iterator[Run]:
             action = _answered(waiting, id, message.get("name"))
             result = run.result(action, message.get("content"), message.get("status") == "error" or None, at=at)
             if action and (handoff := _HANDOFF.fullmatch(action.tool)):
-                heirs = (m.get("name") for m in objects(messages[index : index + 20]) if role_of(m) == "assistant")
-                if (heir := next(heirs, None)) != action.agent:
-                    run.pass_on(result, heir, "delegation", f"handed off to {handoff[1]}")
+                speakers = (m.get("name") for m in objects(messages[index : index + 20]) if role_of(m) == "assistant")
+                if (receiver := next(speakers, None)) != action.agent:
+                    run.pass_on(result, receiver, "delegation", f"handed off to {handoff[1]}")
         elif role == "assistant" or message.get("tool_calls"):
-            place: dict[str, Any] = {
-                "at": at,
-                "source_index": index,
-                "source_step": _number(message),
-                "agent": message.get("name"),
-            }
+            place: dict[str, Any] = {"at": at, "source_index": index, "source_step": message.get("index")}
+            place["agent"] = message.get("name")
             calls = message.get("tool_calls") or [{"function": f} for f in [message.get("function_call")] if f]
             if text and not calls:
                 last = run.say(text, **place).action if is_team and place["agent"] else run.reply(text, **place)
@@ -61,24 +57,16 @@ def read(document: Any) -> Iterator[Run]:
                 body = call.get("function") or call.get("custom") or call
                 arguments = body.get("arguments", body.get("input", body.get("args")))
                 last = run.call(body.get("name"), arguments, thought=None if position else text, **place)
-                waiting.append((call.get("id"), last))
+                waiting[last] = call.get("id")
         else:
             run.message(text, str(message.get("name") or role), last.agent if last else None, at)
-    if isinstance(document, dict):
-        run.describe(document)
-    yield run
+    yield run.describe(document)
 
 
-def _number(message: dict[str, Any]) -> int | None:
-    return message["index"] if type(message.get("index")) is int else None
-
-
-def _answered(waiting: list[tuple[Any, Action]], id: Any, name: Any) -> Action | None:
+def _answered(waiting: dict[Action, Any], id: Any, name: Any) -> Action | None:
     """The call with this id, from the latest turn that has one. Without an id: the first that fits."""
-    fits = [
-        position
-        for position, (call_id, action) in enumerate(waiting)
-        if (call_id == id if id and call_id else name in (None, action.tool))
-    ]
-    latest = [position for position in fits if waiting[position][1].source_index == waiting[fits[-1]][1].source_index]
-    return waiting.pop(latest[0])[1] if latest else None
+    fitting = [call for call, its in waiting.items() if (its == id if id and its else name in (None, call.tool))]
+    answered = next((call for call in fitting if call.source_index == fitting[-1].source_index), None)
+    if answered:
+        del waiting[answered]
+    return answered

@@ -42,13 +42,8 @@ def read(document: Any) -> Iterator[Run]:
         elif type.endswith("_call_output"):
             output, failed = item.get("output"), item.get("status") == "failed" or None
             codes = [part["outcome"].get("exit_code") for part in objects(output) if "outcome" in part]
-            run.result(
-                waiting.pop(str(item.get("call_id", item.get("id"))), None),
-                output,
-                failed,
-                next(reversed(codes), None),
-                at,
-            )
+            call = waiting.pop(str(item.get("call_id", item.get("id"))), None)
+            run.result(call, output, failed, codes[-1] if codes else None, at)
         elif type.endswith("_call"):
             given = next((item[key] for key in ("arguments", "input", "action", "operation") if key in item), None)
             rest = {key: value for key, value in item.items() if key not in _ENVELOPE and key != "timestamp"}
@@ -68,6 +63,4 @@ def read(document: Any) -> Iterator[Run]:
                 run.instructions(text)
             else:
                 run.message(text, at=at)
-    if isinstance(document, dict):
-        run.describe(document)
-    yield run
+    yield run.describe(document)

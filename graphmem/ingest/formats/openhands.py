@@ -36,10 +36,8 @@ def read(document: Any) -> Iterator[Run]:
                 failed = True if event.get("observation") in ("error", "user_rejected") else None
                 if event.get("observation") == "read" and not as_text(event.get("content")).startswith("ERROR"):
                     failed = False  # whatever the file says
-                # -1 means that the command is still running.
-                run.result(
-                    actions.get(str(event.get("cause"))), event.get("content"), failed, None if code == -1 else code, at
-                )
+                code = None if code == -1 else code  # -1 means that the command is still running
+                run.result(actions.get(str(event.get("cause"))), event.get("content"), failed, code, at)
             case "system":
                 run.instructions(as_text(arguments.get("content")))
             case "message" if event.get("source") == "agent":
@@ -52,10 +50,6 @@ def read(document: Any) -> Iterator[Run]:
                 if kind == "read" and tool != kind:
                     given = {"command": "view", **given}
                 thought = as_text(arguments.get("thought"))
-                action = run.call(
-                    tool, given or thought * (kind == "think"), thought=thought * (kind != "think"), **place
-                )
-                actions[str(event.get("id"))] = action
-    if isinstance(document, dict):
-        run.describe(document)
-    yield run
+                said, thought = (thought, "") if kind == "think" else ("", thought)
+                actions[str(event.get("id"))] = run.call(tool, given or said, thought=thought, **place)
+    yield run.describe(document)

@@ -16,6 +16,7 @@ RANK = 15
 NAME = "OpenTelemetry spans"
 ONE_PER_FILE = True  # the lines of a collector's file are batches, and a trace may span several
 
+_TOOL_ENDS, _MODEL_ANSWERS, _TOOL_STARTS = range(3)  # in this order, where they fall at one time
 _TOOL_INPUT = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value")
 _TOOL_OUTPUT = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "output.value")
 
@@ -65,14 +66,16 @@ class _Trace:
     def read(self) -> Run:
         outputs = {span: said for span in self._spans if not _is_tool(span) and (said := _messages(span, "output"))}
         wrappers = {above for span in outputs for above in self._ancestors(span)}  # one call, traced twice
-        moments = [(span.end or span.start or 0, 1, span) for span in outputs if span not in wrappers]
+        moments = [(s.end or s.start or 0, _MODEL_ANSWERS, s.index) for s in outputs if s not in wrappers]
         for span in filter(_is_tool, sorted(self._spans, key=lambda span: span.start or 0)):
-            moments += [(span.start or 0, 2, span), (max(span.end or 0, (span.start or 0) + 1), 0, span)]
+            start = span.start or 0
+            moments += [(start, _TOOL_STARTS, span.index), (max(span.end or 0, start + 1), _TOOL_ENDS, span.index)]
             self._unclaimed[_tool_name(span)].append(span)
-        for _, phase, span in sorted(moments, key=lambda moment: (*moment[:2], moment[2].index)):
-            if phase == 1:
+        by_index = {span.index: span for span in self._spans}
+        for phase, span in ((phase, by_index[index]) for _, phase, index in sorted(moments)):
+            if phase == _MODEL_ANSWERS:
                 self._model(span, outputs[span])
-            elif phase == 2:
+            elif phase == _TOOL_STARTS:
                 self._start(span)
             else:
                 self._end(span)
@@ -155,13 +158,12 @@ def _messages(span: Span, side: str) -> list[_Message]:
         parts_of = defaultdict(list)
         for part in objects(m.get("parts")):
             parts_of[str(part.get("type"))].append(part)
-        found += [
-            _Message("tool", as_text(p.get("response", p.get("result"))), [], p.get("id"))
-            for p in parts_of["tool_call_response"]
-        ]
+        for part in parts_of["tool_call_response"]:
+            found.append(_Message("tool", as_text(part.get("response", part.get("result"))), [], part.get("id")))
         text = as_text(m.get("content")) or "\n".join(as_text(part.get("content")) for part in parts_of["text"])
         calls = [(part.get("id"), part.get("name"), part.get("arguments")) for part in parts_of["tool_call"]]
-        found += [_Message(str(m.get("role")), text, calls, m.get("tool_call_id"))] * bool(text or calls)
+        if text or calls:
+            found.append(_Message(str(m.get("role")), text, calls, m.get("tool_call_id")))
     if not found and side == "output" and (output := as_text(span.get("gen_ai.output"))):
         calls = [(None, c["tool.name"], c.get("tool.args")) for c in objects(parsed(output)) if "tool.name" in c]
         found.append(_Message("assistant", "" if calls else output, calls))

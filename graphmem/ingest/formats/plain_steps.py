@@ -21,9 +21,7 @@ def matches(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Run]:
-    run = Run(NAME)
-    if isinstance(document, dict):
-        run.describe(document)
+    run = Run(NAME).describe(document)
     if run.task:
         run.message(run.task)
     for index, step in enumerate(_steps(document)):
@@ -39,14 +37,10 @@ def read(document: Any) -> Iterator[Run]:
             given = step.get("action_input", given)
         if given is not None:
             number = next((step[key] for key in ("turn_idx", "step", "step_id", "turn") if key in step), None)
-            thought, agent = as_text(step.get("thought")), step.get("agent")
-            action = run.call(
-                tool or "act", given, agent=agent, at=at, thought=thought, source_index=index, source_step=number
-            )
-            action.strategy = as_text(step.get("strategy")) or None
+            details = {"thought": as_text(step.get("thought")), "strategy": as_text(step.get("strategy"))}
+            place = {"agent": step.get("agent"), "at": at, "source_index": index, "source_step": number}
+            action = run.call(tool or "act", given, **details, **place)
         if step.get("observation") is not None:
-            failed = (
-                True if step.get("error") or step.get("status") == "error" or step.get("success") is False else None
-            )
-            run.result(action, step["observation"], failed, step.get("exit_code"))
+            says_failed = step.get("error") or step.get("status") == "error" or step.get("success") is False
+            run.result(action, step["observation"], True if says_failed else None, step.get("exit_code"))
     yield run

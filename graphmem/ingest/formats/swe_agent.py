@@ -38,9 +38,8 @@ def read(document: dict[str, Any]) -> Iterator[Run]:
         return
     run = Run(NAME)
     for message in history[:1]:
-        run.instructions(
-            as_text(message.get("content")) * (message.get("role") == "system") + prompt.replace(issue, "")
-        )
+        system = as_text(message.get("content")) if message.get("role") == "system" else ""
+        run.instructions(system + prompt.replace(issue, ""))
     if issue:
         run.message(issue)
     for index, step in enumerate(objects(document["trajectory"])):
@@ -49,8 +48,6 @@ def read(document: dict[str, Any]) -> Iterator[Run]:
         tool = word if word in _COMMANDS else "bash"
         action = run.call(tool, command, thought=as_text(step.get("thought")), source_index=index)
         if (observed := step.get("observation")) is not None:
-            run.result(
-                action, observed, True if _REFUSED.match(as_text(observed)) else None if tool == "bash" else False
-            )
-    run.describe({**document, "environment": None})
-    yield run
+            failed = True if _REFUSED.match(as_text(observed)) else None if tool == "bash" else False
+            run.result(action, observed, failed)
+    yield run.describe(document)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphmem.ingest.formats.openai_chat import messages_of, role_of
-from graphmem.runs.model import Observation, Run, as_text, objects, timestamp
+from graphmem.runs.model import Observation, Run, as_text, first_of, objects, timestamp
 
 RANK = 70
 NAME = "multi-agent chat"
@@ -18,7 +18,7 @@ _CODE = re.compile(r"```[\w+-]*[ \t]*\n(.*?)```", re.DOTALL)
 
 
 def _speaker(message: dict[str, Any]) -> str | None:
-    name = next((message[key] for key in ("name", "agent", "source", "sender") if message.get(key)), None)
+    name = first_of(message, "name", "agent", "source", "sender")
     named_by_role = role_of(message) not in _ROLES or message.get("role") == "Assistant"
     return as_text(name or message["role"])[:200] if name or named_by_role else None
 
@@ -74,8 +74,7 @@ def read(document: Any) -> Iterator[Run]:
                 asked[other] = agent
         if agent in asked and not to:
             run.pass_on(said, asker := asked.pop(agent), "answer", f"{agent} answered {asker}")
-    if isinstance(document, dict):
-        run.describe(document)
+    run.describe(document)
     run.task = run.task or next((event.text for event in run.events if isinstance(event, Observation)), None)
     yield run
 

@@ -1,9 +1,8 @@
 """An action that the world refused, as opposed to one that broke."""
 
 import re
-from collections.abc import Iterator
 
-from graphmem.runs.story import Story, gist
+from graphmem.runs.story import Found, Story, gist
 
 _REFUSAL = re.compile(
     r"""permission|denied|forbidden|unauthori[sz]ed|not\ (?:allowed|permitted|authori[sz]ed|eligible)|read-only|locked
@@ -14,7 +13,7 @@ _REFUSAL = re.compile(
 )
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     for step in story.errors:
         reason = gist(step.result, 300)
         if _REFUSAL.search(reason) and not reason.startswith(("SyntaxError", "TypeError", "AssertionError")):

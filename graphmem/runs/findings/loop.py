@@ -1,23 +1,21 @@
 """The same step, or the same few, three times or more with the same results."""
 
-from collections.abc import Iterator
+from graphmem.runs.story import Found, Story
 
-from graphmem.runs.story import Story
-
-_LONGEST = 4
-_ROUNDS = 3
+_MAX_CYCLE_STEPS = 4
+_MIN_ROUNDS = 3
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     steps = story.calls if len(story.calls) >= len(story.steps) / 4 else story.steps  # a team may only talk
-    marks = [hash((step.agent, step.tool, step.input.strip(), step.result)) for step in steps]
+    signatures = [hash((step.agent, step.tool, step.input.strip(), step.result)) for step in steps]
     start = 0
     while start < len(steps):
-        for length in range(1, _LONGEST + 1):
+        for length in range(1, _MAX_CYCLE_STEPS + 1):
             end = start + length
-            while end < len(steps) and marks[end] == marks[end - length]:
+            while end < len(steps) and signatures[end] == signatures[end - length]:
                 end += 1
-            if (rounds := (end - start) // length) >= _ROUNDS:
+            if (rounds := (end - start) // length) >= _MIN_ROUNDS:
                 what = " then ".join(step.tool for step in steps[start : start + length])
                 yield [step.number for step in steps[start:end]], f"{what} ran {rounds} times over, to the same result"
                 start = end - 1

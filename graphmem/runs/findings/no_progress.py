@@ -1,15 +1,14 @@
 """Calls in a row that brought nothing new and changed nothing."""
 
-from collections.abc import Iterator
 from itertools import groupby
 
 from graphmem.runs.changes import is_changing
-from graphmem.runs.story import Story
+from graphmem.runs.story import Found, Story
 
-_IN_A_ROW = 3
+_MIN_IDLE_CALLS = 3
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     results, calls, idle = set[str](), set[tuple[str, str]](), {}
     for step in story.calls:
         effects, result = story.effects[step.number], (step.result or "").strip()
@@ -19,5 +18,5 @@ def find(story: Story) -> Iterator[tuple[list[int], str]]:
         results.add(result)
         calls.add((step.tool, step.input))
     for is_idle, group in groupby(idle, key=idle.__getitem__):
-        if is_idle and len(numbers := list(group)) >= _IN_A_ROW:
+        if is_idle and len(numbers := list(group)) >= _MIN_IDLE_CALLS:
             yield numbers, f"{len(numbers)} calls in a row changed nothing and showed nothing new"

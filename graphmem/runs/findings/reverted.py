@@ -1,14 +1,13 @@
 """State that went back to what it had been: a value, a test, or a file."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
-from graphmem.runs.story import Story
+from graphmem.runs.story import Found, Story
 from graphmem.runs.tools.effects import same_file
 from graphmem.values.records import Change
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     last: dict[object, Change] = {}
     returned: defaultdict[tuple[int, int], list[Change]] = defaultdict(list)
     for change in story.changes:
@@ -17,15 +16,12 @@ def find(story: Story) -> Iterator[tuple[list[int], str]]:
             returned[earlier.step, change.step].append(earlier)
         last[slot] = change
     for steps, (first, *others) in returned.items():
-        also = f", as did {len(others)} more" * bool(others)
-        yield (
-            [*steps],
-            f"{first.subject} {first.relation} went from {first.before} to {first.after or 'none'} and back{also}",
-        )
+        what = f"{first.subject} {first.relation} went from {first.before} to {first.after or 'none'} and back"
+        yield [*steps], f"{what}, as did {len(others)} more" if others else what
     yield from _files(story)
 
 
-def _files(story: Story) -> Iterator[tuple[list[int], str]]:
+def _files(story: Story) -> Found:
     changed: dict[str, int] = {}
     contents: dict[tuple[str, str], int] = {}
     for step in (step for step in story.calls if step.status != "error" or story.effects[step.number].is_compound):

@@ -1,9 +1,7 @@
-"""A step that relied on a fact which did not hold when it ran. `causal.beliefs` finds them."""
+"""A step that relied on a fact which did not hold when it ran. `runs.beliefs` finds them."""
 
-from collections.abc import Iterator
-
-from graphmem.runs.story import Story
+from graphmem.runs.story import Found, Story
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     return (([belief.number], belief.message) for belief in story.stale)

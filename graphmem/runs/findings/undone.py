@@ -1,9 +1,8 @@
 """An action that a later one cancels out."""
 
 import re
-from collections.abc import Iterator
 
-from graphmem.runs.story import Story
+from graphmem.runs.story import Found, Story
 from graphmem.runs.tools.results import is_id_field, words
 from graphmem.runs.values import fields
 from graphmem.values.records import Step
@@ -12,10 +11,12 @@ _PAIRS = """add/remove add/delete create/delete create/remove create/cancel inse
     enable/disable activate/deactivate book/cancel place/cancel reserve/cancel schedule/cancel grant/revoke
     attach/detach charge/refund take/drop take/put pick/drop pick/put on/off increase/decrease close/reopen"""
 _OPPOSITES = {frozenset(pair.split("/")) for pair in _PAIRS.split()}
-_WINDOW = 200
+_MAX_CALLS_APART = 200
+_VERBS = frozenset[str]().union(*_OPPOSITES)
+_PREPOSITIONS = {"from", "in", "on", "to"}
 
 
-def find(story: Story) -> Iterator[tuple[list[int], str]]:
+def find(story: Story) -> Found:
     standing: list[tuple[Step, set[str], set[str]]] = []
     edits: dict[tuple[str, str, str], int] = {}
     for step in (step for step in story.calls if step.status == "ok"):
@@ -29,11 +30,11 @@ def find(story: Story) -> Iterator[tuple[list[int], str]]:
         if effects.writes or effects.deletes:  # removing a scratch file is tidiness
             continue
         verbs, about = _describe(step)
-        for index in range(len(standing) - 1, max(-1, len(standing) - _WINDOW), -1):
+        for index in range(len(standing) - 1, max(-1, len(standing) - _MAX_CALLS_APART), -1):
             earlier, its_verbs, its_about = standing[index]
-            if about and about <= its_about and (pair := _opposed(its_verbs, verbs)):
+            if about and about <= its_about and (undoing := _undoing(its_verbs, verbs)):
                 del standing[index]
-                yield [earlier.number, step.number], f"{pair[1]} undid {pair[0]}, on {', '.join(sorted(about))[:80]}"
+                yield [earlier.number, step.number], f"{undoing}, on {', '.join(sorted(about))[:80]}"
                 break
         else:
             made = {text for name, text in fields(step.result or "") if is_id_field(name)}
@@ -45,19 +46,11 @@ def _describe(step: Step) -> tuple[set[str], set[str]]:
     if given := [(name, text) for name, text in fields(step.input) if name]:
         return set(words(step.tool)), {text for name, text in given if is_id_field(name)} or {text for _, text in given}
     said = re.findall(r"[\w./-]+", step.input.lower()[:200])
-    verbs = {
-        word
-        for word in said[:3]
-        if any(word.removeprefix("un") in pair for pair in _OPPOSITES) or word.endswith(("install", "lock"))
-    }
-    return verbs | set(words(step.tool)), {word for word in said if word not in verbs and word[0] != "-"} - {
-        "from",
-        "in",
-        "on",
-        "to",
-    }
+    verbs = {word for word in said[:3] if word.removeprefix("un") in _VERBS or word.endswith(("install", "lock"))}
+    return verbs | set(words(step.tool)), {word for word in said if word[0] != "-"} - verbs - _PREPOSITIONS
 
 
-def _opposed(earlier: set[str], later: set[str]) -> tuple[str, str] | None:
+def _undoing(earlier: set[str], later: set[str]) -> str | None:
+    """Such as "remove undid add", if a later verb is the opposite of an earlier one."""
     pairs = ((a, b) for a in sorted(earlier - later) for b in sorted(later - earlier))
-    return next(((a, b) for a, b in pairs if {a, b} in _OPPOSITES or f"un{a}" == b or f"un{b}" == a), None)
+    return next((f"{b} undid {a}" for a, b in pairs if {a, b} in _OPPOSITES or f"un{a}" == b or f"un{b}" == a), None)

@@ -64,8 +64,7 @@ class Sandbox:
     def effects(self, tool: str, input: str, arguments: Any) -> Effects:
         found, verbs = Effects(), set(words(tool))
         given = arguments if isinstance(arguments, dict) else {}
-        path = next((given[name] for name in _PATH_FIELDS if isinstance(given.get(name), str)), None)
-        command = command_of(given)
+        path, command = _first_text(given, _PATH_FIELDS), command_of(given)
         if path:
             self._editor(found, set(words(command)) if command else verbs, path, given)
         elif command is not None:
@@ -77,9 +76,7 @@ class Sandbox:
             found.needs += [f"variable {name}" for name in dict.fromkeys(re.findall(r"[A-Za-z_]\w{2,}", given["code"]))]
         elif "patch" in verbs:
             found.writes = dict.fromkeys(_PATCHED.findall(input.replace("\\n", "\n")))
-        elif tool in ("open", "create", "edit", "insert", "str_replace_editor") and (
-            tool in ("edit", "insert") or not given
-        ):
+        elif tool in ("edit", "insert") or (tool in ("open", "create", "str_replace_editor") and not given):
             self._windowed_editor(found, tool, input)
         elif not given and (verbs & _SHELLS or "python" in verbs):
             self._code(found, input) if "python" in verbs or _is_python(input) else self._shell(found, input)
@@ -90,9 +87,7 @@ class Sandbox:
 
     def _editor(self, found: Effects, verbs: set[str], path: str, given: dict[str, Any]) -> None:
         path = self._open = posixpath.normpath(path)
-        content = next(
-            (given[k] for k in ("file_text", "content", "contents", "text") if isinstance(given.get(k), str)), None
-        )
+        content = _first_text(given, ("file_text", "content", "contents", "text"))
         if verbs & {"delete", "remove"}:
             found.deletes.append(path)
         elif verbs & _EDITS:
@@ -120,39 +115,35 @@ class Sandbox:
         commands, folder = shell.parse(text), ""
         found.is_shell, found.is_compound = True, len(commands) > 1
 
-        def at(path: str) -> str:
+        def resolved(path: str) -> str:
             return posixpath.normpath(posixpath.join(folder, path))
 
         for command in commands:
             program, operands = command.program, command.operands
             if program == "cd":
-                folder = at(operands[0]) if operands else ""
+                folder = resolved(operands[0]) if operands else ""
                 continue
-            named = [
-                word.partition("::")[0]
-                for word in (*command.words, *command.inputs)
-                if is_path(word.partition("::")[0])
-            ]
+            named = filter(is_path, (word.partition("::")[0] for word in (*command.words, *command.inputs)))
             made = self._made(command)
-            found.reads += [at(path) for path in named if path not in made or program in ("sed", "perl", "chmod")]
-            found.reads += map(at, command.outputs if command.appends else ())
+            found.reads += [resolved(path) for path in named if path not in made or program in ("sed", "perl", "chmod")]
+            found.reads += map(resolved, command.outputs if command.appends else ())
             content = command.heredoc if program in ("cat", "tee") else " ".join(operands) if program == "echo" else ""
             for path in [*command.outputs, *made]:
-                found.writes[at(path)] = None if command.appends or not content else content
+                found.writes[resolved(path)] = None if command.appends or not content else content
                 if content and not command.appends:
                     self._scripts[posixpath.basename(path)] = content
             if program in ("rm", "unlink", "rmdir", "mv"):
-                found.deletes += map(at, operands[:-1] if program == "mv" else operands)
+                found.deletes += map(resolved, operands[:-1] if program == "mv" else operands)
             elif program == "git" and operands[:1] in (["checkout"], ["restore"]):
-                found.restores += [at(path) for path in operands[1:] if re.search(r"\.\w+$", path)]
+                found.restores += [resolved(path) for path in operands[1:] if re.search(r"\.\w+$", path)]
             elif program in _INSTALLERS or command.option("-m") == "pip":
                 packages = operands[operands.index("install") + 1 :] if "install" in operands else []
                 found.installs += [re.split("[=<>~\\[]", package)[0] for package in packages]
             if program == "git" and operands:
                 _git(found, operands[0], command)
             elif self._run(found, command):
-                found.folders += map(at, operands)
-                found.reads += [at("Makefile")] * (program == "make")
+                found.folders += map(resolved, operands)
+                found.reads += [resolved("Makefile")] if program == "make" else []
         found.writes |= dict.fromkeys(found.restores)
 
     def _made(self, command: shell.Command) -> list[str]:
@@ -169,7 +160,8 @@ class Sandbox:
             return [word for word in operands[1:] if _PATH.fullmatch(word)]
         if program == "patch" or (program == "git" and operands[:1] == ["apply"]):
             patches = [self._scripts.get(posixpath.basename(name), "") for name in (*operands, *command.inputs)]
-            return _PATCHED.findall("\n".join([command.heredoc, *patches])) or operands[: program == "patch"]
+            patched = _PATCHED.findall("\n".join([command.heredoc, *patches]))
+            return patched or (operands[:1] if program == "patch" else [])
         if program in ("gcc", "g++", "cc", "clang", "gfortran") and operands and not {"-o", "-c"} & set(command.words):
             return ["a.out"]
         if program in _BUILDS or program in ("curl", "wget", "sort", "pandoc"):
@@ -186,12 +178,11 @@ class Sandbox:
         if command.program in _INSTALLERS and not is_test and "run" not in command.operands:
             return False
         inline = command.option("-c", "-e") or command.heredoc
-        script = (
-            command.program if is_local and not interpreted else posixpath.basename(next(iter(command.operands), ""))
-        )
-        if command.program in ("bash", "sh") and command.option("-c", "-lc"):
-            inner, found.is_compound = command.option("-c", "-lc") or "", True
-            self._shell(found, inner) if len(inner) < len(line) and inner.count("sh -") < 3 else None
+        script = command.program if is_local and not interpreted else posixpath.basename("".join(command.operands[:1]))
+        if command.program in ("bash", "sh") and (inner := command.option("-c", "-lc")):
+            found.is_compound = True
+            if len(inner) < len(line) and inner.count("sh -") < 3:
+                self._shell(found, inner)
             return True
         self._code(found, inline if interpreted and inline else self._scripts.get(script, ""))
         found.runs, found.is_test = line[:200], found.is_test or bool(is_test)
@@ -212,6 +203,10 @@ class Sandbox:
 
 def command_of(arguments: dict[str, Any]) -> str | None:
     return next((_joined(arguments[name]) for name in _COMMAND_FIELDS if arguments.get(name)), None)
+
+
+def _first_text(arguments: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    return next((arguments[name] for name in names if isinstance(arguments.get(name), str)), None)
 
 
 def _is_python(text: str) -> bool:
@@ -236,9 +231,7 @@ def _joined(command: Any) -> str:
 
 
 def is_path(word: str) -> bool:
-    return (
-        len(word) < 300 and _PATH.fullmatch(word) is not None and bool(re.search(r"/|\.[A-Za-z]|^[A-Z]\w*file$", word))
-    )
+    return len(word) < 300 and bool(_PATH.fullmatch(word) and re.search(r"/|\.[A-Za-z]|^[A-Z]\w*file$", word))
 
 
 def same_file(a: str, b: str) -> bool:

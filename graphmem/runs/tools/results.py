@@ -17,29 +17,15 @@ from graphmem.values.names import Term
 _ID_WORDS = {"id", "uuid", "guid"}
 _WEAK_ID_WORDS = {"number", "no", "key", "code", "ref", "reference", "sku", "slug", "name"}  # only with support
 _READING = {"get", "read", "fetch", "lookup", "look", "describe", "show", "retrieve", "view", "check", "inspect"}
-_VERBS = _READING | {
-    "list",
-    "search",
-    "find",
-    "query",
-    "create",
-    "add",
-    "update",
-    "set",
-    "modify",
-    "edit",
-    "delete",
-    "remove",
-    "cancel",
-    "close",
-    "mark",
-}
+_VERBS = _READING.union(
+    "list search find query create add update set modify edit delete remove cancel close mark".split()
+)
 _NO_KINDS = {"status", "state", "field", "detail", "info", "by", "as", "resolved", "done", "record"}
 _PEOPLE = {"assignee", "requester", "owner", "author", "reporter", "creator", "submitter", "sender", "recipient"}
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded"}
 _LOOKS_LIKE_ID = re.compile(r"(?=.*\d)[A-Za-z#][\w#-]{3,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_DEPTH = 12
-_LONGEST_VALUE = 2_000  # a longer string is a document, not a value; it stays in the observation
+_MAX_DEPTH = 12
+_MAX_VALUE_LENGTH = 2_000  # a longer string is a document, not a value; it stays in the observation
 
 
 class Field(NamedTuple):
@@ -96,7 +82,7 @@ class ResultReader:
                 subject = self._thing(self._arguments[asked], self._noun(asked, ""), typed=True)
                 said = {name: value for name, value in result.items() if name not in ("ok", "success")}
                 return _merged(self._fields(subject, said, "", 0))
-        return _merged(self._loose(result, "", None, 0))
+        return _merged(self._top_level(result, "", None, 0))
 
     def _asked_about(self, result: dict[str, Any]) -> str | None:
         """A look-up by one id often returns the record without it."""
@@ -105,23 +91,23 @@ class ResultReader:
         is_record = len(result) > 3 or not _READING.isdisjoint(self._tool)
         return ids[0] if len(ids) == 1 and is_record and not wraps else None
 
-    def _loose(self, value: Any, container: str, filed_under: str | None, depth: int) -> Iterator[Field]:
+    def _top_level(self, value: Any, container: str, filed_under: str | None, depth: int) -> Iterator[Field]:
         """Look for entities where no entity encloses them, as in a page of search results."""
-        if depth > _DEPTH:
+        if depth > _MAX_DEPTH:
             return
         if isinstance(value, list):
             asked = {str(given) for name, given in self._arguments.items() if set(_stem(name)) - set(self._tool)}
             for item in value:
                 own = self._own_id(item, container, None, False) if isinstance(item, dict) else None
                 if own is None or str(item[own]) not in asked:  # else it is one of that thing's comments or lines
-                    yield from self._loose(item, container, None, depth + 1)
+                    yield from self._top_level(item, container, None, depth + 1)
         elif isinstance(value, dict):
             if entity := self._entity(value, container, filed_under, False):
                 yield from self._fields(*entity, "", depth)
             else:
                 for name, item in value.items():
                     keyed = _names_entity(name, item)
-                    yield from self._loose(item, container if keyed else name, name if keyed else None, depth + 1)
+                    yield from self._top_level(item, container if keyed else name, name if keyed else None, depth + 1)
 
     def _entity(
         self, record: dict[str, Any], container: str, filed_under: str | None, nested: bool
@@ -134,7 +120,7 @@ class ResultReader:
         id = str(record[own])
         asked = [name for name, value in self._arguments.items() if str(value) == id and _stem(name)]
         noun = self._noun(asked[0] if asked and not _stem(own) and not nested else own, container)
-        if _is_serial(id):
+        if is_serial(id):
             seen = self._numbered.setdefault(id, {})
             if not _stem(own) and seen and (not noun or noun in rest):  # `update_status` names no kind
                 noun = max(seen, key=lambda other: len(rest.keys() & seen[other]))
@@ -181,7 +167,7 @@ class ResultReader:
         term: dict[str, Any] = {"name": name}
         if not names.is_identifier(name):
             term["exact"] = True
-        if _is_serial(name) and noun:
+        if is_serial(name) and noun:
             term["key"] = noun
         if self._scope:
             term["scope"] = self._scope
@@ -190,7 +176,7 @@ class ResultReader:
         return term if len(term) > 1 else name
 
     def _fields(self, subject: Term, record: dict[str, Any], prefix: str, depth: int) -> Iterator[Field]:
-        for name, value in record.items() if depth <= _DEPTH else ():
+        for name, value in record.items() if depth <= _MAX_DEPTH else ():
             if not name.strip() or len(prefix + name) > 200:
                 continue
             relation = names.relation_name(prefix + name)
@@ -232,15 +218,15 @@ class ResultReader:
         if _is_id(value) and is_id_field(name):
             return [self._thing(value, self._noun(name, "") if _stem(name) else "")]
         if isinstance(value, str):
-            if _LOOKS_LIKE_ID.fullmatch(value[:200]) or (in_list and value.isdigit() and not _is_serial(value)):
+            if _LOOKS_LIKE_ID.fullmatch(value[:200]) or (in_list and value.isdigit() and not is_serial(value)):
                 return [self._thing(value[:200], "")] if len(value) < 200 else []
-            return [{"value": value}] if value.strip() and len(value) <= _LONGEST_VALUE else []
+            return [{"value": value}] if value.strip() and len(value) <= _MAX_VALUE_LENGTH else []
         if isinstance(value, int) and abs(value) >= 2**63:
             return [{"value": str(value)[: limits.NAME]}]
         return [value] if isinstance(value, int | float) and math.isfinite(value) else []
 
 
-def _is_serial(id: str) -> bool:
+def is_serial(id: str) -> bool:
     """A short number, which each table of a database hands out anew."""
     return id.isdigit() and len(id) < 8
 

@@ -52,11 +52,9 @@ def parse(text: str) -> list[Command]:
                 end = re.compile(rf"^[ \t]*{marker}[ \t\r]*$", re.MULTILINE).search(text, position)
                 owner.heredoc, position = text[position : end.start() if end else None], end.end() if end else len(text)
         elif match["word"]:
-            word = _QUOTED.sub(
-                lambda quoted: quoted[1] or (quoted[2] or "").replace('\\"', '"') or quoted[3] or "", match[0]
-            )
+            word = _QUOTED.sub(lambda part: part[1] or (part[2] or "").replace('\\"', '"') or part[3] or "", match[0])
             if ">" in redirect:
-                command.outputs += [word] * (not word.startswith("/dev/"))
+                command.outputs += [] if word.startswith("/dev/") else [word]
                 command.appends = ">>" in redirect
             elif redirect:
                 command.inputs.append(word)

@@ -13,7 +13,7 @@ _NAMED = re.compile(
 _FAILING = re.compile(r"\b[1-9]\d* (?:failed|errors?|failing)\b|^FAILED\b|^FAIL\b|test result: FAILED", re.MULTILINE)
 _PASSING = re.compile(r"\b[1-9]\d* pass(?:ed|ing)\b|^OK\b|^ok\s|^PASS$|test result: ok", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_MOST = 200
+_MAX_TESTS = 200
 
 
 def outcome(output: str, exit_code: int | None) -> bool | None:
@@ -30,4 +30,4 @@ def named(output: str) -> dict[str, bool]:
     for match in _NAMED.finditer(_COLOUR.sub("", output)):
         name = next(filter(None, match.group("pytest", "verbose", "unittest", "cargo", "listed", "go")))
         found[name[:500]] = next(filter(None, match.group(*"abcde"))) in ("PASSED", "PASS", "ok")
-    return dict(sorted(found.items(), key=lambda test: test[1])[:_MOST])
+    return {name: found[name] for name in sorted(found, key=found.__getitem__)[:_MAX_TESTS]}

@@ -12,7 +12,7 @@ from graphmem.text.english.tokens import Token, sentences
 from graphmem.text.english.verbs import Verb, verbs
 from graphmem.text.english.vocabulary import Vocabulary
 
-_LONGEST = 120  # tokens; a longer sentence is data, not prose
+_MAX_SENTENCE_TOKENS = 120  # a longer sentence is data, not prose
 _SUBJECTS = ("i", "we", "he", "she", "they", "it", "you", "that", "there", "who", "which")
 _SPEAKER = [Token("I", "i", 0, 0)]
 
@@ -44,7 +44,9 @@ class Parser:
         self._topic = _SPEAKER  # whom a sentence with no subject is about
 
     def clauses(self, text: str) -> Iterator[Clause]:
-        plain = [self._without(sentence, "filler") for sentence in sentences(text) if len(sentence) <= _LONGEST]
+        plain = [
+            self._without(sentence, "filler") for sentence in sentences(text) if len(sentence) <= _MAX_SENTENCE_TOKENS
+        ]
         if any(self._finds("jest", sentence) for sentence in plain):
             return
         for index, sentence in enumerate(plain):
@@ -106,11 +108,8 @@ class Parser:
         at = next((at for at, token in enumerate(core) if token.word in self._kinds["report"]), None)
         if at is None:
             return len(core)
-        is_tag = (
-            len(core) - at <= 4
-            and not core[at].word.startswith("seem")
-            and any(token.kind == "mark" for token in core[max(at - 4, 0) : at])
-        )
+        follows_mark = any(token.kind == "mark" for token in core[max(at - 4, 0) : at])
+        is_tag = len(core) - at <= 4 and follows_mark and not core[at].word.startswith("seem")
         return 0 if is_tag else at
 
     def _rule(self, sentence: list[Token]) -> Clause | None:
@@ -134,21 +133,16 @@ class Parser:
                 continue
             lead = [word for word in words[:start] if word[0].isalnum() and word not in self._kinds["link"]]
             if link and link.kind != "mark" and link.word not in self._kinds["link"]:
-                if (
-                    words[start] not in ("i", "we", "my", "the")
-                    or words[start - 1] in self._vocabulary.function
-                    or not self._is_opener(core[:start])
-                ):
+                is_subject = words[start] in ("i", "we", "my", "the") and link.word not in self._vocabulary.function
+                if not (is_subject and self._is_opener(core[:start])):
                     continue
             readings = list(self._readings(core, words, start, bool(found) or not lead))
             if link and link.word in ("as", "since", "after", "while"):  # these are prepositions too
                 readings = [r for r in readings if r.subject and r.subject[0].word in (*_SUBJECTS, "my", "the", "our")]
                 readings = [r for r in readings if len(r.subject) == 1 or not r.before or r.before.word != "'s"]
-                if link.word in ("since", "after") and (
-                    done := self._vocabulary.forms.get(words[start], {}).get("ing")
-                ):
-                    if start == 1 and link.word == "since" and "i" in words:  # "Since joining Acme, I..."
-                        readings = [Reading([], Verb(done, "past", False, start + 1), [])]
+                done = self._vocabulary.forms.get(words[start], {}).get("ing")
+                if done and start == 1 and link.word == "since" and "i" in words:  # "Since joining Acme, I..."
+                    readings = [Reading([], Verb(done, "past", False, start + 1), [])]
             if link and link.word == ":" and lead and not found and readings:
                 if self._kinds["heading"].isdisjoint(lead):  # "Bob: I quit"
                     return []
@@ -169,19 +163,13 @@ class Parser:
         forms = self._vocabulary.forms.get(words[start], {})
         if may_drop:
             joined = start > 0 and words[start - 1] in ("and", "but")
+            is_plain = words[start] not in self._kinds["auxiliary"] or words[start : start + 2] == ["was", "my"]
             for verb in verbs(words, start, self._vocabulary):
-                if joined or verb.mood != "present" or verb.negated:  # else an order or a question
-                    if (
-                        words[start] not in self._kinds["auxiliary"]
-                        or joined
-                        or verb.negated
-                        or verb.mood == "perfect"
-                        or words[start : start + 2] == ["was", "my"]
-                    ):
-                        yield Reading([], verb, [], core[start])
-            if (
-                "ing" in forms or "participle" in forms or words[start] == "not" or words[start].endswith("ed")
-            ):  # "Living in Leeds now"
+                tells = verb.mood == "perfect" or (is_plain and verb.mood != "present")  # else an order or a question
+                if joined or verb.negated or tells:
+                    yield Reading([], verb, [], core[start])
+            is_participle = "ing" in forms or "participle" in forms or words[start].endswith("ed")
+            if is_participle or words[start] == "not":  # "Living in Leeds now"
                 ellipsis = [*words[:start], "have" if words[start] == "been" else "am", *words[start:]]
                 for verb in verbs(ellipsis, start, self._vocabulary):
                     if not any(word in self._kinds["auxiliary"] for word in words[verb.rest - 1 :]):

@@ -69,12 +69,8 @@ def timing(phrase: str, said: datetime, lean: Lean) -> Timing | None:
         if match["until"]:
             return Timing("until", None, _point(match["point"], said, 1 if lean >= 0 else -1))
         if match["since"]:
-            return Timing(
-                "since",
-                _point(
-                    match["point"], said, -1 if re.search(f"since|as of {_WEEKDAY}$", phrase.lower()) else min(lean, 0)
-                ),
-            )
+            is_past = re.search(f"since|as of {_WEEKDAY}$", phrase.lower())
+            return Timing("since", _point(match["point"], said, -1 if is_past else min(lean, 0)))
         if match["length"]:
             return Timing("for", _point(f"{match['length']} ago", said, -1))
         if match["ahead"]:
@@ -131,7 +127,8 @@ def _point(text: str, said: datetime, lean: Lean) -> Period:
         "year": (first.replace(month=1), relativedelta(years=1)),
     }
     if "new year" not in text and (whole := units.get(text.split()[-1])):
-        return _period(whole[0] + whole[1] * step, whole[1])
+        start, length = whole
+        return _period(start + length * step, length)
     if iso := re.search(r"(\d{4})-(\d\d)(?:-(\d\d))?", text):
         start = today.replace(int(iso[1]), int(iso[2]), int(iso[3] or 1))
         return _period(start, day if iso[3] else relativedelta(months=1))

@@ -18,7 +18,7 @@ from graphmem.values import limits, names
 from graphmem.values.lexical import singular
 from graphmem.values.records import Fact
 
-_READ = 50_000  # characters of one message; the rest is searchable, but makes no claims
+_MAX_CHARACTERS_READ = 50_000  # of one message; the rest is searchable, but makes no claims
 _SAME = "same"  # the heading of phrasings that put a value in the place of another, in whatever relation
 
 
@@ -70,10 +70,10 @@ class _Extraction:
         self._message, self._vocabulary = message, vocabulary
         self._phrases = Phrases(message, vocabulary)
         self._tense = Tense(message, self._phrases)
-        self._words = set(re.findall(r"\w+", message.text[:_READ].lower()))
+        self._words = set(re.findall(r"\w+", message.text[:_MAX_CHARACTERS_READ].lower()))
 
     def proposals(self) -> Iterator[Proposal]:
-        for clause in Parser(self._vocabulary).clauses(self._message.text[:_READ]):
+        for clause in Parser(self._vocabulary).clauses(self._message.text[:_MAX_CHARACTERS_READ]):
             said = [token for token in clause.tokens if token.kind != "mark"]
             quote = self._message.text[said[0].start : said[-1].end]
             reading, found = clause.readings[0], []
@@ -90,11 +90,8 @@ class _Extraction:
         """Note whom "she" and "it" would mean next. With two candidates, neither."""
         phrases, who = self._phrases, self._phrases.who(reading.subject)
         other = any(phrases.is_someone(token.word) for token in reading.rest) and not found
-        met = [
-            p
-            for p in found
-            if p.op == "add" and (p.relation in ("reports_to", "married_to") or phrases.is_someone(p.relation))
-        ]
+        added = (proposal for proposal in found if proposal.op == "add")
+        met = [p for p in added if p.relation in ("reports_to", "married_to") or phrases.is_someone(p.relation)]
         if met and (owned := phrases.owned(reading.subject)) and owned[0] == phrases.speaker:  # "My sister is Emma"
             phrases.last_person = Who(str(met[0].object), True, False)
         elif other or met or (who and who.person and who.name != self._message.speaker):
@@ -111,8 +108,9 @@ class _Extraction:
         """ "My sister Emma" says who Emma is, whatever is then said of her."""
         tokens = reading.subject[: -2 if [token.word for token in reading.subject[-2:]] == ["and", "i"] else None]
         if (who := self._phrases.who(tokens)) and who.named_as:
-            topic = self._phrases.relation_of(who.named_as[1])
-            yield Proposal(who.named_as[0], topic.relation, who.name, quote=quote, cardinality=topic.cardinality)
+            owner, noun = who.named_as
+            topic = self._phrases.relation_of(noun)
+            yield Proposal(owner, topic.relation, who.name, quote=quote, cardinality=topic.cardinality)
 
     def _read(self, clause: Clause, reading: Reading, quote: str) -> list[Proposal]:
         """Each relation takes its first phrasing that fits. The open forms count only if no other does."""
@@ -149,18 +147,13 @@ class _Extraction:
         if not reading.verb.negated or phrasing.negated or phrasing.effect != "holds" or phrasing.value:
             return None
         who, relation = self._phrases.who(reading.subject), phrasing.topic.relation
-        if (
-            who
-            and phrasing.topic.lasting
-            and reading.verb.lemma != "be"
-            and [t.word for t in reading.rest[:1]] == ["there"]
-        ):
+        says_there = reading.verb.lemma != "be" and [token.word for token in reading.rest[:1]] == ["there"]
+        if who and phrasing.topic.lasting and says_there:
             return Match(phrasing.topic, who, tuple(found)) if (found := self._mentioned(who.name, relation)) else None
         match = matcher.match(phrasing._replace(topic=replace(phrasing.topic, object=("any",))))
-        held = (
-            match and match.who and all(self._phrases.held(match.who.name, relation, value) for value in match.values)
-        )
-        return match if held and match and match.values else None
+        if not (match and match.who and match.values):
+            return None
+        return match if all(self._phrases.held(match.who.name, relation, value) for value in match.values) else None
 
     def _propose(
         self, clause: Clause, reading: Reading, phrasing: Phrasing, match: Match, quote: str
@@ -198,9 +191,8 @@ class _Extraction:
                 continue  # "I worked there for years" does not say that it is over
             yield replace(base, object=same[0].object if same else value, cardinality=topic.cardinality)
         for fact in replaced if real else ():
-            if not (one and fact.relation == topic.relation) and (
-                fact.relation != topic.relation or not any(self._is_same(fact.object, value) for value in values)
-            ):
+            is_restated = any(self._is_same(fact.object, value) for value in values)
+            if fact.relation != topic.relation or not (one or is_restated):
                 yield replace(ending, relation=fact.relation, object=fact.object)
 
     def _is_same(self, held: object, value: str) -> bool:
@@ -239,6 +231,6 @@ class _Extraction:
             yield base
         for value in named:
             held = self._phrases.held(subject, base.relation, value)
-            for object in [fact.object for fact in held] or [value] * (even_unheld or bool(match.values)):
+            for object in [fact.object for fact in held] or ([value] if even_unheld or match.values else []):
                 undated = any(self._tense.overrules(base.valid_to, fact) for fact in held)
                 yield replace(base, object=object, valid_to=None if undated else base.valid_to)

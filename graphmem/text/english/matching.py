@@ -8,7 +8,7 @@ from graphmem.text.english.phrases import Phrases, Who
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Part, Phrasing, Topic, Vocabulary
 
-_SKIPPED = 7  # the most tokens that "..." stands for
+_MAX_SKIPPED_TOKENS = 7  # that "..." stands for
 _CONTRAST = (["instead", "of"], ["rather", "than"], [",", "not"], ["in", "place", "of"], ["and", "not"])
 
 
@@ -33,9 +33,8 @@ class Matcher:
                 if found.who is None or not self._may_follow(tail, "END" in phrasing.needs):
                     continue
                 if phrasing.subject.slot == "X" and found.topic is not phrasing.topic:  # "Bob is my manager"
-                    if not self._phrases.value(
-                        self._reading.subject, ("name",), found.topic.never
-                    ) or self._is_figurative(found.topic):
+                    is_name = self._phrases.value(self._reading.subject, ("name",), found.topic.never)
+                    if not is_name or self._is_figurative(found.topic):
                         continue
                 found = replace(found, values=(phrasing.value,)) if phrasing.value else found
                 return found if found.old else replace(found, old=self._contrast(end))
@@ -75,26 +74,23 @@ class Matcher:
         elif part.slot == "...":
             if [token.word for token in tokens[at : at + 2]] in (["out", "at"], ["out", "for"], ["out", "with"]):
                 return  # "work out" is another verb than "work"
-            for end in range(at, min(at + _SKIPPED, len(tokens)) + 1):
+            for end in range(at, min(at + _MAX_SKIPPED_TOKENS, len(tokens)) + 1):
                 yield from self._rest(parts[1:], end, found)
                 if end < len(tokens) and self._is_break(tokens[end]):
                     break
         elif part.slot == "X" and len(parts) == 1:
             yield from self._last_value(part, at, found)
         else:
-            end = max(
-                self._phrases.end(tokens, at),
-                at + (at < len(tokens) and tokens[at].word in ("me", "it", "us", "him", "her")),
-            )
+            is_pronoun = at < len(tokens) and tokens[at].word in ("me", "it", "us", "him", "her")
+            end = max(self._phrases.end(tokens, at), at + 1 if is_pronoun else at)
             shorter = parts[1:] and (not parts[1].slot or (part.slot, parts[1].slot) == ("WHO", "X"))
             for stop in range(end, at, -1) if shorter else [end]:
                 for filled in self._filled(part, tokens[at:stop], found):
                     yield from self._rest(parts[1:], stop, filled)
 
     def _is_break(self, token: Token) -> bool:
-        return (
-            token.kind == "mark" or token.word in self._vocabulary.words["link"] or token.word in ("not", "who", "that")
-        )
+        is_link = token.word in self._vocabulary.words["link"] or token.word in ("not", "who", "that")
+        return token.kind == "mark" or is_link
 
     def _last_value(self, part: Part, at: int, found: Match) -> Iterator[tuple[Match, int]]:
         """A value that ends its phrasing may be a list, a date, or all the rest."""
@@ -141,9 +137,8 @@ class Matcher:
     def _text(self, at: int, found: Match, kinds: list[str]) -> Iterator[tuple[Match, int]]:
         tokens, phrases = self._tokens, self._phrases
         words = [token.word for token in tokens]
-        ends = (
-            i for i in range(at, len(tokens)) if self._is_break(tokens[i]) or words[i] in ("instead", "rather", "until")
-        )
+        contrasts = ("instead", "rather", "until")
+        ends = (i for i in range(at, len(tokens)) if self._is_break(tokens[i]) or words[i] in contrasts)
         stop = next((i for i in ends if words[i] not in ("&", "and", "-", "/") or i == at), len(tokens))
         said, dated = tokens[at:stop], False
         if "any" in kinds and {"them", "it", "that", "this", "these", "him", "her", "you"} & set(words[at : stop + 1]):
@@ -158,32 +153,21 @@ class Matcher:
             if any(phrases.is_figure(t) or self._vocabulary.has("shift", t.word) for t in said[1:]) and not dated:
                 yield replace(found, values=(phrases.spelled(said),)), stop
             return
-        if len(said) > 1 and (
-            words[at] in ("at", "on", "called", "named") or (words[at] == "in" and said[1].text.istitle())
-        ):
+        is_in_place = len(said) > 1 and words[at] == "in" and said[1].text.istitle()
+        if is_in_place or (len(said) > 1 and words[at] in ("at", "on", "called", "named")):
             said = said[1:]
         if not said or (said[0].word in self._vocabulary.function and said[0].word not in ("in", "under", "every")):
             return
-        describes = phrases.is_quality(said) or (
-            len(said) > 1 and "ing" in self._vocabulary.forms.get(said[0].word, {})
-        )
-        describes |= (
-            len(said) > 1
-            and said[0].text.islower()
-            and "past" in self._vocabulary.forms.get(said[0].word, {})
-            and said[1].word not in self._vocabulary.function
-        )
+        forms = self._vocabulary.forms.get(said[0].word, {}) if len(said) > 1 else {}
+        is_passive = "past" in forms and said[0].text.islower() and said[1].word not in self._vocabulary.function
+        describes = phrases.is_quality(said) or "ing" in forms or is_passive
         if describes and not any(map(phrases.is_figure, said)) and "any" not in kinds:
             return
         if [token.word for token in said[-2:-1]] in (["a"], ["an"]) and phrases.is_quality(said):  # "a safe, warm home"
             return
         proper = any(token.text != token.text.lower() for token in said)
-        if (
-            kinds
-            and "any" not in kinds
-            and not (proper and "capital" in kinds)
-            and not ("figure" in kinds and self._is_figure(said))
-        ):
+        fits = "any" in kinds or (proper and "capital" in kinds) or ("figure" in kinds and self._is_figure(said))
+        if kinds and not fits:
             return
         if value := phrases.value(said, ("any",), ("idiom", *found.topic.never)):
             value = value.partition(" ")[2] if dated and value.split()[0] in ("on", "in", "at", "until") else value
@@ -227,16 +211,14 @@ class Matcher:
             if value := phrases.value(owned[1] if owned else tokens, part.words or ("any",)):
                 if not owned or found.who in (None, owned[0]):
                     alone = len(self._tokens) <= 3 and tokens is self._reading.subject  # "The rash has cleared up"
-                    yield replace(
-                        found, old=value, who=found.who or (owned[0] if owned else phrases.speaker if alone else None)
-                    )
+                    owner = owned[0] if owned else phrases.speaker if alone else None
+                    yield replace(found, old=value, who=found.who or owner)
         elif part.slot == "MY":
             if attribute := self._attribute(tokens, found):
                 yield replace(found, who=attribute[0], topic=phrases.relation_of(attribute[1]))
         elif (who := phrases.who(tokens)) and {"person": who.person, "thing": who.thing}.get(found.topic.subject, True):
             known = any(fact.relation == found.topic.relation for fact in phrases.facts(who.name))
             kinds = [kind for kind in part.words if kind[0] != "-"]
-            if not phrases.is_barred([tokens[-1].word], part.words) and (
-                not kinds or known or phrases.mentions(tokens, kinds)
-            ):
+            fits = not kinds or known or phrases.mentions(tokens, kinds)
+            if fits and not phrases.is_barred([tokens[-1].word], part.words):
                 yield replace(found, who=who)

@@ -51,10 +51,8 @@ class Phrases:
                 break
             if at > first and token.word in ("called", "named") and self.is_someone(tokens[at - 1].word):
                 break
-            joins = (
-                at > first and token.word in _JOINERS and (token.word == "'s" or any(map(self._is_content, following)))
-            )
-            if not (joins or self._is_content(token)):
+            joins = token.word == "'s" or (token.word in _JOINERS and any(map(self._is_content, following)))
+            if not ((joins and at > first) or self._is_content(token)):
                 break
             at += 1
         return at if at > first else start
@@ -143,22 +141,16 @@ class Phrases:
     def _is_personal(self, name: str, words: list[str]) -> bool:
         others = ("product", "company", "place", "work", "ordinary", "attribute")
         is_plural = name.islower() and singular(name) != name
-        if is_plural or any(
-            self._has(kind, word) for kind in others for word in (words[-1].split("-")[-1], " ".join(words))
-        ):
-            return any(
-                self._vocabulary.topics.get(f.relation, Topic("", "")).subject == "person" for f in self.facts(name)
-            )
+        heads = (words[-1].split("-")[-1], " ".join(words))
+        if is_plural or any(self._has(kind, head) for kind in others for head in heads):
+            topics = (self._vocabulary.topics.get(fact.relation) for fact in self.facts(name))
+            return any(topic and topic.subject == "person" for topic in topics)
         return len(words) <= 3 and not names.is_identifier(name) and not name.isupper() and not words[-1].isdigit()
 
     def _is_name(self, tokens: Sequence[Token], strictly: bool = False) -> bool:
         words = [token for token in tokens if token.word not in _JOINERS]
-        if (
-            not words
-            or _CALENDAR.fullmatch(words[0].word)
-            or words[0].kind == "time"
-            or words[0].word in self._vocabulary.words["pronoun"] - {"us", "it"}
-        ):
+        pronouns = self._vocabulary.words["pronoun"] - {"us", "it"}
+        if not words or words[0].kind == "time" or words[0].word in pronouns or _CALENDAR.fullmatch(words[0].word):
             return False
         if len(words) == 1 and self._has("origin", words[0].word):  # "My wife is French"
             return False
@@ -180,10 +172,8 @@ class Phrases:
         last = tokens[-1]
         if self._has("quality", last.word) or self._has("degree", tokens[0].word):
             return len(tokens) == 1 or last.text.islower() or last.text.isupper()
-        return (
-            all(token.text.islower() for token in tokens)
-            and re.search(r"\w{3}(ful|ous|less|able|ible|ive|ing|ed|ly)$", last.word) is not None
-        )
+        has_adjective_ending = re.search(r"\w{3}(ful|ous|less|able|ible|ive|ing|ed|ly)$", last.word) is not None
+        return has_adjective_ending and all(token.text.islower() for token in tokens)
 
     def value(self, tokens: Sequence[Token], kinds: Sequence[str], never: Sequence[str] = ()) -> str | None:
         """The phrase without its article, if it is of one of the kinds."""
@@ -211,9 +201,8 @@ class Phrases:
             return None
         for kind in (kind for kind in kinds if kind[0] != "-"):
             if kind in ("name", "capital"):
-                bare = article in (None, "the") and (
-                    words[-1] == "'s" or "'s" not in words or tokens[-1].text.istitle()
-                )
+                is_possession = "'s" in words and words[-1] != "'s" and not tokens[-1].text.istitle()
+                bare = article in (None, "the") and not is_possession
                 fits = bare and self._is_name(tokens, strictly=kind == "capital" or article is not None)
             elif kind == "brand":
                 fits = article in ("a", "an") and (self._is_name(tokens[-2:], True) or self._is_name(tokens[-1:], True))
@@ -242,13 +231,9 @@ class Phrases:
 
     def is_figure(self, token: Token) -> bool:
         """A number, a day, an identifier or a piece of code."""
-        special = token.kind in ("time", "quote") or _CALENDAR.fullmatch(token.word) is not None
-        return (
-            special
-            or names.is_identifier(token.text)
-            or re.match(r"[-.]+\w", token.word) is not None
-            or self._has("number", token.word)
-        )
+        is_code = token.kind == "quote" or names.is_identifier(token.text) or re.match(r"[-.]+\w", token.word)
+        is_time = token.kind == "time" or _CALENDAR.fullmatch(token.word)
+        return bool(is_code or is_time or self._has("number", token.word))
 
     def held(self, subject: str, relation: str | None, said: str) -> list[Fact]:
         """The subject's facts whose object is meant by `said`, as "the Civic" means the Honda Civic."""

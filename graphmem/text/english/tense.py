@@ -11,8 +11,8 @@ from graphmem.text.protocol import Message, Proposal
 from graphmem.values.records import Fact
 from graphmem.values.times import DAY, Period, micros
 
-_RECENT = 366 * DAY
-_SEASON = 80 * DAY  # "I lived there in 2019" is history, and "I worked there on Monday" is not
+_MAX_AGE_OF_NEWS = 366 * DAY
+_MIN_HISTORY_LENGTH = 80 * DAY  # "I lived there in 2019" is history, and "I worked there on Monday" is not
 
 
 class Tense:
@@ -21,7 +21,7 @@ class Tense:
 
     def overrules(self, changed: object, fact: Fact) -> bool:
         """Whether news of a recent change beats a value that was said to hold after it, with no date of its own."""
-        if not isinstance(changed, Period) or fact.valid_from is None or self._now - changed.start > _RECENT:
+        if not isinstance(changed, Period) or fact.valid_from is None or self._now - changed.start > _MAX_AGE_OF_NEWS:
             return False
         return micros(fact.valid_from) >= changed.end and fact.claims[0].observed_at == fact.valid_from
 
@@ -60,7 +60,7 @@ class Tense:
             if negated or (mood == "past" and not (match.topic.lasting and kinds)):
                 return None
             if "at" in kinds and start:
-                is_history = start.end <= self._now and start.end - start.start > _SEASON
+                is_history = start.end <= self._now and start.end - start.start > _MIN_HISTORY_LENGTH
                 return replace(base, valid_from=start, valid_to=Period(start.end, start.end)) if is_history else None
             return replace(base, valid_from=start, valid_to=end or Period(self._now, self._now))
         lasted = bool(kinds.keys() & {"since", "for"}) or any(t.word in ("since", "always") for t in clause.sentence)

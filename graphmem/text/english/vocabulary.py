@@ -174,7 +174,7 @@ def _inflected(verb: str, irregular: list[str]) -> list[tuple[Form, str]]:
         stems.append(verb + verb[-1])
     turned = verb[:-1] + "i" if re.search("[^aeiou]y$", verb) else None
     pasts = [(turned or stem.removesuffix("e")) + "ed" for stem in stems]
-    third = (turned or verb) + "e" * bool(turned or re.search("(s|sh|ch|x|o)$", verb)) + "s"
+    third = (turned or verb) + ("es" if turned or re.search("(s|sh|ch|x|o)$", verb) else "s")
     found: list[tuple[Form, str]] = [("base", verb), ("s", third)]
     found += [("ing", stem + "ing") for stem in stems]
     found += [("past", word) for word in (irregular[:1] if irregular else pasts)]

@@ -33,7 +33,8 @@ def test_the_sliders_show_what_the_store_answers(team, visit):
         facts = team.as_of(valid_at=valid, known_at=known).subgraph("Bob")
         seen.append(drawn(page))
         assert seen[-1] == {f"{fact.subject} {fact.relation} {fact.object}" for fact in facts}
-    assert "Bob works_at Helios" in seen[0] and "Bob works_at Northwind" in seen[1]
+    assert "Bob works_at Helios" in seen[0]
+    assert "Bob works_at Northwind" in seen[1]
 
 
 def test_search_then_an_edge_shows_its_evidence_and_chain(team, visit):
@@ -50,7 +51,8 @@ def test_search_then_an_edge_shows_its_evidence_and_chain(team, visit):
 
 def test_it_holds_nothing_hidden_or_later_than_its_view(team):
     team.forget(team.claims("Alice", "likes")[0])
-    assert "jazz" not in team.explore() and "Dana" in team.explore()
+    assert "jazz" not in team.explore()
+    assert "Dana" in team.explore()
     assert "Dana" not in team.as_of(known_at="2024-05").explore()
 
 
@@ -60,12 +62,14 @@ def test_text_stays_text_and_what_is_left_out_is_said(mem, visit, monkeypatch):
     with mem.batch():
         for number in range(100):
             mem.add(evil, evil, f"{number} {evil}")
-    monkeypatch.setattr(explorer, "_VERSIONS", 80)
+    monkeypatch.setattr(explorer, "_MAX_VERSIONS", 80)
     page = visit(mem.explore())
-    assert "21 more neighbours" in page.inner_text("#status") and "20 versions" in page.inner_text("aside")
+    assert "21 more neighbours" in page.inner_text("#status")
+    assert "20 versions" in page.inner_text("aside")
     frame = visit(mem.explore()._repr_html_()).frame_locator("iframe")
     frame.locator(".edge text").nth(30).click()
-    assert frame.locator("#detail h1").inner_text().startswith(evil) and frame.locator("img").count() == 0
+    assert frame.locator("#detail h1").inner_text().startswith(evil)
+    assert frame.locator("img").count() == 0
 
 
 def test_the_command_writes_the_page_and_graphml(cli, store, tmp_path, monkeypatch):
