@@ -64,9 +64,9 @@ class Advice:
         near, scores = self.near(snap, situation)
         moves = list(moves_of(situation.story, situation.task))
         calls = [move for move in moves if move.acts]
-        if near is None or not (
-            calls[-1].tool in fitted.tools if calls else scores.max() >= _MIN_SIMILARITY_FOR_FIRST_STEP
-        ):
+        if near is None:
+            return
+        if not (calls[-1].tool in fitted.tools if calls else scores.max() >= _MIN_SIMILARITY_FOR_FIRST_STEP):
             return
         closeness = dict(zip((episode.seq for episode in near.episodes), scores, strict=True))
         last = fitted.action_names.name(moves[-1]) if moves else ""

@@ -1,7 +1,7 @@
 """Turns the runs into lessons, and stores those that differ from what stands."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import NamedTuple, cast
 
@@ -59,13 +59,13 @@ def plan(
         planned += [_pattern(draft, found, list(checks.problems(draft, disputes))) for draft in found]
         planned += map(_group, hierarchy.groups_above(found, patterns.weights_of(own))) if found else ()
         drafts, conflicts, pruned = drafts + found, [*conflicts, *checks.conflicts(found, disputes)], pruned + alike
-    failing = [each.body.get("problems", ()) for each in planned if each.body["kind"] == "pattern"]
+    checked = [each.body for each in planned if each.body["kind"] == "pattern"]
     figures = {
         "runs": len(kept),
         "left_out": len(episodes) - len(kept),
         "pruned": pruned,
-        "groundedness": _share("ungrounded" not in problems for problems in failing),
-        "consistency": _share("inconsistent" not in problems for problems in failing),
+        "groundedness": _share_without("ungrounded", checked),
+        "consistency": _share_without("inconsistent", checked),
         "completeness": len({use.run for draft in drafts for use in draft.uses}) / max(len(kept), 1),
     }
     text = ", ".join(f"{name.replace('_', ' ')} {round(figure, 2):g}" for name, figure in figures.items())
@@ -106,9 +106,8 @@ def store(tx: Transaction, planned: list[Planned], fingerprint: int) -> Entry[bo
     return written[id_of(planned[-1].identity)]
 
 
-def _share(passed: Iterable[bool]) -> float:
-    listed = list(passed)
-    return sum(listed) / len(listed) if listed else 1.0
+def _share_without(problem: str, patterns: list[bodies.Lesson]) -> float:
+    return sum(problem not in each["problems"] for each in patterns) / len(patterns) if patterns else 1.0
 
 
 def _identity(lesson: Draft | Group) -> tuple[object, ...]:
@@ -148,7 +147,7 @@ def _group(group: Group) -> Planned:
 def _fixes(episodes: list[Episode]) -> list[Planned]:
     planned = []
     for kind, cases in fixes.by_kind(episodes).items():
-        for fix in fixes.mined(kind, cases):
+        for fix in fixes.mined(cases):
             body = bodies.Lesson(kind="fix", name=kind, text=fix.correction, uses=len(fix.cases))
             body["runs"] = sorted({episode.seq for episode, _ in fix.cases})
             body["steps"] = sorted({e.moves[number - 1].seq for e, failure in fix.cases for number in failure.steps})

@@ -24,7 +24,7 @@ def points(episodes: Sequence[Episode], action_names: ActionNames) -> tuple[Rows
             if side or not any(run.episode.succeeded and contains(run.done, actions) for run in runs):
                 found["actions", " → ".join(actions)] = followed
     for kind, cases in by_kind(episodes).items():
-        for fix in mined(kind, cases):
+        for fix in mined(cases):
             sides[True]["fix", f"after {kind}: {fix.correction}"] = {episode.id: None for episode, _ in fix.cases}
     for episode in episodes:
         for move in episode.moves:

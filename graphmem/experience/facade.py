@@ -12,7 +12,7 @@ import numpy as np
 from graphmem.experience import consolidation, context, fixes, skills, stored
 from graphmem.experience.advice import Advice, Situation
 from graphmem.experience.hierarchy import LEVELS
-from graphmem.experience.moves import given_steps
+from graphmem.experience.moves import given_story
 from graphmem.experience.results import Consolidation, Context, Fix, Pattern, Recurrence, SimilarRun, Skill, Suggestion
 from graphmem.experience.words import keywords
 from graphmem.facts import receipts, taking_back
@@ -22,7 +22,7 @@ from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import Settings
 from graphmem.runs.model import outcome_of
 from graphmem.runs.recorder import Recorder
-from graphmem.runs.story import Story, gist
+from graphmem.runs.story import gist
 from graphmem.runs.trajectory import Trajectory, insights_of, load
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
@@ -121,14 +121,13 @@ class Experience:
         with self._reading() as snap:
             advice = self._advice(snap)
             episodes = {episode.id: episode for episode in advice.episodes.of(snap)}
-            points = context.points(
-                [episodes[run.id] for run in found if run.id in episodes], advice.action_names(snap)
-            )
+            similar = [episodes[run.id] for run in found if run.id in episodes]
+            worked, failed = context.points(similar, advice.action_names(snap))
             noted = sorted(
                 insights_of(snap, self._moment, [run._run for run in found]),
                 key=lambda each: 0.5 if each.confidence is None else each.confidence,
             )
-        return Context(found, *points, Rows(reversed({each.text: each for each in noted}.values()), Insight))
+        return Context(found, worked, failed, Rows(reversed({each.text: each for each in noted}.values()), Insight))
 
     def suggest(self, task: Task, steps: Iterable[Any] | None = None, *, k: int = 3) -> Rows[Suggestion]:
         """The likeliest good next actions, best first. Empty where no stored run bears on the task.
@@ -381,13 +380,11 @@ class Experience:
             raise InputError("a view is fixed in time; write through its Memory")
 
     def _situation(self, task: Task, steps: Iterable[Any] | None) -> Situation:
-        if isinstance(task, Trajectory | Recorder):
-            own = task.steps if isinstance(task, Trajectory) else task.recent
-            is_ours = (task._ledger.location, task._ledger.namespace) == (self._ledger.location, self._ledger.namespace)
-            return Situation(
-                task.task or "", Story(given_steps(own if steps is None else steps)), task.id if is_ours else None
-            )
-        return Situation(limits.checked(task, "task", limits.TEXT), Story(given_steps(() if steps is None else steps)))
+        if not isinstance(task, Trajectory | Recorder):
+            return Situation(limits.checked(task, "task", limits.TEXT), given_story(() if steps is None else steps))
+        own = task.steps if isinstance(task, Trajectory) else task.recent
+        is_ours = (task._ledger.location, task._ledger.namespace) == (self._ledger.location, self._ledger.namespace)
+        return Situation(task.task or "", given_story(own if steps is None else steps), task.id if is_ours else None)
 
 
 def _error_line(error: object) -> str:

@@ -97,7 +97,7 @@ def _described(story: Story, step: Step) -> str:
     if effects.writes and ("\n" in line.strip() or len(line) > 80 or not effects.is_shell):
         return f"edit {posixpath.basename(next(iter(effects.writes)))}"
     if effects.is_shell or line.startswith(step.tool):
-        return f"`{shorten(line.strip().partition(chr(10))[0], 80)}`"
+        return "`" + shorten(line.strip().partition("\n")[0], 80) + "`"
     return f"{step.tool} {shorten(line, 60)}".removesuffix(" {}").strip()
 
 

@@ -30,7 +30,6 @@ _HALF_LIFE_IN_CASES = 20  # times that the error has come up since
 class MinedFix(NamedTuple):
     """One way in which one kind of error was mended."""
 
-    kind: str
     tool: str
     method: str
     cases: list[tuple[Episode, Failure]]  # oldest first
@@ -56,19 +55,15 @@ def by_kind(episodes: Iterable[Episode]) -> dict[str, list[tuple[Episode, Failur
     return found
 
 
-def mined(kind: str, cases: list[tuple[Episode, Failure]]) -> list[MinedFix]:
+def mined(cases: list[tuple[Episode, Failure]]) -> list[MinedFix]:
     groups = defaultdict[tuple[str, str], list[int]](list)
     for place, (_, failure) in enumerate(cases):
         if failure.correction is not None:
             groups[failure.tool, failure.method].append(place)
+    weights = [0.5 ** (age / _HALF_LIFE_IN_CASES) for age in range(len(cases), 0, -1)]
     return [
-        MinedFix(
-            kind,
-            *key,
-            [cases[at] for at in places],
-            sum(0.5 ** ((len(cases) - at) / _HALF_LIFE_IN_CASES) for at in places),
-        )
-        for key, places in groups.items()
+        MinedFix(tool, method, [cases[i] for i in places], sum(weights[i] for i in places))
+        for (tool, method), places in groups.items()
     ]
 
 
@@ -88,9 +83,9 @@ def recurrences(episodes: Iterable[Episode]) -> Iterator[Recurrence]:
 
 def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, tool: str | None) -> Iterator[Fix]:
     """Of errors that are as alike, what was given comes first, and then what worked most often of late."""
-    kinds, found = by_kind(episodes), list[tuple[tuple[float, ...], Fix, list[int]]]()
+    kinds, found = by_kind(episodes), list[tuple[tuple[float, ...], Fix, list[int]]]()  # rank, fix, steps
     for kind, cases in kinds.items():
-        for fix in mined(kind, cases) if (score := likeness(line, kind)) >= _MIN_LIKENESS else ():
+        for fix in mined(cases) if (score := likeness(line, kind)) >= _MIN_LIKENESS else ():
             episode, latest = fix.cases[-1]
             ids = tuple(dict.fromkeys(each.id for each, _ in reversed(fix.cases)))[:MAX_CITED_RUNS]
             said = Fix(None, latest.error, fix.correction, fix.tool, score, len(fix.cases), len(cases), ids, ())
@@ -102,9 +97,8 @@ def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, too
             said = Fix(entry.id, error, correction, None, score, 1, len(kinds.get(kind_of(error), ())), (), ())
             found.append(((round(score, 1), entry.seq), said, entry.body.get("steps", [])))
     for _, said, seqs in sorted(found, key=itemgetter(0), reverse=True):
-        cited_runs = list(
-            snap.several([seq_of(entry.body["run"]) for entry in snap.several(seqs) if entry.op == "action"])
-        )
+        actions = [entry for entry in snap.several(seqs) if entry.op == "action"]
+        cited_runs = list(snap.several([seq_of(action.body["run"]) for action in actions]))
         every = (step for run in cited_runs for step in runs.steps(run, runs.seen(snap, run, moment)))
         steps = tuple(step for step in every if seq_of(step.id) in seqs)
         yield replace(said, steps=steps, runs=said.runs or tuple(run.public_id for run in cited_runs))
@@ -119,8 +113,9 @@ def likeness(one: str, other: str) -> float:
 
 @lru_cache(maxsize=4096)
 def _weights(line: str) -> dict[str, float]:
-    weights = Counter[str]({stem(word): 0.6 for _, name in _QUOTED.findall(line) for word in keywords(name)})
-    found = {word: _VAGUE_WORD_WEIGHTS.get(word, 1.0) for word in map(stem, keywords(_QUOTED.sub(" ", kind_of(line))))}
-    merged = {**weights, **found, **dict.fromkeys(re.findall(r"\d{2,}", _QUOTED.sub(" ", kind_of(line))), 1.5)}
-    length = math.hypot(*merged.values())
-    return {word: weight / length for word, weight in merged.items()}
+    weights = {stem(word): 0.6 for _, name in _QUOTED.findall(line) for word in keywords(name)}
+    unquoted = _QUOTED.sub(" ", kind_of(line))
+    weights |= {word: _VAGUE_WORD_WEIGHTS.get(word, 1.0) for word in map(stem, keywords(unquoted))}
+    weights |= dict.fromkeys(re.findall(r"\d{2,}", unquoted), 1.5)
+    length = math.hypot(*weights.values())
+    return {word: weight / length for word, weight in weights.items()}

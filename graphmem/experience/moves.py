@@ -127,7 +127,7 @@ class ActionNames:
         return move.literal if move.literal in self._fixed and move.literal else move.shape
 
 
-def given_steps(given: Any) -> list[Step]:
+def given_story(given: Any) -> Story:
     """Steps as a caller may have them: `Step`s, tools' names, (tool, input, result) tuples, or such dicts."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"steps must be a list of steps, not {quoted(given)}")
@@ -144,4 +144,4 @@ def given_steps(given: Any) -> list[Step]:
         status = step.get("status") or ("error" if failed else "ok")
         said: tuple[str, str, str, Any] = (tool, as_text(step.get("input")), result, status)
         steps.append(Step("", "", number, *said, None, now, None, None, None, None, None, None, (), ()))
-    return steps
+    return Story(steps)

@@ -107,21 +107,17 @@ def distil(
     sample, weights = _sample(runs), weights_of(runs)
     proposed = {shared(members, weights, share) for members in _clusters(sample) for share in _ACTION_SHARES} - {()}
     support = {actions: [run for run in sample if contains(run.done, actions)] for actions in sorted(proposed)}
-    common = sorted(
-        (a for a in support if len(support[a]) >= MIN_PATTERN_USES), key=lambda a: (-len(support[a]), -len(a))
-    )
-    skills = {
-        actions: own
-        for actions in proven
-        if len(own := [r for r in runs if contains(r.done, actions)]) >= MIN_PATTERN_USES
-    }
+    common = [actions for actions in support if len(support[actions]) >= MIN_PATTERN_USES]
+    common.sort(key=lambda actions: (-len(support[actions]), -len(actions)))
+    skills = {actions: [run for run in runs if contains(run.done, actions)] for actions in proven}
+    skills = {actions: own for actions, own in skills.items() if len(own) >= MIN_PATTERN_USES}
     distinct, most = _pruned(list(dict.fromkeys([*skills, *common]))), min(most, _MAX_PATTERNS)
     options = {actions: skills.get(actions) or support[actions] for actions in distinct}
     chosen = _chosen(options, weights, most, [actions for actions in distinct if actions in skills][:most])
     for general in list(chosen):
-        variants = _recent_extension(general, options[general], weights) or (
-            [] if general in skills else _variants(general, options)
-        )
+        variants = _recent_extension(general, options[general], weights)
+        if not variants and general not in skills:
+            variants = _variants(general, options)
         variants = [actions for actions in variants if actions not in chosen]
         chosen += variants if len(chosen) + len(variants) <= most else []
     sample = list(dict.fromkeys([*sample, *(run for own in skills.values() for run in own[-40:])]))
@@ -314,7 +310,10 @@ def _variants(general: Actions, support: dict[Actions, list[Run]]) -> list[Actio
         for a, b in combinations(large, 2)
         if len(both := longer[a] | longer[b]) >= 0.9 * len(own) and 3 * len(longer[a] & longer[b]) < len(own)
     ]
-    return [*max(split)[1:]] if split else []
+    if not split:
+        return []
+    _, one, other = max(split)
+    return [one, other]
 
 
 def key_of(actions: Actions, weights: dict[str, float]) -> str:
@@ -335,10 +334,9 @@ def _set_conditions(drafts: list[Draft], runs: list[Run]) -> None:
             if count == len(own) and not elsewhere:
                 scores[word] = max(_MIN_G_STATISTIC, _g_test(count, len(own), 0, others))
             elif (3 if word in named else 2) * count >= len(own) and count * others > 1.5 * elsewhere * len(own):
-                scores[word] = _g_test(count, len(own), elsewhere, others) * (1 + 2 * (word in named))
-        marks = sorted(
-            (w for w in scores if scores[w] >= _MIN_G_STATISTIC), key=lambda w: (-scores[w], w not in named, w)
-        )
+                scores[word] = _g_test(count, len(own), elsewhere, others) * (3 if word in named else 1)
+        marks = [word for word in scores if scores[word] >= _MIN_G_STATISTIC]
+        marks.sort(key=lambda word: (-scores[word], word not in named, word))
         draft.conditions = tuple(spelling[word] for word in marks[:3] if 2 * scores[word] >= scores[marks[0]])
 
 
@@ -356,9 +354,8 @@ def prerequisites(draft: Draft) -> list[list[int]]:
         names = {call.number: name for call, name in zip(run.calls, run.names, strict=True)}
         linked.update({(names[c], names[call.number]) for call in run.calls for c in call.causes if c in names})
     actions = draft.actions
-    found = [
-        [a, b] for a, b in combinations(range(len(actions)), 2) if 2 * linked[actions[a], actions[b]] > len(finished)
-    ]
+    places = combinations(range(len(actions)), 2)
+    found = [[a, b] for a, b in places if 2 * linked[actions[a], actions[b]] > len(finished)]
     explained = {b for a, b in found if a == b - 1 or is_looking(actions[b - 1])}
     for later in set(range(1, len(actions))) - explained:
         if all(run.done.index(actions[later - 1]) < run.done.index(actions[later]) for run in finished):

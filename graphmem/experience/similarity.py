@@ -54,11 +54,8 @@ class Similarity:
         places = np.flatnonzero(among)
         nearest = places[np.argsort(found[places], kind="stable")[-_EMBEDDED_BY_WORDS:]]
         chosen = [place for place in np.union1d(nearest, places[-_EMBEDDED_LATEST:]) if self.episodes[place].task]
-        if (
-            task.strip()
-            and chosen
-            and (embedded := embed([task[:MAX_TASK_LENGTH], *(self.episodes[at].task for at in chosen)]))
-        ):
+        tasks = [self.episodes[place].task for place in chosen]
+        if task.strip() and tasks and (embedded := embed([task[:MAX_TASK_LENGTH], *tasks])):
             found *= 1 - _MEANING_SHARE
             excess = np.maximum(np.array(embedded[1:]) @ embedded[0] - _UNRELATED_COSINE, 0)
             found[chosen] += _MEANING_SHARE * excess / (1 - _UNRELATED_COSINE)

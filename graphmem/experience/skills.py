@@ -72,9 +72,8 @@ def _first_claim_seq(snap: Snapshot, id: str) -> int | None:
 
 def _outcomes(snap: Snapshot, pattern: Entry[bodies.Lesson], moment: Moment) -> list[Outcome]:
     """Feedback that names a run takes the place of that run's own outcome."""
-    found = {
-        run: Outcome(place, bool(worked), bool(dated)) for run, place, worked, dated in pattern.body.get("outcomes", ())
-    }
+    listed = pattern.body.get("outcomes", ())
+    found = {run: Outcome(place, bool(worked), bool(dated)) for run, place, worked, dated in listed}
     for said in lessons.standing(snap, moment, "feedback", about=pattern.public_id):
         found[said.body.get("trajectory") or said.seq] = Outcome(said.seq, said.body.get("worked", False), True)
     return list(found.values())

@@ -85,9 +85,8 @@ def evaluate(
 def _draw(given: list[Path], built_in: bool, seeds: range) -> tuple[list[tuple[int, Trial]], str]:
     """Every file is checked before anything is played."""
     ours = scenarios.read(scenarios.BUILT_IN)
-    suites = {
-        path: scenarios.read(path) for path in scenarios.files([scenarios.BUILT_IN, *given] if built_in else given)
-    }
+    paths = scenarios.files([scenarios.BUILT_IN, *given] if built_in else given)
+    suites = {path: scenarios.read(path) for path in paths}
     if not suites:
         raise InputError("without the built-in scenarios, give a file of your own")
     counts = Counter(scenario.name for suite in suites.values() for scenario in suite.scenario)

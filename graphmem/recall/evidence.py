@@ -125,9 +125,8 @@ class Selection:
             nearness[near] = np.maximum(nearness[near], np.power(list(chances.values()), exponent))
             likely = [self._get(place) for place in chances if chances[place] >= later_statements.MIN_CHANCE]
             likely = sorted((t for t in likely if not self._is_settled(anchor, t)), key=lambda t: -chances[t.place])
-            likely = [
-                text for text in likely[:_MAX_LATER_STATEMENTS] if chances[text.place] >= 0.8 * chances[likely[0].place]
-            ]
+            del likely[_MAX_LATER_STATEMENTS:]
+            likely = [text for text in likely if chances[text.place] >= 0.8 * chances[likely[0].place]]
             likely.sort(key=lambda text: (-self._corpus["observed"][text.place], -text.place))
             unsure = [t for t in likely if not later_statements.confirms(anchor.text, t.text, vocabulary)]
             if unsure and unsure[0] is likely[0]:

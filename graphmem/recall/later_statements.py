@@ -51,9 +51,8 @@ def later_likeness(index: Index, ranking: Ranking, place: int, text: str, vocabu
     observed, order = corpus["observed"], np.arange(corpus.size)
     later = (observed > observed[place]) | ((observed == observed[place]) & (order > place))
     later &= ranking.visible & (corpus["speaker"] == corpus["speaker"][place]) & (corpus["prose"] > 0)
-    states = corpus["prose"][place] and vocabulary.pattern("statement").search(
-        " ".join(words_of(text[:MAX_CHARACTERS]))
-    )
+    stated = " ".join(words_of(text[:MAX_CHARACTERS]))
+    states = corpus["prose"][place] and vocabulary.pattern("statement").search(stated)
     if not states or not later.any():
         return np.zeros(corpus.size, np.float32)
     if (vector := corpus.vectors.get(place)) is not None and ranking.vector is not None:
@@ -85,9 +84,8 @@ def features_of(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Qu
     for own in found:
         others = [other for other in found if other is not own]
         for feature, usual in _TYPICAL_FEATURES.items():
-            own[f"others_{feature}"] = (
-                sum(other[feature] for other in others) + usual * (MAX_CANDIDATES - len(others))
-            ) / MAX_CANDIDATES
+            values = [other[feature] for other in others]
+            own[f"others_{feature}"] = (sum(values) + usual * (MAX_CANDIDATES - len(values))) / MAX_CANDIDATES
     return found
 
 

@@ -121,9 +121,7 @@ class Slots:
     def _asked(self, relation: str) -> float:
         question = self._question
         parts = {strict_stem(word) for word in words_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", relation))}
-        parts = {part for part in parts if part not in question.vocabulary.words["stop"]} - stems_of(
-            ["favorite", "local"]
-        )
+        parts = parts - question.vocabulary.words["stop"] - stems_of(["favorite", "local"])
         topic = question.vocabulary.topics.get(relation)
         if relation == "is" or (parts and parts <= self._stems) or (topic and any(map(question.has, topic.nouns))):
             return ASKED

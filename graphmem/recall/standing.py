@@ -62,9 +62,8 @@ def _why_outdated(claim: Entry[bodies.Claim], same: list[Named], held: list[Name
     body = claim.body
     assert moment.valid is not None
     if claim.op == "end":
-        return (
-            f"holds again, since {_start_day(same[0])}" if same and body["at"] <= same[0].version.valid_from else None
-        )
+        resumed = same and body["at"] <= same[0].version.valid_from
+        return f"holds again, since {_start_day(same[0])}" if resumed else None
     if body.get("valid_to", OPEN) <= body["observed_at"] or body.get("valid_from", UNKNOWN) > moment.valid:
         return None  # it told of the past, or of what is yet to come
     return f"was replaced by {cell(held[0].object)} on {_start_day(held[0])}" if held else "no longer holds"
