@@ -61,6 +61,7 @@ from .values.records import (
     Divergence as Divergence,
     Duplicate as Duplicate,
     Entity as Entity,
+    Excerpt as Excerpt,
     Extracted as Extracted,
     Fact as Fact,
     Finding as Finding,

@@ -2,15 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import partial, wraps
 from types import TracebackType
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Self, TypeVar, cast
 
 from graphmem.experience.facade import Experience
+from graphmem.ledger.database import PATIENCE
 from graphmem.memory import Memory, StrPath
 from graphmem.runs.recorder import Recorder
 from graphmem.runs.trajectory import Trajectory
@@ -25,26 +27,65 @@ P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
 
+_ENDED = "this Memory is closed, or the batch that this task began in has ended"
+
+
+@dataclass(eq=False)
+class _Batch:
+    """An open batch. All its calls run on one thread, and a batch inside it has that thread to itself until it ends."""
+
+    thread: Executor
+    outer: "_Batch | None"
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    state: Literal["open", "kept", "failed"] = "open"
+
+    @asynccontextmanager
+    async def own_turn(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(PATIENCE):
+                await self.turn.acquire()
+        except TimeoutError:
+            raise StoreError(f"another task has had an inner batch open for {PATIENCE:.0f} seconds") from None
+        try:
+            if self.state != "open":
+                raise StoreError(_ENDED)
+            yield
+        finally:
+            self.turn.release()
+
 
 class _Threads:
-    """Where one memory's calls run. A batch belongs to a thread, so the task that has one open keeps to it."""
+    """Where one memory's calls run."""
 
     def __init__(self) -> None:
         self.shared = ThreadPoolExecutor(thread_name_prefix="graphmem")
-        self.batch: ContextVar[Executor | None] = ContextVar("batch", default=None)
+        self.batch: ContextVar[_Batch | None] = ContextVar("batch", default=None)
+
+    def enclosing(self) -> _Batch | None:
+        """A task that outlives the inner batch in which it began goes on in the outer one."""
+        batch = self.batch.get()
+        while batch and batch.state == "kept" and batch.outer:
+            batch = batch.outer
+        return batch
 
     async def run(self, call: Callable[[], R]) -> R:
-        try:
-            started = (self.batch.get() or self.shared).submit(_settled, call)
-        except RuntimeError:
-            raise StoreError("this Memory is closed, or the batch that this task began in has ended") from None
-        return await asyncio.wrap_future(started)
+        batch = self.enclosing()
+        async with batch.own_turn() if batch else nullcontext():
+            started = _start(batch.thread if batch else self.shared, call)
+        return await started
+
+
+def _start(threads: Executor, call: Callable[[], R]) -> "asyncio.Future[R]":
+    try:
+        return asyncio.wrap_future(threads.submit(_settled, call))
+    except RuntimeError:
+        raise StoreError(_ENDED) from None
 
 
 def _settled(call: Callable[[], R]) -> R:
     """What a result would fetch on first use is fetched here, off the loop."""
     if isinstance(result := call(), Receipt):
-        result.superseded  # noqa: B018
+        result._fetch()
     return result
 
 
@@ -197,26 +238,36 @@ class AsyncMemory(_Reads[Memory]):
 
     @asynccontextmanager
     async def batch(self) -> AsyncIterator[Self]:
-        """The writes of this task, and of those that it starts inside the block, all together or not at all."""
-        thread = self._threads.batch.get() or ThreadPoolExecutor(1, "graphmem-batch")
-        is_outermost, token = self._threads.batch.get() is None, self._threads.batch.set(thread)
-        try:
-            async with self._entered(lambda: self._opened().batch()):
-                yield self
-        finally:
-            self._threads.batch.reset(token)
-            if is_outermost:
-                thread.shutdown(wait=False)
+        """The writes of this task, and of those that it starts inside the block, all together or not at all.
+
+        While one of those tasks has a batch of its own open, the others' calls wait.
+        """
+        outer = self._threads.enclosing()
+        async with outer.own_turn() if outer else nullcontext():
+            batch = _Batch(outer.thread if outer else ThreadPoolExecutor(1, "graphmem-batch"), outer)
+            token = self._threads.batch.set(batch)
+            try:
+                async with self._entered(lambda: self._opened().batch(), partial(_start, batch.thread)):
+                    try:
+                        yield self
+                        async with batch.own_turn():  # an inner batch of another task ends first
+                            batch.state = "kept"
+                    finally:
+                        batch.state = "kept" if batch.state == "kept" else "failed"
+            finally:
+                self._threads.batch.reset(token)
+                if outer is None:
+                    batch.thread.shutdown(wait=False)
 
     @asynccontextmanager
     async def record(self, task: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
         """`async with mem.record(task) as run: await run.step(tool, input, result)`."""
-        async with self._entered(lambda: self._opened().record(task, **options)) as recorder:
+        async with self._entered(lambda: self._opened().record(task, **options), self._threads.run) as recorder:
             yield AsyncRecorder(self._threads, lambda: recorder)
 
     @asynccontextmanager
     async def resume(self, id: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
-        async with self._entered(lambda: self._opened().resume(id, **options)) as recorder:
+        async with self._entered(lambda: self._opened().resume(id, **options), self._threads.run) as recorder:
             yield AsyncRecorder(self._threads, lambda: recorder)
 
     async def close(self) -> None:
@@ -238,7 +289,9 @@ class AsyncMemory(_Reads[Memory]):
             return self._memory
 
     @asynccontextmanager
-    async def _entered(self, make: Callable[[], AbstractContextManager[R]]) -> AsyncIterator[R]:
+    async def _entered(
+        self, make: Callable[[], AbstractContextManager[R]], run: Callable[[Any], Awaitable[Any]]
+    ) -> AsyncIterator[R]:
         """Whatever was entered is left again, even if this task is cancelled while it waits for either."""
         entered: list[AbstractContextManager[R]] = []
 
@@ -253,11 +306,9 @@ class AsyncMemory(_Reads[Memory]):
 
         failure = None
         try:
-            yield await self._threads.run(enter)
+            yield await run(enter)
         except BaseException as error:
             failure = error
             raise
         finally:
-            # Submitted before anything is awaited, so that it is queued ahead of the thread's shutdown.
-            leaving = (self._threads.batch.get() or self._threads.shared).submit(leave, failure)
-            await asyncio.shield(asyncio.wrap_future(leaving))
+            await asyncio.shield(run(partial(leave, failure)))  # a batch's is queued at once, ahead of the shutdown

@@ -2,17 +2,16 @@
 
 import os
 import warnings
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
 
 import graphmem  # annotations name the results through it, so that each is imported only when it is needed
 from graphmem.facts import calls, receipts, relations, taking_back
 from graphmem.identity import merging
-from graphmem.ledger import entities, facts, lessons
-from graphmem.ledger.database import FORMAT, Database
+from graphmem.ledger import entities, facts, lessons, opening
+from graphmem.ledger.blocks import block
+from graphmem.ledger.database import FILE, FORMAT
 from graphmem.ledger.log import CLAIMS, Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import PHRASINGS, Settings
@@ -70,20 +69,24 @@ class Memory(View):
         if not limits.checked(namespace, "namespace"):
             raise InputError("namespace is empty")
         settings = Settings(extractor, embedder, half_lives)
+        self._discard: Callable[[], object] = lambda: None
+        self._made: list[Path] | None = None  # for a store that this object makes, the folders that are new
         if limits.is_shared(path):
             from graphmem.upkeep.following import SharedLedger, cache_folder
 
             ledger: Ledger = SharedLedger(str(path), namespace, cache_folder(cache), create)
         elif cache is not None:
             raise InputError("cache is for a store in PostgreSQL; a folder keeps its own")
+        elif path is None:
+            database, self._discard = opening.open_temporary()
+            ledger = Ledger(database, namespace)
         else:
-            folder = _temporary() if path is None else limits.path(path, "the store")
-            ledger = Ledger(Database.open(folder, create=create or path is None, durable=path is not None), namespace)
+            folder = limits.path(path, "the store")
+            if not os.path.exists(folder / FILE):
+                self._made = [each for each in (folder, *folder.parents) if not os.path.exists(each)]
+            ledger = Ledger(opening.open_database(folder, create=create), namespace)
         settings.phrasings = ledger.home / PHRASINGS
         super().__init__(ledger, Moment(), settings)
-        self._discard: Callable[[], object] = lambda: None
-        if path is None:  # views and facts hold the ledger, and may outlive this object
-            self._discard = weakref.finalize(self._ledger, _remove, folder, os.getpid())
 
     @property
     def path(self) -> Path:
@@ -106,8 +109,10 @@ class Memory(View):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: type | None, *_: object) -> None:
         self.close()
+        if kind is not None and self._made is not None:  # a first write that is refused leaves no empty store
+            opening.remove_if_unused(self._ledger.database, self._made)
 
     def __repr__(self) -> str:
         state = " closed" if self._ledger.closed else ""
@@ -197,7 +202,7 @@ class Memory(View):
             >>> mem.end("Ann", "works_at", at="2024").superseded
             (<Fact Ann works_at Acme [2020-01-01..2024-01-01)>,)
         """
-        end = times.period(at, "at")
+        end = times.required(at, "at")
         relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
         said = Statement("end", subject, relation, object, None, end, observed, "asserted", None, source)
         return calls.claim(self._ledger, said, id)
@@ -288,10 +293,10 @@ class Memory(View):
         return self._take_back(id, "forget", taking_back.forget)
 
     def restore(self, id: Target) -> Receipt:
-        """Undo `forget`.
+        """Undo `forget`, for past reads too. Or else undo `retract`, from now on.
 
         Args:
-            id: What was forgotten; or its receipt or id.
+            id: What was forgotten or retracted; or its receipt or id.
 
         Example:
             >>> _ = mem.forget(claim := mem.add("Ann", "likes", "tea"))
@@ -301,7 +306,7 @@ class Memory(View):
         """
         return self._take_back(id, "restore", taking_back.restore)
 
-    def erase(self, *ids: Target, entity: Mention | None = None) -> Receipt:
+    def erase(self, *ids: Target, entity: Mention | None = None, dry_run: bool = False) -> Receipt:
         """Destroy something for good, in every file of the store. What it had replaced stays ended.
 
         This rewrites the store, so give everything in one call.
@@ -309,15 +314,22 @@ class Memory(View):
         Args:
             *ids: Claims, observations, steps, runs or lessons; or their receipts or ids.
             entity: Also all that names this entity: its claims, its aliases, and the texts that mention it.
+            dry_run: Change nothing, and give the receipt that the call would give, with an empty id.
+
+        Returns:
+            A receipt. It lists what went as `erased`, and what stayed but may be related as `spared` and `doubtful`.
 
         Example:
             >>> _ = mem.add("Bob", "knows", "Alice")
-            >>> _ = mem.erase(entity="Alice")
-            >>> len(mem.history())
-            0
+            >>> _ = mem.add("Bob", "visited", "Alice Springs")
+            >>> receipt = mem.erase(entity="Alice")
+            >>> [each.text for each in receipt.erased], receipt.spared
+            (['Bob knows Alice'], ('Alice Springs',))
         """
-        from graphmem.upkeep.erase import erase
+        from graphmem.upkeep.erase import erase, preview
 
+        if dry_run:
+            return preview(self._ledger, ids, entity)
         receipt = erase(self._ledger, ids, entity, self._close_graphs)
         with self._ledger.write() as tx:
             _settle_skills(tx)
@@ -382,11 +394,12 @@ class Memory(View):
         """
         return receipts.write(self._ledger, lambda tx: merging.set_type(tx, entity, type))
 
-    @contextmanager
-    def batch(self) -> Iterator[Self]:
-        """Store the writes of this thread all together, at one recorded time, or on an exception not at all.
+    @block
+    def batch(self) -> Generator[Self, None, None]:
+        """Store the writes of this block all together, at one recorded time, or on an exception not at all.
 
-        Reads inside it see its writes. Other writers wait for it, so keep it short.
+        Reads inside it see its writes. Other threads and processes wait for it, so keep it short. Another coroutine
+        cannot wait, and gets a `StoreError`, unless its task was started inside the block.
 
         Example:
             >>> with mem.batch():
@@ -394,12 +407,8 @@ class Memory(View):
             >>> first.recorded_at == second.recorded_at
             True
         """
-        with self._ledger.write() as tx:
-            outer, tx.in_batch = tx.in_batch, True
-            try:
-                yield self
-            finally:
-                tx.in_batch = outer
+        with self._ledger.batch():
+            yield self
 
     def ingest(
         self,
@@ -669,16 +678,3 @@ def _warn_of(uncleared: Sequence[str]) -> None:
     if uncleared:
         message = f"erased, but these files may still hold it; erase again later: {', '.join(uncleared)}"
         warnings.warn(message, GraphmemWarning, stacklevel=3)
-
-
-def _temporary() -> Path:
-    import tempfile
-
-    return Path(tempfile.mkdtemp(prefix="graphmem-"))
-
-
-def _remove(folder: Path, owner: int) -> None:
-    import shutil
-
-    if os.getpid() == owner:  # a forked child must not take its parent's store with it
-        shutil.rmtree(folder, ignore_errors=True)

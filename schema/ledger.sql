@@ -3,7 +3,7 @@
 
 CREATE TABLE namespaces (
     ns       INTEGER PRIMARY KEY,
-    name     TEXT NOT NULL UNIQUE,
+    name     TEXT NOT NULL UNIQUE,  -- while it is cleared, only a hash of it
     seq      INTEGER NOT NULL,  -- the last entry
     recorded INTEGER NOT NULL,  -- the latest recorded time
     floor    INTEGER NOT NULL,  -- the latest recorded time that bears on facts; imports may not go below it
@@ -12,7 +12,8 @@ CREATE TABLE namespaces (
     epoch    TEXT NOT NULL,     -- changes whenever graphs must be rebuilt and the old ones dropped
     life     INTEGER NOT NULL,  -- how often it has been cleared
     -- Whether it has ever had any. Until then, no read or write looks for them.
-    has_merges INTEGER NOT NULL, has_namesakes INTEGER NOT NULL, has_hidden INTEGER NOT NULL, has_literals INTEGER NOT NULL
+    has_merges INTEGER NOT NULL, has_namesakes INTEGER NOT NULL, has_hidden INTEGER NOT NULL, has_literals INTEGER NOT NULL,
+    present  INTEGER NOT NULL   -- the latest time that a write took for now, which is `recorded` unless a clock was wrong
 );
 
 -- The only truth. Erasure alone rewrites it.
@@ -80,9 +81,10 @@ CREATE INDEX claims_bounded ON claims (ns, subject, relation, lane, valid_to)
     WHERE valid_to < 4611686018427387904 AND live;
 CREATE INDEX claims_observation ON claims (ns, observation) WHERE observation IS NOT NULL;
 
+-- Between which recorded times each entry was retracted, and by which entry.
 CREATE TABLE retractions (
-    ns INTEGER, seq INTEGER, recorded INTEGER NOT NULL, retraction INTEGER NOT NULL,
-    PRIMARY KEY (ns, seq)
+    ns INTEGER, seq INTEGER, retraction INTEGER, recorded_from INTEGER NOT NULL, recorded_to INTEGER NOT NULL,
+    PRIMARY KEY (ns, seq, retraction)
 ) WITHOUT ROWID;
 
 -- Entries that reads leave out. `cause` is the entry that was forgotten or erased. With `whole` unset,
@@ -134,10 +136,13 @@ CREATE TABLE run_entries (ns INTEGER, run INTEGER, seq INTEGER, PRIMARY KEY (ns,
 
 -- What was learned from runs. A lesson is closed by a later one of its id, or when its grounds are retracted.
 CREATE TABLE lessons (
-    ns INTEGER, seq INTEGER, id TEXT NOT NULL, kind TEXT NOT NULL,
+    ns INTEGER, seq INTEGER,
+    opened_by INTEGER,  -- itself, or the entry that reinstated its grounds
+    id TEXT NOT NULL, kind TEXT NOT NULL,
     about TEXT,  -- for feedback, the skill
     recorded_from INTEGER NOT NULL, recorded_to INTEGER NOT NULL,
-    PRIMARY KEY (ns, seq)
+    has_fallen INTEGER NOT NULL,  -- a retraction closed it, and has not been undone
+    PRIMARY KEY (ns, seq, opened_by)
 ) WITHOUT ROWID;
 CREATE INDEX lessons_id ON lessons (ns, id);
 

@@ -1,9 +1,13 @@
 """Shorthand that several test files share."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 
@@ -69,3 +73,18 @@ def files_with(folder, text):
 def log_of(mem):
     with mem._ledger.read() as snap:
         return list(snap.entries())
+
+
+@contextmanager
+def unwritable(store):
+    """A copy of a store that this process can only read. Root may write anywhere, so it becomes another user."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(shutil.copy(os.path.join(store, "log.sqlite"), folder), 0o444)
+        os.chmod(folder, 0o555)
+        if is_root := os.getuid() == 0:
+            os.setresuid(65534, 65534, 0)
+        try:
+            yield folder
+        finally:
+            if is_root:
+                os.setresuid(0, 0, 0)

@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import pickle
+import warnings
 from datetime import timedelta
 
 import pytest
@@ -116,7 +117,8 @@ def test_a_failure_that_is_caught_inside_a_batch_leaves_only_itself_out(mem):
 def test_recorded_time_rises_when_the_clock_steps_back(mem, monkeypatch):
     first = mem.add("Alice", "lives_in", "London")
     monkeypatch.setattr(times, "now", lambda: times.micros(utc(2001)))
-    assert mem.add("Alice", "lives_in", "Berlin").recorded_at > first.recorded_at
+    with warnings.catch_warnings(action="ignore"):  # tests/ledger/test_clock.py has the warning
+        assert mem.add("Alice", "lives_in", "Berlin").recorded_at > first.recorded_at
     assert objects(mem.facts()) == ["Berlin"]
     assert mem.query("active_facts")[0]["object"] == "Berlin"
 

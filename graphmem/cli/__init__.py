@@ -1,13 +1,13 @@
 """The `graphmem` command. It mirrors the library and holds no logic of its own."""
 
-import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 
 from graphmem.cli import demo, experience, lab, reading, runs, serving, text, upkeep, writing
 from graphmem.cli.arguments import Commands
-from graphmem.cli.output import note
+from graphmem.cli.output import Pipe, note
 from graphmem.values.errors import GraphmemError, GraphmemWarning
 
 
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if hasattr(sys.stdout, "reconfigure"):  # a console that lacks a character gets its escape
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), redirect_stdout(Pipe(sys.stdout)), redirect_stderr(Pipe(sys.stderr)):
             warnings.simplefilter("always", GraphmemWarning)
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")
             status = arguments.run(arguments) or 0
@@ -37,9 +37,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         for line in pointer if sys.stderr.isatty() else ():
             note(line)
         return 1
-    except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         note("graphmem: interrupted")
         return 130

@@ -83,7 +83,7 @@ def moment(arguments: Arguments) -> dict[str, Any]:
 
 
 def view_of(mem: Memory, arguments: Arguments) -> View:
-    return mem._at(arguments.valid_at or None, arguments.known_at or None)
+    return mem._at(arguments.valid_at, arguments.known_at)
 
 
 def pair(text: str) -> tuple[str, str]:

@@ -1,15 +1,39 @@
 """Tables for people on standard output, JSON for programs, and everything else on standard error."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 from graphmem.cli.arguments import Arguments
 from graphmem.values.records import Fact
 from graphmem.values.rows import Rows, aligned, as_json, cell
+
+
+class Pipe:
+    """An output whose reader may go away, as under `| head`. The command still finishes, with its own exit status."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(lambda: self._stream.write(text))
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, call: Callable[[], object]) -> None:
+        try:
+            call()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
 
 def note(text: str) -> None:

@@ -5,7 +5,7 @@ from typing import get_args
 from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked
 from graphmem.cli.output import note, print_table, progress, say, superseded_lines
 from graphmem.cli.text import extractor
-from graphmem.values.records import Receipt, Status
+from graphmem.values.records import Excerpt, Receipt, Status
 from graphmem.values.rows import cell
 
 
@@ -49,6 +49,7 @@ def register(commands: Commands) -> None:
     parser = commands.add(erase)
     parser.add_argument("ids", metavar="id", nargs="*", help="of a claim, an observation, a step or a run")
     parser.add_argument("--entity", metavar="NAME", help="its claims, its aliases and the text that names it")
+    parser.add_argument("--dry-run", action="store_true", help="list what would go and what would stay; change nothing")
 
     parser = commands.add(alias)
     parser.add_argument("entity", help="the name that it has")
@@ -118,9 +119,24 @@ def restore(arguments: Arguments) -> None:
 def erase(arguments: Arguments) -> int:
     """Destroy something for good, in every file of the store."""
     with open_store(arguments) as mem:
-        receipt = mem.erase(*arguments.ids, entity=arguments.entity)
-    _confirm(arguments, "erased", receipt, " ".join(arguments.ids) or "the entity")
+        receipt = mem.erase(*arguments.ids, entity=arguments.entity, dry_run=arguments.dry_run)
+    verb = "would erase" if arguments.dry_run else "erased"
+    _confirm(arguments, verb, receipt, " ".join(arguments.ids) or "the entity")
+    if not arguments.json:
+        _list_excerpts(receipt.erased, arguments.dry_run)
+        if receipt.spared:
+            print(f"kept, as names of other things: {cell(receipt.spared)}")
+        if receipt.doubtful:
+            print("kept, though they may be related; erase them by id if they are:")
+            _list_excerpts(receipt.doubtful, arguments.dry_run)
     return 1 if receipt.uncleared else 0
+
+
+def _list_excerpts(excerpts: tuple[Excerpt, ...], in_full: bool) -> None:
+    """Only a dry run shows the words: a terminal's history is one more copy of them."""
+    heads = ["id", "kind", "parts", "text"] if in_full else ["id", "kind", "parts"]
+    if excerpts:
+        print_table(heads, [[cell(getattr(each, head)) for head in heads] for each in excerpts], "  ")
 
 
 def alias(arguments: Arguments) -> None:
@@ -137,8 +153,6 @@ def merge(arguments: Arguments) -> None:
 
 def _confirm(arguments: Arguments, verb: str, receipt: Receipt, target: str | None = None) -> None:
     lines = [f"{verb} {cell(target or receipt.id)}", *superseded_lines(receipt.superseded)]
-    if receipt.spared:
-        lines.append(f"  kept, as names of other things: {cell(receipt.spared)}")
     if receipt.superseded_by:
         lines.append(f"  already superseded by: {receipt.superseded_by}")
     say(arguments, receipt, lines)

@@ -204,7 +204,10 @@ class Experience:
             >>> mem.experience.fixes("OSError: disk quota exceeded")[0].correction
             'Clear the build cache'
         """
-        if not (line := _error_line(error)) or not limits.checked(correction, "correction").strip():
+        if (
+            not (line := _error_line(error))
+            or not (correction := limits.prose(correction, "correction", limits.NAME)).strip()
+        ):
             raise InputError(f"{'correction' if line else 'error'} is empty")
         with self._ledger.write() as tx:
             self._check_writable()
@@ -312,7 +315,7 @@ class Experience:
         """
         if state not in (None, "active", "dormant", "invalid"):
             raise InputError(f"state must be active, dormant, invalid or None, not {quoted(state)}")
-        asked = None if task is None else stems_of(keywords(limits.checked(task, "task", limits.TEXT)))
+        asked = None if task is None else stems_of(keywords(limits.prose(task, "task")))
         with self._reading() as snap:
             held = [each for each in skills.states(snap, self._moment) if state in (None, each.state)]
             if asked is not None:
@@ -381,7 +384,7 @@ class Experience:
 
     def _situation(self, task: Task, steps: Iterable[Any] | None) -> Situation:
         if not isinstance(task, Trajectory | Recorder):
-            return Situation(limits.checked(task, "task", limits.TEXT), given_story(() if steps is None else steps))
+            return Situation(limits.prose(task, "task"), given_story(() if steps is None else steps))
         own = task.steps if isinstance(task, Trajectory) else task.recent
         is_ours = (task._ledger.location, task._ledger.namespace) == (self._ledger.location, self._ledger.namespace)
         return Situation(task.task or "", given_story(own if steps is None else steps), task.id if is_ours else None)
@@ -390,7 +393,7 @@ class Experience:
 def _error_line(error: object) -> str:
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
-    return gist((error.result or "") if isinstance(error, Step) else limits.checked(error, "error", limits.TEXT), 200)
+    return gist((error.result or "") if isinstance(error, Step) else limits.prose(error, "error"), 200)
 
 
 def _cited_seq(tx: Transaction, given: object, op: str) -> int:

@@ -1,12 +1,12 @@
 """`add` and `end` as calls, with retries and receipts. In a batch, independent claims are resolved together."""
 
-import threading
 import weakref
 
 from graphmem.facts import door, receipts
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
 from graphmem.ledger import bodies, entities, keys, retries
+from graphmem.ledger.batches import caller
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Ledger, Transaction
@@ -20,9 +20,10 @@ _MAX_WAITING_CLAIMS = 10_000
 
 
 def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
-    if (tx := ledger.transaction) is not None:
+    if (tx := ledger.joined()) is not None:
         if not isinstance(waiting := tx.on_flush, _Waiting):
-            tx.flush()
+            with tx.unbroken(ledger.database):
+                tx.flush()
             waiting = _Waiting(ledger, tx)
         return waiting.add(said, id)
 
@@ -41,7 +42,7 @@ class _Waiting:
     """
 
     def __init__(self, ledger: Ledger, tx: Transaction) -> None:
-        self._ledger, self._tx, self._thread = ledger, tx, threading.get_ident()
+        self._ledger, self._tx, self._opener = ledger, tx, caller()
         self._report = Report()
         self._parts: dict[int, set[tuple[str, str] | None]] = {}  # by subject; None stands for all of it
         self._receipts: list[tuple[weakref.ref[Receipt], Entry[bodies.Claim]]] = []
@@ -96,7 +97,7 @@ class _Waiting:
         return relation, names.fold(spelling if isinstance(spelling, str) else f"{float(spelling):.17g}")
 
     def _settle(self) -> None:
-        if threading.get_ident() != self._thread:
+        if caller() != self._opener:
             raise StoreError("this receipt belongs to a batch that another thread still has open")
         with self._tx.unbroken(self._ledger.database):
             self._tx.flush()

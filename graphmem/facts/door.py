@@ -35,7 +35,7 @@ def prepare(tx: Transaction, said: Statement) -> bodies.Claim:
         object = resolve.to_write(tx, said.object, "object")
         if not isinstance(said.object, Value | Logged):
             object = resolve.in_slot(tx, subject, said.relation, object)
-    body = _body(said, subject, object, tx.recorded)
+    body = _body(said, subject, object, tx.observed)
     relations.define_if_new(tx, said.relation, said.cardinality)
     return body
 
@@ -47,14 +47,14 @@ def takes_plain(tx: Transaction) -> bool:
 
 def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[int]) -> None:
     """The bulk twin of `claim`, for `add`s between plain names that have been checked and stripped."""
-    found = [_body(said, str(said.subject), str(said.object), tx.recorded) for said in statements]
+    found = [_body(said, str(said.subject), str(said.object), tx.observed) for said in statements]
     for relation, cardinality in dict.fromkeys((said.relation, said.cardinality) for said in statements):
         relations.define_if_new(tx, relation, cardinality)
     tx.append_claims(found, keys)
 
 
-def _body(said: Statement, subject: Term, object: Term | None, recorded: int) -> bodies.Claim:
-    observed = recorded if said.observed is None else said.observed
+def _body(said: Statement, subject: Term, object: Term | None, now: int) -> bodies.Claim:
+    observed = now if said.observed is None else said.observed
     body = bodies.Claim(subject=subject, relation=said.relation, observed_at=observed)
     if object is not None:
         body["object"] = object

@@ -1,17 +1,20 @@
 """Defining relations: by the caller, or on first use."""
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from graphlib import CycleError
 
 from graphmem.ledger import bodies, entities
 from graphmem.ledger.lanes import dependency_order
-from graphmem.ledger.log import Entry
+from graphmem.ledger.log import CLAIMS, Entry, Snapshot, read_definitions
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Cardinality, Relation
 from graphmem.values.resources import SCHEMA
+
+ERASED = re.compile(r"\?[0-9a-f]{16}")  # the name that erasure leaves in place of a relation's
 
 
 @cache
@@ -47,7 +50,9 @@ def define(tx: Transaction, relation: str, cardinality: Cardinality | None, depe
     parents = list(dict.fromkeys(map(names.relation_name, [depends_on] if isinstance(depends_on, str) else depends_on)))
     relation = names.relation_name(relation)
     if tx.definitions.get(relation) == (definition := Relation(relation, cardinality, tuple(parents))):
-        return entities.definition_entry(tx, relation)
+        tx.spill_log()
+        if not is_implicit(tx, earlier := entities.definition_entry(tx, relation)):
+            return earlier
     for parent in parents:
         define_if_new(tx, parent)
     try:
@@ -55,3 +60,19 @@ def define(tx: Transaction, relation: str, cardinality: Cardinality | None, depe
     except CycleError as error:
         raise InputError(f"the dependencies form a cycle: {' -> '.join(error.args[1][::-1])}") from None
     return tx.append("define", bodies.Define(relation=relation, cardinality=cardinality, depends_on=parents))
+
+
+def is_implicit(snap: Snapshot, definition: Entry[bodies.Define]) -> bool:
+    """Whether a text or a tool's result brought it, with its first claim. Its name is then content, like that claim."""
+    relation, after = definition.body["relation"], next(snap.entries(definition.seq, definition.seq + 1), None)
+    if after is None or after.op not in CLAIMS or after.recorded != definition.recorded:
+        return False
+    return after.body["relation"] == relation and "observation" in after.body and relation not in built_in_relations()
+
+
+def visible(snap: Snapshot, known: int | None) -> list[Relation]:
+    """By name, without those whose names were erased, or came only from what is forgotten."""
+    defined = read_definitions(snap.db, snap.ns, known)
+    wholly_hidden = entities.relations_of_hidden_claims(snap) & defined.keys()
+    hidden = {name for name in wholly_hidden if is_implicit(snap, entities.definition_entry(snap, name))}
+    return [defined[name] for name in sorted(defined) if name not in hidden and not ERASED.fullmatch(name)]

@@ -1,20 +1,22 @@
 """What `retract`, `forget`, `restore` and `erase` act on, and the entries of the first three."""
 
-from graphmem.ledger import bodies, claims
-from graphmem.ledger.log import CLAIMS, Entry
+import warnings
+
+from graphmem.ledger import bodies, claims, lessons
+from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import limits
-from graphmem.values.errors import InputError, quoted
+from graphmem.values.errors import GraphmemWarning, InputError, quoted
 
 _TAKEN_BACK = (*CLAIMS, "observation", "action", "run", "lesson")
 
 
-def target(tx: Transaction, given: object, verb: str) -> Entry:
+def target(snap: Snapshot, given: object, verb: str) -> Entry:
     """The entry that `retract`, `forget`, `restore` or `erase` is to act on."""
     id = limits.checked(getattr(given, "id", given), "the id")
-    entry = tx.find(id)
+    entry = snap.find(id)
     if entry.op in CLAIMS and entry.id != id:  # a source's own id, which another file may have used too
-        named = [e for e in tx.by_key(tx.keys.given_id(id), "ref") if not claims.retraction(tx, e.seq)]
+        named = [e for e in snap.by_key(snap.keys.given_id(id), "ref") if not claims.retraction(snap, e.seq)]
         if len({e.body.get("source") for e in named if not e.body.get("erased")}) > 1:
             raise InputError(
                 f"several sources use the id {quoted(id)}; give one of {', '.join(e.id for e in named[:5])}"
@@ -34,9 +36,23 @@ def forget(tx: Transaction, entry: Entry) -> Entry:
 
 
 def restore(tx: Transaction, entry: Entry) -> Entry:
+    """Undoes a `forget` if there is one, and else a retraction. With neither, there is nothing to log."""
     if entry.body.get("erased"):
         raise InputError(f"{entry.id} was erased, and cannot be restored")
-    causes = claims.hidden_by(tx, entry.seq)
-    if causes and entry.seq not in causes:
-        raise InputError(f"{entry.id} is hidden because {tx.entry(causes[0]).public_id} is; restore that")
-    return tx.append("restore", bodies.Target(target=entry.id))
+    retraction = claims.retraction(tx, entry.seq)
+    if causes := claims.hidden_by(tx, entry.seq):
+        if entry.seq not in causes:
+            raise InputError(f"{entry.id} is hidden because {tx.entry(causes[0]).public_id} is; restore that")
+        if retraction:
+            message = f"{entry.id} is no longer forgotten, but it is still retracted; restore it again to undo that"
+            warnings.warn(message, GraphmemWarning, stacklevel=6)
+        return tx.append("restore", bodies.Target(target=entry.id))
+    # What was retracted by itself cannot stand while the text, step or run that it belongs to is retracted too.
+    owners = [seq_of(entry.body[part]) for part in ("observation", "action", "run") if part in entry.body]
+    if cause := next(filter(None, (claims.retraction(tx, seq) for seq in owners)), None):
+        raise InputError(f"{entry.id} was retracted with {tx.find(cause.body['target']).public_id}; restore that")
+    if retraction:
+        return tx.append("reinstate", bodies.Target(target=entry.id))
+    if entry.op == "lesson" and not lessons.standing(tx, Moment(), id=entry.public_id):
+        raise InputError(f"{entry.id} fell with what it was learned from; restore that")
+    return entry

@@ -1,15 +1,15 @@
 """Stores the rows of a table of facts, in the order of their recorded times."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
-from typing import NamedTuple
 
 from graphmem.facts import door, taking_back
 from graphmem.ingest.facts import FactReader, FactRow
+from graphmem.ingest.file_versions import FileVersion, FrameVersion
 from graphmem.ingest.job import Job
 from graphmem.ingest.sources import Source
 from graphmem.ingest.tables import Cells
-from graphmem.ledger import bodies
 from graphmem.values import limits
 from graphmem.values.errors import InputError, LimitError, NotFoundError, quoted
 from graphmem.values.statement import Statement
@@ -20,11 +20,6 @@ _CHUNK = 1_000  # rows
 
 class _OutOfOrder(Exception):
     """A table's recorded times step back, so it must be read again and sorted."""
-
-
-class _FileVersion(NamedTuple):
-    seq: int  # of its `source` entry
-    is_new: bool
 
 
 def load_table(job: Job, source: Source, rows: Callable[[], Iterable[Cells]]) -> None:
@@ -44,7 +39,8 @@ class _Loader:
         self._before = job.tx.head.seq  # a repeat inside the file is kept: it may break a tie
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
         self._origin = source.path.name.encode(errors="replace").decode() if source.path else None
-        self._version: _FileVersion | None = None
+        table = job.tx, source, job.columns
+        self._version = FileVersion(*table) if source.path else FrameVersion(*table, self._all_keys)
 
     def load_as_read(self) -> None:
         tx = self._tx
@@ -54,12 +50,14 @@ class _Loader:
                 self._latest = OPEN
             else:
                 self._write_all(self._parsed(chunk), is_sorted=False)
+        self._version.log()
 
     def load_sorted(self) -> None:
         rows = list(islice(self._parsed(chain.from_iterable(self._chunks())), limits.BATCH + 1))
         if len(rows) > limits.BATCH:
             raise LimitError(f"{self._source.name} has over {limits.BATCH:,} rows; sort it by recorded_at")
         self._write_all(sorted(rows, key=_recorded), is_sorted=True)
+        self._version.log()
 
     def _chunks(self) -> Iterator[list[Cells]]:
         rows = iter(self._reader.rows())
@@ -80,7 +78,9 @@ class _Loader:
         keys = list(map(self._key, rows))
         known = self._tx.known_keys(keys, until=self._before) if self._before > 1 else ()
         new = [
-            (self._sourced(row.said), key) for row, key in zip(rows, keys, strict=True) if row.said and key not in known
+            (self._sourced(row.said), key)
+            for row, key in zip(rows, keys, strict=True)
+            if row.said and not (key in known if row.dated else self._version.is_known(key, row.said, row.line))
         ]
         door.claim_plain(self._tx, [said for said, _ in new], [key for _, key in new])
         self._job.report.claims += len(new)
@@ -103,10 +103,10 @@ class _Loader:
     def _write(self, row: FactRow) -> None:
         tx, report = self._tx, self._job.report
         key, ref = self._key(row), None if row.id is None else tx.keys.given_id(row.id)
-        if self._before > 1 and self._is_known(row, key, ref):
+        if self._is_known(row, key, ref):
             report.known += 1
             return
-        if row.recorded is not None and tx.in_batch:
+        if row.recorded is not None and tx.batches:
             raise InputError("rows with their own recorded_at cannot be part of a batch, which has one time")
         if row.said is None:
             tx.spill_log()
@@ -117,8 +117,6 @@ class _Loader:
             taking_back.retract(tx, named[-1], key)
             report.retractions += tx.head.seq > before
             return
-        if not row.dated:
-            self._file_version()
         tx.record_at(row.recorded)
         door.claim(tx, self._sourced(row.said), key, ref)
         report.claims += 1
@@ -129,31 +127,19 @@ class _Loader:
     def _key(self, row: FactRow) -> int:
         if row.said is None:
             return self._tx.keys.retracting_row(row.id or "", row.recorded)
-        if row.dated or row.id is not None:
-            return self._tx.keys.row(row.said, row.id, row.recorded)
-        return self._tx.keys.undated_row(self._file_version().seq, row.line)
+        return self._tx.keys.row(row.said, row.id, row.recorded)
+
+    def _all_keys(self) -> set[int]:
+        found = set()
+        for cells in self._reader.rows():
+            with suppress(InputError):
+                found.add(self._key(self._reader.parse(cells)))
+        return found
 
     def _is_known(self, row: FactRow, key: int, ref: int | None) -> bool:
-        stored = [entry for entry in self._tx.by_key(key) if entry.seq <= self._before]
-        if not stored or row.dated or ref is None or row.said is None or not self._file_version().is_new:
-            return bool(stored)
-        # An undated row whose id has said something else since: the value has come back.
-        return self._tx.by_key(ref, "ref")[-1].key == key
-
-    def _file_version(self) -> _FileVersion:
-        """It is logged when the first undated row is met, so that a later change to the file is noticed."""
-        if self._version is None:
-            tx, path = self._tx, self._source.path
-            ref, key = (
-                tx.keys.file_path(str(path.resolve()) if path else None),
-                tx.keys.file_content(self._source.digest()),
-            )
-            earlier = tx.by_key(ref, "ref")[-1:] or tx.by_key(key)[-1:]  # the same path, or else a copy
-            is_new = not earlier or earlier[0].key != key
-            self._version = _FileVersion(
-                (tx.append("source", bodies.Body(), key, ref) if is_new else earlier[0]).seq, is_new
-            )
-        return self._version
+        if row.said is None or row.dated:
+            return self._before > 1 and any(entry.seq <= self._before for entry in self._tx.by_key(key))
+        return self._version.is_known(key, row.said, row.line, ref)
 
 
 def _recorded(row: FactRow) -> int:

@@ -97,6 +97,16 @@ class Erase(Body):
     rewrote: list[int]
 
 
+class Source(Body, total=False):
+    """A version of a file that has undated rows, which `ingest.file_versions` reads. In format 1 it has no fields."""
+
+    path: int  # a key
+    after: Place  # the claims that it added lie between that entry and this one
+    base: Place  # the version before it
+    gone: list[int]  # the keys of the rows that it no longer has
+    kept: list[int]  # and of those that it has, but neither added nor took from `base`
+
+
 class Run(Body, total=False):
     at: Required[Time]
     id: str
@@ -178,8 +188,7 @@ class Lesson(Body, total=False):
 
 BODIES: dict[str, type] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
-    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson)},
+    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source)},
     **dict.fromkeys(("add", "end"), Claim),
-    **dict.fromkeys(("forget", "restore"), Target),
-    "source": Body,
+    **dict.fromkeys(("forget", "restore", "reinstate"), Target),
 }

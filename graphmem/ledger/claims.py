@@ -11,8 +11,9 @@ from graphmem.values.records import Claim, Observation
 from graphmem.values.timeline import Interval, Span
 from graphmem.values.times import OPEN, UNKNOWN, optional_datetime, to_datetime
 
+IN_FORCE = "recorded_from <= ?2 AND ?2 < recorded_to"  # of a retraction, at the recorded time ?2
 _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
-    AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND recorded <= ?2)"""
+    AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND {IN_FORCE})"""
 
 
 def standing(
@@ -36,6 +37,16 @@ def standing(
     return map(snap.entry, sorted(seqs))
 
 
+def later_in_slot(snap: Snapshot, claim: Entry[bodies.Claim], until: int) -> Iterator[Entry[bodies.Claim]]:
+    """The claims that arrived after this one, up to a place in the log, and that could stop it."""
+    subject, object = (
+        entities.canonical(snap, id) for id in (names.entity_id(claim.body["subject"]), said_object(claim))
+    )
+    sql = """SELECT seq FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane IN (0, ?)
+             AND seq > ? AND seq <= ?"""
+    return snap.several(snap.column(sql, snap.ns, subject, claim.body["relation"], object, claim.seq, until))
+
+
 def hidden_part(snap: Snapshot, seq: int) -> Literal["whole", "text"] | None:
     """How much of an entry is hidden."""
     whole = snap.one("SELECT max(whole) FROM hidden WHERE ns = ? AND seq = ?", snap.ns, seq)[0]
@@ -47,13 +58,11 @@ def hidden_by(snap: Snapshot, seq: int) -> list[int]:
     return snap.column("SELECT cause FROM hidden WHERE ns = ? AND seq = ?", snap.ns, seq)
 
 
-def retracted_by(snap: Snapshot, seq: int, known: int | None) -> bool:
-    entry = retraction(snap, seq)
-    return entry is not None and (known is None or entry.recorded <= known)
-
-
-def retraction(snap: Snapshot, seq: int) -> Entry | None:
-    row = snap.one("SELECT retraction FROM retractions WHERE ns = ? AND seq = ?", snap.ns, seq)
+def retraction(snap: Snapshot, seq: int, known: int | None = None) -> Entry[bodies.Retract] | None:
+    """The entry by which this one stands retracted."""
+    row = snap.one(
+        f"SELECT retraction FROM retractions WHERE ns = ?1 AND seq = ?3 AND {IN_FORCE}", snap.ns, or_latest(known), seq
+    )
     return snap.entry(row[0]) if row else None
 
 

@@ -101,6 +101,13 @@ def relation_has_claims(snap: Snapshot, relation: str) -> bool:
     return snap.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ?", snap.ns, relation) is not None
 
 
+def relations_of_hidden_claims(snap: Snapshot) -> set[str]:
+    """Those that have claims, and none that can be seen."""
+    sql = """SELECT relation FROM claims c WHERE ns = ? GROUP BY relation
+             HAVING min(EXISTS (SELECT 1 FROM hidden WHERE ns = c.ns AND seq = c.seq))"""
+    return set(snap.column(sql, snap.ns)) if snap.head.has_hidden else set()
+
+
 def slot_has_object(snap: Snapshot, subject: int, relation: str, object: int) -> bool:
     """Whether a fact of this slot has this object, at any valid time."""
     sql = "SELECT 1 FROM facts INDEXED BY facts_object WHERE ns = ? AND object = ? AND subject = ? AND relation = ?"

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from graphmem.ledger import bodies, entities, lessons
+from graphmem.ledger import bodies, claims, entities, lessons
 from graphmem.ledger.claims import timeline_claim
 from graphmem.ledger.lanes import Lanes
 from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
@@ -70,6 +70,8 @@ class Fold:
                 self._define(entry)
             case "retract":
                 self._retract(entry)
+            case "reinstate":
+                self._reinstate(entry)
             case "merge":
                 self._merge(entry)
             case "type":
@@ -219,9 +221,10 @@ class Fold:
         members = [target] if target.op in CLAIMS else family(snap, target)
         self._close([lesson.public_id for lesson in lessons.falling(snap, members, even_closed=False)], entry)
         for member in members:
-            self._insert("retractions", member.seq, entry.recorded, entry.seq)
+            if claims.retraction(snap, member.seq) is None:
+                self._insert("retractions", member.seq, entry.seq, entry.recorded, OPEN)
             if member.op in CLAIMS:
-                self._unclaim(member)
+                self._set_live(member, False)
             elif member.op == "merge":
                 entity = names.entity_id(member.body["entity"])
                 root = entities.canonical(snap, entity)
@@ -231,28 +234,51 @@ class Fold:
                 )
                 self._reidentify(root)
 
+    def _reinstate(self, entry: Entry[bodies.Target]) -> None:
+        """Undo a retraction from here on. What had been retracted before it, by itself, stays so."""
+        snap = self._snap
+        self._advance(entry)
+        self.spill()
+        target = snap.entry(seq_of(entry.body["target"]))
+        if target.op == "merge" or (retraction := claims.retraction(snap, target.seq)) is None:
+            raise StoreError(f"log entry {entry.seq} reinstates no claim, text, run or lesson that is retracted")
+        sql = "UPDATE retractions SET recorded_to = ? WHERE ns = ? AND seq = ? AND retraction = ?"
+        for member in family(snap, target):
+            if snap.db.execute(sql, (entry.recorded, snap.ns, member.seq, retraction.seq)).rowcount:
+                if member.op in CLAIMS and "status" not in member.body:
+                    self._set_live(member, True)
+        for lesson in lessons.regrounded(snap):
+            snap.db.execute("UPDATE lessons SET has_fallen = 0 WHERE ns = ? AND seq = ?", (snap.ns, lesson.seq))
+            self._open_lesson(lesson, entry)
+            self.versions.changes = None
+
     def _learn(self, entry: Entry[bodies.Lesson]) -> None:
         body = entry.body
         self._close([entry.public_id, *body.get("dropped", ())], entry)
         if body["kind"] == "report":  # an old lesson may now have an edge to a new one
             self.versions.changes = None
-        until = entry.recorded if body.get("erased") else OPEN
-        self._insert("lessons", entry.seq, entry.public_id, body["kind"], body.get("about"), entry.recorded, until)
+        self._open_lesson(entry, entry)
+
+    def _open_lesson(self, lesson: Entry[bodies.Lesson], by: Entry) -> None:
+        body, until = lesson.body, by.recorded if lesson.body.get("erased") else OPEN
+        about = lesson.public_id, body["kind"], body.get("about")
+        self._insert("lessons", lesson.seq, by.seq, *about, by.recorded, until, False)
 
     def _close(self, ids: list[str], by: Entry) -> None:
-        sql = "UPDATE lessons SET recorded_to = ? WHERE ns = ? AND id = ? AND recorded_to = ?"
-        if ids and self._snap.db.executemany(sql, [(by.recorded, self._snap.ns, id, OPEN) for id in ids]).rowcount:
+        sql = "UPDATE lessons SET recorded_to = ?, has_fallen = ? WHERE ns = ? AND id = ? AND recorded_to = ?"
+        rows = [(by.recorded, by.op == "retract", self._snap.ns, id, OPEN) for id in ids]
+        if rows and self._snap.db.executemany(sql, rows).rowcount:
             self.versions.changes = None
 
-    def _unclaim(self, entry: Entry[bodies.Claim]) -> None:
+    def _set_live(self, entry: Entry[bodies.Claim], is_live: bool) -> None:
         snap, body, relation = self._snap, entry.body, entry.body["relation"]
         subject = self._canonical(names.entity_id(body["subject"]))
         object = self._canonical(names.entity_id(body["object"])) if "object" in body else ANY
         claim, lane = timeline_claim(entry, object), 0 if snap.is_one(relation) else object
         snap.db.execute(
-            """UPDATE claims SET live = 0 WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
+            """UPDATE claims SET live = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
                AND start = ? AND observed = ? AND seq = ?""",
-            (snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
+            (is_live, snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
         )
         self.lanes.touch(subject, relation, lane, claim.start, claim.start)
 

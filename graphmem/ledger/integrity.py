@@ -10,7 +10,7 @@ from graphmem.ledger.database import Database, schema_statements
 from graphmem.ledger.fold import DERIVED
 from graphmem.ledger.log import SPAN, Head, Snapshot, checksum, read_head
 from graphmem.ledger.transaction import Transaction
-from graphmem.values.errors import GraphmemError
+from graphmem.values.errors import StoreError
 
 _OBJECTS = "SELECT name FROM sqlite_master WHERE sql IS NOT NULL"
 
@@ -73,7 +73,8 @@ def table_damage(snap: Snapshot) -> list[str]:
                 found.append(
                     f"{table} has {counts[0]:,} rows for the log's {counts[1]:,}; the first to differ is {place}"
                 )
-        if snap.head.seq and replace(replay.head, ns=snap.ns, epoch=snap.head.epoch, life=snap.head.life) != snap.head:
+        own = {name: getattr(snap.head, name) for name in ("ns", "epoch", "life", "present")}  # not from the log
+        if snap.head.seq and replace(replay.head, **own) != snap.head:
             found.append("namespaces does not describe the end of the log")
         return found
 
@@ -86,22 +87,26 @@ def _rows(snap: Snapshot, table: str) -> Iterator[tuple[object, ...]]:
 
 
 def rebuild_file(database: Database) -> None:
-    """Replace every index and derived table, without reading the old ones, which may be unreadable."""
     with database.transaction() as db:
-        names = [name for (name,) in db.execute("SELECT name FROM namespaces")]
-        for name in names:
-            if damage := log_damage(db, name):
-                raise GraphmemError(f"the log of namespace {name!r} is damaged ({damage[0]}); restore a backup")
-        version = db.execute("PRAGMA schema_version").fetchone()[0]
-        db.execute("PRAGMA writable_schema=ON")
-        db.execute("DELETE FROM sqlite_master WHERE name NOT IN ('log', 'namespaces') AND sql IS NOT NULL")
-        db.execute(f"PRAGMA schema_version={version + 1}")
-        db.execute("PRAGMA writable_schema=RESET")
-        for statement in schema_statements():
-            if "TABLE log" not in statement and "TABLE namespaces" not in statement:
-                db.execute(statement)
-        for name in names:
-            tx = Transaction(db, read_head(db, name), {}, name)
-            tx.refold()
-            tx.finish()
+        refold_store(db)
     database.scrub()  # gives back the pages of the old tables
+
+
+def refold_store(db: sqlite3.Connection) -> None:
+    """Replace every index and derived table, without reading the old ones, which may be unreadable."""
+    names = [name for (name,) in db.execute("SELECT name FROM namespaces WHERE seq > 0")]
+    for name in names:
+        if damage := log_damage(db, name):
+            raise StoreError(f"the log of namespace {name!r} is damaged ({damage[0]}); restore a backup")
+    version = db.execute("PRAGMA schema_version").fetchone()[0]
+    db.execute("PRAGMA writable_schema=ON")
+    db.execute("DELETE FROM sqlite_master WHERE name NOT IN ('log', 'namespaces') AND sql IS NOT NULL")
+    db.execute(f"PRAGMA schema_version={version + 1}")
+    db.execute("PRAGMA writable_schema=RESET")
+    for statement in schema_statements():
+        if "TABLE log" not in statement and "TABLE namespaces" not in statement:
+            db.execute(statement)
+    for name in names:
+        tx = Transaction(db, read_head(db, name), {}, name)
+        tx.refold()
+        tx.finish()

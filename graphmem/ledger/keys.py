@@ -72,8 +72,9 @@ class Keys:
     def retracting_row(self, id: str, recorded: int | None) -> int:
         return self._hash("retract", id, None, "", None, None, None, None, recorded, "asserted", None, None)
 
-    def undated_row(self, file_version: int, line: int) -> int:
-        return self._hash(file_version, line)
+    def file_name(self, name: str | None, columns: Sequence[tuple[str, str]]) -> int:
+        """One file that is read under two mappings of its columns is two tables."""
+        return self._hash("file name", name, sorted(columns))
 
     def file_path(self, path: str | None) -> int:
         return self._hash("file", path)

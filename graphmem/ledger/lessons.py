@@ -36,8 +36,8 @@ def ids(snap: Snapshot, kind: str) -> list[str]:
 
 def refused(snap: Snapshot) -> set[str]:
     """The ids of the lessons that were themselves retracted or forgotten."""
-    sql = """SELECT id FROM lessons t WHERE ns = ? AND (
-        EXISTS (SELECT 1 FROM retractions WHERE ns = t.ns AND seq = t.seq)
+    sql = f"""SELECT id FROM lessons t WHERE ns = ? AND (
+        EXISTS (SELECT 1 FROM retractions WHERE ns = t.ns AND seq = t.seq AND recorded_to = {OPEN})
         OR EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND cause = seq)
            AND recorded_to > recorded_from)"""
     return set(snap.column(sql, snap.ns))
@@ -51,6 +51,20 @@ def falling(snap: Snapshot, taken: Iterable[Entry], even_closed: bool) -> Iterat
         if fallen.bears(lesson):
             fallen.add(lesson)
             yield lesson
+
+
+def regrounded(snap: Snapshot) -> Iterator[Entry]:
+    """The lessons that fell, and have not been learned anew, but no longer rest on anything that is retracted."""
+    sql = """SELECT seq, seq < (SELECT max(seq) FROM lessons WHERE ns = t.ns AND id = t.id)
+             FROM lessons t WHERE ns = ? AND has_fallen"""
+    if is_replaced := dict(snap.all(sql, snap.ns)):
+        retracted = snap.column("SELECT seq FROM retractions WHERE ns = ? AND recorded_to = ?", snap.ns, OPEN)
+        fallen = Fallen(snap.several(retracted))
+        for lesson in list(snap.several(list(is_replaced))):
+            if is_replaced[lesson.seq] or fallen.bears(lesson):
+                fallen.add(lesson)
+            else:
+                yield lesson
 
 
 class Fallen:

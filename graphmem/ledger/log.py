@@ -16,11 +16,13 @@ from typing_extensions import TypeVar
 from graphmem.ledger.keys import Keys
 from graphmem.values import times
 from graphmem.values.errors import NotFoundError, quoted
+from graphmem.values.names import digest
 from graphmem.values.records import Relation
 from graphmem.values.times import UNKNOWN
 
 SPAN = 2**40  # log positions per namespace
 LATEST = times.OPEN - 1  # a recorded time after every commit
+MAX_CLOCK_STEP = times.DAY // 24  # where the last write lies further ahead than this, some clock was wrong
 CLAIMS = ("add", "end")
 TEXT_FIELDS = ("text", "input", "thought", "strategy", "task", "unsourced")  # what is forgotten or erased
 CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all six hex digits
@@ -117,6 +119,7 @@ class Head:
     has_namesakes: bool = False
     has_hidden: bool = False
     has_literals: bool = False
+    present: int = UNKNOWN
 
     def copy(self) -> "Head":
         return Head(self.ns, *head_values(self))
@@ -127,8 +130,14 @@ head_values = attrgetter(*HEAD_COLUMNS.split(", "))
 
 
 def read_head(db: sqlite3.Connection, namespace: str) -> Head:
-    row = db.execute(f"SELECT ns, {HEAD_COLUMNS} FROM namespaces WHERE name = ?", (namespace,)).fetchone()
+    sql = f"SELECT ns, {HEAD_COLUMNS} FROM namespaces WHERE name = ?"
+    row = db.execute(sql, (namespace,)).fetchone() or db.execute(sql, (cleared_name(namespace),)).fetchone()
     return Head(*row) if row else Head()
+
+
+def cleared_name(namespace: str) -> str:
+    """A namespace is often named after a person, so the row of one that has been cleared keeps only a hash."""
+    return f"\0cleared {digest(namespace):x}"
 
 
 def read_definitions(db: sqlite3.Connection, ns: int, known: int | None = None) -> dict[str, Relation]:
@@ -150,8 +159,9 @@ class Snapshot:
         self.definitions = definitions  # replaced, never changed in place: readers share it
 
     def now(self) -> int:
-        """Never before the last commit, so that a clock which steps back hides nothing."""
-        return max(times.now() + self.skew, self.head.recorded)
+        """The clock's time. After a small step back it waits at the last write, so that none is hidden."""
+        clock = times.now() + self.skew
+        return max(time for time in (clock, self.head.recorded, self.head.present) if time - clock <= MAX_CLOCK_STEP)
 
     def is_one(self, relation: str) -> bool:
         definition = self.definitions.get(relation)
@@ -185,10 +195,23 @@ class Snapshot:
         base = self.ns * SPAN
         return list(self.select(f"{column} = ? AND +position BETWEEN ? AND ?", key, base, base + SPAN - 1))
 
+    def next_by_ref(self, ref: int, after: int) -> Entry | None:
+        base = self.ns * SPAN
+        return next(self.select("ref = ? AND position > ? AND +position < ?", ref, base + after, base + SPAN), None)
+
     def known_keys(self, keys: list[int], until: int) -> set[int]:
         """Those of the source keys that an entry up to `until` has."""
         sql = "SELECT key FROM log WHERE key IN (SELECT value FROM json_each(?)) AND +position BETWEEN ? AND ?"
         return set(self.column(sql, as_json(keys), self.ns * SPAN, self.ns * SPAN + until))
+
+    def claim_keys(self, after: int, until: int) -> list[int]:
+        sql = f"SELECT key FROM log WHERE position > ? AND position <= ? AND op IN {CLAIMS} AND key IS NOT NULL"
+        return self.column(sql, self.ns * SPAN + after, self.ns * SPAN + until)
+
+    def hidden_keys(self) -> set[int]:
+        """Those of the entries that are forgotten or erased."""
+        sql = f"SELECT key FROM hidden CROSS JOIN log ON position = ns * {SPAN} + seq WHERE ns = ? AND whole"
+        return set(self.column(sql, self.ns))
 
     def select(self, where: str, *parameters: object) -> Iterator[Entry]:
         sql = f"SELECT position % {SPAN}, recorded, op, body, key, ref FROM log WHERE {where} ORDER BY position"

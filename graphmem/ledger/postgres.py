@@ -5,13 +5,14 @@ import re
 import secrets
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 from uuid import UUID
 
+from graphmem.ledger.blocks import block
 from graphmem.ledger.database import FORMAT, PATIENCE
 from graphmem.ledger.log import Stored
 from graphmem.values.errors import InputError, StoreError
@@ -101,14 +102,14 @@ class Server:
         with self._asked("SELECT name FROM graphmem.namespaces WHERE seq > 1 ORDER BY name") as (_, (rows,)):
             return [name.decode() for (name,) in rows]
 
-    @contextmanager
-    def reading(self, namespace: str) -> Iterator["Log"]:
+    @block
+    def reading(self, namespace: str) -> Generator["Log", None, None]:
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
         with self._asked(f"{begin}; {_HEAD.format(key_of(namespace))}; SELECT {_CLOCK}") as (db, (head, clock)):
             yield Log(self, db, namespace, Tip(*head[0]) if head else Tip(), clock[0][0])
 
-    @contextmanager
-    def writing(self, namespace: str) -> Iterator["Log"]:
+    @block
+    def writing(self, namespace: str) -> Generator["Log", None, None]:
         """The namespace's turn, until the block ends or the log is committed."""
         lock = f"{_HEAD.format(key_of(namespace))} FOR UPDATE; SELECT {_CLOCK}"
         with self._asked(f"{_BEGIN}; {lock}") as (db, (_, head, clock)):
@@ -135,41 +136,43 @@ class Server:
             for secret in filter(None, map(self._options.get, ("password", "sslpassword"))):
                 if secret not in self.name:
                     cause = cause.replace(secret, "***").replace(unquote(secret), "***")
-            lost = isinstance(error, psycopg.OperationalError)
+            # A timeout, a deadlock and a full disk are operational errors too, but they come from a live server.
+            lost = isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
             what = f"no connection to {self.name}" if lost else f"{self.name} refused"
             raise StoreError(f"{what} ({cause}); nothing of this call was stored") from None
 
-    @contextmanager
-    def _asked(self, statements: str) -> Iterator[tuple["psycopg.Connection[Any]", list[list[Any]]]]:
+    @block
+    def _asked(self, statements: str) -> Generator[tuple["psycopg.Connection[Any]", list[list[Any]]], None, None]:
         """A connection on which these statements have run, and the rows of each."""
-        with self.explained():
-            db, results = self._first(statements)
+        db = None
         try:
+            with self.explained():
+                while True:  # one that was idle may have died since, as at a restart; nothing is lost by trying another
+                    db = (idle := self._take()) or psycopg.connect(
+                        **self._options, autocommit=True, prepare_threshold=None
+                    )
+                    try:
+                        results = _results(db, statements)
+                        break
+                    except psycopg.OperationalError:
+                        if not (idle and db.broken):
+                            raise
             yield db, results
-        finally:
             with suppress(psycopg.Error):
                 db.rollback()
             if self._users > 0 and len(self._idle) < _IDLE and not db.info.transaction_status:
-                self._idle.append(db)
-            else:
-                db.close()
+                kept, db = db, None
+                self._idle.append(kept)
+        finally:
+            if db is not None:
+                db.pgconn.finish()  # the server then rolls back, and frees the lock
 
-    def _first(self, statements: str) -> tuple["psycopg.Connection[Any]", list[list[Any]]]:
-        """A connection that was idle may have died since, as at a restart. Nothing is lost by trying another."""
+    def _take(self) -> "psycopg.Connection[Any] | None":
         if self._pid != os.getpid():  # the parent goes on using these
             self._idle, self._pid = [], os.getpid()
-        while True:
-            try:
-                db, is_new = self._idle.pop(), False
-            except IndexError:
-                db, is_new = psycopg.connect(**self._options, autocommit=True, prepare_threshold=None), True
-            try:
-                return db, _results(db, statements)
-            except BaseException as error:
-                is_dead = isinstance(error, psycopg.OperationalError) and db.broken
-                db.close()
-                if is_new or not is_dead:
-                    raise
+        with suppress(IndexError):
+            return self._idle.pop()
+        return None
 
     def _identify(self, create: bool) -> str:
         exists = "SELECT 1 FROM pg_tables WHERE schemaname = 'graphmem' AND tablename = 'store'"
@@ -183,6 +186,9 @@ class Server:
                     db.execute("INSERT INTO graphmem.store VALUES (%s, %s)", (secrets.token_hex(12), FORMAT))
                 db.commit()
             ((id, format),) = db.execute("SELECT id, format FROM graphmem.store").fetchall()
+            if format < FORMAT:  # the entries read as they are, but an older host must not meet the new kinds
+                with suppress(psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):
+                    db.execute("UPDATE graphmem.store SET format = %s WHERE format < %s", (FORMAT, FORMAT))
         if format > FORMAT:
             raise StoreError(f"{self.name} has format {format}, newer than the {FORMAT} that this graphmem reads")
         if not re.fullmatch("[0-9a-f]+", id):
@@ -219,6 +225,9 @@ class Log:
                 for last in new:
                     copy.write_row((self._key, *last))
             values = ", ".join(f"{number:d}" for number in tip)
+            if not (tip.seq and self.tip.seq):  # a namespace that has been cleared keeps no name
+                name = self._namespace.encode() if tip.seq else b""
+                cursor.execute("UPDATE graphmem.namespaces SET name = %s WHERE namespace = %s", (name, self._key))
             sql = f"UPDATE graphmem.namespaces SET (seq, recorded, life) = ({values}) WHERE namespace = '{self._key}'"
             try:
                 cursor.execute(f"{sql}; COMMIT")

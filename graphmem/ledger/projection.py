@@ -88,7 +88,7 @@ def since(snap: Snapshot, seq: int, most: int) -> Delta | None:
 
 def _revised(snap: Snapshot, entry: Entry) -> Iterable[Entry]:
     """The earlier entries whose nodes this one changes."""
-    if entry.op == "retract":
+    if entry.op in ("retract", "reinstate"):
         return family(snap, snap.entry(seq_of(entry.body["target"])))
     return [snap.entry(seq_of(entry.body["run"]))] if entry.op == "outcome" else []
 
@@ -174,6 +174,5 @@ class Nodes:
         yield from (("BUILDS_ON", (id, other)) for other in body.get("builds_on", ()))
 
     def _retracted(self, entry: Entry) -> int | None:
-        sql = "SELECT recorded FROM retractions WHERE ns = ? AND seq = ?"
-        row = self._retractions and self._snap.one(sql, self._snap.ns, entry.seq)
-        return row[0] if row and self._moment.knows(row[0]) else None
+        retraction = claims.retraction(self._snap, entry.seq, self._moment.known) if self._retractions else None
+        return retraction.recorded if retraction else None

@@ -1,6 +1,7 @@
 """Reads about trajectories: their entries, and the steps that those make up."""
 
-from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, seq_of
+from graphmem.ledger.claims import IN_FORCE
+from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, or_latest, seq_of
 from graphmem.values.records import Link, Step
 from graphmem.values.times import to_datetime
 
@@ -117,16 +118,16 @@ def last_event(snap: Snapshot, run: int) -> int | None:
 
 
 def changed(snap: Snapshot, after: int) -> tuple[set[int], bool]:
-    """The runs that entries after this place bear on, and whether any of those entries takes something back."""
+    """The runs that entries after this place bear on, and whether any of those retracts or reinstates."""
     found, retracted = set[int](), False
-    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract")):
-        target = snap.entry(seq_of(entry.body["target"])) if entry.op == "retract" else entry
+    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract", "reinstate")):
+        target = snap.entry(seq_of(entry.body["target"])) if "target" in entry.body else entry
         if target.op == "run" or "run" in target.body:
             found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)
-            retracted |= entry.op == "retract"
+            retracted |= "target" in entry.body
     return found, retracted
 
 
 def retracted(snap: Snapshot, seqs: list[int], moment: Moment) -> set[int]:
-    sql = "SELECT seq, recorded FROM retractions WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
-    return {seq for seq, recorded in snap.all(sql, snap.ns, as_json(seqs)) if moment.knows(recorded)}
+    sql = f"SELECT seq FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
+    return set(snap.column(sql, snap.ns, or_latest(moment.known), as_json(seqs)))

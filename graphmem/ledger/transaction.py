@@ -3,30 +3,34 @@
 import os
 import sqlite3
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import orjson
 
-from graphmem.ledger import bodies
+from graphmem.ledger import batches, bodies
+from graphmem.ledger.batches import Batch, Caller, caller
+from graphmem.ledger.blocks import block
 from graphmem.ledger.database import Database
 from graphmem.ledger.fold import DERIVED, Fold
 from graphmem.ledger.log import (
     CLAIMS,
     HEAD_COLUMNS,
+    MAX_CLOCK_STEP,
     SPAN,
     Entry,
     Head,
     Snapshot,
     checksum,
+    cleared_name,
     head_values,
     read_definitions,
     read_head,
 )
 from graphmem.values import limits, times
-from graphmem.values.errors import InputError, LimitError, StoreError
+from graphmem.values.errors import GraphmemWarning, InputError, LimitError, StoreError
 from graphmem.values.records import Relation
 from graphmem.values.times import UNKNOWN
 
@@ -42,23 +46,34 @@ class Transaction(Snapshot):
     ) -> None:
         if not head.ns:
             head.epoch = os.urandom(8).hex()
-            sql = f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0, 0)"
+            sql = (
+                f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0, 0, {UNKNOWN})"
+            )
             head.ns = db.execute(sql, (name, head.epoch)).lastrowid or 0
         super().__init__(db, head, definitions, skew)
         self.fold = Fold(self)
         self.clock = max(times.now() + skew, head.recorded + 1)  # the store's own recorded time
         self.recorded = self.clock  # that of the next entry, which an import may set
         self._writes = 0
-        self.in_batch = False
+        self.batches: list[Batch] = []  # the open ones, the outermost first
         self.on_flush: Callable[[bool], None] | None = None  # called once; with False if all is rolled back
         self.rewritten: list[int] = []
         # With a shared log, writes are keyed by their attempt. `doubted` holds the attempts that may have arrived, each
         # with the keys that have been retried since; `retried` those of this transaction.
         self.attempt, self.doubted, self.retried = "", dict[str, set[int]](), list[tuple[str, int]]()
         self._broken = False
-        self._tick = self.clock
+        self._savepoints: list[object] = []
+        # What an undated claim is dated. It is the recorded time, unless a wrong clock has pushed that far ahead.
+        is_ahead = self.clock - times.now() - skew > MAX_CLOCK_STEP
+        self._present = self._tick = Snapshot.now(self) + 1 if is_ahead else self.clock
+        self._name = name
         self._before = head.copy()
         self._log: list[tuple[Any, ...]] = []
+
+    @property
+    def observed(self) -> int:
+        """When what the next entry says was observed, unless it says so itself."""
+        return self._present if self.recorded == self.clock else self.recorded
 
     def begin_log(self) -> None:
         if self.head.seq == 0:
@@ -97,9 +112,9 @@ class Transaction(Snapshot):
 
     def record_at(self, recorded: int | None) -> None:
         """Give the next entries an import's own recorded time, or with None the store's again."""
-        if recorded is not None and not self.head.floor <= recorded <= self.clock:
+        if recorded is not None and not self.head.floor <= recorded <= self._tick:
             shown = times.show(times.to_datetime(recorded))
-            if recorded > self.clock:
+            if recorded > self._tick:
                 raise InputError(f"recorded_at {shown} is in the future")
             raise InputError(
                 f"recorded_at {shown} is before {times.show(times.to_datetime(self.head.floor))}, when this "
@@ -112,10 +127,11 @@ class Transaction(Snapshot):
 
         Outside a batch the recorded time moves past them, so that they are visible as known then.
         """
-        first = max(self._tick, self.clock if self.in_batch else times.now() + self.skew - count)
+        first = self._tick if self.batches else max(self._tick, times.now() + self.skew - count)
         self._tick = first + count
-        if not self.in_batch:
-            self.recorded = self.clock = self._tick
+        if not self.batches:
+            self._present = self._tick
+            self.recorded = self.clock = max(self.clock, self._tick)
         return first
 
     def now(self) -> int:
@@ -137,14 +153,16 @@ class Transaction(Snapshot):
             self.on_flush = None
             call(resolved)
 
-    @contextmanager
-    def unbroken(self, database: Database) -> Iterator[None]:
+    @block
+    def unbroken(self, database: Database) -> Generator[None, None, None]:
         """A write inside a batch that checks its input before it appends, and so needs no savepoint."""
         self._check_alive()
         try:
             yield
         except BaseException as error:
-            self._broken = not isinstance(error, InputError)
+            self._broken = True
+            if isinstance(error, InputError):
+                self._broken = False
             if isinstance(error, sqlite3.Error):
                 raise database.explain(error) from error
             raise
@@ -171,41 +189,52 @@ class Transaction(Snapshot):
         self.flush()
         for table in (*DERIVED, "changes"):
             self.db.execute(f"DELETE FROM {table} WHERE ns = ?", (self.ns,))
-        self.head, self.definitions = Head(self.ns, life=self.head.life), {}
+        self.head, self.definitions = Head(self.ns, life=self.head.life, present=self.head.present), {}
         self.fold = Fold(self)
         self.fold.drop_graphs()
         for entry in self.entries():
             self.fold.apply(entry)
         self.fold.flush()
 
-    @contextmanager
-    def savepoint(self) -> Iterator[None]:
+    @block
+    def savepoint(self) -> Generator[None, None, None]:
         """A write inside a batch: if it fails and the caller carries on, nothing of it stays."""
         self._check_alive()
+        self._savepoints.append(mark := object())  # if this is cut short anywhere, the mark stays, and `finish` refuses
         self.flush()
         head, definitions, recorded = self.head.copy(), self.definitions, self.recorded
         self.db.execute("SAVEPOINT write")
         try:
             yield
+            self._check_alive(mark)
             self.flush()
         except BaseException:
-            if self.db.in_transaction:
+            if self._savepoints[-1:] == [mark] and not self._broken and self.db.in_transaction:
                 self.db.execute("ROLLBACK TO write")
                 self.db.execute("RELEASE write")
-            self.notify(False)
-            if self.head != head:
-                self.head, self.definitions, self._log, self.fold = head, definitions, [], Fold(self)
-                self.fold.versions.changes = None
-            self.recorded = recorded
+                self.notify(False)
+                if self.head != head:
+                    self.head, self.definitions, self._log, self.fold = head, definitions, [], Fold(self)
+                    self.fold.versions.changes = None
+                self.recorded = recorded
+                self._savepoints.pop()
+            else:
+                self._broken = True
             raise
         self.db.execute("RELEASE write")
+        self._savepoints.pop()
 
     def finish(self) -> None:
-        self._check_alive()
+        self._check_alive(None)
         self.flush()
         head, before = self.head, self._before
         if head == before:
             return
+        if head.seq > before.seq:
+            head.present = self._tick
+        if not (head.seq and before.seq):
+            name = self._name if head.seq else cleared_name(self._name)
+            self.db.execute("UPDATE namespaces SET name = ? WHERE ns = ?", (name, head.ns))
         self.db.execute(_UPDATE_HEAD, (*head_values(head), head.ns))
         if head.seq > before.seq:
             changes = self.fold.versions.changes
@@ -221,29 +250,41 @@ class Transaction(Snapshot):
                 "wrote entries %d to %d of namespace %d", before.seq + 1, head.seq, head.ns
             )
 
-    def _check_alive(self) -> None:
+    def end(self) -> None:
+        """Its connection now serves others, so a block that is still open in some task must not touch it."""
+        self._broken = True
+        self.notify(False)
+
+    def _check_alive(self, *innermost: object) -> None:
+        """`innermost` is the mark of the savepoint that is about to end, or None for the transaction itself."""
         if self._broken or not self.db.in_transaction:  # SQLite rolls back by itself when the disk fills up
             raise StoreError("the batch was rolled back by an earlier error; nothing of it was stored")
+        if innermost and innermost[0] is not (self._savepoints[-1] if self._savepoints else None):
+            raise StoreError("the batch was rolled back, as a write or a batch inside it had not ended")
 
 
 class Ledger:
-    """One namespace of a store. Threads may share it; a batch belongs to the thread that opened it."""
+    """One namespace of a store. Threads may share it; `batches` says whom a batch belongs to."""
 
     def __init__(self, database: Database, namespace: str) -> None:
         self.database, self.namespace = database, namespace
         self.home = database.folder  # where the store's own settings lie
-        self.closed, self.skew = False, 0
-        self._open: dict[int, Transaction] = {}
+        self.closed, self.skew, self._has_warned = False, 0, False
+        self._open: dict[Caller, Transaction] = {}
         self._definitions: tuple[object, dict[str, Relation]] = (None, {})
+        database.hold(self)
 
     @property
     def in_transaction(self) -> bool:
-        return threading.get_ident() in self._open
+        """Whether the caller is inside a write or a batch, and so reads what that has written."""
+        tx = self._open.get(caller())
+        return tx is not None and (not tx.batches or tx.batches[0] in batches.enclosing.get())
 
-    @property
-    def transaction(self) -> Transaction | None:
-        """The one that this thread has open."""
-        return self._open.get(threading.get_ident())
+    def joined(self) -> Transaction | None:
+        """The open transaction that the caller's write becomes part of."""
+        tx = self._open.get(caller())
+        batches.check_write(self, tx.batches[-1] if tx and tx.batches else None)
+        return tx
 
     @property
     def location(self) -> str:
@@ -255,16 +296,17 @@ class Ledger:
 
     def sibling(self, namespace: str) -> "Ledger":
         """Another namespace of the same store. Close it after use."""
-        return Ledger(Database.open(self.database.folder, durable=self.database.durable), namespace)
+        return Ledger(self.database, namespace)
 
     def reclaim(self) -> None:
         """After an erasure, for a log that lies outside the store's folder."""
 
-    @contextmanager
-    def read(self, even_closed: bool = False, follow: bool = True) -> Iterator[Snapshot]:
+    @block
+    def read(self, even_closed: bool = False, follow: bool = True) -> Generator[Snapshot, None, None]:
         """Without `follow`, a shared log is not asked for its latest entries."""
-        if (transaction := self._open.get(threading.get_ident())) is not None:
-            transaction.flush()
+        if self.in_transaction:
+            with (transaction := self._open[caller()]).unbroken(self.database):
+                transaction.flush()
             yield transaction
             return
         if self.closed and not (even_closed and self.database.file.exists()):
@@ -272,37 +314,72 @@ class Ledger:
         with self.database.connection() as db:
             db.execute("BEGIN")
             head = read_head(db, self.namespace)
+            if follow:
+                self._check_clock(head)
             yield Snapshot(db, head, self._definitions_at(db, head), self.skew)
 
-    @contextmanager
-    def write(self, begin_log: bool = True) -> Iterator[Transaction]:
-        thread = threading.get_ident()
-        if (transaction := self._open.get(thread)) is not None:
-            try:
-                with transaction.savepoint():
-                    yield transaction
-            except sqlite3.Error as error:
-                raise self.database.explain(error) from error
-            return
+    def write(self, begin_log: bool = True) -> AbstractContextManager[Transaction]:
+        if (transaction := self.joined()) is not None:
+            return self._nested_write(transaction)
         if self.closed:
             raise StoreError("this Memory is closed")
+        return self._outermost_write(begin_log)
+
+    def _outermost_write(self, begin_log: bool) -> AbstractContextManager[Transaction]:
+        return self._local_write(begin_log)
+
+    @block
+    def _nested_write(self, transaction: Transaction) -> Generator[Transaction, None, None]:
+        try:
+            with transaction.savepoint():
+                yield transaction
+        except sqlite3.Error as error:
+            raise self.database.explain(error) from error
+
+    @block
+    def _local_write(self, begin_log: bool) -> Generator[Transaction, None, None]:
         with self.database.transaction() as db:
-            head = read_head(db, self.namespace)
-            definitions = self._definitions_at(db, head)
-            transaction = self._open[thread] = Transaction(db, head, definitions, self.namespace, self.skew)
+            head, writer = read_head(db, self.namespace), caller()
+            self._check_clock(head)
+            transaction = Transaction(db, head, self._definitions_at(db, head), self.namespace, self.skew)
             try:
+                self._open[writer] = transaction
                 if begin_log:
                     transaction.begin_log()
                 yield transaction
                 transaction.finish()
             finally:
-                del self._open[thread]
-                transaction.notify(False)
+                self._open.pop(writer, None)
+                transaction.end()
+
+    @block
+    def batch(self) -> Generator[None, None, None]:
+        batch, others = Batch(self), batches.enclosing.get()
+        with self.write() as tx:
+            try:
+                tx.batches.append(batch)
+                batches.enclosing.set((*others, batch))
+                yield
+            finally:
+                batch.is_open = False
+                tx.batches.remove(batch)
+                batches.enclosing.set(tuple(each for each in batches.enclosing.get() if each is not batch))
+        batch.is_kept = True
 
     def close(self) -> None:
         if not self.closed:
             self.closed = True
-            self.database.release()
+            self.database.release(self)
+
+    def _check_clock(self, head: Head) -> None:
+        if not self._has_warned and head.recorded - times.now() - self.skew > MAX_CLOCK_STEP:
+            self._has_warned = True
+            message = (
+                f"namespace {self.namespace!r} was last written at {times.to_datetime(head.recorded):%Y-%m-%d %H:%M} "
+                "UTC, which is ahead of this clock. Now follows this clock, so check it. If it is right, a clock was "
+                "fast then: `claims` shows what was dated too late"
+            )
+            warnings.warn(message, GraphmemWarning, stacklevel=2)
 
     def _definitions_at(self, db: sqlite3.Connection, head: Head) -> dict[str, Relation]:
         version, definitions = self._definitions

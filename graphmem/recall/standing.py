@@ -24,11 +24,11 @@ class Standing:
 def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
     observed = entry.body["observed_at" if entry.op == "observation" else "at"]
     found, confirmations = Standing(observed), []
-    if claims.retracted_by(snap, entry.seq, moment.known):
+    if claims.retraction(snap, entry.seq, moment.known):
         return Standing(observed, "it was retracted", None)
     for mark in texts.marks_on(snap, entry.seq):
         later = snap.entry(seq_of(mark.body["observation"]))
-        void = any(claims.retracted_by(snap, part.seq, moment.known) for part in (mark, later))
+        void = any(claims.retraction(snap, part.seq, moment.known) for part in (mark, later))
         if moment.sees(mark.recorded, later.body["observed_at"]) and not void:
             by = "a later text" if claims.hidden_part(snap, later.seq) == "whole" else later.public_id
             return Standing(observed, f"{'outdated' if 'span' in mark.body else 'revised'} by {by}", None, [later.seq])

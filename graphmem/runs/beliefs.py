@@ -172,7 +172,7 @@ def _judge(
     subject, relation = _slot(snap, claim, known)
     truth = facts.select(snap, Moment(when, known), subject, relation) if snap.is_one(relation) else []
     problem: Problem = "outdated"
-    if claims.retracted_by(snap, claim.seq, known):
+    if claims.retraction(snap, claim.seq, known):
         problem = "retracted"
     elif _holds(snap, claim, when, action.recorded):
         problem = "corrected"

@@ -181,10 +181,7 @@ def outcome_of(said: str) -> str:
 
 
 def clean(text: str) -> str:
-    """JSON may hold half of a surrogate pair, which no database takes."""
-    if not text.isascii():
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return limits.checked(text, "one message", limits.TEXT)
+    return limits.prose(text, "one message")
 
 
 def as_text(content: Any) -> str:

@@ -53,7 +53,7 @@ class Recorder:
 
     @classmethod
     def _start(cls, ledger: Ledger, task: str, id: str | None, agent: str | None, isolate: bool, **about: Any) -> Self:
-        task = limits.checked(task, "task", limits.TEXT)
+        task = limits.prose(task, "task")
         with ledger.write() as tx:
             if id is not None and runs.id_is_taken(tx, limits.checked(id, "id", 500)):
                 raise InputError(f"there is a trajectory {quoted(id)} already; resume it, or give another id")
@@ -128,7 +128,7 @@ class Recorder:
             >>> step.status, str(step.links[0])
             ('error', 'step 1 (A-17)')
         """
-        strategy = None if strategy is None else limits.checked(strategy, "strategy")
+        strategy = None if strategy is None else limits.prose(strategy, "strategy", limits.NAME)
         if not limits.checked(tool, "tool", 200).strip():
             raise InputError("tool is empty")
         if isinstance(result, BaseException):
@@ -179,7 +179,7 @@ class Recorder:
             >>> run.recent[0].result
             'A-17, please.'
         """
-        text, speaker = limits.checked(text, "text", limits.TEXT), limits.checked(speaker, "speaker")
+        text, speaker = limits.prose(text, "text"), limits.checked(speaker, "speaker")
         with self._writing() as tx:
             entry = self._write(tx, said := self._run.message(text, speaker, self._agent))
             if said.action:
@@ -232,7 +232,7 @@ class Recorder:
             >>> run.insight("Check the address first.", confidence=0.8).text
             'Check the address first.'
         """
-        if not limits.checked(text, "text").strip():
+        if not (text := limits.prose(text, "text", limits.NAME)).strip():
             raise InputError("text is empty")
         body = bodies.Lesson(kind="insight", text=text, trajectory=self._writer.run.seq)
         if confidence is not None:

@@ -99,7 +99,7 @@ def retract(session: Session, asked: requests.Retract) -> results.Written:
 @operation(destroys=True)
 def erase(session: Session, asked: requests.Erase) -> results.Erased:
     """Destroy claims, texts or runs, or all that names an entity. It cannot be undone, so do it only when asked to."""
-    return results.Erased.model_validate(session.memory.erase(*asked.ids, entity=asked.entity))
+    return results.Erased.model_validate(session.memory.erase(*asked.ids, entity=asked.entity, dry_run=asked.dry_run))
 
 
 @operation()

@@ -2,8 +2,19 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    field_validator,
+)
 
+from graphmem.values import limits
 from graphmem.values.records import Cardinality, Status
 
 Value = StrictStr | StrictInt | StrictFloat | StrictBool
@@ -14,10 +25,24 @@ Time = Annotated[
 ]
 Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
 RetryId = Annotated[str | None, Field(description="An id of your own. A call that is repeated with it is stored once.")]
+_PROSE = (
+    "text",
+    "query",
+    "task",
+    "strategy",
+    "insight",
+    "error",
+    "correction",
+)  # a client may have cut an emoji in two
 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @field_validator(*_PROSE, mode="before", check_fields=False)
+    @classmethod
+    def _mend(cls, given: object) -> object:
+        return limits.prose(given, "a text") if isinstance(given, str) else given
 
 
 class Timed(Request):
@@ -85,6 +110,7 @@ class Retract(Request):
 class Erase(Request):
     ids: list[str] = Field([], description="Of claims, texts or runs.")
     entity: str | None = Field(None, description="A name. All that mentions it goes.")
+    dry_run: StrictBool = Field(False, description="Only list what would go, and what would stay.")
 
 
 class History(Paged):

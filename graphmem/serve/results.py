@@ -120,9 +120,18 @@ class Observed(Answer):
     problem: str | None
 
 
+class Excerpt(Result):
+    id: str
+    kind: str
+    parts: list[str]
+    text: str
+
+
 class Erased(Answer):
+    erased: list[Excerpt] = Field(description="What went, or in a dry run would go.")
+    doubtful: list[Excerpt] = Field(description="Texts that stay, but may be related. Erase them by id if they are.")
     uncleared: list[str] = Field(description="Files that may still hold the content.")
-    spared: list[str] = Field(description="Other names that contain the erased one, and stay.")
+    spared: list[str] = Field(description="Entities that stay, but may be related.")
 
 
 class Facts(Answer):

@@ -40,7 +40,7 @@ def store(
     extract: bool = True,
 ) -> Entry:
     """`extract` is unset for a text that is kept for search alone, such as an assistant's in a chat log."""
-    if not limits.checked(text, "text", limits.TEXT).strip():
+    if not (text := limits.prose(text, "text")).strip():
         raise InputError("text is empty")
     body: dict[str, Any] = {"kind": "message", "speaker": SPEAKER, "text": text, **({"told": True} if extract else {})}
     revised = None if revises is None else observation(tx, revises)
@@ -56,7 +56,7 @@ def store(
     earlier, own_key, ref = retries.find(tx, body.get("id"), content)
     if earlier:
         return earlier
-    body["observed_at"] = tx.recorded if observed is None else observed
+    body["observed_at"] = tx.observed if observed is None else observed
     if revised and body["observed_at"] < revised.body["observed_at"]:
         raise InputError(f"a revision cannot be observed before {revised.public_id}, which it revises")
     entry = tx.append("observation", cast(bodies.Observation, body), key or own_key, ref)

@@ -3,13 +3,13 @@
 import logging
 import os
 import secrets
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from pathlib import Path
 
-from graphmem.ledger.database import Database
+from graphmem.ledger.batches import Caller, caller
+from graphmem.ledger.blocks import block
 from graphmem.ledger.log import Entry, Head, Snapshot, Stored
+from graphmem.ledger.opening import open_database
 from graphmem.ledger.postgres import InDoubtError, Log, Server, Tip, key_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.upkeep.erase import clear_copies
@@ -40,12 +40,12 @@ class SharedLedger(Ledger):
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
                 raise StoreError(f"cannot keep a cache in {cache}: {error.strerror}; set GRAPHMEM_CACHE") from error
-            super().__init__(Database.open(home / key_of(namespace).hex, follows=True), namespace)
+            super().__init__(open_database(home / key_of(namespace).hex, follows=True), namespace)
         except BaseException:
             self._server.release()
             raise
         self.home = home
-        self._readers: set[int] = set()
+        self._readers: set[Caller] = set()
         self._doubted: dict[str, set[int]] = {}
 
     @property
@@ -66,47 +66,44 @@ class SharedLedger(Ledger):
             self._server.release()
         super().close()
 
-    @contextmanager
-    def read(self, even_closed: bool = False, follow: bool = True) -> Iterator[Snapshot]:
+    @block
+    def read(self, even_closed: bool = False, follow: bool = True) -> Generator[Snapshot, None, None]:
         """A read within a read is part of the same answer, and does not ask the server again."""
-        thread = threading.get_ident()
+        thread = caller()
         if not follow or self.closed or self.in_transaction or thread in self._readers:
-            with super().read(even_closed) as snap:
+            with super().read(even_closed, follow=False) as snap:
                 yield snap
             return
-        with super().read() as snap:
+        with super().read(follow=False) as snap:
             ours = _tip(snap.head)
         tip, clock = self._server.tip(self.namespace)
         self.skew = clock - times.now()
-        if tip != ours:
-            with super().write(begin_log=False) as tx, self._server.reading(self.namespace) as log:
-                self._follow(tx, log)
-        self._scrub()
-        self._readers.add(thread)
+        if not self.database.is_writing:  # else another coroutine's batch holds the namespace, and has followed it
+            if tip != ours:
+                with self._local_write(begin_log=False) as tx, self._server.reading(self.namespace) as log:
+                    self._follow(tx, log)
+            self._scrub()
         try:
+            self._readers.add(thread)
             with super().read() as snap:
                 yield snap
         finally:
             self._readers.discard(thread)
 
-    @contextmanager
-    def write(self, begin_log: bool = True) -> Iterator[Transaction]:
-        if self.closed or self.in_transaction:
-            with super().write(begin_log) as tx:
-                yield tx
-            return
+    @block
+    def _outermost_write(self, begin_log: bool) -> Generator[Transaction, None, None]:
         self.database.check_turn()
         with self._server.writing(self.namespace) as log:
             self.skew = log.clock - times.now()
-            with super().read() as snap:
+            with super().read(follow=False) as snap:
                 ours = _tip(snap.head)
             if log.tip != ours:  # committed by itself, so that this host's readers need not wait for a batch
-                with super().write(begin_log=False) as tx:
+                with self._local_write(begin_log=False) as tx:
                     self._follow(tx, log)
             self._scrub()
             is_stored = False
             try:
-                with super().write(begin_log) as tx:
+                with self._local_write(begin_log) as tx:
                     tx.attempt, tx.doubted = secrets.token_hex(8), self._doubted
                     yield tx
                     self._commit(tx, log)
@@ -172,7 +169,7 @@ class SharedLedger(Ledger):
         except OSError as error:
             raise StoreError(f"the cache {self.database.folder} is out of reach; open the store again") from error
         if marks:
-            with super().write(begin_log=False):  # waits for the follower that left them to commit
+            with self._local_write(begin_log=False):  # waits for the follower that left them to commit
                 pass
             if left := clear_copies(self):
                 logger.warning("%d files of the cache may still hold erased content", len(left))

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from graphlib import CycleError
 from pathlib import Path
@@ -18,23 +18,23 @@ from graphmem.ingest import jsonstream
 from graphmem.ingest.facts import FORMULA_STARTS
 from graphmem.ingest.text import TextFile
 from graphmem.ledger import bodies, checks, entities, facts
-from graphmem.ledger.database import FILE, FORMAT, Database
+from graphmem.ledger.database import FILE, FORMAT, create_private
 from graphmem.ledger.lanes import dependency_order
 from graphmem.ledger.log import Entry, Moment, Snapshot, is_entry_id, read_definitions, read_head, seq_of
+from graphmem.ledger.opening import open_database
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import PHRASINGS
 from graphmem.upkeep.erase import clear_copies
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, StoreError, quoted
 from graphmem.values.names import Kind
-from graphmem.values.times import DAY
 
 
 def export(ledger: Ledger, path: Path, all_namespaces: bool, network: Callable[[], Any]) -> int:
     if path.resolve().parent == ledger.database.folder:
         raise InputError(f"{path} is inside the store's folder; export to somewhere else")
-    if path.suffix.lower() in (".tsv", ".xlsx", ".xls", ".parquet"):
-        raise InputError(f"cannot export as {path.suffix}; use .jsonl for the log, or .csv for a table of the facts")
+    if path.suffix.lower() not in ("", ".jsonl", ".ndjson", ".csv", ".graphml"):
+        raise InputError(f"cannot export as {path.suffix}; use .jsonl for the log, or .csv or .graphml for the facts")
     as_table, as_graph = path.suffix.lower() == ".csv", path.suffix.lower() == ".graphml"
     if (as_table or as_graph) and all_namespaces:
         raise InputError(
@@ -123,11 +123,18 @@ def _inert(value: Any) -> str:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[TextIO]:
-    """An earlier file of that name stays until the new one is whole and on disk."""
+    """An earlier file of that name stays until the new one is whole and on disk, and passes on its mode."""
+    path = path.resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file")
+        partial.unlink(missing_ok=True)
+        create_private(partial)
+        if path.exists():
+            with suppress(OSError, AttributeError):
+                os.chown(partial, -1, path.stat().st_gid)
+            shutil.copymode(path, partial)
         with partial.open("w", encoding="utf-8", newline="") as file:
             yield file
             file.flush()
@@ -150,8 +157,10 @@ def import_(ledger: Ledger, path: Path) -> int:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if header is None or not isinstance(header.value, dict) or header.value.get("graphmem") != "export":
         raise InputError(f"{path} is not a graphmem export; for facts and runs, use ingest")
-    if header.value.get("format") != FORMAT:
-        raise InputError(f"{path} has format {quoted(header.value.get('format'))}, not {FORMAT}; upgrade graphmem")
+    if header.value.get("format") not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{path} has format {quoted(header.value.get('format'))}, and this reads up to {FORMAT}; upgrade graphmem"
+        )
     imports: list[_Import] = []
     read, ended = 0, False
     with _transactions(ledger) as begin:
@@ -182,7 +191,8 @@ def import_(ledger: Ledger, path: Path) -> int:
     for erased in (each for each in imports if each.erases):
         with closing(ledger.sibling(erased.name)) as other:
             clear_copies(other)
-    return sum(each.added for each in imports)
+    with ledger.read():  # it warns if the export came from a clock that was ahead
+        return sum(each.added for each in imports)
 
 
 @contextmanager
@@ -225,8 +235,6 @@ class _Import:
             if own != entry:
                 self._differing[entry.seq] = entry
             return
-        if entry.recorded > times.now() + tx.skew + _SKEW:
-            raise InputError("recorded_at is in the future")
         if entry.op == "merge":
             tx.flush()
             merged, into = (names.entity_id(entry.body[end]) for end in ("entity", "into"))
@@ -250,9 +258,6 @@ class _Import:
         self.tx.finish()
 
 
-_SKEW = DAY  # another machine's clock may be ahead
-
-
 def backup(ledger: Ledger, path: Path) -> None:
     if ledger.in_transaction:
         raise InputError("a backup copies what is committed, so it cannot be part of a batch")
@@ -264,15 +269,16 @@ def backup(ledger: Ledger, path: Path) -> None:
         try:
             if ledger.database.follows:
                 export(ledger, partial / "log.jsonl", True, lambda: None)
-                with closing(Ledger(Database.open(partial / "store"), ledger.namespace)) as copy:
+                with closing(Ledger(open_database(partial / "store"), ledger.namespace)) as copy:
                     if ledger.namespaces():
                         import_(copy, partial / "log.jsonl")
                     copy.database.copy_to(partial / FILE)
             else:
                 ledger.database.copy_to(partial / FILE)
-            path.mkdir(exist_ok=True)
+            path.mkdir(mode=0o700, exist_ok=True)
             if (ledger.home / PHRASINGS).is_file():
-                shutil.copy(ledger.home / PHRASINGS, path)
+                create_private(path / PHRASINGS)
+                shutil.copyfile(ledger.home / PHRASINGS, path / PHRASINGS)
             (partial / FILE).replace(path / FILE)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

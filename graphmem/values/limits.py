@@ -32,6 +32,13 @@ def checked(text: object, what: str, limit: int = NAME) -> str:
     return text if type(text) is str else str.__str__(text)
 
 
+def prose(text: object, what: str, limit: int | None = None) -> str:
+    """As `checked`, for words that name nothing. Half an emoji, as left by a cut in JavaScript, becomes U+FFFD."""
+    if isinstance(text, str) and not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return checked(text, what, limit or TEXT)
+
+
 def is_shared(store: object) -> bool:
     return isinstance(store, str) and store.startswith(("postgresql://", "postgres://"))
 

@@ -29,7 +29,7 @@ Term = Scalar | dict[str, Any]
 _IDENTIFIER = re.compile(r"(?=\S+$).*(?:[\d/\\_#@:=]|\.[^\W\d]\w*$)|(?:~|\.\.?)?/\S|[A-Za-z]:\\|\w+://")
 _WORDS = re.compile(r"[\w\s-]+")
 _CAMEL = re.compile(r"[a-z][a-z\d]*(?:[A-Z][a-z\d]*)+")
-_INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +84,7 @@ def fold(name: str) -> str:
     """The form in which names are compared."""
     if not name.isascii():
         name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
-        name = name.translate(_INVISIBLE)
+        name = name.translate(INVISIBLE)
     return " ".join(name.lower().split())
 
 

@@ -178,6 +178,25 @@ class Difference(Record):
         return self.after._dated() if self.after else ""
 
 
+@dataclass(frozen=True, slots=True)
+class Excerpt(Record):
+    """Something that an erasure took, or left.
+
+    Attributes:
+        id: Its id, which `erase` takes if it is a claim, a text, a step, a run or a lesson.
+        kind: "claim", "text", "step", "run", "outcome", "lesson", "alias", "type" or "relation".
+        parts: "all", or the fields concerned, such as "text" or "source".
+        text: How it begins.
+    """
+
+    _shown = ("id", "kind", "parts", "text")
+
+    id: str
+    kind: str
+    parts: tuple[str, ...]
+    text: str
+
+
 @dataclass(frozen=True, slots=True, weakref_slot=True)
 class Receipt(Record):
     """What a write did.
@@ -188,7 +207,11 @@ class Receipt(Record):
         superseded: The facts that it cut short or removed, as they now stand.
         superseded_by: If the new claim is old news, the fact that replaces it.
         uncleared: After `erase`, the files that may still hold the content.
-        spared: After erasing an entity, the other names that contain its name.
+        spared: After erasing an entity, the entities that stay but may be related: those whose names resemble its
+            name, and records that had it as a field.
+        erased: After `erase`, what went, in whole or in part.
+        doubtful: After `erase`, the texts that stay but may be related: they repeat an erased claim's value, or have
+            the entity's name where it seems to be a word or another's name.
     """
 
     id: str
@@ -197,6 +220,8 @@ class Receipt(Record):
     superseded_by: Fact | None = None
     uncleared: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
+    erased: tuple[Excerpt, ...] = ()
+    doubtful: tuple[Excerpt, ...] = ()
     _settle: Callable[[], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -207,13 +232,17 @@ class Receipt(Record):
             object.__setattr__(receipt, name, value)
         return receipt
 
+    def _fetch(self) -> None:
+        if self._settle is not None:
+            self._settle()
+
     def _fill(self, superseded: tuple[Fact, ...], superseded_by: Fact | None) -> None:
         Receipt.__init__(self, self.id, self.recorded_at, superseded, superseded_by)
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name not in ("superseded", "superseded_by", "uncleared", "spared"):
+            if name not in self._columns():
                 raise AttributeError(f"'Receipt' object has no attribute {name!r}")
             self._settle()
             return object.__getattribute__(self, name)

@@ -73,6 +73,19 @@ def instant(when: When | None, what: str) -> int | None:
     return None if found is None else found.start
 
 
+def required(when: When | None, what: str) -> Period | None:
+    """For a time that defaults to now. An empty cell, such as NaT, must not pass for that default."""
+    found = period(when, what)
+    if found is None and when is not None and str(when).strip().lower() not in ("present", "current"):
+        raise InputError(f"{what} is {quoted(when)}, which is no time; give one, or None for the default")
+    return found
+
+
+def moment(when: When | None, what: str) -> int | None:
+    """The first instant of a `required` time."""
+    return None if (found := required(when, what)) is None else found.start
+
+
 def period(when: When | None, what: str, order: DateOrder | None = None) -> Period | None:
     """Read a time. None stands for no time at all: an empty cell, `####-##-##`, `present`."""
     if when is None:

@@ -23,5 +23,5 @@ def bind(scope: Scope, kind: str, name: str, value: Any) -> Any:
             raise InputError(f"{name} must be a whole number, not {quoted(value)}")
         return int(value)
     if kind == "time":
-        return times.optional_datetime(times.instant(value, name))
+        return times.optional_datetime(times.moment(value, name))
     return names.relation_name(value) if kind == "relation" else getattr(value, "id", value)

@@ -1,17 +1,18 @@
 """Every read. A `Memory` is a view that follows the latest commit and can also write."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Mapping
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 import graphmem  # annotations name the results through it, so that each is imported only when it is needed
+from graphmem.facts import relations
 from graphmem.facts.walks import Direction, Relations, Walk
 from graphmem.ledger import runs
-from graphmem.ledger.log import Moment, Snapshot, read_definitions
+from graphmem.ledger.blocks import block
+from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall.settings import Settings
 from graphmem.values import limits, names, times
@@ -328,8 +329,7 @@ class View:
             [('pager', 'one')]
         """
         with self._read(valid_at, known_at) as scope:
-            defined = read_definitions(scope.snap.db, scope.snap.ns, scope.known)
-            return Rows((defined[name] for name in sorted(defined)), Relation)
+            return Rows(relations.visible(scope.snap, scope.known), Relation)
 
     def entity(self, name: Mention, *, valid_at: When | None = None, known_at: When | None = None) -> Entity:
         """One thing, with its type, aliases and properties. A `NotFoundError` if there is none.
@@ -703,7 +703,7 @@ class View:
         from graphmem.recall.answering import Options, answer
         from graphmem.recall.question import Question
 
-        question, speaker = limits.checked(question, "question", limits.TEXT), limits.checked(speaker, "speaker")
+        question, speaker = limits.prose(question, "question"), limits.checked(speaker, "speaker")
         options = Options(k, self._settings.half_lives if decay else {}, min_score, diversity)
         with self._settings.index(self._ledger).current() as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
@@ -846,14 +846,16 @@ class View:
         valid, known = times.show(self.valid_at), times.show(self.known_at)
         return f"<View of {self.namespace!r} valid at {valid}, known at {known}>"
 
-    @contextmanager
-    def _read(self, valid_at: When | None, known_at: When | None) -> Iterator[Scope]:
+    @block
+    def _read(self, valid_at: When | None, known_at: When | None) -> Generator[Scope, None, None]:
         with self._ledger.read() as snap:
             yield self._scope(snap, valid_at, known_at)
 
     def _scope(self, snap: Snapshot, valid_at: When | None, known_at: When | None) -> Scope:
-        given, known = times.instant(valid_at, "valid_at"), times.instant(known_at, "known_at")
-        valid = next((time for time in (given, self._moment.valid, known) if time is not None), None)
+        given, known = times.moment(valid_at, "valid_at"), times.moment(known_at, "known_at")
+        # A recorded time that a wrong clock has pushed ahead does not take the world with it.
+        then = min(known, snap.now()) if known is not None and known <= snap.head.recorded else known
+        valid = next((time for time in (given, self._moment.valid, then) if time is not None), None)
         if self._moment.known is not None:
             known = self._moment.known if known is None else min(known, self._moment.known)
         return Scope(self._ledger, snap, snap.now() if valid is None else valid, known, valid is not None, given)

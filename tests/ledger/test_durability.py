@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import kills
 from graphmem import Memory, StoreError
-from graphmem.ledger import database
+from graphmem.ledger import database, opening
 from tests.support import command, objects, python
 
 
@@ -143,11 +143,11 @@ def test_a_migration_runs_once_and_all_or_nothing(store, monkeypatch):
     def migrate(db):
         db.execute("ALTER TABLE namespaces ADD COLUMN note TEXT")
 
-    monkeypatch.setattr(database, "MIGRATIONS", {database.FORMAT: lambda db: (migrate(db), db.execute("nonsense"))})
-    monkeypatch.setattr(database, "FORMAT", database.FORMAT + 1)
+    monkeypatch.setattr(opening, "MIGRATIONS", {database.FORMAT: lambda db: (migrate(db), db.execute("nonsense"))})
+    monkeypatch.setattr(opening, "FORMAT", database.FORMAT + 1)
     with pytest.raises(StoreError):
         Memory(store)
-    database.MIGRATIONS[database.FORMAT - 1] = migrate  # fails if the column is there already
+    opening.MIGRATIONS[database.FORMAT] = migrate  # fails if the column is there already
     for _ in range(2):
         with Memory(store) as mem:
             assert objects(mem.facts()) == ["b"]

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import tempfile
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,7 +37,7 @@ class World:
     """Applies each write to both, and keeps what the reference knew after each commit."""
 
     def __init__(self, mem):
-        self.mem, self.ids, self.hidden = mem, [], set()
+        self.mem, self.ids, self.hidden, self.retracted = mem, [], set(), {}
         self.claims, self.definitions, self.merges, self.commits = {}, {}, {}, {}
         for relation, (one, parents) in DEFINITIONS.items():
             self.define(relation, one, parents)
@@ -68,12 +69,21 @@ class World:
         self.note(receipt)
 
     def retract(self, number):
-        if self.claims.pop(number % len(self.ids), None):
-            self.note(self.mem.retract(self.ids[number % len(self.ids)]))
+        number %= len(self.ids)
+        if number in self.claims:
+            self.retracted[number] = self.claims.pop(number)
+            self.note(self.mem.retract(self.ids[number]))
+
+    def reinstate(self, number):
+        if choices := sorted(self.retracted.keys() - self.hidden):
+            number = choices[number % len(choices)]
+            self.claims[number] = self.retracted.pop(number)
+            self.note(self.mem.restore(self.ids[number]))
 
     def toggle_forgotten(self, number):
         number %= len(self.ids)
-        (self.mem.restore if number in self.hidden else self.mem.forget)(self.ids[number])
+        with warnings.catch_warnings(action="ignore"):  # that it is still retracted
+            (self.mem.restore if number in self.hidden else self.mem.forget)(self.ids[number])
         self.hidden ^= {number}
 
     def toggle_merge(self, name):
@@ -161,6 +171,8 @@ class Machine(RuleBasedStateMachine):
                 self.world.say(*claim)
             if retract is not None:
                 self.world.retract(retract)
+                if retract % 3 == 0:
+                    self.world.reinstate(retract)
 
     @rule(claim=CLAIM)
     def failed_batch(self, claim):
@@ -172,6 +184,11 @@ class Machine(RuleBasedStateMachine):
     @rule(number=st.integers(0, 99))
     def retract(self, number):
         self.world.retract(number)
+
+    @precondition(lambda self: self.world.retracted)
+    @rule(number=st.integers(0, 99))
+    def reinstate(self, number):
+        self.world.reinstate(number)
 
     @precondition(lambda self: self.world.ids)
     @rule(number=st.integers(0, 99))
@@ -231,6 +248,8 @@ def test_long_random_histories_match_the_reference(relations, in_order):
                 start = 2001 if start == 2013 and in_order and chance.random() < 0.2 else start
                 if world.ids and chance.random() < 0.15:
                     world.retract(chance.randrange(99))
+                elif world.retracted and chance.random() < 0.1:
+                    world.reinstate(chance.randrange(99))
                 else:
                     slot = ("ann", chance.choice(relations), chance.choice(OBJECTS))
                     world.say(*slot, start, chance.choice(LENGTHS), chance.choice([2020, 2021]), chance.choice(KINDS))

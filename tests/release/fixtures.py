@@ -33,6 +33,8 @@ def fill(mem, folder):
     mem.set_type("Bob", "person")
     mem.add("Bob", "lives_in", "Rome", status="planned")
     mem.retract(mem.end("Ali", "likes"))
+    mem.retract(claim := mem.add("Bob", "likes", "golf"))
+    mem.restore(claim)
     mem.forget(claim := mem.add("Bob", "likes", "rowing"))
     mem.restore(claim)
     mem.forget(mem.add("Bob", "likes", "tea", id="forgotten"))

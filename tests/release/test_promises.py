@@ -9,9 +9,11 @@ import graphmem
 from graphmem import Memory
 from graphmem.ledger.bodies import BODIES
 from graphmem.ledger.database import FORMAT
-from tests.release.fixtures import HERE, NAMESPACES, answers
+from tests.release.fixtures import HERE, NAMESPACES, answers, fill
 from tests.release.surface import PINNED, surface
 from tests.support import log_of, objects, python
+
+RELEASED = sorted(int(folder.name.removeprefix("format-")) for folder in HERE.glob("format-*"))
 
 
 def test_the_public_surface_is_as_pinned():
@@ -33,7 +35,7 @@ def within(stored, found):
     return found
 
 
-@pytest.mark.parametrize("format", range(1, FORMAT + 1))
+@pytest.mark.parametrize("format", RELEASED)
 @pytest.mark.parametrize("kind", ["store", "export", "postgres"])
 def test_what_each_format_stored_opens_whole(format, kind, store, request):
     fixture = HERE / f"format-{format}"
@@ -50,8 +52,53 @@ def test_what_each_format_stored_opens_whole(format, kind, store, request):
         with Memory(store, namespace=namespace, create=False) as mem:
             assert within(stored[namespace], answers(mem)) == stored[namespace] and mem.verify().ok
     with Memory(store) as mem:
-        assert format < FORMAT or {entry.op for entry in log_of(mem)} == BODIES.keys()
+        assert mem.status()["format"] == FORMAT
         assert mem.recall("Do I still live in Seattle?").corrections[0].now == "Denver"
         mem.restore("forgotten")
         assert "tea" in objects(mem.facts("Bob", "likes"))
         assert objects(mem.add("Ali", "works_at", "Corvid").superseded)[-1] == 4471
+
+
+def test_every_format_before_the_present_one_has_fixtures():
+    assert RELEASED in (list(range(1, FORMAT)), list(range(1, FORMAT + 1)))
+
+
+def test_the_next_fixtures_will_have_every_kind_of_entry_and_survive_an_export(mem, tmp_path, monkeypatch):
+    monkeypatch.chdir(HERE.parents[1])
+    fill(mem, tmp_path)
+    assert {entry.op for entry in log_of(mem)} == BODIES.keys()
+    mem.export(tmp_path / "log.jsonl")
+    with Memory() as copy:
+        copy.import_(tmp_path / "log.jsonl")
+        assert answers(copy) == answers(mem)
+
+
+def test_an_older_host_is_kept_from_a_shared_log_that_this_one_has_opened(url, cluster):
+    cluster.sql((HERE / "format-1" / "postgres.sql").read_text())
+    Memory(url).close()
+    assert cluster.sql("SELECT format FROM graphmem.store") == [(FORMAT,)]
+
+
+def test_a_store_of_format_1_is_read_where_it_cannot_be_migrated(store):
+    shutil.copytree(HERE / "format-1" / "store", store)
+    code = """
+        import sys
+        from graphmem import Memory, StoreError
+        from tests.support import unwritable
+        with Memory() as warm:  # loads all that is needed, while this user may still read it
+            warm.add("a", "r", "b"), warm.verify()
+        with unwritable(sys.argv[1]) as folder, Memory(folder) as mem:
+            print(mem.facts("Dana", "likes")[0].object)
+            try:
+                mem.add("a", "r", "b")
+            except StoreError as error:
+                print("read-only" in str(error))
+    """
+    assert python(code, store, cwd=HERE.parents[1]).split() == ["chess", "True"]
+
+
+def test_a_restore_that_format_1_logged_for_a_retracted_claim_still_does_nothing(mem):
+    mem.retract(claim := mem.add("Ann", "likes", "tea"))
+    with mem._ledger.write() as tx:
+        tx.append("restore", {"target": claim.id})
+    assert mem.facts() == []

@@ -190,7 +190,11 @@ def test_erasing_a_numbered_record_takes_neither_numbers_nor_text_that_merely_ha
 def test_the_receipt_names_what_was_spared(mem):
     for name in ("Zorblax", "Zorblax Industries", "zorblax@example.test"):
         mem.add("Bob", "knows", name)
-    assert mem.erase(entity="Zorblax").spared == ("Zorblax Industries",) == tuple(objects(mem.facts()))
+    assert (
+        list(mem.erase(entity="Zorblax").spared)
+        == objects(mem.facts())
+        == ["Zorblax Industries", "zorblax@example.test"]
+    )
 
 
 @pytest.mark.parametrize("remove", ["forget", "retract", "erase"])
@@ -213,3 +217,19 @@ def test_clearing_leaves_nothing_of_a_namespace_and_all_of_the_others(store):
         mem.observe("Ann lives in York.", id="first")
         assert [item.id for item in other.recall("York").evidence] == ["first"]
         assert len(other.cypher("MATCH ()-[f:FACT]->() RETURN f")) == 1 and other.verify().ok
+
+
+@pytest.mark.parametrize("relation", ["lives_in", "diagnosis"])
+def test_a_fact_with_other_evidence_loses_the_start_that_an_erased_claim_gave_it(mem, relation):
+    early, middle, late = (mem.add("Ann", relation, "x", valid_from=year) for year in (2019, 2021, 2023))
+    mem.erase(late)
+    assert years(mem.history()) == "x 2019.."
+    mem.erase(early)
+    assert years(mem.history()) == "x 2021.."
+    assert [claim.id for claim in mem.facts()[0].claims] == [middle.id]
+
+
+def test_a_text_that_repeats_an_erased_value_is_listed(mem):
+    claim, text = mem.add("Ann", "diagnosis", "gout"), mem.observe("Poor Ann and her gout.")
+    mem.observe("Nice weather.")
+    assert [each.id for each in mem.erase(claim).doubtful] == [text.id]

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from graphmem import InputError, Memory, Name, Value
+from graphmem.ledger.database import FORMAT
 from graphmem.values.resources import EXAMPLES
 from tests.support import files_with, objects
 
@@ -64,7 +65,7 @@ def test_a_whole_store_keeps_its_namespaces(durable, store, tmp_path):
     [
         (lambda lines: lines[:-1], "cut short"),
         (lambda lines: lines[:5] + lines[6:], "entry 4 is missing"),
-        (lambda lines: [lines[0].replace('"format":1', '"format":99'), *lines[1:]], "upgrade graphmem"),
+        (lambda lines: [lines[0].replace(f'"format":{FORMAT}', '"format":99'), *lines[1:]], "upgrade graphmem"),
         (lambda lines: [line.replace('"London"', "[1]") for line in lines], r"line 5: object"),
         (lambda lines: ['{"subject": "a"}'], "not a graphmem export"),
     ],

@@ -7,6 +7,7 @@ import json
 import os
 from pathlib import Path
 
+from graphmem.ledger.database import create_private
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values import limits
 from graphmem.values.errors import StoreError
@@ -46,7 +47,8 @@ def page(name: str, title: str, data: object, path: str | os.PathLike[str] | Non
 """
     if path is not None:
         try:
-            limits.path(path, "the page").write_text(text, encoding="utf-8", newline="")
+            create_private(file := limits.path(path, "the page"))
+            file.write_text(text, encoding="utf-8", newline="")
         except OSError as error:
             raise StoreError(f"cannot write {path}: {error.strerror}") from error
     return text
