@@ -57,8 +57,11 @@ def call(name, value):
     """As it is called, with the type of its result as the source spells it."""
     line = f"{name}{signature(value)}"
     if inspect.isroutine(value):
-        returns = ast.parse(textwrap.dedent(inspect.getsource(value))).body[0].returns
+        source = textwrap.dedent(inspect.getsource(value))
+        returns = ast.parse(source).body[0].returns
         line += " -> " + re.sub(r"graphmem\.|'", "", ast.unparse(returns))
+        if "@contextmanager" in source:
+            line = line.replace("-> Iterator[", "-> ContextManager[")
     return "```py\n" + textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False) + "\n```"
 
 
