@@ -94,7 +94,20 @@ class _Awaiting(Generic[T]):
         self._threads, self._target = threads, target
 
     async def call(self, function: Callable[[T], R]) -> R:
-        """Run any function of the ordinary object off the loop, as in `await mem.call(lambda m: fact.claims)`."""
+        """Run any function of the ordinary object off the loop, such as one that reads what a result fetches lazily.
+
+        Args:
+            function: It is given the `Memory`, view, recorder or experience that this stands for.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         await memory.add("Ann", "lives_in", "York")
+            ...         return await memory.call(lambda plain: len(plain.facts("Ann")[0].claims))
+            >>> asyncio.run(main())
+            1
+        """
         return await self._threads.run(lambda: function(self._target()))
 
 
@@ -145,13 +158,45 @@ class _Reads(_Awaiting[T]):
         return AsyncExperience(self._threads, lambda: cast(View, self._target()).experience)
 
     async def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "AsyncView":
+        """`View.as_of`: the same reads, fixed in time, and to be awaited.
+
+        Args:
+            valid_at: When in the world. By default `known_at`, or now.
+            known_at: As the store believed it then. By default, as it does now.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         await memory.add("Ann", "lives_in", "Leeds", valid_from="2020", valid_to="2023")
+            ...         then = await memory.as_of(valid_at="2021")
+            ...         return (await then.facts("Ann"))[0].object
+            >>> asyncio.run(main())
+            'Leeds'
+        """
         view = await _awaited(View.as_of)(self, valid_at=valid_at, known_at=known_at)
         return AsyncView(self._threads, lambda: view)
 
     async def trajectory(
         self, id: str | Trajectory, *, valid_at: When | None = None, known_at: When | None = None
     ) -> Trajectory:
-        """With its steps and changes fetched."""
+        """`View.trajectory`, with the run's steps and changes already fetched.
+
+        Args:
+            id: The run's id, or the run.
+            valid_at: When in the world. By default `known_at`, or now.
+            known_at: As the store believed it then. By default, as it does now.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         async with memory.record("Ship A-17", id="ship") as run:
+            ...             await run.step("pack", "A-17", "packed")
+            ...         return (await memory.trajectory("ship")).step(1).tool
+            >>> asyncio.run(main())
+            'pack'
+        """
         run = await _awaited(View.trajectory)(self, id, valid_at=valid_at, known_at=known_at)
         await self._threads.run(run.changes)
         return run
@@ -162,6 +207,8 @@ class AsyncView(_Reads[View]):
 
 
 class AsyncExperience(_Awaiting[Experience]):
+    """`Experience`, with every method awaited. Get one from `AsyncMemory.experience`."""
+
     add_fix = _awaited(Experience.add_fix)
     consolidate = _awaited(Experience.consolidate)
     context = _awaited(Experience.context)
@@ -203,9 +250,22 @@ class AsyncRecorder(_Awaiting[Recorder]):
 
 
 class AsyncMemory(_Reads[Memory]):
-    """`Memory`, with every method awaited. It takes the same arguments, and opens the store on first use.
+    """`Memory`, with every method awaited. It opens the store on first use.
 
     A call that is cancelled after it has begun still runs to its end.
+
+    Args:
+        path: The store's folder or URL. With none, the store is temporary.
+        **options: Those of `Memory`, such as `namespace`.
+
+    Example:
+        >>> import asyncio
+        >>> async def main():
+        ...     async with AsyncMemory() as memory:
+        ...         await memory.add("Ann", "lives_in", "York")
+        ...         return (await memory.facts("Ann"))[0].object
+        >>> asyncio.run(main())
+        'York'
     """
 
     def __init__(self, path: StrPath | None = None, **options: Any) -> None:
@@ -241,6 +301,17 @@ class AsyncMemory(_Reads[Memory]):
         """The writes of this task, and of those that it starts inside the block, all together or not at all.
 
         While one of those tasks has a batch of its own open, the others' calls wait.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         async with memory.batch():
+            ...             first = await memory.add("Ann", "knows", "Bob")
+            ...             second = await memory.add("Bob", "knows", "Ann")
+            ...         return first.recorded_at == second.recorded_at
+            >>> asyncio.run(main())
+            True
         """
         outer = self._threads.enclosing()
         async with outer.own_turn() if outer else nullcontext():
@@ -261,17 +332,55 @@ class AsyncMemory(_Reads[Memory]):
 
     @asynccontextmanager
     async def record(self, task: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
-        """`async with mem.record(task) as run: await run.step(tool, input, result)`."""
+        """`Memory.record`, for `async with`.
+
+        Args:
+            task: What the run is to do.
+            **options: Those of `Memory.record`, such as `id`.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         async with memory.record("Ship A-17") as run:
+            ...             return (await run.step("pack", "A-17", "packed")).number
+            >>> asyncio.run(main())
+            1
+        """
         async with self._entered(lambda: self._opened().record(task, **options), self._threads.run) as recorder:
             yield AsyncRecorder(self._threads, lambda: recorder)
 
     @asynccontextmanager
     async def resume(self, id: str, **options: Any) -> AsyncIterator[AsyncRecorder]:
+        """`Memory.resume`, for `async with`.
+
+        Args:
+            id: The run's id.
+            **options: Those of `Memory.resume`, such as `agent`.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         async with memory.record("Ship A-17", id="ship") as run:
+            ...             await run.step("pack", "A-17", "packed")
+            ...         async with memory.resume("ship") as run:
+            ...             return (await run.step("post", "A-17", "sent")).number
+            >>> asyncio.run(main())
+            2
+        """
         async with self._entered(lambda: self._opened().resume(id, **options), self._threads.run) as recorder:
             yield AsyncRecorder(self._threads, lambda: recorder)
 
     async def close(self) -> None:
-        """Waits for the calls that have begun."""
+        """Wait for the calls that have begun, and close the store. Leaving `async with` does this too.
+
+        Example:
+            >>> import asyncio
+            >>> memory = AsyncMemory("team.graphmem")
+            >>> _ = asyncio.run(memory.add("Ann", "lives_in", "York"))
+            >>> asyncio.run(memory.close())
+        """
         await asyncio.to_thread(self._threads.shared.shutdown)
         if self._memory is not None:
             await asyncio.to_thread(self._memory.close)

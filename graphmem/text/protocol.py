@@ -20,6 +20,12 @@ class Message:
         observed_at: When it was said, which gives "last week" its meaning.
         facts: Given a subject, gives the facts that held of it then.
         earlier: Gives the speaker's earlier statements that are nearest in meaning.
+
+    Example:
+        >>> from datetime import UTC, datetime
+        >>> message = Message("I live in York.", "Ann", datetime(2024, 3, 1, tzinfo=UTC))
+        >>> [found.relation for found in Grammar().extract(message)]
+        ['lives_in']
     """
 
     text: str
@@ -47,6 +53,14 @@ class Proposal:
         confidence: From 0 to 1.
         cardinality: "one" or "many", for a relation that is new to the namespace.
         ongoing: Whether it is said to hold now, whatever was learned about the time since `valid_from`.
+
+    Example:
+        >>> class Closings:
+        ...     def extract(self, message):
+        ...         yield Proposal("#12", "status", "closed", quote="closes #12")
+        >>> with Memory(extractor=Closings()) as commits:
+        ...     commits.observe("Mend the cache, closes #12").claims[0].object
+        'closed'
     """
 
     subject: Mention
@@ -70,6 +84,17 @@ class Outdated:
     Attributes:
         observation: The id of that statement, from `Message.earlier`.
         quote: The part of the new text that shows it.
+
+    Example:
+        >>> class Retractions:
+        ...     def extract(self, message):
+        ...         if "Scratch that" in message.text:
+        ...             yield Outdated(plan.id, quote="Scratch that")
+        >>> with Memory(extractor=Retractions(), embedder=False) as chat:
+        ...     plan = chat.observe("The party is on the roof.")
+        ...     _ = chat.observe("Scratch that, it will rain.")
+        ...     [item.text for item in chat.recall("Where is the party?").suppressed]
+        ['The party is on the roof.']
     """
 
     observation: str
