@@ -18,14 +18,49 @@ _TOKENS = 256  # as the model was trained
 
 
 class Embedder(Protocol):
-    name: str  # stored vectors are reused by an embedder of the same name
+    """What `Memory(embedder=...)` takes: any object with a `name`, and a method `embed`.
+
+    Stored vectors are reused by an embedder of the same name, so change the name when its vectors change.
+
+    Example:
+        >>> from graphmem import Memory
+        >>> class Topics:
+        ...     name = "topics-1"
+        ...     def embed(self, texts):
+        ...         return [[1, 0] if "cat" in text or "pet" in text else [0, 1] for text in texts]
+        >>> with Memory(embedder=Topics()) as own:
+        ...     _ = own.observe("The cat sleeps.")
+        ...     own.recall("any pets?").evidence[0].text
+        'The cat sleeps.'
+    """
+
+    name: str
 
     def embed(self, texts: Sequence[str]) -> Any:
-        """One vector for each text, as an array or as lists of numbers."""
+        """One vector for each text, as an array or as lists of numbers. If it raises, recall uses words alone.
+
+        Args:
+            texts: Stored texts, questions, or facts put into words.
+
+        Example:
+            >>> len(MiniLM().embed(["one text", "another"]))
+            2
+        """
 
 
 class MiniLM:
-    """The default embedder: 23 MB, run by onnxruntime. `model` is a name on the Hugging Face Hub, or a folder."""
+    """The default embedder: 23 MB, run by onnxruntime. It is downloaded and loaded when it is first needed.
+
+    Args:
+        model: A name on the Hugging Face Hub, or a folder with `tokenizer.json` and `onnx/model_quantized.onnx`.
+
+    Example:
+        >>> from graphmem import Memory
+        >>> with Memory(embedder=MiniLM()) as own:
+        ...     _ = own.observe("The cat sleeps.")
+        ...     own.recall("Is the kitten awake?").evidence[0].text
+        'The cat sleeps.'
+    """
 
     def __init__(self, model: str | os.PathLike[str] = MODEL) -> None:
         self.name = os.fspath(model)
@@ -33,6 +68,15 @@ class MiniLM:
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Any:
+        """An array with a row for each text. Raises `GraphmemError` if the model cannot be loaded.
+
+        Args:
+            texts: Only the first 256 tokens of each count.
+
+        Example:
+            >>> MiniLM().embed(["one text", "another"]).shape
+            (2, 384)
+        """
         import numpy
 
         tokenizer, session = self._model()
