@@ -606,7 +606,7 @@ class Memory(View):
         backup(self._ledger, limits.path(path, "the backup"))
 
     def verify(self, *, repair: bool = False) -> "graphmem.Verification":
-        """Replay the log, and compare the tables and the graph with it.
+        """Replay the log, and compare the tables and the graph with it. The search cache is checked too.
 
         Args:
             repair: Rebuild what differs. Only a backup can mend the log itself.

@@ -8,6 +8,7 @@ import importlib
 import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -19,7 +20,7 @@ from graphmem.values.errors import StoreError
 ENGINES = ("ladybug", "kuzu")
 MAX_HOPS = 60_000  # the engine counts hops in 16 bits
 
-_MOST_PREPARED = 256
+_MAX_PREPARED_STATEMENTS = 256
 _MB = 2**20
 
 
@@ -61,6 +62,7 @@ class Engine:
 
     def __init__(self, file: Path | None) -> None:
         self._prepared: dict[tuple[str, str], Any] = {}
+        self._copying = threading.RLock()  # after Ctrl-C, a second thread may still be loading when this is closed
         try:
             self._database = module().Database(":memory:" if file is None else str(file), **_sizes())
             self._connect()
@@ -71,17 +73,22 @@ class Engine:
         self._connection = module().Connection(self._database)
         self._connection.execute(f"CALL var_length_extend_max_depth={MAX_HOPS}")
         self._timeout, self._reading = 0, False
+        self._interrupted = False  # if so, the two above may not describe the connection
 
     def read(self, statement: str, parameters: Mapping[str, Any] | None = None, timeout: float = 0) -> Any:
         """Execute in a read-only transaction, which stays open for the next read."""
+        self._interrupted = True
         if not self._reading:
             self._execute("BEGIN TRANSACTION READ ONLY")
             self._reading = True
         try:
-            return self._execute(statement, parameters, timeout)
-        except BaseException:
+            result = self._execute(statement, parameters, timeout)
+        except EngineError:
             self._stop_reading()
+            self._interrupted = False
             raise
+        self._interrupted = False
+        return result
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
         self._stop_reading()
@@ -112,25 +119,36 @@ class Engine:
     def copy(self, table: str, rows: Any) -> None:
         """Bulk-load an Arrow table. The engine would take an empty batch for the end, and drop the rest."""
         rows = rows.from_batches([batch for batch in rows.to_batches() if len(batch)], rows.schema)
-        self.run(f"COPY {table} FROM $rows", {"rows": rows})
-        self._prepared.clear()
+        with self._copying:
+            self.run(f"COPY {table} FROM $rows", {"rows": rows})
+            self._prepared.clear()
 
     def tidy(self) -> None:
-        """Between transactions: prepared statements are freed only with their connection."""
-        if len(self._prepared) > _MOST_PREPARED:
-            self._stop_reading()
+        """Between uses, connect anew after Ctrl-C, or to free prepared statements, which last as their connection."""
+        if self._interrupted or len(self._prepared) > _MAX_PREPARED_STATEMENTS:
+            self._interrupted = True
             self._prepared.clear()
             self._connection.close()
             self._connect()
 
     def close(self) -> None:
-        self._stop_reading()
-        self._prepared.clear()
-        try:
-            self._connection.close()
-            self._database.close()
-        except RuntimeError as error:
-            raise EngineError(str(error)) from error
+        with self._copying:
+            self._stop_reading()
+            self._prepared.clear()
+            try:
+                self._connection.close()
+                self._database.close()
+            except RuntimeError as error:
+                raise EngineError(str(error)) from error
+
+    def discard(self) -> None:
+        """Close without a checkpoint, which would read and write a file that may be damaged."""
+        with self._copying, suppress(EngineError):
+            with suppress(EngineError):  # a write may have been interrupted, and rollback is unsafe
+                self.run("COMMIT")
+            with suppress(EngineError):
+                self.run("CALL force_checkpoint_on_close=false")
+            self.close()
 
 
 def abandon(*held: object) -> None:

@@ -18,7 +18,7 @@ from graphmem.values.resources import SCHEMA
 if TYPE_CHECKING:
     from graphmem.ledger.bulk import Blocks
 
-_SMALL = 10_000  # rows that are not worth a second thread
+_MIN_ROWS_FOR_SECOND_THREAD = 10_000
 _EPOCH = datetime(1970, 1, 1)
 # The properties that tell one edge from the others of its source node.
 _EDGE_KEYS = {"FACT": ("id", "recorded_from"), "FORMER_FACT": ("id", "recorded_from"), "SUPPORTS": ("fact", "claim")}
@@ -94,7 +94,7 @@ def fill(engine: Engine, snap: Snapshot, moment: Moment) -> int:
             count += sum(map(len, arrow.values()))
             if copying is not None:
                 copying.result()
-            if count < _SMALL:
+            if count < _MIN_ROWS_FOR_SECOND_THREAD:
                 _copy(engine, arrow)
             else:
                 copying = loader.submit(_copy, engine, arrow)

@@ -2,32 +2,30 @@
 
 import atexit
 import logging
-import os
 import threading
-import weakref
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from typing import NamedTuple
 
 from graphmem.graph import loading
 from graphmem.graph.cache import Slot
 from graphmem.graph.engine import Engine, EngineError, abandon
-from graphmem.ledger import projection
+from graphmem.ledger import fork_gate, projection
 from graphmem.ledger.log import Moment, Snapshot
+from graphmem.ledger.recently_used import RecentlyUsed
 from graphmem.ledger.transaction import Ledger
 from graphmem.values.errors import StoreError
 
 logger = logging.getLogger(__name__)
 
-_MOST_OPEN = 8  # graphs per process; the least recently used is closed, and reopened on demand
-_CHECKPOINT_EVERY = 5_000  # changed rows; the engine frees their memory only at a checkpoint
-_MOST_IN_MEMORY = 50_000  # changed rows after which a graph that cannot checkpoint is built anew
-_SLACK = 64 * 2**20  # bytes by which a file may exceed four times its first size: each checkpoint leaves dead pages
+MAX_OPEN_GRAPHS = 8  # per process
+CHANGES_PER_CHECKPOINT = 5_000  # the engine frees the memory of changed rows only at a checkpoint
+MAX_CHANGES_IN_MEMORY = 50_000  # a graph that cannot checkpoint is then built anew
+MAX_EXCESS_BYTES = 64 * 2**20  # over four times a file's first size: each checkpoint leaves dead pages
 
-_open: "weakref.WeakKeyDictionary[Projection, int]" = weakref.WeakKeyDictionary()
-_uses = count()
+_open = RecentlyUsed(MAX_OPEN_GRAPHS)
+atexit.register(_open.close)  # a script that never closes its Memory still leaves a graph for the next run
 
 
 class _State(NamedTuple):
@@ -51,34 +49,42 @@ class Projection:
 
     def __init__(self, ledger: Ledger, moment: Moment) -> None:
         self._ledger, self._moment = ledger, moment
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._engine: Engine | None = None
         self._slot: Slot | None = None
         self._state = _State("", 0, 0, 0)
         self._unsaved = 0
+        self._changing = False  # it stays set if a change is interrupted, and the graph is then thrown away
         self._on_disk = ledger.database.durable and moment == Moment()
-        self._pid = os.getpid()
+        fork_gate.reset_in_child(self)
+
+    def after_fork(self) -> None:
+        if self._engine is not None or self._slot is not None:
+            abandon(self._engine, self._slot)
+        self.lock, self._engine, self._slot = threading.RLock(), None, None
+        _open.discard(self)
 
     @contextmanager
     def current(self) -> Iterator[Current]:
-        """The graph at the latest commit, for this thread alone."""
-        with self._lock, self._ledger.read() as snap:
+        """The graph at the latest commit. Use it as `with graph.lock, graph.current()`.
+
+        The caller takes the lock because Ctrl-C can leave a generator suspended, with all that it holds.
+        """
+        with fork_gate.answering(), self._ledger.read() as snap:
             if snap.uncommitted:  # a batch may yet be rolled back, so it gets a graph of its own
                 with _temporary(snap, self._moment) as (engine, rows):
                     yield Current(engine, rows, snap)
-                return
-            try:
-                engine = self._sync(snap)
-            except BaseException:
-                self._drop()
-                raise
-            _open[self] = next(_uses)
-            engine.tidy()
-            yield Current(engine, self._state.rows, snap)
+            else:
+                yield Current(self._sync(snap), self._state.rows, snap)
 
     def differences(self) -> list[str]:
         """The tables in which the graph is not what the ledger says."""
-        with self._lock, self._ledger.read() as snap, _temporary(snap, self._moment) as (expected, _):
+        with (
+            self.lock,
+            fork_gate.answering(),
+            self._ledger.read() as snap,
+            _temporary(snap, self._moment) as (expected, _),
+        ):
             try:
                 engine = self._sync(snap)
                 return [
@@ -90,21 +96,34 @@ class Projection:
                 return list(loading.tables())
 
     def close(self) -> None:
-        with self._lock:
-            if self._engine is not None and self._slot is not None and self._pid == os.getpid():
+        with self.lock, fork_gate.working():
+            if self._engine is not None and self._slot is not None and self._is_sound():
+                self._changing = True
                 try:
+                    self._engine.tidy()
                     if self._unsaved:
+                        self._slot.check_room()
                         self._engine.run("CHECKPOINT")
                     self._engine.close()
+                except OSError:
+                    pass  # there is no room to save it
                 except EngineError:
                     self._give_up_engine()
                 else:
-                    self._slot.stamp(self._state)
-                    self._slot.release(keep=True)
-                    self._engine = self._slot = None
+                    slot, self._engine, self._slot = self._slot, None, None
+                    try:
+                        slot.stamp(self._state)
+                    finally:
+                        slot.release(keep=True)
             self._drop()
+            _open.discard(self)
 
-    __del__ = close
+    def __del__(self) -> None:
+        if getattr(self, "_engine", None) is not None:
+            self.close()
+
+    def _is_sound(self) -> bool:
+        return not self._changing and (self._slot is None or self._slot.is_intact())
 
     def _give_up_engine(self) -> None:
         if self._slot is not None:
@@ -112,21 +131,34 @@ class Projection:
             self._engine = None
 
     def _drop(self) -> None:
-        engine, slot, self._engine, self._slot = self._engine, self._slot, None, None
-        _open.pop(self, None)
-        if self._pid != os.getpid():
-            abandon(engine, slot)
-            self._pid = os.getpid()
-            return
-        if engine is not None:
-            with suppress(EngineError):
-                engine.close()
-        if slot is not None:
+        self._changing = True
+        if self._engine is not None:
+            self._engine.discard()
+            self._engine = None
+        if (slot := self._slot) is not None:
+            self._slot = None
             slot.release(keep=False)
 
     def _sync(self, snap: Snapshot) -> Engine:
-        if self._pid != os.getpid() or self._state.epoch != snap.head.epoch:
-            self._drop()
+        _open.use(self)
+        with fork_gate.working():
+            if self._state.epoch != snap.head.epoch or not self._is_sound():
+                self._drop()
+            if (engine := self._engine) is None or self._state.seq != snap.head.seq:
+                self._changing = True
+                try:
+                    engine = self._update(snap)
+                except BaseException:
+                    self._drop()
+                    raise
+                if self._slot is not None:
+                    with suppress(OSError):  # the file has just been deleted, which the next use finds
+                        self._slot.note_writes()
+                self._changing = False
+            engine.tidy()
+            return engine
+
+    def _update(self, snap: Snapshot) -> Engine:
         try:
             if self._engine is None:
                 self._reopen(snap)
@@ -134,24 +166,19 @@ class Projection:
                 return self._compact(self._engine, snap)
         except (EngineError, OSError) as error:
             logger.info("the graph failed (%s) and will be rebuilt", type(error).__name__)
-            self._give_up_engine()
+            if isinstance(error, EngineError):
+                self._give_up_engine()
         return self._rebuild(snap)
 
     def _reopen(self, snap: Snapshot) -> None:
-        for other in sorted(_open, key=lambda graph: _open.get(graph, 0))[: 1 - _MOST_OPEN]:
-            if other._lock.acquire(blocking=False):
-                try:
-                    other.close()
-                finally:
-                    other._lock.release()
         if self._take_slot(snap) and self._slot and (stamped := self._slot.stamped()):
-            state = _State(*stamped)
-            if state.seq <= snap.head.seq and snap.entry(state.seq).recorded == state.recorded:
+            state, head = _State(*stamped), snap.head
+            if state.epoch == head.epoch and state.seq <= head.seq and snap.entry(state.seq).recorded == state.recorded:
                 self._engine, self._state, self._unsaved = Engine(self._slot.file), state, 0
 
     def _take_slot(self, snap: Snapshot) -> bool:
         if self._slot is None and snap.head.seq and self._on_disk:
-            with suppress(OSError):  # a read-only folder: the graph stays in memory
+            with suppress(OSError):  # a read-only folder or a full disk: the graph stays in memory
                 self._slot = Slot(self._ledger.database.folder, snap.ns, snap.head.epoch)
         return self._slot is not None
 
@@ -166,20 +193,23 @@ class Projection:
             return True
         # One changed row costs about as much as a hundred copied ones.
         delta = projection.since(snap, self._state.seq, most=200 + self._state.rows // 100)
-        if delta is None or (self._slot is None and self._unsaved > _MOST_IN_MEMORY):
+        if delta is None or (self._slot is None and self._unsaved > MAX_CHANGES_IN_MEMORY):
             return False
-        if self._slot is not None and not self._unsaved:
-            self._slot.unstamp()
+        if self._slot is not None:
+            self._slot.check_room()
+            if not self._unsaved:
+                self._slot.unstamp()
         self._unsaved += len(delta) + 1
+        engine.tidy()
         loading.apply(engine, delta)
         self._state = _state_of(snap, self._state.rows + len(delta) // 2, self._state.built)
         return True
 
     def _compact(self, engine: Engine, snap: Snapshot) -> Engine:
         """Now and then, give back the memory that changes hold, and the disk."""
-        if self._slot is None or self._unsaved <= _CHECKPOINT_EVERY:
+        if self._slot is None or self._unsaved <= CHANGES_PER_CHECKPOINT:
             return engine
-        if self._slot.file.stat().st_size > 4 * self._state.built + _SLACK:
+        if self._slot.file.stat().st_size > 4 * self._state.built + MAX_EXCESS_BYTES:
             return self._rebuild(snap)
         self._save(engine, self._slot)
         engine.close()  # its buffer would keep the dead pages
@@ -224,19 +254,12 @@ def _state_of(snap: Snapshot, rows: int, built: int = 0) -> _State:
 
 @contextmanager
 def _temporary(snap: Snapshot, moment: Moment) -> Iterator[tuple[Engine, int]]:
-    engine = Engine(None)
+    with fork_gate.working():
+        engine = Engine(None)
     try:
-        yield engine, loading.fill(engine, snap, moment)
+        with fork_gate.working():
+            rows = loading.fill(engine, snap, moment)
+        yield engine, rows
     finally:
-        engine.close()
-
-
-@atexit.register
-def _close_all() -> None:
-    """A script that never closes its Memory still leaves a graph that the next run can reuse."""
-    for graph in list(_open):
-        if graph._lock.acquire(blocking=False):
-            try:
-                graph.close()
-            finally:
-                graph._lock.release()
+        with fork_gate.working():
+            engine.close()

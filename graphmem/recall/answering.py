@@ -78,7 +78,7 @@ def sources(snap: Snapshot, facts: Iterable[Named], moment: Moment) -> dict[str,
 
 def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
     """What the same speaker said before a text, nearest to it first."""
-    with shared.current() as (index, snap):
+    with shared.lock, shared.current() as (index, snap):
         corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
         words = index.matches(terms(text, built_in().words["stop"]))
         (place,) = corpus.places([entry.seq])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import queue
 import threading
 import warnings
 from collections.abc import Sequence
@@ -9,12 +10,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from graphmem.ledger import fork_gate
 from graphmem.values.errors import GraphmemError
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
+HUB_PATIENCE = 4.0  # seconds for its first answer; the download itself may take any time
 
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
-_TOKENS = 256  # as the model was trained
+_MAX_TOKENS = 256  # as the model was trained
+_MAX_CHARACTERS_PER_TOKEN = 12
 
 
 class Embedder(Protocol):
@@ -65,7 +69,7 @@ class MiniLM:
     def __init__(self, model: str | os.PathLike[str] = MODEL) -> None:
         self.name = os.fspath(model)
         self._loaded: tuple[Any, Any] | GraphmemError | None = None
-        self._lock = threading.Lock()
+        self._loading: dict[int, threading.Lock] = {}  # by process: a forked child must not wait for its parent's
 
     def embed(self, texts: Sequence[str]) -> Any:
         """An array with a row for each text. Raises `GraphmemError` if the model cannot be loaded.
@@ -82,17 +86,21 @@ class MiniLM:
         tokenizer, session = self._model()
         wanted, vectors = [given.name for given in session.get_inputs()], []
         for text in texts:  # one at a time: a quantised model's output would vary with the rest of its batch
-            tokens = list(tokenizer.encode(text[: _TOKENS * 12]).ids)
-            ids = numpy.array([tokens[:-1][: _TOKENS - 1] + tokens[-1:]], dtype=numpy.int64)
-            inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
-            vectors.append(session.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0))
+            with fork_gate.working():
+                tokens = list(tokenizer.encode(text[: _MAX_TOKENS * _MAX_CHARACTERS_PER_TOKEN]).ids)
+                ids = numpy.array([tokens[:-1][: _MAX_TOKENS - 1] + tokens[-1:]], dtype=numpy.int64)
+                mask, types = numpy.ones_like(ids), numpy.zeros_like(ids)
+                inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+                vectors.append(session.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0))
         return numpy.array(vectors)
 
     def _model(self) -> tuple[Any, Any]:
-        with self._lock:
+        with self._loading.setdefault(os.getpid(), threading.Lock()):
             if self._loaded is None:
                 try:
-                    self._loaded = _load(*map(self._file, _FILES))
+                    files = [self._file(name) for name in _FILES]
+                    with fork_gate.working():
+                        self._loaded = _load(*files)
                 except Exception as error:  # each of three libraries has errors of its own
                     cause = str(error).partition("\n")[0]
                     self._loaded = GraphmemError(f"the embedding model {self.name} cannot be loaded ({cause})")
@@ -103,12 +111,36 @@ class MiniLM:
     def _file(self, name: str) -> Path:
         if os.path.isdir(self.name) or os.path.isabs(self.name):
             return Path(self.name, name)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
-            from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        with fork_gate.working():
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
+                from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        cached = try_to_load_from_cache(self.name, name)  # once it is here, the network is never asked again
-        return Path(cached if isinstance(cached, str) else hf_hub_download(self.name, name))
+            if isinstance(cached := try_to_load_from_cache(self.name, name), str):  # the network is never asked again
+                return Path(cached)
+            _reach_hub(self.name, name)
+        return Path(hf_hub_download(self.name, name))
+
+
+def _reach_hub(model: str, file: str) -> None:
+    """Raise unless the hub answers soon. A download would try for minutes, and no timeout covers a DNS look-up."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    outcome = queue.SimpleQueue[Exception | None]()
+
+    def ask() -> None:
+        try:
+            get_hf_file_metadata(hf_hub_url(model, file), timeout=2 * HUB_PATIENCE)
+            outcome.put(None)
+        except Exception as error:
+            outcome.put(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        if (error := outcome.get(timeout=HUB_PATIENCE)) is not None:
+            raise error
+    except queue.Empty:
+        raise TimeoutError(f"the model hub did not answer in {HUB_PATIENCE:g} seconds") from None
 
 
 def default_embedder() -> MiniLM:

@@ -1,112 +1,127 @@
-"""Keeps the search cache and the corpus up to the log, and embeds what has no vector yet."""
+"""Keeps the index of words and the corpus up to the log, and embeds what has no vector yet."""
 
-import logging
-import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from itertools import islice
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from graphmem.ledger import search
+from graphmem.ledger import fork_gate, search
 from graphmem.ledger.log import Snapshot
-from graphmem.ledger.search import SearchCache
+from graphmem.ledger.recently_used import RecentlyUsed
+from graphmem.ledger.search import WordIndex
+from graphmem.ledger.search_cache import Position, SearchCache, Vector
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.embedding import Embedder
 from graphmem.recall.vectors import Scores
-from graphmem.values.errors import GraphmemError, GraphmemWarning, StoreError
+from graphmem.values import names
+from graphmem.values.errors import GraphmemError, GraphmemWarning
 
-logger = logging.getLogger(__name__)
+MAX_OPEN_INDEXES = 32  # per process
+MAX_EMBEDDED_PER_RECALL = 2_000
 
-AT_ONCE = 2_000  # texts that one recall will embed before it answers
-_CHUNK = 64
-_REMEMBERED = 5_000  # vectors of questions and facts
+_TEXTS_PER_EMBEDDING = 64
+_VECTORS_PER_READ = 10_000
+_MAX_RECENT_VECTORS = 5_000  # of questions and facts
+# An index is saved again when it has grown by this factor.
+_WORDS_GROWTH, _VECTORS_GROWTH = 1.01, 1.1
+_WORDS = "words"
 
+_open = RecentlyUsed(MAX_OPEN_INDEXES)
 _reported: set[str] = set()
+_inherited_halfway: list[WordIndex | None] = []  # closing one would wait for a thread that the child does not have
 
 
 class Index:
     def __init__(self, ledger: Ledger, embedder: Embedder | None) -> None:
         self.ledger, self._embedder = ledger, embedder
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        self._words: WordIndex | None = None
         self._cache: SearchCache | None = None
-        self._pid = os.getpid()
         self._recent: dict[str, Scores] = {}
         self._reset()
+        fork_gate.reset_in_child(self)
+
+    def after_fork(self) -> None:
+        """The child keeps the index, which is all in memory, unless a change was under way."""
+        self.lock = threading.RLock()
+        if self._changing:
+            _inherited_halfway.append(self._words)
+            self._words = None
 
     def _reset(self) -> None:
-        self.corpus, self._head, self._mark, self._vectors_read = Corpus(), ("", 0), "", 0
-        self._vectors_saved = 0
+        self._changing = True  # it stays set if a change is interrupted, and the index is then loaded anew
+        if (words := self._words) is not None:
+            self._words = None
+            words.close()
+        self.corpus, self._position = Corpus(), Position()
+        self._words_saved = self._vectors_saved = 0
+        self._changing = False
 
     def close(self) -> None:
-        with self._lock:
-            if self._cache is not None and self._pid == os.getpid():
-                self._cache.close()
-            self._cache, self._pid = None, os.getpid()
+        with self.lock, fork_gate.working():
             self._reset()
+            self._recent.clear()
+            _open.discard(self)
 
     @contextmanager
     def current(self, embed: bool = True) -> Iterator[tuple["Index", Snapshot]]:
-        """An index that has every text of the snapshot, for this thread alone."""
-        with self._lock:
+        """An index that has every text of the snapshot. Use it as `with index.lock, index.current()`.
+
+        The caller takes the lock because Ctrl-C can leave a generator suspended, with all that it holds.
+        """
+        most = MAX_EMBEDDED_PER_RECALL if embed else 0
+        with fork_gate.answering():
             if self.ledger.in_transaction:  # a batch may yet be rolled back, so it gets a copy
-                with closing(Index(self.ledger, self._embedder)) as copy, self.ledger.read() as snap:
-                    copy._cache = self._cache.copy() if self._cache else SearchCache(None)
-                    copy.update(AT_ONCE * embed)
+                with self.ledger.read() as snap:
+                    copy = self._copy(snap)
+                    copy.update(most)
                     yield copy, snap
+                    copy.close()
                 return
             while True:
-                if (left := self.update(AT_ONCE * embed)) and embed:
+                if (left := self.update(most)) and embed:
                     message = f"{left:,} texts have no vector yet, and are found by their words alone; run `index`"
                     warnings.warn(message, GraphmemWarning, stacklevel=5)
                 with self.ledger.read() as snap:
-                    if snap.head.epoch == self._head[0]:  # else something was erased or forgotten meanwhile
+                    if snap.head.epoch == self._position.epoch:  # else something was erased or forgotten meanwhile
                         yield self, snap
                         return
 
     def update(self, most: int | None = None, progress: Callable[[int, int], object] | None = None) -> int:
         """Catch up with the log, and embed at most so many texts, newest first. Gives how many are left."""
-        with self._lock:
-            try:
-                return self._update(most, progress)
-            except search.Failure as error:
-                logger.info("rebuilding the search cache after %s", type(error).__name__)
-                self._discard()
-            try:
-                return self._update(most, progress)
-            except search.Failure:  # a full disk
-                self.close()
-                self._cache = SearchCache(None)
-                return self._update(most, progress)
+        with self.lock, fork_gate.answering():
+            _open.use(self)
+            with self.ledger.read() as snap, fork_gate.working():
+                if not snap.ns:
+                    self._reset()
+                    return 0
+                cache = self._cache = self._cache or SearchCache(self.ledger, snap.ns)
+                cache.follow_mode()
+                words = self._catch_up(snap, cache)
+                model = self._model_to_run() if most != 0 else None
+                if model is not None:
+                    self._load_vectors(snap, cache, model)
+            if self._may_save and search.CAN_SAVE and self._position.seq > _WORDS_GROWTH * self._words_saved:
+                cache.save(_WORDS, self._position, words.to_bytes)
+                self._words_saved = self._position.seq
+            return 0 if model is None else self._add_vectors(cache, model, most, progress)
 
     def matches(self, phrases: Sequence[str]) -> Scores:
-        with self._reading():
-            return self.corpus.spread(self._cache.matches(phrases) if self._cache else ())
+        with fork_gate.working():
+            return self.corpus.spread(self._words.matches(phrases) if self._words else ())
 
     def named(self, word: str) -> list[int]:
-        with self._reading():
-            return self._cache.named(word) if self._cache else []
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except search.Failure as error:
-            self._discard()
-            raise StoreError(f"the search cache was damaged ({error}), and has been dropped; ask again") from error
-
-    def _discard(self) -> None:
-        self.close()
-        with self.ledger.read() as snap:
-            search.delete(search.file_of(self.ledger.database.folder, snap.ns))
+        with fork_gate.working():
+            return self._words.named(word) if self._words else []
 
     def embed(self, texts: Sequence[str]) -> list[Scores] | None:
         """For short texts that come up again and again. None without an embedder."""
-        with self._lock:
-            if len(self._recent) > _REMEMBERED:
+        with self.lock:
+            _open.use(self)
+            if len(self._recent) > _MAX_RECENT_VECTORS:
                 self._recent.clear()
             if missing := [text for text in dict.fromkeys(texts) if text not in self._recent]:
                 if (vectors := self._embed(missing)) is None:
@@ -130,66 +145,91 @@ class Index:
         unit: Scores = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         return unit
 
-    def _update(self, most: int | None, progress: Callable[[int, int], object] | None) -> int:
-        if self._pid != os.getpid():
-            self.close()
-        with self.ledger.read() as snap:
-            ns, behind = snap.ns, (snap.head.epoch, snap.head.seq) != self._head
-        if not ns:
-            return 0
-        cache = self._cache = self._cache or self._open(ns)
-        if behind:
-            with cache.writing(), self.ledger.read(follow=False) as snap:
-                if (mark := cache.catch_up(snap)) != self._mark:
-                    self._reset()
-                self.corpus.extend(cache.rows(self.corpus.last_seq))
-                self._head, self._mark = (snap.head.epoch, snap.head.seq), mark
-        if self._embedder is None or most == 0 or not len(self.corpus.unembedded()):
-            return 0
-        if not self.corpus.vectors.has(self.corpus.size).any():
-            self._load_vectors(ns, self._embedder.name)
-        self._read_vectors(cache, self._embedder.name)
+    @property
+    def _may_save(self) -> bool:
+        return not self.ledger.in_transaction
+
+    def _model_to_run(self) -> str | None:
+        """The embedder's name, if any text lacks a vector."""
+        return self._embedder.name if self._embedder is not None and len(self.corpus.unembedded()) else None
+
+    def _copy(self, snap: Snapshot) -> "Index":
+        copy = Index(self.ledger, self._embedder)
+        if self._words is not None and not self._changing and self._position.is_in(snap):
+            with fork_gate.working():
+                copy._words, copy._position = self._words.copy(), self._position
+        return copy
+
+    def _catch_up(self, snap: Snapshot, cache: SearchCache) -> WordIndex:
+        if self._changing or not self._position.is_in(snap):
+            self._reset()
+        self._changing = True
+        if self._words is None:
+            self._position, saved = (cache.saved(_WORDS, snap) if search.CAN_SAVE else None) or (Position(), None)
+            self._words, self._words_saved = WordIndex(saved), self._position.seq
+        if is_behind := self._position.seq < snap.head.seq:
+            self._words.add(snap, self._position.seq)
+        if is_behind or not self.corpus.size:
+            self.corpus.extend(self._words.rows(self.corpus.last_seq))
+            self._position = Position.of(snap, snap.head.seq)
+        self._changing = False
+        return self._words
+
+    def _load_vectors(self, snap: Snapshot, cache: SearchCache, model: str) -> None:
+        if not self.corpus.vectors.has(self.corpus.size).any() and (saved := cache.saved(_graph_name(model), snap)):
+            self._changing = True
+            with suppress(RuntimeError, ValueError):  # another version of usearch saved it, and it is built again
+                self.corpus.vectors.load(saved[1])
+                self._vectors_saved = self._count_vectors()
+            self._changing = False
+
+    def _add_vectors(
+        self, cache: SearchCache, model: str, most: int | None, progress: Callable[[int, int], object] | None
+    ) -> int:
+        self._read_vectors(cache, model)
         waiting = self.corpus.unembedded()
         chosen = waiting[::-1][:most].tolist()
-        for done in range(0, len(chosen), _CHUNK):
+        for done in range(0, len(chosen), _TEXTS_PER_EMBEDDING):
             with self.ledger.read() as snap:
-                texts = [search.text_of(snap.entry(seq)) for seq in chosen[done : done + _CHUNK]]
-            if (vectors := self._embed(texts)) is None:
+                is_outdated = snap.head.epoch != self._position.epoch  # something was erased or forgotten meanwhile
+                entries = [] if is_outdated else list(map(snap.entry, chosen[done : done + _TEXTS_PER_EMBEDDING]))
+            if is_outdated:
+                return self.update(most, progress)
+            if (embedded := self._embed([search.text_of(entry) for entry in entries])) is None:
                 return 0
-            stored, seqs = vectors.astype(np.float16), chosen[done : done + _CHUNK]
-            cache.keep_vectors(self._embedder.name, zip(seqs, map(np.ndarray.tobytes, stored), strict=True))
-            self.corpus.set_vectors(seqs, stored)
+            rows = zip(entries, embedded.astype(np.float16), strict=True)
+            vectors = [Vector(entry.seq, entry.recorded, row.tobytes()) for entry, row in rows]
+            if self._may_save:
+                cache.keep_vectors(self._position.epoch, model, vectors)
+            self._set_vectors(vectors)
             if progress:
-                progress(done + len(seqs), len(chosen))
-        self._save_vectors(cache, self._embedder.name)
+                progress(done + len(vectors), len(chosen))
+        if self._may_save and not self.corpus.vectors.is_exact:  # a graph of vectors is slow to build
+            if (count := self._count_vectors()) > _VECTORS_GROWTH * self._vectors_saved:
+                cache.save(_graph_name(model), self._position, self.corpus.vectors.to_bytes)
+                self._vectors_saved = count
         return len(waiting) - len(chosen)
 
-    def _load_vectors(self, ns: int, model: str) -> None:
-        for file, read in search.vector_files(search.file_of(self.ledger.database.folder, ns), self._mark, model)[-1:]:
-            with suppress(OSError, RuntimeError, ValueError):  # then the graph is built again
-                self.corpus.vectors.load(file)
-                self._vectors_read = self._vectors_saved = 0 if self.corpus.vectors.is_exact else read
-
-    def _save_vectors(self, cache: SearchCache, model: str) -> None:
-        """A graph of vectors is slow to build, so it is kept whenever it has grown by a tenth."""
-        if not self.corpus.vectors.is_exact:
-            self._read_vectors(cache, model)
-            if self._vectors_read > 1.1 * self._vectors_saved:
-                self._vectors_saved = self._vectors_read
-                cache.keep_vector_file(self._mark, model, self._vectors_read, self.corpus.vectors.save)
-
     def _read_vectors(self, cache: SearchCache, model: str) -> None:
-        rows, ahead = cache.vectors(model, self._vectors_read), False
-        while chunk := list(islice(rows, 10_000)):
-            numbers, seqs, blobs = zip(*chunk, strict=True)
-            self.corpus.set_vectors(seqs, np.frombuffer(b"".join(blobs), np.float16).reshape(len(blobs), -1))
-            ahead |= max(seqs) > self.corpus.last_seq  # another process has seen more of the log
-            self._vectors_read = self._vectors_read if ahead else max(numbers)
+        waiting = self.corpus.unembedded()
+        for start in range(0, len(waiting), _VECTORS_PER_READ):
+            if stored := cache.vectors(model, waiting[start : start + _VECTORS_PER_READ].tolist()):
+                times = self.corpus["recorded"][self.corpus.places([vector.seq for vector in stored])].tolist()
+                self._set_vectors(
+                    [vector for vector, time in zip(stored, times, strict=True) if vector.recorded == time]
+                )
 
-    def _open(self, ns: int) -> SearchCache:
-        database = self.ledger.database
-        on_disk = database.durable and os.access(database.folder, os.W_OK)
-        try:
-            return SearchCache(search.file_of(database.folder, ns) if on_disk else None)
-        except OSError:
-            return SearchCache(None)
+    def _set_vectors(self, vectors: Sequence[Vector]) -> None:
+        if vectors:
+            rows = np.frombuffer(b"".join(vector.data for vector in vectors), np.float16).reshape(len(vectors), -1)
+            with fork_gate.working():
+                self._changing = True
+                self.corpus.set_vectors([vector.seq for vector in vectors], rows)
+                self._changing = False
+
+    def _count_vectors(self) -> int:
+        return int(np.count_nonzero(self.corpus.vectors.has(self.corpus.size)))
+
+
+def _graph_name(model: str) -> str:
+    return f"{names.digest(model):x}.usearch"

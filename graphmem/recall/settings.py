@@ -7,6 +7,7 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from graphmem.ledger import fork_gate
 from graphmem.ledger.transaction import Ledger
 from graphmem.values.errors import InputError, quoted
 
@@ -40,6 +41,10 @@ class Settings:
         self.phrasings = Path(PHRASINGS)
         self._extractor, self._embedder = extractor, embedder
         self._index: Index | None = None
+        self._lock = threading.Lock()
+        fork_gate.reset_in_child(self)
+
+    def after_fork(self) -> None:
         self._lock = threading.Lock()
 
     @property

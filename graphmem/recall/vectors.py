@@ -1,7 +1,6 @@
 """Unit vectors by place, and their cosines with a question: exact while they are few, then through usearch."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,10 @@ from numpy.typing import NDArray
 
 Scores = NDArray[np.float32]
 
-EXACT = 50_000  # vectors; beyond that, they are kept as 8-bit integers in a navigable graph
-_NEAREST = 200  # that the graph is asked for
-_FEW = 2_000  # so few candidates are compared one by one
-_SEARCH = 1024  # candidates that a search of the graph keeps in view
+MAX_EXACT_VECTORS = 50_000  # beyond that, they are kept as 8-bit integers in a navigable graph
+_NEIGHBOURS_PER_SEARCH = 200
+_MAX_CANDIDATES_COMPARED_SINGLY = 2_000
+_SEARCH_WIDTH = 1024  # candidates that a search of the graph keeps in view
 
 
 class Vectors:
@@ -36,10 +35,10 @@ class Vectors:
         places, vectors = places[new], vectors[new]
         if not len(places):
             return
-        if self._graph is None and np.count_nonzero(self._has) + len(places) > EXACT:
+        if self._graph is None and np.count_nonzero(self._has) + len(places) > MAX_EXACT_VECTORS:
             from usearch.index import Index
 
-            self._graph = Index(ndim=vectors.shape[1], metric="cos", dtype="i8", expansion_search=_SEARCH)
+            self._graph = Index(ndim=vectors.shape[1], metric="cos", dtype="i8", expansion_search=_SEARCH_WIDTH)
             if len(held := np.flatnonzero(self._has)):
                 self._graph.add(held, _quantised(self._exact[held]))
             self._exact = np.zeros((0, 0), np.float32)
@@ -78,22 +77,25 @@ class Vectors:
         if self._graph is None and len(places) > (places[-1] - places[0]) // 4:
             found[places[0] : places[-1] + 1] = self._exact[places[0] : places[-1] + 1] @ vector
         else:
-            if self._graph is not None and len(places) > _FEW:
-                near, cosines = self.nearest(vector, min(_NEAREST * len(self._graph) // len(places), 50 * _NEAREST))
+            if self._graph is not None and len(places) > _MAX_CANDIDATES_COMPARED_SINGLY:
+                near, cosines = self.nearest(
+                    vector, min(_NEIGHBOURS_PER_SEARCH * len(self._graph) // len(places), 50 * _NEIGHBOURS_PER_SEARCH)
+                )
                 found[near[near < len(found)]] = cosines[near < len(found)]
                 places = np.array([place for place in also if among[place]], np.int64)
             found[places] = self._rows(places) @ vector if len(places) else 0
         found *= among
         return found
 
-    def save(self, file: Path) -> None:
-        self._graph.save(str(file))
+    def to_bytes(self) -> bytes:
+        saved: bytes = self._graph.save()
+        return saved
 
-    def load(self, file: Path) -> None:
+    def load(self, saved: memoryview) -> None:
         from usearch.index import Index
 
-        if (graph := Index.restore(str(file))) is not None:
-            graph.expansion_search, places = _SEARCH, np.asarray(graph.keys, np.int64)
+        if (graph := Index.restore(saved)) is not None:
+            graph.expansion_search, places = _SEARCH_WIDTH, np.asarray(graph.keys, np.int64)
             self.has(int(places.max()) + 1)[places] = True
             self._graph = graph
 

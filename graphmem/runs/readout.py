@@ -29,7 +29,7 @@ def read_out(
     for subject in subjects:
         given = {"subject": None if subject is None else entity_node(subject), "relation": relation}
         text = named.get("facts_with_chains").without({name for name, value in given.items() if value is None})
-        with graph.current() as current:  # one snapshot for both halves, whatever is written meanwhile
+        with graph.lock, graph.current() as current:  # one snapshot for both halves, whatever is written meanwhile
             rows = execution.execute(current, text, given, moment.valid, None, None)
             snap = current.snapshot
             by_fact: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)

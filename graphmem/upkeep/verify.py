@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from graphmem.graph import cache
 from graphmem.graph.projection import Projection
 from graphmem.ledger import integrity
+from graphmem.ledger.search_cache import SearchCache
 from graphmem.ledger.transaction import Ledger
 from graphmem.values.errors import InputError
 from graphmem.values.rows import Record
@@ -17,7 +18,7 @@ class Verification(Record):
     Attributes:
         namespace: The namespace that was checked.
         ok: Whether it is sound now, after any repair.
-        problems: What was found, each as "file: …", "log: …", "tables: …" or "graph: …".
+        problems: What was found, each as "file: …", "log: …", "tables: …", "graph: …" or "search: …".
         repaired: Whether what is derived from the log was rebuilt.
     """
 
@@ -42,6 +43,7 @@ def verify(ledger: Ledger, graph: Projection, repair: bool) -> Verification:
             tx.refold()
         tx.fold.drop_graphs()
     cache.clear(ledger.database.folder, tx.ns)
+    SearchCache(ledger, tx.ns).repair()
     left = _problems(ledger, graph)
     return Verification(ledger.namespace, not left, tuple(dict.fromkeys(problems + left)), repaired=True)
 
@@ -54,4 +56,7 @@ def _problems(ledger: Ledger, graph: Projection) -> tuple[str, ...]:
     if not found:
         with ledger.read() as snap:
             found = [f"tables: {damage}" for damage in integrity.table_damage(snap)]
-    return tuple(found or (f"graph: {table} differs from the log" for table in graph.differences()))
+        if not found:
+            found += [f"graph: {table} differs from the log" for table in graph.differences()]
+            found += [f"search: {file} is damaged" for file in SearchCache(ledger, snap.ns).damage()]
+    return tuple(found)

@@ -608,7 +608,7 @@ class View:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict, not {quoted(parameters)}")
         view = self._at(valid_at, known_at)
-        with view._graph().current() as graph:
+        with (projection := view._graph()).lock, projection.current() as graph:
             return execution.execute(graph, query, parameters or {}, view._moment.valid, timeout, max_rows)
 
     def query(self, name: str, /, **parameters: Any) -> Rows[dict[str, Any]]:
@@ -705,7 +705,7 @@ class View:
 
         question, speaker = limits.prose(question, "question"), limits.checked(speaker, "speaker")
         options = Options(k, self._settings.half_lives if decay else {}, min_score, diversity)
-        with self._settings.index(self._ledger).current() as (index, snap):
+        with (shared := self._settings.index(self._ledger)).lock, shared.current() as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
             asked = Question(question, speaker, scope.valid, self._settings.vocabulary)
             return answer(index, snap, scope.moment, scope.asked, asked, options)
@@ -739,7 +739,7 @@ class View:
         from graphmem.recall.answering import Options
 
         options = Options(k, self._settings.half_lives if decay else {}, min_score)
-        with self._settings.index(self._ledger).current(embed=False) as (index, snap):
+        with (shared := self._settings.index(self._ledger)).lock, shared.current(embed=False) as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
             return notes.brief(index, snap, scope.moment, scope.asked, speaker, options)
 
@@ -770,7 +770,7 @@ class View:
 
         limit = None if limit is None else limits.count(limit, "limit")
         half_lives = self._settings.half_lives if decay else {}
-        with self._settings.index(self._ledger).current(embed=False) as (index, snap):
+        with (shared := self._settings.index(self._ledger)).lock, shared.current(embed=False) as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
             found = islice(notes.newest_first(index, snap, scope.asked, None if kind is None else [kind]), limit)
             return Rows((notes.note(snap, entry, scope.moment, half_lives) for entry in found), graphmem.Note)

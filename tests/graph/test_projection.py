@@ -37,12 +37,12 @@ def test_a_reopened_store_catches_up_from_its_cache(store, builds):
 
 @pytest.mark.slow
 def test_a_file_that_checkpoints_have_bloated_is_built_anew(durable, store, builds, monkeypatch):
-    monkeypatch.setattr(projection, "_CHECKPOINT_EVERY", 10)
+    monkeypatch.setattr(projection, "CHANGES_PER_CHECKPOINT", 10)
     for number in range(20):
         durable.add("job", "status", number)
         assert current(durable) == [str(number)]
     assert builds() == 1
-    monkeypatch.setattr(projection, "_SLACK", -3 * durable._graph()._state.built)
+    monkeypatch.setattr(projection, "MAX_EXCESS_BYTES", -3 * durable._graph()._state.built)
     for number in range(20, 25):
         durable.add("job", "status", number)
         assert current(durable) == [str(number)]
@@ -80,7 +80,7 @@ def test_a_restored_log_does_not_meet_the_graph_of_its_lost_future(store, tmp_pa
 
 @pytest.mark.slow
 def test_catching_up_in_small_steps_gives_what_a_rebuild_gives(durable, tmp_path, builds, monkeypatch):
-    monkeypatch.setattr(projection, "_CHECKPOINT_EVERY", 150)
+    monkeypatch.setattr(projection, "CHANGES_PER_CHECKPOINT", 150)
     chance, claims, steps = random.Random(5), [], []
     for number in range(150):
         subject = f"s{chance.randrange(4)}"

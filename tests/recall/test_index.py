@@ -64,7 +64,7 @@ def test_a_text_is_embedded_once_by_recall_and_never_by_a_write(store):
 
 
 def test_a_backlog_is_found_by_words_until_it_is_indexed(monkeypatch):
-    monkeypatch.setattr(index, "AT_ONCE", 2)
+    monkeypatch.setattr(index, "MAX_EMBEDDED_PER_RECALL", 2)
     with Memory(embedder=(embedder := Counting())) as mem:
         for word in "alpha beta gamma delta omega".split():
             mem.observe(word)

@@ -16,7 +16,7 @@ def cloud(count, seed=0):
 
 @pytest.fixture(params=[10**6, 500], ids=["exact", "usearch"])
 def filled(request, monkeypatch):
-    monkeypatch.setattr(vectors, "EXACT", request.param)
+    monkeypatch.setattr(vectors, "MAX_EXACT_VECTORS", request.param)
     held, points = Vectors(), cloud(6000)
     for start in range(0, 6000, 400):
         held.add(np.arange(start, start + 400), points[start : start + 400])
@@ -53,7 +53,7 @@ class ByLastWord:
 
 
 def test_a_graph_of_vectors_is_saved_reused_and_erased(store, monkeypatch):
-    monkeypatch.setattr(vectors, "EXACT", 20)
+    monkeypatch.setattr(vectors, "MAX_EXACT_VECTORS", 20)
     secret = vectors._quantised(np.array(ByLastWord().embed(["thing7"]), np.float16)).tobytes()
 
     def saved():
