@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from graphmem.graph import engine
@@ -30,8 +31,6 @@ class Slot:
 
     def __init__(self, store: Path, ns: int, epoch: str) -> None:
         """Raises OSError where the store's folder cannot be written."""
-        from filelock import FileLock, Timeout
-
         self._store, cache = store, store / FOLDER
         self._access = cache_folders.prepare(cache)
         self.check_room()

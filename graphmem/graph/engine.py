@@ -9,6 +9,7 @@ import importlib.util
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -62,6 +63,7 @@ class Engine:
 
     def __init__(self, file: Path | None) -> None:
         self._prepared: dict[tuple[str, str], Any] = {}
+        self._results: list[Any] = []
         self._copying = threading.RLock()  # after Ctrl-C, a second thread may still be loading when this is closed
         try:
             self._database = module().Database(":memory:" if file is None else str(file), **_sizes())
@@ -91,8 +93,16 @@ class Engine:
         return result
 
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        """The result lasts until the next statement."""
         self._stop_reading()
+        self._close_results()
         return self._execute(statement, parameters)
+
+    def _close_results(self) -> None:
+        """One that outlives its database, as in a traceback that a notebook keeps, crashes the process when freed."""
+        for result in self._results:
+            result.close()
+        self._results.clear()
 
     def _stop_reading(self) -> None:
         if self._reading:
@@ -106,15 +116,20 @@ class Engine:
             if (milliseconds := max(1, round(timeout * 1000)) if timeout else 0) != self._timeout:
                 self._connection.set_query_timeout(milliseconds)
                 self._timeout = milliseconds
-            if not parameters:
-                return self._connection.execute(statement)
-            # A prepared statement keeps the types of its first parameters, so those are part of the key.
-            key = (statement, _signature(parameters))
-            if key not in self._prepared:
-                self._prepared[key] = self._connection._prepare(statement, dict(parameters))
-            return self._connection.execute(self._prepared[key], dict(parameters))
-        except (RuntimeError, IndexError, MemoryError, ValueError, TypeError) as error:
-            raise EngineError(str(error)) from error
+            if parameters:
+                # A prepared statement keeps the types of its first parameters, so those are part of the key.
+                key = (statement, _signature(parameters))
+                if key not in self._prepared:
+                    self._prepared[key] = self._connection._prepare(statement, dict(parameters))
+                self._results.append(self._connection.execute(self._prepared[key], dict(parameters)))
+            else:
+                self._results.append(self._connection.execute(statement))
+            return self._results[-1]
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # the engine's frames may hold a result
+            if isinstance(error, RuntimeError | IndexError | MemoryError | ValueError | TypeError):
+                raise EngineError(str(error)) from error
+            raise
 
     def copy(self, table: str, rows: Any) -> None:
         """Bulk-load an Arrow table. The engine would take an empty batch for the end, and drop the rest."""
@@ -125,6 +140,7 @@ class Engine:
 
     def tidy(self) -> None:
         """Between uses, connect anew after Ctrl-C, or to free prepared statements, which last as their connection."""
+        self._close_results()
         if self._interrupted or len(self._prepared) > _MAX_PREPARED_STATEMENTS:
             self._interrupted = True
             self._prepared.clear()
@@ -134,6 +150,7 @@ class Engine:
     def close(self) -> None:
         with self._copying:
             self._stop_reading()
+            self._close_results()
             self._prepared.clear()
             try:
                 self._connection.close()

@@ -33,9 +33,11 @@ class _Gates:
         self.all = weakref.WeakSet[_Gate]()
         self.lock = threading.RLock()
         self.closed: list[threading.RLock] = []
+        self.forking: int | None = None  # the thread that has closed them
 
 
 _gates = _Gates()
+_modules_seen = 0
 _inherited = weakref.WeakSet[Inherited]()
 
 
@@ -80,22 +82,30 @@ def _another_thread_imports() -> bool:
     return False
 
 
-def _before_fork() -> None:
-    _gates.lock.acquire()
-    _gates.closed.append(_gates.lock)
-    gates = list(_gates.all)
-    _close([gate.answering for gate in gates], ANSWER_PATIENCE)
-    _close([gate.working for gate in gates], WORK_PATIENCE)
+def _wait_for_imports() -> None:
     deadline = time.monotonic() + WORK_PATIENCE
     while _another_thread_imports() and time.monotonic() < deadline:
         time.sleep(0.005)
+
+
+def _before_fork() -> None:
+    if _gates.forking == threading.get_ident():
+        return
+    _gates.lock.acquire()
+    _gates.closed.append(_gates.lock)
+    _gates.forking = threading.get_ident()
+    gates = list(_gates.all)
+    _close([gate.answering for gate in gates], ANSWER_PATIENCE)
+    _close([gate.working for gate in gates], WORK_PATIENCE)
+    _wait_for_imports()
     _close([gate.answering for gate in gates], ANSWER_PATIENCE)  # a query may have begun as its graph became ready
 
 
 def _after_fork_in_parent() -> None:
-    closed, _gates.closed = _gates.closed, []
-    for lock in reversed(closed):
-        lock.release()
+    if _gates.forking == threading.get_ident():
+        closed, _gates.closed, _gates.forking = _gates.closed, [], None
+        for lock in reversed(closed):
+            lock.release()
 
 
 def _after_fork_in_child() -> None:
@@ -105,5 +115,16 @@ def _after_fork_in_child() -> None:
         inherited.after_fork()
 
 
+def _go_first(event: str, _: object) -> None:
+    """The hooks of `logging` and others take locks that the work in progress needs. The newest hook runs first."""
+    global _modules_seen
+    if event == "os.fork":
+        _wait_for_imports()  # they may add hooks
+        if _modules_seen != len(sys.modules):
+            _modules_seen = len(sys.modules)
+            os.register_at_fork(before=_before_fork)
+
+
 if hasattr(os, "register_at_fork"):
+    sys.addaudithook(_go_first)
     os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
