@@ -9,12 +9,12 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from filelock import FileLock, Timeout
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from graphmem.graph import engine
@@ -36,10 +36,10 @@ class Slot:
         self.check_room()
         for number in count():
             self._access.make_file(lock := cache / f"{ns}-{number}.lock")
-            self._lock = FileLock(lock, thread_local=False, mode=self._access.mode)
-            with suppress(Timeout):
-                self._lock.acquire(timeout=0)
+            self._lock = lock.open("r+b", buffering=0)
+            if _try_lock(self._lock):
                 break
+            self._lock.close()
         self.folder = cache / f"{ns}-{epoch}-{number}"
         self.file, self._stamp = self.folder / "graph", self.folder / "stamp.json"
         self._status: tuple[int, ...] | None = None  # of the file, as the engine left it
@@ -99,7 +99,12 @@ class Slot:
             if not keep:
                 remove(self.folder)
         finally:
-            self._lock.release()
+            with self._lock:
+                _unlock(self._lock)
+
+    def disown(self) -> None:
+        """In a forked child: close its copy of the lock, which leaves the parent's held."""
+        self._lock.close()
 
     def _read_status(self) -> tuple[int, ...]:
         status = os.stat(self.file)
@@ -113,6 +118,32 @@ class Slot:
         schema = xxh3_64_hexdigest((SCHEMA / "graph.cypher").read_bytes())
         leftovers = sorted(f.name for f in self.folder.glob("graph.*") if f.stat().st_size or f.is_dir())
         return [engine.version(), schema, self._checksum, xxh3_64_hexdigest(json.dumps(state).encode()), leftovers]
+
+
+# The system's own calls: a library's locks in Python could be left held by Ctrl-C.
+if sys.platform == "win32":
+    import msvcrt
+
+    def _try_lock(file: BinaryIO) -> bool:
+        with suppress(PermissionError):
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            return True
+        return False
+
+    def _unlock(file: BinaryIO) -> None:
+        msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _try_lock(file: BinaryIO) -> bool:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        return False
+
+    def _unlock(file: BinaryIO) -> None:
+        fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def clear(store: Path, ns: int) -> list[str]:

@@ -59,8 +59,10 @@ class Projection:
         fork_gate.reset_in_child(self)
 
     def after_fork(self) -> None:
-        if self._engine is not None or self._slot is not None:
-            abandon(self._engine, self._slot)
+        if self._engine is not None:
+            abandon(self._engine)
+        if self._slot is not None:
+            self._slot.disown()
         self.lock, self._engine, self._slot = threading.RLock(), None, None
         _open.discard(self)
 

@@ -101,10 +101,10 @@ def test_a_fork_waits_neither_for_a_long_query_nor_for_an_embedder(store):
             time.sleep(0.01)
         slot = mem._graph()._slot
         child_answers(mem, expected)
-        from filelock import FileLock, Timeout
+        import fcntl
         try:
-            FileLock(slot._lock.lock_file).acquire(timeout=0)
-        except Timeout:
+            fcntl.flock(open(slot._lock.name), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
             print([thread.is_alive() for thread in threads], slot.is_intact(), flush=True)
         os._exit(0)
     """

@@ -82,10 +82,9 @@ def test_a_group_that_shares_the_log_shares_the_caches():
         from filled import fill, opened, queried, searched
         with opened(None) as mem:  # loads all that is needed, while this user may still read it
             fill(mem, 3), queried(mem), searched(mem)
-        import filelock
         store = tempfile.mkdtemp()
         with opened(store) as mem:
-            fill(mem, 30), mem.as_of(), __import__("graphmem.graph.cache")
+            fill(mem, 30)
         for path, mode in ((store, 0o2770), (store + "/log.sqlite", 0o660)):
             os.chown(path, 60001, 60000), os.chmod(path, mode)
         os.umask(0o077), os.setgroups([60000])
