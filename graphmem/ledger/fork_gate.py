@@ -82,12 +82,6 @@ def _another_thread_imports() -> bool:
     return False
 
 
-def _wait_for_imports() -> None:
-    deadline = time.monotonic() + WORK_PATIENCE
-    while _another_thread_imports() and time.monotonic() < deadline:
-        time.sleep(0.005)
-
-
 def _before_fork() -> None:
     if _gates.forking == threading.get_ident():
         return
@@ -97,7 +91,9 @@ def _before_fork() -> None:
     gates = list(_gates.all)
     _close([gate.answering for gate in gates], ANSWER_PATIENCE)
     _close([gate.working for gate in gates], WORK_PATIENCE)
-    _wait_for_imports()
+    deadline = time.monotonic() + WORK_PATIENCE
+    while _another_thread_imports() and time.monotonic() < deadline:
+        time.sleep(0.005)
     _close([gate.answering for gate in gates], ANSWER_PATIENCE)  # a query may have begun as its graph became ready
 
 
@@ -118,11 +114,16 @@ def _after_fork_in_child() -> None:
 def _go_first(event: str, _: object) -> None:
     """The hooks of `logging` and others take locks that the work in progress needs. The newest hook runs first."""
     global _modules_seen
-    if event == "os.fork":
-        _wait_for_imports()  # they may add hooks
-        if _modules_seen != len(sys.modules):
+    if event == "os.fork" and _modules_seen != len(sys.modules):
+        # A hook that is added during a fork would have only its second half run. So imports finish first.
+        deadline = time.monotonic() + WORK_PATIENCE
+        while _modules_seen != len(sys.modules) and time.monotonic() < deadline:
             _modules_seen = len(sys.modules)
-            os.register_at_fork(before=_before_fork)
+            try:
+                _before_fork()
+            finally:
+                _after_fork_in_parent()
+        os.register_at_fork(before=_before_fork)
 
 
 if hasattr(os, "register_at_fork"):
