@@ -144,11 +144,20 @@ class Engine:
         if self._interrupted or len(self._prepared) > _MAX_PREPARED_STATEMENTS:
             self._interrupted = True
             self._prepared.clear()
+            self._forget_calls()
             self._connection.close()
             self._connect()
 
+    def _forget_calls(self) -> None:
+        """Ladybug notes calls in progress under a lock. After Ctrl-C, `close` would wait for one that has ended."""
+        if hasattr(connection := self._connection, "_calls_in_flight"):
+            connection._calls, connection._calls_in_flight, connection._closing = threading.Condition(), 0, False
+            calling = module().connection._active_stack()
+            calling[:] = [other for other in calling if other is not connection]
+
     def close(self) -> None:
         with self._copying:
+            self._forget_calls()
             self._stop_reading()
             self._close_results()
             self._prepared.clear()
@@ -161,6 +170,7 @@ class Engine:
     def discard(self) -> None:
         """Close without a checkpoint, which would read and write a file that may be damaged."""
         with self._copying, suppress(EngineError):
+            self._forget_calls()
             with suppress(EngineError):  # a write may have been interrupted, and rollback is unsafe
                 self.run("COMMIT")
             with suppress(EngineError):

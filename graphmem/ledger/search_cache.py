@@ -236,6 +236,8 @@ class SearchCache:
             db.execute("PRAGMA writable_schema=ON")  # so that a file which was cut short can be read
             rows += _sound_rows(db, self._file.stat().st_size // _MIN_ROW_BYTES)
         self._remove_database()
+        for file in set(self._files_beside()) - set(self._indexes()):  # of another version, or half written
+            remove(file)
         with suppress(OSError, *_FAILURES):
             cache_folders.prepare(self._file.parent).make_file(self._file)
             with closing(self._connect(self._file)) as db:

@@ -38,6 +38,7 @@ _PRELUDE = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("work", ["cypher", "build", "recall", "reload"])
 def test_a_child_answers_whenever_it_was_forked(store, work):
     code = """

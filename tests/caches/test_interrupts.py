@@ -7,6 +7,7 @@ from tests.support import python
 ROUNDS = 40 * int(os.environ.get("GRAPHMEM_EFFORT", 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", ["cypher", "recall"])
 def test_ctrl_c_leaves_no_lock_held_and_nothing_half_done(store, call):
     """Python raises KeyboardInterrupt as a function starts or a built-in returns. This raises it at a chosen one."""

@@ -37,6 +37,7 @@ def test_reads_answer_when_no_file_may_grow(tmp_path, caches):
     assert python(_ON_A_FULL_DISK, tmp_path, "limit", caches) == "True True"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("caches", ["none", "open", "closed"])
 def test_reads_answer_on_a_full_disk(tmp_path, caches):
     mounted = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=64m none "$0" && exec "$@"', str(tmp_path)]
@@ -47,6 +48,7 @@ def test_reads_answer_on_a_full_disk(tmp_path, caches):
     assert (done.returncode, done.stdout) == (0, "True True\n"), done.stderr
 
 
+@pytest.mark.slow
 def test_many_open_namespaces_need_few_descriptors_and_few_indexes(store):
     code = """
         import resource, sys

@@ -44,7 +44,9 @@ def recalled(port, tmp_path, patience, trouble=""):
     return python(_RECALL, patience, trouble, env=clean | hub).splitlines()
 
 
-@pytest.mark.parametrize("trouble", ["refused", "silent", "no DNS", "silent DNS"])
+@pytest.mark.parametrize(
+    "trouble", ["refused", "no DNS", *(pytest.param(each, marks=pytest.mark.slow) for each in ("silent", "silent DNS"))]
+)
 def test_an_unreachable_hub_is_tried_once_and_recall_goes_by_words(tmp_path, trouble):
     with socket.create_server(("127.0.0.1", 0)) if trouble == "silent" else socket.socket() as hub:
         if trouble != "silent":
@@ -53,6 +55,7 @@ def test_an_unreachable_hub_is_tried_once_and_recall_goes_by_words(tmp_path, tro
         assert recalled(hub.getsockname()[1], tmp_path, patience, trouble) == ["[1, 0]", "1", "1"]
 
 
+@pytest.mark.slow
 def test_a_slow_download_is_not_cut_off(tmp_path):
     patience = 2
     files = {name: Path(hf_hub_download(MODEL, name)) for name in ("tokenizer.json", "onnx/model_quantized.onnx")}
