@@ -57,6 +57,10 @@ def test_ctrl_c_leaves_no_lock_held_and_nothing_half_done(store, call):
                     lengths[reopen] = reached
             assert other.submit(ask).result() == number
             assert ask() == number
+        length = interrupted(-1)
+        for stop in [*range(0, length, length // 100), *range(length - 100, length)]:  # and densely as it lets go
+            interrupted(stop)
+            assert other.submit(ask).result() == number
         assert len(mem.observations(kind="message")) == (number if sys.argv[2] == "recall" else 0)
         print(len(kept) > int(sys.argv[3]) // 2, mem.verify().problems)
     """
