@@ -39,7 +39,7 @@ class Parser(argparse.ArgumentParser):
             self.add_argument(*name.split(), **_SHARED[name] | overrides)
 
     def error(self, message: str) -> NoReturn:
-        message = re.sub(r"(postgres\w*://)\S+", r"\1…", message)  # it may hold a password
+        message = re.sub(r"\b(?=\w*postgres)(\w+://)\S+", r"\1…", message)  # it may hold a password
         self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 

@@ -49,8 +49,12 @@ def mapping(given: Mapping[str, str] | None) -> Mapped:
 
 
 def squeeze(heading: object) -> str:
-    text = str(heading).casefold()
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$", "", text)) or text.strip()
+    """Without case, spaces, punctuation, or a closing remark in brackets, as in "Start (UTC)"."""
+    text = str(heading).casefold().strip()
+    last_line = text.rfind("\n") + 1
+    brackets = re.finditer(r"(?<=\w)\s*[(\[]", text) if text.endswith((")", "]")) else ()
+    remark = next((found.start() for found in brackets if found.end() > last_line), None)
+    return re.sub(r"[\W_]+", "", text[:remark]) or text
 
 
 @lru_cache(maxsize=256)

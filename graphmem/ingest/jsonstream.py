@@ -12,7 +12,7 @@ from graphmem.values.errors import LimitError
 
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 _DECODER = json.JSONDecoder(strict=True)
-_UNFINISHED = re.compile(r"\s*(?:[\w.+-]{0,8}|\\?u?[0-9a-fA-F\\u]{0,11})\s*")
+_UNFINISHED = re.compile(r"\s*+(?:[\w.+-]{0,8}|\\?u?[0-9a-fA-F\\u]{0,11})\s*")
 
 
 class Item(NamedTuple):

@@ -91,7 +91,7 @@ def claim(snap: Snapshot, entry: Entry[bodies.Claim]) -> Claim:
 
 def source_of(snap: Snapshot, entry: Entry) -> Entry:
     """The observation that states a claim. One that was written directly is its own."""
-    return snap.entry(seq_of(entry.body["observation"])) if "observation" in entry.body else entry
+    return snap.source(seq_of(entry.body["observation"])) if "observation" in entry.body else entry
 
 
 def observation_fields(

@@ -30,6 +30,7 @@ CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all si
 BY_ID = itemgetter(1)  # the order in which rows that start (ns, id) touch the fewest pages
 
 _ROWS = 50
+_KEPT_SOURCES = 16
 _LETTERS = {"add": "c", "end": "c", "observation": "o", "action": "a", "run": "t"}
 _ID = re.compile(r"[coate](\d{1,12})-[0-9a-f]{6}")
 
@@ -157,6 +158,7 @@ class Snapshot:
         self.db, self.head, self.ns = db, head, head.ns
         self.skew = skew  # how far the clock of the log's server is ahead of ours
         self.definitions = definitions  # replaced, never changed in place: readers share it
+        self._sources: dict[int, Entry] = {}
 
     def now(self) -> int:
         """The clock's time. After a small step back it waits at the last write, so that none is hidden."""
@@ -173,6 +175,15 @@ class Snapshot:
 
     def entry(self, seq: int) -> Entry:
         return next(self.entries(after=seq - 1, until=seq))
+
+    def source(self, seq: int) -> Entry:
+        """An observation, which may be long and state many claims. The last few are kept, where none can change."""
+        if self.uncommitted:
+            return self.entry(seq)
+        self._sources[seq] = entry = self._sources.pop(seq, None) or self.entry(seq)
+        if len(self._sources) > _KEPT_SOURCES:
+            del self._sources[next(iter(self._sources))]
+        return entry
 
     def several(self, seqs: Sequence[int]) -> Iterator[Entry]:
         """In the order of the log."""

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 from typing import Literal
 
 from graphmem.facts import reading
@@ -71,6 +73,7 @@ def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change
     numbers = {entry.id: entry.body["number"] for entry in entries if entry.op == "action"}
     held: dict[Slot, dict[int, names.Scalar]] = {}
     found, first_seen = [], dict[int, int]()
+    acted_on = cache(lambda action: _acted_on(snap.entry(seq_of(action)).body))
     for entry, said in learned(snap, entries, moment):
         for claim in said if entry.body.get("action") in numbers else ():
             body, object = claim.body, claims.said_object(claim)
@@ -88,15 +91,15 @@ def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change
                 before, values[object] = None if is_file else before, value
             # A field that a result shows for the first time was learned, unless the step set out to change it.
             name = names.spelling(body["subject"])
-            if before is not None or is_local or (is_news and _acts_on(snap, entry, name)):
+            if before is not None or is_local or (is_news and str(name) in acted_on(entry.body["action"])):
                 found.append(Change(numbers[entry.body["action"]], name, relation, before, after))
     return found
 
 
-def _acts_on(snap: Snapshot, result: Entry[bodies.Observation], subject: names.Scalar) -> bool:
-    action = snap.entry(seq_of(result.body["action"])).body
+def _acted_on(action: bodies.Action) -> set[str]:
+    """The ids of what a step set out to change."""
     tool = action.get("tool", "")
-    return is_changing(tool) and str(subject) in " ".join(targets(tool, parsed(action.get("input", "")))).split()
+    return set(" ".join(targets(tool, parsed(action.get("input", "")))).split()) if is_changing(tool) else set()
 
 
 def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) -> Rows[StaleBelief]:
@@ -142,11 +145,11 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
             restored = (claim for claim in results.get(entry.id, ()) if _restores(tool, claim, by_value))
             given -= {str(names.spelling(claim.body["object"])) for claim in restored}
             for value in sorted(given):
-                sources = list(by_value[value].values()) if value in by_value else []
+                sources = list(islice(reversed(by_value.get(value, {}).values()), 20))  # the latest first
                 telling = is_distinctive(value) or (len(value) > 3 and not re.fullmatch(r"[a-z]+|True|False", value))
                 # Of several slots with this value, one that still has it is reason enough.
-                if telling and not any(_holds(snap, c, entry.body["at"], moment.known) for c in sources[-20:]):
-                    relied |= {claim.seq: claim for claim in sources[-1:]}
+                if telling and not any(_holds(snap, c, entry.body["at"], moment.known) for c in sources):
+                    relied |= {claim.seq: claim for claim in sources[:1]}
                 if is_changing(tool) and value in by_subject:
                     relied |= {claim.seq: claim for claim in by_subject[value].values()}
             yield from ((entry, claim) for claim in relied.values())

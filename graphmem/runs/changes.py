@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from graphmem.runs.model import Cause, Observation
@@ -51,6 +52,10 @@ class _File:
     is_own: bool = False  # the run made it
 
 
+def _latest(files: dict[str, _File]) -> list[_File]:
+    return list(islice(reversed(files.values()), _MAX_LINKED_SOURCES))[::-1]
+
+
 class Changes:
     def __init__(self) -> None:
         self._files: defaultdict[str, list[_File]] = defaultdict(list)  # by name
@@ -67,11 +72,11 @@ class Changes:
                 yield file.changed_by, "file", file.path
         beside = [posixpath.dirname(path) for path in (*effects.reads, *modules) if effects.runs]  # a script's helpers
         for folder in [*effects.folders, *(f for f in beside if f and not f.startswith("/") and self._is_own(f))]:
-            for file in list(self._folders.get(folder, {}).values())[-_MAX_LINKED_SOURCES:]:
+            for file in _latest(self._folders.get(folder, {})):
                 if file.changed_by:
                     yield file.changed_by, "file", file.path
         packages = {name.partition(".")[0] for name in effects.imports} - sys.stdlib_module_names
-        for file in list(self._sources.values())[-_MAX_LINKED_SOURCES:] if effects.runs else ():
+        for file in _latest(self._sources) if effects.runs else ():
             loads = effects.is_test or not effects.imports or not packages.isdisjoint(file.path.split("/"))
             rewrites = not effects.is_test and any(same_file(file.path, path) for path in effects.writes)
             if file.changed_by and loads and not rewrites:
@@ -95,13 +100,14 @@ class Changes:
         for path in effects.reads:
             if self._find(path) is None and effects.writes.get(path) is None:
                 self._files[posixpath.basename(path)].append(_File(path))
+        restores, deletes = set(effects.restores), set(effects.deletes)
         for path in (*effects.writes, *effects.deletes):
             if (file := self._find(path)) is None:
                 self._files[posixpath.basename(path)].append(file := _File(path, is_own=True))
                 status = "created"
             else:
-                status = "restored" if path in effects.restores else "modified"
-            file.changed_by, status = result, "deleted" if path in effects.deletes else status
+                status = "restored" if path in restores else "modified"
+            file.changed_by, status = result, "deleted" if path in deletes else status
             self._folders[posixpath.dirname(path)][file.path] = file
             self._sources.pop(file.path, None)
             if not file.is_own and status != "deleted" and _SOURCE.search(path):

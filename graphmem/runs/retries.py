@@ -14,6 +14,7 @@ _PATH_NOT_FOUND = re.compile(r"(?i)\bpath\b|no such file|not found|does not exis
 _SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b")
 _MAX_RETRY_GAP = 12  # steps after which a failure counts as abandoned
 _MAX_REPAIR_GAP = 6
+_MAX_INVOLVED = 20_000  # characters of the paths that a failed step read, in which a repair's file is sought
 
 
 @dataclass(eq=False)
@@ -62,11 +63,14 @@ def retries(failed: Attempt, step: Attempt) -> bool:
 def repairs(failed: Attempt, step: Attempt) -> Iterator[str]:
     """The files and packages that a step changes, and that the failure involved."""
     if (gap := step.number - failed.number) <= _MAX_REPAIR_GAP:
-        involved = f"{failed.error} {' '.join(failed.effects.reads)}"
+        involved = f"{failed.error} {' '.join(failed.effects.reads)[:_MAX_INVOLVED]}"
+        installs = set(step.effects.installs)
         for changed in (*step.effects.writes, *step.effects.installs):
             name = posixpath.basename(changed)
-            named = len(name) > 2 and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", involved)
-            if name not in failed.mended and (named or (changed in step.effects.installs and gap <= 2)):
+            named = (
+                len(name) > 2 and name in involved and re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", involved)
+            )
+            if name not in failed.mended and (named or (changed in installs and gap <= 2)):
                 failed.mended.add(name)
                 yield changed
 
@@ -74,7 +78,7 @@ def repairs(failed: Attempt, step: Attempt) -> Iterator[str]:
 def reacts(failed: Attempt, step: Attempt) -> str | None:
     """What a step takes up from the error: a file that it names, or straight after it, any telling word."""
     if step.number - failed.number <= _MAX_REPAIR_GAP and not failed.mended:
-        for path in step.effects.reads:
+        for path in dict.fromkeys(step.effects.reads):
             if len(path) > 5 and path in failed.error and path not in failed.input:
                 failed.mended.add(path)
                 return path

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from graphmem.facts import door, relations
@@ -146,11 +147,16 @@ def _local(name: str, type: str, run: str) -> Term:
 def _emptied(tx: Transaction, fields: list[Field], at: int) -> Iterator[Field]:
     """When `hold` becomes null, so does `hold_reason`."""
     reported = {(names.entity_id(field.subject), field.relation) for field in fields}
+
+    @cache
+    def held(subject: int) -> list[str]:
+        return sorted({fact.version.relation for fact in facts.select(tx, Moment(at), entities.canonical(tx, subject))})
+
     for field in (field for field in fields if not field.objects):
-        subject = names.entity_id(field.subject)
-        held = {fact.version.relation for fact in facts.select(tx, Moment(at), entities.canonical(tx, subject))}
-        for relation in sorted(held):
-            if relation.startswith(field.relation + "_") and (subject, relation) not in reported:
+        own = held(subject := names.entity_id(field.subject))
+        first, last = (bisect_left(own, field.relation + mark) for mark in "_`")  # "`" is the character after "_"
+        for relation in own[first:last]:
+            if (subject, relation) not in reported:
                 yield Field(field.subject, relation, [], not tx.is_one(relation))
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from graphmem.runs.model import Action, Observation, parsed
 from graphmem.runs.tools.results import is_id_field
+from graphmem.values.lexical import found_in
 from graphmem.values.records import REPLY
 
 Source = Observation | Action | None  # None: the instructions
@@ -28,7 +29,9 @@ _COMMON = frozenset(dir(builtins)).union(
     """utf-8 python3 python2 x86_64 /dev/null /tmp /usr/bin/env /bin/bash and/or e.g i.e __init__.py
     setUp tearDown assertEqual assertTrue TestCase print_exc""".split()
 )
-_LINE = re.compile(r"^(?:\s*\d+[\t:→|-]|[\w./-]+[:-]\d+[:-]|[+-](?= ))?\s*(\S.{23,300}?)\s*$", re.MULTILINE)
+_LINE = re.compile(  # 24 to 301 characters, after any line number, file name or mark of a diff
+    r"^(?:\s*\d+[\t:→|-]|[\w./-]+[:-]\d+[:-]|[+-](?= ))?\s*(\S.{23}(?:.{0,276}?\S)??)\s*$", re.MULTILINE
+)
 _PROPER = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,3}\b")
 _SEARCH = re.compile(r"\b(?:e?grep|rg|search\w*)\b")
 _NUMBERED = re.compile(r"^(?:[\w./-]+:|Line )?(\d{1,6}):", re.MULTILINE)
@@ -40,6 +43,7 @@ _SOUGHT = re.compile(
 _SYNTAX = {"class", "import", "return", "function", "error"}
 _WORD = re.compile(r"\w+")
 _MAX_INDEXED = 200_000  # characters of one text
+_MAX_PHRASES = 1_000  # arguments of one action that are sought in earlier texts as phrases
 
 
 def leaves(value: Any) -> Iterator[tuple[str, Any]]:
@@ -69,6 +73,11 @@ def is_distinctive(token: str) -> bool:
 
 def tokens(text: str) -> Iterator[str]:
     return (token for token in dict.fromkeys(_TOKEN.findall(text)) if is_distinctive(token))
+
+
+def _lines(text: str) -> list[str]:
+    """A run of blank lines is cut to its last one first, since `_LINE` would cross it once from each."""
+    return _LINE.findall(re.sub(r"\n\s*(\n[^\S\n]*\n)", r"\1", text))
 
 
 def _listed(text: str) -> Iterator[str]:
@@ -112,8 +121,8 @@ class Values:
             self._results += 1
             if numbers := [int(n) for n in _NUMBERED.findall(observation.text)] if _SEARCH.search(action.input) else []:
                 self._found_lines.append((observation, numbers[:100], f"{action.input} {observation.text[:5000]}"))
-            shown = tokens(observation.text[:_MAX_INDEXED])
-            self._repeats.update(token for token in shown if token not in action.input)
+            shown = set(tokens(observation.text[:_MAX_INDEXED]))
+            self._repeats.update(shown - found_in(action.input, shown))
 
     def used_by(self, action: Action) -> tuple[list[tuple[Observation, str]], list[str]]:
         """The values with their sources, and the values that nothing has shown before."""
@@ -149,7 +158,7 @@ class Values:
                 yield text, [f"id {text}", text]
             yield from ((token, list(_forms(token))) for token in tokens(text))
             if "\n" in text or name.startswith("old"):
-                yield from ((line, [line]) for line in _LINE.findall(text) if line in self._first)
+                yield from ((line, [line]) for line in _lines(text) if line in self._first)
 
     def _index(self, text: str, source: Source) -> None:
         parts = fields(text)
@@ -159,7 +168,7 @@ class Values:
             for token in [*tokens(part), *_listed(part)]:
                 for form in _forms(token):
                     self._first.setdefault(form, source)
-            for line in _LINE.findall(part) if "\n" in part else ():
+            for line in _lines(part) if "\n" in part else ():
                 self._first.setdefault(line, source)
         structured = [part for name, part in parts if name and len(part) < 60 and (" " in part or part[:1].isupper())]
         spoken = isinstance(source, Observation) and source.speaker is not None
@@ -202,6 +211,7 @@ class Values:
         """Whole arguments that are names or phrases, such as "Ann Lee" or the text of `click[Buy Now]`."""
         if action.tool == REPLY:
             return
+        searches = 0
         for name, text in fields(action.input):
             call = re.fullmatch(r"\w+\s*[\[(](.+)[\])]", text) if not name else None
             sought = _SOUGHT.search(text[:500])
@@ -217,8 +227,10 @@ class Values:
             if (is_distinctive(phrase) and " " not in phrase) or f"id {phrase}" in self._first:
                 continue
             rarest = min((self._texts_with_word.get(word, []) for word in wanted), key=len)
-            pattern = re.compile(rf"(?<![\w.]){re.escape(phrase.lower())}(?!\w)") if rarest else None
+            if not rarest or (searches := searches + 1) > _MAX_PHRASES:
+                continue
+            pattern = re.compile(rf"(?<![\w.]){re.escape(phrase.lower())}(?!\w)")
             for text, source in (self._texts[index] for index in islice(rarest, 50)):
-                if pattern and pattern.search(text):
+                if (start := text.find(phrase.lower())) >= 0 and pattern.search(text, start):
                     yield source, phrase
                     break

@@ -150,19 +150,20 @@ def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied
             standing[_identity(old.op, old.body)] = old
         elif "by" not in retraction.body:
             refused.add(_identity(old.op, old.body))
-    added, seen = 0, set(refused)
+    added, seen, settled = 0, set(refused), set[object]()
     for proposal in proposals:
         try:
             for op, body in _entries(tx, entry, proposal):
                 if (identity := _identity(op, body)) not in seen and standing.pop(identity, None) is None:
                     tx.append(op, body)
-                    _replace_vague(tx, op, body)
+                    _replace_vague(tx, op, body, settled)
                     added += 1
                 seen.add(identity)
         except InputError as error:
             raise ExtractionError(f"it proposed a bad claim: {error}") from error
     for old in standing.values():
         tx.append("retract", bodies.Retract(target=old.id, by="extraction"))
+    tx.flush()
     return Applied(added, len(standing))
 
 
@@ -208,12 +209,20 @@ def _period(when: Any, what: str) -> Period | None:
     return when if isinstance(when, Period) else times.period(when, what)
 
 
-def _replace_vague(tx: Transaction, op: str, body: bodies.Claim) -> None:
-    """News may arrive out of order, so a new claim may fall inside a vague date that is stored already."""
-    tx.flush()
-    if op == "add" and body.keys().isdisjoint(("status", "valid_to")):
+def _replace_vague(tx: Transaction, op: str, body: bodies.Claim, settled: set[object]) -> None:
+    """News may arrive out of order, so a new claim may fall inside a vague date that is stored already.
+
+    `settled` gathers the slots that have no such date, which the other claims of this text need not search again.
+    """
+    if op != "add" or not body.keys().isdisjoint(("status", "valid_to")):
+        return
+    lane = None if tx.is_one(body["relation"]) else names.entity_id(body["object"])
+    if (slot := (names.entity_id(body["subject"]), body["relation"], lane)) not in settled:
+        settled.add(slot)
+        tx.flush()
         for other in texts.slot_claims(tx, body, body["observed_at"] - texts.VAGUEST, body["observed_at"]):
             if "vague" in other.body and other.body["observed_at"] > body["observed_at"]:
+                settled.discard(slot)
                 if not claims.hidden_part(tx, other.seq) and (moved := _placed(tx, other.op, other.body)) != other.body:
                     tx.append("retract", bodies.Retract(target=other.id, by="extraction"))
                     tx.append(other.op, moved)

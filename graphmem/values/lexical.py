@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import groupby
 
 from Stemmer import Stemmer
 
@@ -43,6 +44,17 @@ def strict_stem(word: str) -> str:
 
 def stems_of(words: Iterable[str]) -> set[str]:
     return set(map(stem, words))
+
+
+def found_in(text: str, parts: Iterable[str]) -> set[str]:
+    """Those of the parts that the text has anywhere. Many parts of one length take a single pass over it."""
+    found = set[str]()
+    for length, group in groupby(sorted(parts, key=len), key=len):
+        if len(wanted := set(group)) < 200:
+            found.update(part for part in wanted if part in text)
+        else:
+            found |= wanted.intersection(text[start : start + length] for start in range(len(text)))
+    return found
 
 
 def bigrams(text: str) -> list[str]:

@@ -44,7 +44,7 @@ def is_shared(store: object) -> bool:
 
 
 def path(given: object, what: str) -> Path:
-    if url := re.search(r"([\w+]*)://|\b(postgres\w*):/", str(given)):  # the rest may hold a password
+    if url := re.search(r"(?<![\w+])([\w+]*)://|\b(postgres\w*):/", str(given)):  # the rest may hold a password
         raise InputError(f"{what} must be given by a path, not a {url[1] or url[2]} URL")
     if not isinstance(given, str | os.PathLike) or not os.fspath(given) or "\0" in str(given):
         raise InputError(f"{what} must be given by a path, not {quoted(given)}")

@@ -8,6 +8,8 @@
   pattern as one row, and with SKIP can crash ladybug. So the two are separated.
 """
 
+from itertools import accumulate
+
 from graphmem.graph.cypher.tokens import CLAUSES, Token, is_keyword, split_list
 
 
@@ -27,10 +29,12 @@ def separate_limits(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
     gives_all = tokens[0].word not in ("EXPLAIN", "PROFILE") and not any(token.word == "UNION" for token in tokens)
     for order in reversed(_sorts(tokens)):
         limit = split_list(tokens, order + 2, CLAUSES - {"SKIP"})[1]
-        clauses = [at for at in range(order) if tokens[at].word in ("WITH", "RETURN") and is_keyword(tokens, at)]
-        if limit + 1 >= len(tokens) or tokens[limit].word != "LIMIT" or not clauses:
+        if limit + 1 >= len(tokens) or tokens[limit].word != "LIMIT":
             continue
-        clause, value = clauses[-1], tokens[limit + 1 :]
+        before = (at for at in reversed(range(order)) if tokens[at].word in ("WITH", "RETURN"))
+        if (clause := next((at for at in before if is_keyword(tokens, at)), None)) is None:
+            continue
+        value = tokens[limit + 1 :]
         skip = "" if split_list(tokens, order + 2, CLAUSES)[1] < limit else "SKIP 0"  # WITH sorts only with one
         if tokens[clause].word == "WITH":
             tokens.insert(limit, Token("added", f" {skip} WITH * ", tokens[limit].start))
@@ -59,4 +63,6 @@ def _as_with(clause: list[Token]) -> tuple[list[Token], str]:
 
 
 def _sorts(tokens: list[Token]) -> list[int]:
-    return [at for at in range(len(tokens) - 1) if (tokens[at].word, tokens[at + 1].word) == ("ORDER", "BY")]
+    """Where each ORDER BY begins. The engines take none inside brackets."""
+    outside = (at for at, depth in enumerate(accumulate(token.nesting for token in tokens[:-1])) if depth == 0)
+    return [at for at in outside if (tokens[at].word, tokens[at + 1].word) == ("ORDER", "BY")]

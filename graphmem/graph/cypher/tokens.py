@@ -56,7 +56,8 @@ def tokenize(query: str) -> Iterator[Token]:
 
 def is_keyword(tokens: list[Token], index: int) -> bool:
     """Whether a word stands for itself: it is no property, no alias, and no part of STARTS WITH."""
-    return index == 0 or tokens[index - 1].word not in (".", "AS", "STARTS", "ENDS")
+    before = tokens[index - 1].word if index else ""
+    return before not in (".", "AS") and not (before in ("STARTS", "ENDS") and tokens[index].word == "WITH")
 
 
 def split_list(

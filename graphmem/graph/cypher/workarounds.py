@@ -46,7 +46,7 @@ def _is_name(token: Token) -> bool:
 
 def constant_conditions(tokens: list[Token]) -> Iterator[tuple[int, int]]:
     """kuzu ignores a condition that has parameters and no variable. Gives the range of each."""
-    for index in (index for index, token in enumerate(tokens) if token.word == "WHERE"):
+    for index in (index for index, token in enumerate(tokens) if token.word == "WHERE" and is_keyword(tokens, index)):
         end = index + 1 + len(split_list(tokens, index + 1, CLAUSES | {"|"})[0][0])
         depths = accumulate(t.nesting + (t.word == "CASE") - (t.word == "END") for t in tokens[index + 1 : end])
         top = [(at, tokens[at].word) for at, depth in enumerate(depths, index + 1) if depth == 0]
@@ -115,7 +115,7 @@ def put_distinct_last(query: str, tokens: list[Token]) -> tuple[list[Token], lis
             raise error_at(query, token.start, message)
         tokens[start:end] = [each for item in order for each in (*items[item], Token("symbol", ",", token.start))][:-1]
         if token.word == "RETURN":
-            places = [order.index(item) for item in range(len(items))]
+            places = sorted(range(len(items)), key=order.__getitem__)
     return tokens, places
 
 

@@ -32,10 +32,11 @@ def read(document: Any) -> Iterator[Run]:
             run.instructions(text)
         elif role == "assistant" or "actions" in extra:
             commands = [as_text(action.get("command")) for action in objects(extra.get("actions"))]
+            blocks, prose = _split_commands(text)
             if "actions" not in extra:  # several blocks are a format error, and none of them is run
-                commands = ["\n".join(blocks)] if (blocks := _COMMAND.findall(text)) else []
+                commands = ["\n".join(blocks)] if blocks else []
             place = {"at": at, "source_index": index}
-            thought = _COMMAND.sub("", text).strip().removeprefix("THOUGHT:").strip()
+            thought = prose.strip().removeprefix("THOUGHT:").strip()
             waiting = [run.call("bash", command, thought=thought, **place) for command in commands]
             if not commands:
                 run.reply(text, **place)
@@ -54,6 +55,12 @@ def read(document: Any) -> Iterator[Run]:
     run.describe(wrapper)
     run.label = run.label or run.id
     yield run
+
+
+def _split_commands(text: str) -> tuple[list[str], str]:
+    """The commands in a message's code blocks, and the rest of it. No block is sought past the last closing fence."""
+    closed, fence, rest = text.rpartition("\n```")
+    return _COMMAND.findall(closed + fence), _COMMAND.sub("", closed + fence) + rest
 
 
 def _task(prompt: str, template: Any) -> str:

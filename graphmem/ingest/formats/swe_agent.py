@@ -16,7 +16,9 @@ _COMMANDS |= {"find_file", "search_file", "search_dir", "str_replace_editor", "f
 _REFUSED = re.compile(
     r"\s*(?:Your proposed edit has introduced|Your edit was not applied|No replacement was|File .* not found)"
 )
-_ISSUE = re.compile(r"(?:ISSUE:|<pr_description>)\s*(.*?)\s*(?:\nINSTRUCTIONS:|</pr_description>)", re.DOTALL)
+_ISSUE = re.compile(  # only the first opening is tried: if nothing closes it, nothing closes a later one
+    r"(?>.*?(?:ISSUE:|<pr_description>))(?:\s*+(.*?)(?:\nINSTRUCTIONS:|</pr_description>)|\s*\nINSTRUCTIONS:)", re.S
+)
 
 
 def matches(document: Any) -> bool:
@@ -30,7 +32,7 @@ def matches(document: Any) -> bool:
 def read(document: dict[str, Any]) -> Iterator[Run]:
     history = [message for message in objects(document.get("history")) if not message.get("is_demo")]
     prompt = next((as_text(message.get("content")) for message in history if message.get("role") == "user"), "")
-    issue = found[1] if (found := _ISSUE.search(prompt)) else prompt
+    issue = (found[1] or "").rstrip() if (found := _ISSUE.match(prompt)) else prompt
     if not document.get("trajectory"):  # a demonstration, which has only its messages
         (run,) = openai_chat.read(document["history"])
         run.format, run.task = NAME, issue

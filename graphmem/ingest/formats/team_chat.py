@@ -81,6 +81,7 @@ def read(document: Any) -> Iterator[Run]:
 
 def _called_on(text: str, others: set[str]) -> list[str]:
     """The agents that a message turns to, as in "@Coder" or "Coder, please"."""
+    named = {name: re.escape(name) for name in others if name in text}
     return sorted(
-        o for o in others if re.search(rf"@{re.escape(o)}\b|\b{re.escape(o)}\W{{0,2}}[,:] (?i:please|can|could)", text)
+        n for n, it in named.items() if re.search(rf"@{it}\b|\b{it}\W{{0,2}}[,:] (?i:please|can|could)", text)
     )

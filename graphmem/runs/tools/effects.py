@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,10 +31,13 @@ _LITERAL = r"""[rf]?["']([^"'\n]{1,200})["']"""
 _OPENED = re.compile(
     rf"""open\(\s*(?:{_LITERAL}|([\w.]+))\s*,\s*(?:mode=)?["'][wa]|\.(?:to_csv|to_json|savefig)\({_LITERAL}"""
 )
-_WRITTEN = re.compile(rf"(?:Path\({_LITERAL}\)|(\w+))\.write_(?:text|bytes)\(")
+_WRITTEN = re.compile(rf"(?:Path\({_LITERAL}\)|\b(\w+))\.write_(?:text|bytes)\(")
 _IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from|import)[ \t]+([\w.]+)", re.MULTILINE)
 _PYTHON = re.compile(r"^(?:import \w|from \S+ import |def \w+\(|print\()", re.MULTILINE)
 _PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Update|Add) File: )(\S+)", re.MULTILINE)
+
+_MAX_PATH = 4_096  # characters; no system enters a folder with a longer path
+_MAX_READINGS = 8  # of one script, in one step
 
 
 @dataclass
@@ -60,9 +64,11 @@ class Sandbox:
     def __init__(self) -> None:
         self._open: str | None = None
         self._scripts: dict[str, str] = {}  # by file name
+        self._readings = Counter[str]()  # of each script's text, in the present step
 
     def effects(self, tool: str, input: str, arguments: Any) -> Effects:
         found, verbs = Effects(), set(words(tool))
+        self._readings.clear()
         given = arguments if isinstance(arguments, dict) else {}
         path, command = _first_text(given, _PATH_FIELDS), command_of(given)
         if path:
@@ -84,6 +90,11 @@ class Sandbox:
             if content is not None:
                 self._scripts[posixpath.basename(written)] = content
         return found
+
+    def _script(self, name: str) -> str:
+        """What the run wrote to this file. Running it over and over in one step shows nothing new."""
+        self._readings[text := self._scripts.get(name, "")] += 1
+        return text if self._readings[text] <= _MAX_READINGS else ""
 
     def _editor(self, found: Effects, verbs: set[str], path: str, given: dict[str, Any]) -> None:
         path = self._open = posixpath.normpath(path)
@@ -121,10 +132,10 @@ class Sandbox:
         for command in commands:
             program, operands = command.program, command.operands
             if program == "cd":
-                folder = resolved(operands[0]) if operands else ""
+                folder = resolved(operands[0])[:_MAX_PATH] if operands else ""
                 continue
             named = filter(is_path, (word.partition("::")[0] for word in (*command.words, *command.inputs)))
-            made = self._made(command)
+            made = dict.fromkeys(self._made(command))
             found.reads += [resolved(path) for path in named if path not in made or program in ("sed", "perl", "chmod")]
             found.reads += map(resolved, command.outputs if command.appends else ())
             content = command.heredoc if program in ("cat", "tee") else " ".join(operands) if program == "echo" else ""
@@ -159,7 +170,7 @@ class Sandbox:
         if program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in command.words):
             return [word for word in operands[1:] if _PATH.fullmatch(word)]
         if program == "patch" or (program == "git" and operands[:1] == ["apply"]):
-            patches = [self._scripts.get(posixpath.basename(name), "") for name in (*operands, *command.inputs)]
+            patches = [self._script(posixpath.basename(name)) for name in (*operands, *command.inputs)]
             patched = _PATCHED.findall("\n".join([command.heredoc, *patches]))
             return patched or (operands[:1] if program == "patch" else [])
         if program in ("gcc", "g++", "cc", "clang", "gfortran") and operands and not {"-o", "-c"} & set(command.words):
@@ -184,15 +195,16 @@ class Sandbox:
             if len(inner) < len(line) and inner.count("sh -") < 3:
                 self._shell(found, inner)
             return True
-        self._code(found, inline if interpreted and inline else self._scripts.get(script, ""))
+        self._code(found, inline if interpreted and inline else self._script(script))
         found.runs, found.is_test = line[:200], found.is_test or bool(is_test)
         return True
 
     def _code(self, found: Effects, code: str) -> None:
         constants = dict(re.findall(rf"\b(\w+)\s*=\s*(?:\w*\.?Path\()?{_LITERAL}", code))
         paths = [text for text in re.findall(_LITERAL, code) if is_path(text) and re.search(r"/|\.\w{1,4}$", text)]
+        only_path = paths[0] if len(set(paths)) == 1 else ""
         for literal, variable, *rest in [*_OPENED.findall(code), *_WRITTEN.findall(code)]:
-            path = literal or "".join(rest) or constants.get(variable) or (paths[0] if len(set(paths)) == 1 else "")
+            path = literal or "".join(rest) or constants.get(variable) or only_path
             if path and "{" not in path:
                 found.writes[posixpath.normpath(path)] = None
         found.reads += map(posixpath.normpath, paths)

@@ -69,11 +69,18 @@ class ResultReader:
         self._seen: set[str] = set()  # every id so far
         self._tool: list[str] = []
         self._arguments: dict[str, Any] = {}
+        self._asked: dict[str, str] = {}  # each id in the arguments, with the first field that says what it is of
+        self._foreign: set[str] = set()  # those of things that the tool is not named for
 
     def read(self, tool: str, arguments: Any, result: Any) -> list[Field]:
         self._tool = [singular(word) for word in words(tool)]
         given = arguments.items() if isinstance(arguments, dict) else ()
         self._arguments = {name: value for name, value in given if _is_id(value)}
+        self._asked, self._foreign = {}, set()
+        for name, value in self._arguments.items():
+            self._asked[str(value)] = self._asked.get(str(value)) or (name if _stem(name) else "")
+            if set(_stem(name)) - set(self._tool):
+                self._foreign.add(str(value))
         if isinstance(result, dict) and _READING.isdisjoint(self._tool) and len(result) <= 4:
             # "status": "success" is about the call here, and not about the thing that it names.
             result = {name: value for name, value in result.items() if str(value).lower() not in _ACKNOWLEDGEMENTS}
@@ -96,10 +103,9 @@ class ResultReader:
         if depth > _MAX_DEPTH:
             return
         if isinstance(value, list):
-            asked = {str(given) for name, given in self._arguments.items() if set(_stem(name)) - set(self._tool)}
             for item in value:
                 own = self._own_id(item, container, None, False) if isinstance(item, dict) else None
-                if own is None or str(item[own]) not in asked:  # else it is one of that thing's comments or lines
+                if own is None or str(item[own]) not in self._foreign:  # else it is a comment or line of that thing
                     yield from self._top_level(item, container, None, depth + 1)
         elif isinstance(value, dict):
             if entity := self._entity(value, container, filed_under, False):
@@ -107,7 +113,9 @@ class ResultReader:
             else:
                 for name, item in value.items():
                     keyed = _names_entity(name, item)
-                    yield from self._top_level(item, container if keyed else name, name if keyed else None, depth + 1)
+                    yield from self._top_level(
+                        item, container if keyed else name[:200], name if keyed else None, depth + 1
+                    )
 
     def _entity(
         self, record: dict[str, Any], container: str, filed_under: str | None, nested: bool
@@ -118,8 +126,8 @@ class ResultReader:
             return None if filed_under is None else (self._thing(filed_under, self._noun("id", container)), record)
         rest = {name: value for name, value in record.items() if name != own}
         id = str(record[own])
-        asked = [name for name, value in self._arguments.items() if str(value) == id and _stem(name)]
-        noun = self._noun(asked[0] if asked and not _stem(own) and not nested else own, container)
+        asked = self._asked.get(id)
+        noun = self._noun(asked if asked and not _stem(own) and not nested else own, container)
         if is_serial(id):
             seen = self._numbered.setdefault(id, {})
             if not _stem(own) and seen and (not noun or noun in rest):  # `update_status` names no kind
@@ -130,7 +138,6 @@ class ResultReader:
     def _own_id(self, record: dict[str, Any], container: str, filed_under: str | None, nested: bool) -> str | None:
         """Which field identifies this record itself, and not something that it refers to."""
         about = {singular(word) for word in words(container)}
-        asked = {str(value) for value in self._arguments.values()}
         best, best_rank = None, 0
         for name, value in record.items():
             parts = words(name)
@@ -138,13 +145,13 @@ class ResultReader:
                 continue
             stem, strong = set(_stem(name)), parts[-1] in _ID_WORDS
             named = bool(stem) and (stem <= about or (not nested and stem <= set(self._tool)))
-            given = not nested and not container and str(value) in asked
+            given = not nested and not container and str(value) in self._asked
             if not strong and (" " in str(value) or not (named or given)):
                 continue
             if parts[-1] == "name" and not given:
                 continue
             rank = 16 * (strong and not stem) + 8 * (str(value) == filed_under) + 4 * named + 2 * given
-            is_new = strong and str(value) not in self._seen and str(value) not in asked
+            is_new = strong and str(value) not in self._seen and str(value) not in self._asked
             rank += 3 * (is_new and not nested and name == next(iter(record)) and _READING.isdisjoint(self._tool))
             rank = 2 * rank + (strong and (rank > 0 or not nested)) * 5
             if rank > best_rank:
@@ -241,10 +248,10 @@ def _names_entity(key: str, value: Any) -> bool:
 
 def _merged(fields: Iterator[Field]) -> list[Field]:
     """One field per slot: lists add up, and of two single values the later stands."""
-    found: dict[tuple[int, str], Field] = {}
+    found: dict[tuple[int, str], tuple[Field, dict[int, Term]]] = {}
     for field in fields:
         slot = (names.entity_id(field.subject), field.relation)
-        earlier = found[slot].objects if slot in found and field.is_list else []
-        distinct = {names.entity_id(term): term for term in [*earlier, *field.objects]}
-        found[slot] = field._replace(objects=list(distinct.values()))
-    return list(found.values())
+        _, objects = found[slot] if slot in found and field.is_list else (field, {})
+        objects.update((names.entity_id(term), term) for term in field.objects)
+        found[slot] = field, objects
+    return [field._replace(objects=list(objects.values())) for field, objects in found.values()]

@@ -1,6 +1,7 @@
 """A shell command line as simple commands. It only reads text: nothing is expanded or run."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(
@@ -38,7 +39,7 @@ class Command:
 
 def parse(text: str) -> list[Command]:
     found, position, redirect = [Command()], 0, ""
-    awaiting: list[tuple[Command, str]] = []
+    awaiting = deque[tuple[Command, str]]()
     while match := _TOKEN.search(text, position):
         position, command = match.end(), found[-1]
         if match["marker"]:
@@ -48,7 +49,7 @@ def parse(text: str) -> list[Command]:
         elif match["separator"]:
             found.append(Command())
             while awaiting and match[0] == "\n":
-                owner, marker = awaiting.pop(0)
+                owner, marker = awaiting.popleft()
                 end = re.compile(rf"^[ \t]*{marker}[ \t\r]*$", re.MULTILINE).search(text, position)
                 owner.heredoc, position = text[position : end.start() if end else None], end.end() if end else len(text)
         elif match["word"]:

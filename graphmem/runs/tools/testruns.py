@@ -4,10 +4,10 @@ import re
 
 _NAMED = re.compile(
     r"""^(?P<a>PASSED|FAILED|ERROR)\ (?P<pytest>\S+::\S+)
-      | ^(?P<verbose>\S+::\S+)\ (?P<b>PASSED|FAILED|ERROR)
+      | ^(?=\S+::\S)(?P<verbose>\S+)\ (?P<b>PASSED|FAILED|ERROR)
       | ^(?P<c>FAIL|ERROR):\ (?P<unittest>test\w*)\ \(
       | ^(?:test\ (?P<cargo>[\w:]+)|(?P<listed>test\w*)\ \([\w.]+\))\ \.\.\.\ (?P<d>ok|FAILED|FAIL|ERROR)
-      | ^\s*---\ (?P<e>PASS|FAIL):\ (?P<go>\S+)""",
+      | ^[^\S\n]*---\ (?P<e>PASS|FAIL):\ (?P<go>\S+)""",
     re.VERBOSE | re.MULTILINE,
 )
 _FAILING = re.compile(r"\b[1-9]\d* (?:failed|errors?|failing)\b|^FAILED\b|^FAIL\b|test result: FAILED", re.MULTILINE)

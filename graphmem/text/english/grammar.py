@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from graphmem.facts.relations import built_in_relations
@@ -70,6 +70,10 @@ class _Extraction:
         self._message, self._vocabulary = message, vocabulary
         self._phrases = Phrases(message, vocabulary)
         self._tense = Tense(message, self._phrases)
+        self._split, self._sorts = (
+            cache(self._words_and_figures),
+            cache(self._sorts_of),
+        )  # each clause asks of each fact
         self._words = set(re.findall(r"\w+", message.text[:_MAX_CHARACTERS_READ].lower()))
 
     def proposals(self) -> Iterator[Proposal]:
@@ -200,29 +204,27 @@ class _Extraction:
 
     def _revised(self, subject: str, relation: str, value: str, changed: bool) -> list[Fact]:
         """In a relation with many values, "two approvals" replaces "one approval", and "Node 22" "Node 18"."""
+        words, figures = self._split(value)
+        if not (words and figures):
+            return []
+        held = [(f, *self._split(str(f.object))) for f in self._phrases.facts(subject) if f.relation == relation]
+        numbered = ((fact, others) for fact, others, theirs in held if others and theirs)
+        return [fact for fact, others in numbered if others == words or (changed and others <= words)]
 
-        def split(text: str) -> tuple[set[str], set[str]]:
-            stems = self._phrases.stems(text)
-            figures = {s for s in stems if re.search(r"\d", s) or self._vocabulary.has("number", s)}
-            return stems - figures, figures
-
-        words, figures = split(value)
-        held = [(fact, *split(str(fact.object))) for fact in self._phrases.facts(subject) if fact.relation == relation]
-        return [
-            f
-            for f, others, theirs in held
-            if words and figures and theirs and others and (others == words or (changed and others <= words))
-        ]
+    def _words_and_figures(self, text: str) -> tuple[frozenset[str], set[str]]:
+        stems = self._phrases.stems(text)
+        figures = {stem for stem in stems if re.search(r"\d", stem) or self._vocabulary.has("number", stem)}
+        return stems - figures, figures
 
     def _rivals(self, subject: str, relation: str, value: str) -> list[Fact]:
         """The values that answer the same question: "aisle seats" and "window seats", or "tea" and "coffee"."""
 
-        def sorts(text: str) -> set[str]:
-            head = singular(text.lower().split()[-1])
-            return {head} | {kind for kind in self._vocabulary.words["choice"] if self._vocabulary.has(kind, head)}
-
         held = [fact for fact in self._phrases.facts(subject) if fact.relation == relation and str(fact.object).strip()]
-        return [fact for fact in held if sorts(str(fact.object)) & sorts(value)]
+        return [fact for fact in held if self._sorts(str(fact.object)) & self._sorts(value)]
+
+    def _sorts_of(self, text: str) -> set[str]:
+        head = singular(text.lower().split()[-1])
+        return {head} | {kind for kind in self._vocabulary.words["choice"] if self._vocabulary.has(kind, head)}
 
     def _ends(self, base: Proposal, match: Match, even_unheld: bool) -> Iterator[Proposal]:
         """A denial stands by itself. "I left X" has many senses, so it ends only what is held."""

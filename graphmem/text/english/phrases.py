@@ -31,7 +31,9 @@ class Phrases:
     def __init__(self, message: Message, vocabulary: Vocabulary) -> None:
         self._text, self._vocabulary, self.speaker = message.text, vocabulary, Who(message.speaker, True, False)
         self._has, self.facts = vocabulary.has, cache(message.facts)
+        self.stems, self._held_by_stems = cache(self._stems), cache(self._index)
         self._casual = not re.search(r"\b[A-Z][a-z]", message.text[1:])  # so a name may lack its capital
+        self._meant: dict[tuple[object, ...], Who | None] = {}
         self.last_person: Who | None = None
         self.last_thing: Who | None = None
         self.unnamed: tuple[Who, str] | None = None  # after "I have a new boss": whose, and what
@@ -65,6 +67,12 @@ class Phrases:
         return not self._has("particle", token.word) or token.text.istitle()
 
     def who(self, tokens: Sequence[Token]) -> Who | None:
+        """Whom a phrase means. Every phrasing of a verb asks it of the same subject, so the answer is kept."""
+        if (key := (*tokens, self.last_person, self.last_thing)) not in self._meant:
+            self._meant[key] = self._who(tokens)
+        return self._meant[key]
+
+    def _who(self, tokens: Sequence[Token]) -> Who | None:
         tokens = [token for token in tokens if token.word != ","]
         words = [token.word for token in tokens]
         if words[-2:] == ["and", "i"] or words in (["i"], ["we"], ["me"], ["us"], ["my"]):
@@ -237,13 +245,19 @@ class Phrases:
 
     def held(self, subject: str, relation: str | None, said: str) -> list[Fact]:
         """The subject's facts whose object is meant by `said`, as "the Civic" means the Honda Civic."""
-        facts = [fact for fact in self.facts(subject) if relation in (None, fact.relation)]
-        if exact := [fact for fact in facts if self.stems(str(fact.object)) == self.stems(said)]:
-            return exact
-        wider = [fact for fact in facts if set() < self.stems(said) < self.stems(str(fact.object))]
+        held, stems = self._held_by_stems(subject, relation), self.stems(said)
+        if stems in held:
+            return list(held[stems])
+        wider = [fact for its, facts in held.items() if stems < its for fact in facts] if stems else []
         return wider if len(wider) == 1 else []
 
-    def stems(self, text: str) -> set[str]:
+    def _index(self, subject: str, relation: str | None) -> dict[frozenset[str], list[Fact]]:
+        found: dict[frozenset[str], list[Fact]] = {}
+        for fact in (fact for fact in self.facts(subject) if relation in (None, fact.relation)):
+            found.setdefault(self.stems(str(fact.object)), []).append(fact)
+        return found
+
+    def _stems(self, text: str) -> frozenset[str]:
         words = re.findall(r"[^\s,]+", names.fold(text))
         small = self._vocabulary.function.union(_ARTICLES) - {"not", "no"}
-        return {singular(word) for word in words if word not in small}
+        return frozenset(singular(word) for word in words if word not in small)

@@ -47,8 +47,10 @@ def sentences(text: str) -> Iterator[list[Token]]:
 
 def _tokens(text: str) -> Iterator[Token]:
     phrases, done = {match.start(): match.end() for match in dates.PHRASE.finditer(text)}, 0
-    for match in _TOKEN.finditer(text):
-        (start, end), said = match.span(), match[0]
+    closed, closing, rest = text.rpartition("»")  # each « after the last » would be followed to the end of the text
+    for match in _TOKEN.finditer(closed + closing + rest.replace("«", "»")):
+        start, end = match.span()
+        said = text[start:end]
         if start < done:
             continue
         if start in phrases:
