@@ -178,17 +178,6 @@ class Engine:
             self.close()
 
 
-def abandon(*held: object) -> None:
-    """Keep objects from ever being destroyed, at exit too.
-
-    After a write to disk has failed, the engine's destructors abort the process. After a fork, they would
-    write to the parent's files.
-    """
-    import ctypes
-
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
-
-
 def _signature(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ",".join(f"{name}:{_signature(item)}" for name, item in value.items()) + "}"

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from graphmem.graph import loading
 from graphmem.graph.cache import Slot
-from graphmem.graph.engine import Engine, EngineError, abandon
+from graphmem.graph.engine import Engine, EngineError
 from graphmem.ledger import fork_gate, projection
+from graphmem.ledger.blocks import abandon
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.recently_used import RecentlyUsed
 from graphmem.ledger.transaction import Ledger

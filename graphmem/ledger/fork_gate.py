@@ -5,6 +5,9 @@ forked while another thread holds one would wait for it for ever. So such work i
 and a fork waits for it. Each thread has plain locks of its own for this, which Ctrl-C cannot leave held.
 """
 
+# The fork hooks of these two take locks that the work in progress needs. Ours is newer, and so runs first.
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import sys
 import threading
@@ -37,7 +40,6 @@ class _Gates:
 
 
 _gates = _Gates()
-_modules_seen = 0
 _inherited = weakref.WeakSet[Inherited]()
 
 
@@ -111,21 +113,5 @@ def _after_fork_in_child() -> None:
         inherited.after_fork()
 
 
-def _go_first(event: str, _: object) -> None:
-    """The hooks of `logging` and others take locks that the work in progress needs. The newest hook runs first."""
-    global _modules_seen
-    if event == "os.fork" and _modules_seen != len(sys.modules):
-        # A hook that is added during a fork would have only its second half run. So imports finish first.
-        deadline = time.monotonic() + WORK_PATIENCE
-        while _modules_seen != len(sys.modules) and time.monotonic() < deadline:
-            _modules_seen = len(sys.modules)
-            try:
-                _before_fork()
-            finally:
-                _after_fork_in_parent()
-        os.register_at_fork(before=_before_fork)
-
-
 if hasattr(os, "register_at_fork"):
-    sys.addaudithook(_go_first)
     os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)

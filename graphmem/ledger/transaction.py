@@ -1,8 +1,8 @@
 """Reading and writing one namespace: snapshots, and transactions that append to the log and fold it."""
 
+import logging
 import os
 import sqlite3
-import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -33,6 +33,8 @@ from graphmem.values import limits, times
 from graphmem.values.errors import GraphmemWarning, InputError, LimitError, StoreError
 from graphmem.values.records import Relation
 from graphmem.values.times import UNKNOWN
+
+logger = logging.getLogger(__name__)
 
 _KEPT_CHANGES = 50_000  # log entries that a graph may lag behind and still catch up without a rebuild
 _UPDATE_HEAD = f"UPDATE namespaces SET ({HEAD_COLUMNS}) = (?{', ?' * HEAD_COLUMNS.count(',')}) WHERE ns = ?"
@@ -245,10 +247,8 @@ class Transaction(Snapshot):
         if head.seq // 1024 != before.seq // 1024:
             self.db.execute("DELETE FROM changes WHERE ns = ? AND first < ?", (head.ns, head.seq - _KEPT_CHANGES))
         self._before = head.copy()
-        if logging := sys.modules.get("logging"):  # else nobody listens, and it is slow to import
-            logging.getLogger(__name__).debug(
-                "wrote entries %d to %d of namespace %d", before.seq + 1, head.seq, head.ns
-            )
+        if logger.getEffectiveLevel() <= logging.DEBUG:  # this takes no lock, which Ctrl-C could leave held
+            logger.debug("wrote entries %d to %d of namespace %d", before.seq + 1, head.seq, head.ns)
 
     def end(self) -> None:
         """Its connection now serves others, so a block that is still open in some task must not touch it."""
@@ -354,7 +354,9 @@ class Ledger:
 
     @block
     def batch(self) -> Generator[None, None, None]:
-        batch, others = Batch(self), batches.enclosing.get()
+        batch = Batch(self)
+        # Ctrl-C may have kept an earlier batch of this task from taking itself off the list.
+        others = [each for each in batches.enclosing.get() if each.is_open or each.task is not batch.task]
         with self.write() as tx:
             try:
                 tx.batches.append(batch)

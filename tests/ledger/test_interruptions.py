@@ -78,7 +78,7 @@ def test_ctrl_c_at_any_moment_leaves_no_lock_and_loses_no_later_write(mem, call,
             if not caught:
                 break
             mem.add("after", "status", moment)
-            assert objects(other.submit(mem.add, "after", "status", "other").result().superseded) == [moment]
+            assert objects(other.submit(mem.add, "after", "status", "other").result(60).superseded) == [moment]
     kept.clear()
     assert moment > 50
     assert objects(mem.claims("a", "lives_in")) == objects(mem.claims("a", "visited"))
