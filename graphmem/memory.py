@@ -118,13 +118,16 @@ class Memory(View):
         state = " closed" if self._ledger.closed else ""
         return f"<Memory {self._ledger.location!r} namespace={self.namespace!r}{state}>"
 
-    def define(self, relation: str, *, cardinality: Cardinality = "many", depends_on: Iterable[str] = ()) -> Receipt:
+    def define(
+        self, relation: str, *, cardinality: Cardinality = "many", depends_on: Iterable[str] = (), events: bool = False
+    ) -> Receipt:
         """Say how a relation behaves. It applies from now on, to earlier claims too. The same again changes nothing.
 
         Args:
             relation: Its name. Common ones, such as "lives_in", are built in, and any other is "many" until defined.
             cardinality: With "one", a subject has one value at a time, so a new value closes the old one.
             depends_on: The relations whose change ends a value of this one.
+            events: Each claim is then a fact of its own, and none joins or replaces another.
 
         Example:
             >>> _ = mem.define("pager", cardinality="one")
@@ -132,7 +135,7 @@ class Memory(View):
             >>> mem.add("Ann", "pager", 102).superseded[0].object
             101
         """
-        return receipts.write(self._ledger, lambda tx: relations.define(tx, relation, cardinality, depends_on))
+        return receipts.write(self._ledger, lambda tx: relations.define(tx, relation, cardinality, depends_on, events))
 
     def add(
         self,
@@ -142,13 +145,15 @@ class Memory(View):
         *,
         valid_from: When | None = None,
         valid_to: When | None = None,
+        at: When | None = None,
+        properties: Mapping[str, Any] | None = None,
         observed_at: When | None = None,
         status: Status = "asserted",
         confidence: float | None = None,
         source: str | None = None,
         id: str | None = None,
     ) -> Receipt:
-        """Claim that something holds.
+        """Claim that something holds, or with `at` that it happened.
 
         Args:
             subject: A name, or a `Name` or an `Entity` where things share one.
@@ -156,6 +161,9 @@ class Memory(View):
             object: A thing, given as the subject is; or a number, a boolean, or literal text as `Value`.
             valid_from: When it began to hold. By default, `observed_at`.
             valid_to: When it stops, if that is known. The end is exclusive.
+            at: When an event happened, in place of those two. It makes a new relation one of events.
+            properties: What describes the edge, by name: text, numbers, booleans or times. They replace the earlier
+                ones whole, and a claim with none only confirms.
             observed_at: When the source said so. By default, now.
             status: Only what is "asserted" makes a fact, and not what is "planned", "uncertain" or "hypothetical".
             confidence: From 0 to 1. It is kept with the claim, and decides nothing.
@@ -169,10 +177,15 @@ class Memory(View):
             >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
             >>> mem.add("Ann", "lives_in", "York", valid_from="2023-06").superseded
             (<Fact Ann lives_in Leeds [2020-01-01..2023-06-01)>,)
+            >>> _ = mem.add("Ann", "paid", "Bob", at="2024-01-05", properties={"amount": 100})
+            >>> mem.history("Ann", "paid")[0].properties
+            {'amount': 100}
         """
         start, end = times.period(valid_from, "valid_from"), times.period(valid_to, "valid_to")
         relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
         said = Statement("add", subject, relation, object, start, end, observed, status, confidence, source)
+        if at is not None or properties is not None:
+            said = said._replace(at=times.required(at, "at"), properties=properties)
         return calls.claim(self._ledger, said, id)
 
     def end(
@@ -186,7 +199,7 @@ class Memory(View):
         source: str | None = None,
         id: str | None = None,
     ) -> Receipt:
-        """Claim that something stopped being true. It stays in the history.
+        """Claim that something stopped being true. It stays in the history. If it ends nothing, this warns.
 
         Args:
             subject: Whose value it is.

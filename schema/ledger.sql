@@ -33,12 +33,23 @@ CREATE INDEX log_ref ON log (ref) WHERE ref IS NOT NULL;
 
 CREATE TABLE definitions (
     ns INTEGER, relation TEXT, seq INTEGER,
-    recorded INTEGER NOT NULL, one INTEGER NOT NULL, depends_on BLOB NOT NULL,
+    recorded INTEGER NOT NULL,
+    kind TEXT,  -- 'one', 'many' or 'events'; NULL once the load that brought it has been undone
+    depends_on BLOB NOT NULL,
     PRIMARY KEY (ns, relation, seq)
 ) WITHOUT ROWID;
 
--- The relations that have a claim.
-CREATE TABLE relations (ns INTEGER, relation TEXT, PRIMARY KEY (ns, relation)) WITHOUT ROWID;
+-- The relations that have a claim. One is no longer in use when a load has been undone, and took all its claims along.
+CREATE TABLE relations (ns INTEGER, relation TEXT, is_in_use INTEGER NOT NULL, PRIMARY KEY (ns, relation)) WITHOUT ROWID;
+
+-- Each kind of value that a property has ever had: 'text', 'integer', 'number', 'boolean' or 'time'.
+CREATE TABLE properties (
+    ns INTEGER, name TEXT, kind TEXT, relation TEXT, seq INTEGER NOT NULL,  -- the first claim that had it
+    PRIMARY KEY (ns, name, kind, relation)
+) WITHOUT ROWID;
+
+-- The days on which a claim starts because it was observed then. A date in any other needs no look at its slot.
+CREATE TABLE undated_days (ns INTEGER, day INTEGER, PRIMARY KEY (ns, day)) WITHOUT ROWID;
 
 CREATE TABLE entities (
     ns INTEGER, id INTEGER,
@@ -65,12 +76,14 @@ CREATE TABLE merges (
 CREATE INDEX merges_target ON merges (ns, target);
 
 -- A lane is the part of a slot that resolves alone: all of a `one` slot (lane 0), or one object of a
--- `many` slot (lane = object). An end that names no object is always in lane 0.
+-- `many` slot (lane = object). An end that names no object is in lane 0. An event is alone (lane = -seq).
 CREATE TABLE claims (
     ns INTEGER, subject INTEGER, relation TEXT, lane INTEGER, start INTEGER, observed INTEGER, seq INTEGER,
     object       INTEGER NOT NULL,
     valid_to     INTEGER NOT NULL,
     is_end       INTEGER NOT NULL,
+    lacking_from INTEGER NOT NULL,
+    properties   TEXT NOT NULL,     -- JSON, or empty
     live         INTEGER NOT NULL,  -- asserted and not retracted
     said_subject INTEGER NOT NULL,  -- before aliases and merges
     said_object  INTEGER NOT NULL,
@@ -79,7 +92,21 @@ CREATE TABLE claims (
 ) WITHOUT ROWID;
 CREATE INDEX claims_bounded ON claims (ns, subject, relation, lane, valid_to)
     WHERE valid_to < 4611686018427387904 AND live;
+CREATE INDEX claims_lacking ON claims (ns, subject, relation, lane, lacking_from)
+    WHERE lacking_from < 4611686018427387904;
 CREATE INDEX claims_observation ON claims (ns, observation) WHERE observation IS NOT NULL;
+
+-- From when a snapshot's row is lacking. The last entry that was recorded counts.
+CREATE TABLE lacks (
+    ns INTEGER, claim INTEGER, seq INTEGER, recorded INTEGER NOT NULL, lacking_from INTEGER NOT NULL,
+    PRIMARY KEY (ns, claim, seq)
+) WITHOUT ROWID;
+
+-- Each call of `ingest` that stored anything: the entries after `after`, up to its own.
+CREATE TABLE loads (
+    ns INTEGER, seq INTEGER, after INTEGER NOT NULL, is_undone INTEGER NOT NULL,
+    PRIMARY KEY (ns, seq)
+) WITHOUT ROWID;
 
 -- Between which recorded times each entry was retracted, and by which entry.
 CREATE TABLE retractions (
@@ -99,6 +126,7 @@ CREATE TABLE facts (
     ns INTEGER, subject INTEGER, relation TEXT, lane INTEGER, valid_to INTEGER,
     id INTEGER NOT NULL, object INTEGER NOT NULL, valid_from INTEGER NOT NULL, recorded_from INTEGER NOT NULL,
     fresh INTEGER NOT NULL,  -- a hint: resolution may start here and ignore all earlier claims
+    properties TEXT NOT NULL,
     PRIMARY KEY (ns, subject, relation, lane, valid_to)
 ) WITHOUT ROWID;
 CREATE INDEX facts_object ON facts (ns, object);
@@ -106,7 +134,7 @@ CREATE INDEX facts_object ON facts (ns, object);
 CREATE TABLE former_facts (
     ns INTEGER, subject INTEGER, relation TEXT, recorded_to INTEGER, id INTEGER,
     object INTEGER NOT NULL, valid_from INTEGER NOT NULL, valid_to INTEGER NOT NULL,
-    recorded_from INTEGER NOT NULL,
+    recorded_from INTEGER NOT NULL, properties TEXT NOT NULL, is_event INTEGER NOT NULL,
     PRIMARY KEY (ns, subject, relation, recorded_to, id)
 ) WITHOUT ROWID;
 

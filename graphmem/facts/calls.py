@@ -1,37 +1,62 @@
 """`add` and `end` as calls, with retries and receipts. In a batch, independent claims are resolved together."""
 
+import warnings
 import weakref
+from dataclasses import replace
 
-from graphmem.facts import door, receipts
+from graphmem.facts import door, receipts, same_day
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
-from graphmem.ledger import bodies, entities, keys, retries
+from graphmem.ledger import bodies, claims, entities, keys, retries
 from graphmem.ledger.batches import caller
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.values import names, times
-from graphmem.values.errors import StoreError
+from graphmem.values.errors import GraphmemWarning, StoreError
 from graphmem.values.records import Receipt
 from graphmem.values.statement import Statement
+from graphmem.values.times import DAY
 
 _MAX_WAITING_CLAIMS = 10_000
 
 
 def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
-    if (tx := ledger.joined()) is not None:
+    if (tx := ledger.joined()) is not None and not _may_warn(tx, said):
         if not isinstance(waiting := tx.on_flush, _Waiting):
             with tx.unbroken(ledger.database):
                 tx.flush()
             waiting = _Waiting(ledger, tx)
         return waiting.add(said, id)
+    is_new = is_behind = False
 
     def append(tx: Transaction) -> Entry:
+        nonlocal is_new, is_behind
         retry = retries.find(tx, id, keys.claim_content(said))
-        return retry.earlier or door.claim(tx, said, retry.key, retry.ref)
+        if retry.earlier:
+            return retry.earlier
+        body = door.prepare(tx, said)
+        is_new, is_behind = True, same_day.is_left_behind(tx, said, body)
+        return tx.append(said.op, body, retry.key, retry.ref)
 
-    return receipts.write(ledger, append)
+    receipt = receipts.write(ledger, append)
+    if is_behind:
+        problem = "the older value still stands: it is undated, so it starts when it was observed, which is later in "
+        problem += "that month or year; give the day, or no date"
+    elif is_new and said.op == "end" and not receipt.superseded:
+        problem = "this end ended nothing, as no such value held just before that time; it is stored all the same"
+    else:
+        return receipt
+    warning = f"{getattr(said.subject, 'name', said.subject)} {said.relation}: {problem}"
+    warnings.warn(warning, GraphmemWarning, stacklevel=3)
+    return replace(receipt, warning=warning)
+
+
+def _may_warn(tx: Transaction, said: Statement) -> bool:
+    """Such a claim is resolved at once, so that the warning comes from its own call."""
+    period = same_day.period_of(said)
+    return said.op == "end" or bool(period and period.end - period.start > DAY and claims.has_undated(tx, period))
 
 
 class _Waiting:
@@ -91,6 +116,8 @@ class _Waiting:
             return None
         if relation in built_in_relations() and relation not in tx.definitions:  # it is about to be defined
             return None
+        if said.at is not None or tx.is_events(relation):
+            return relation, f"\0{tx.head.seq}"
         if any(relation in other.depends_on for other in tx.definitions.values()):
             return None
         spelling = names.spelling(resolve.to_write(tx, said.object, "object"))

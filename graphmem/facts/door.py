@@ -6,17 +6,17 @@ To give claims a new attribute, add it to `Statement` and `bodies.Claim`, and ca
 from collections.abc import Sequence
 from typing import get_args
 
-from graphmem.facts import relations
+from graphmem.facts import relations, same_day
 from graphmem.identity import resolve
-from graphmem.ledger import bodies
+from graphmem.ledger import bodies, claims
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
-from graphmem.values import limits, times
+from graphmem.values import limits, properties, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.names import Term, Value
 from graphmem.values.records import Status
 from graphmem.values.statement import Logged, Statement
-from graphmem.values.times import OPEN, UNKNOWN
+from graphmem.values.times import DAY, OPEN, UNKNOWN
 
 _STATUSES = get_args(Status)
 
@@ -35,8 +35,9 @@ def prepare(tx: Transaction, said: Statement) -> bodies.Claim:
         object = resolve.to_write(tx, said.object, "object")
         if not isinstance(said.object, Value | Logged):
             object = resolve.in_slot(tx, subject, said.relation, object)
-    body = _body(said, subject, object, tx.observed)
-    relations.define_if_new(tx, said.relation, said.cardinality)
+    body = _body(tx, said, subject, object)
+    relations.define_if_new(tx, said.relation, said.cardinality, events=said.at is not None)
+    same_day.move(tx, said, body)
     return body
 
 
@@ -47,27 +48,62 @@ def takes_plain(tx: Transaction) -> bool:
 
 def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[int]) -> None:
     """The bulk twin of `claim`, for `add`s between plain names that have been checked and stripped."""
-    found = [_body(said, str(said.subject), str(said.object), tx.observed) for said in statements]
-    for relation, cardinality in dict.fromkeys((said.relation, said.cardinality) for said in statements):
-        relations.define_if_new(tx, relation, cardinality)
+    found = [_body(tx, said, str(said.subject), str(said.object)) for said in statements]
+    kinds = dict.fromkeys((said.relation, said.cardinality, said.at is not None) for said in statements)
+    if len(kinds) > len({relation for relation, _, _ in kinds}) or _may_meet_undated(tx, statements, found):
+        for said, key in zip(statements, keys, strict=True):  # one row bears on how another is read
+            claim(tx, said, key)
+        return
+    for relation, cardinality, events in kinds:
+        relations.define_if_new(tx, relation, cardinality, events=events)
     tx.append_claims(found, keys)
 
 
-def _body(said: Statement, subject: Term, object: Term | None, now: int) -> bodies.Claim:
-    observed = now if said.observed is None else said.observed
+def _may_meet_undated(tx: Transaction, statements: Sequence[Statement], found: Sequence[bodies.Claim]) -> bool:
+    days = {period.start // DAY for period in set(map(same_day.period_of, statements)) if period}
+    undated = {body["observed_at"] // DAY for body in found if body.get("valid_from") == body["observed_at"]}
+    return bool(days) and not (days.isdisjoint(undated) and days.isdisjoint(claims.undated_days(tx)))
+
+
+def _interval(tx: Transaction, said: Statement, observed: int) -> tuple[int, int]:
+    """Rule 9: an event with no interval of its own lasts for the period that its time names."""
+    if said.at is None and not tx.is_events(said.relation):
+        return times.validity(said.start, said.end, observed)
+    if said.at is not None:
+        if said.start or said.end:
+            raise InputError("`at` stands in place of valid_from and valid_to; give one or the other")
+        relations.check_takes_events(tx, said.relation, said.cardinality)
+    elif said.start != said.end:
+        return times.validity(said.start, said.end, observed)
+    start, end = said.at or said.start or (observed, observed)
+    return start, max(end, start + 1)
+
+
+def _body(tx: Transaction, said: Statement, subject: Term, object: Term | None) -> bodies.Claim:
+    observed = tx.observed if said.observed is None else said.observed
     body = bodies.Claim(subject=subject, relation=said.relation, observed_at=observed)
     if object is not None:
         body["object"] = object
     if said.op == "end":
+        if tx.is_events(said.relation):
+            raise InputError(
+                f"{quoted(said.relation)} is a relation of events, which do not end; `retract` takes one back"
+            )
+        if said.properties:
+            raise InputError("an end has no properties")
         body["at"] = observed if said.end is None else said.end.start
     elif object is None:
         raise InputError("object is missing; to say that a slot has no value, use end")
     else:
-        valid_from, valid_to = times.validity(said.start, said.end, observed)
+        valid_from, valid_to = _interval(tx, said, observed)
         if valid_from != UNKNOWN:
             body["valid_from"] = valid_from
         if valid_to != OPEN:
             body["valid_to"] = valid_to
+        if said.properties is not None and (described := properties.to_log(said.properties)):
+            body["properties"] = described
+        if said.is_snapshot_row:
+            body["snapshot"] = True
     if said.status != "asserted":
         if said.status not in _STATUSES:
             raise InputError(f"status must be one of {', '.join(_STATUSES)}, not {quoted(said.status)}")

@@ -9,6 +9,7 @@ from graphmem.ledger.log import Snapshot
 from graphmem.ledger.projection import entity_node, fact_edge, number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version
+from graphmem.values import properties
 from graphmem.values.errors import StoreError
 from graphmem.values.records import Claim, Fact, Unknown
 from graphmem.values.rows import Rows
@@ -37,6 +38,7 @@ def to_facts(ledger: Ledger, snap: Snapshot, found: Iterable[Named], known: int 
                 optional_datetime(version.recorded_to),
                 entity_node(version.subject),
                 entity_node(version.object),
+                properties.from_text(version.properties),
                 fetch,
             )
             for version, subject, object in found
@@ -77,7 +79,7 @@ def unknown(ledger: Ledger, snap: Snapshot, history: list[Named], valid: int, kn
     """The slots of `history` in which something has held by `valid`, and nothing holds then."""
     found: Rows[Unknown] = Rows((), Unknown)
     for _, slot in groupby(in_order(history), key=lambda f: f.version.slot):
-        begun = [fact for fact in slot if fact.version.valid_from <= valid]
+        begun = [fact for fact in slot if fact.version.valid_from <= valid and not fact.version.is_event]
         last = max(reversed(begun), key=lambda fact: fact.version.valid_to, default=None)
         if last is not None and last.version.valid_to <= valid:
             fact, since = to_facts(ledger, snap, [last], known)[0], to_datetime(last.version.valid_to)

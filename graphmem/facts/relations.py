@@ -25,14 +25,29 @@ def built_in_relations() -> dict[str, Relation]:
     return {name: Relation(name, r["cardinality"], tuple(r.get("depends_on", ()))) for name, r in listed.items()}
 
 
-def define_if_new(tx: Transaction, relation: str, cardinality: Cardinality | None = None) -> None:
+def is_new(snap: Snapshot, relation: str) -> bool:
+    return relation not in snap.definitions and not entities.relation_is_in_use(snap, relation)
+
+
+def define_if_new(tx: Transaction, relation: str, cardinality: Cardinality | None = None, events: bool = False) -> None:
     """A relation is new until it has a definition or a claim, so this never closes a fact.
 
     A built-in definition comes before the `cardinality` that a writer suggests.
     """
     built_in = built_in_relations().get(relation)
-    if (built_in or cardinality) and relation not in tx.definitions and not entities.relation_has_claims(tx, relation):
-        define(tx, relation, built_in.cardinality if built_in else cardinality, built_in.depends_on if built_in else ())
+    if (built_in or cardinality or events) and is_new(tx, relation):
+        how = built_in or Relation(relation, cardinality or "many", (), events)
+        define(tx, relation, how.cardinality, how.depends_on, how.events)
+
+
+def check_takes_events(snap: Snapshot, relation: str, cardinality: Cardinality | None) -> None:
+    if snap.is_events(relation):
+        return
+    if relation in built_in_relations() or cardinality == "one" or not is_new(snap, relation):
+        raise InputError(
+            f"{quoted(relation)} is a relation of states, so it takes valid_from and not `at`; "
+            f"to make each of its claims an event, call define({quoted(relation)}, events=True)"
+        )
 
 
 def require(tx: Transaction, relation: str, cardinality: Cardinality) -> None:
@@ -42,14 +57,17 @@ def require(tx: Transaction, relation: str, cardinality: Cardinality) -> None:
         raise InputError(f"{quoted(relation)} is in use as {held!r}; leave out `cardinality`, or use another relation")
 
 
-def define(tx: Transaction, relation: str, cardinality: Cardinality | None, depends_on: Iterable[str]) -> Entry:
+def define(
+    tx: Transaction, relation: str, cardinality: Cardinality, depends_on: Iterable[str], events: bool = False
+) -> Entry:
     if cardinality not in ("one", "many"):
         raise InputError(f"cardinality must be 'one' or 'many', not {quoted(cardinality)}")
     if not isinstance(depends_on, Iterable):
         raise InputError(f"depends_on must be a list of relations, not {quoted(depends_on)}")
     parents = list(dict.fromkeys(map(names.relation_name, [depends_on] if isinstance(depends_on, str) else depends_on)))
     relation = names.relation_name(relation)
-    if tx.definitions.get(relation) == (definition := Relation(relation, cardinality, tuple(parents))):
+    _check_events(tx, definition := Relation(relation, cardinality, tuple(parents), events))
+    if tx.definitions.get(relation) == definition:
         tx.spill_log()
         if not is_implicit(tx, earlier := entities.definition_entry(tx, relation)):
             return earlier
@@ -59,7 +77,23 @@ def define(tx: Transaction, relation: str, cardinality: Cardinality | None, depe
         dependency_order({**tx.definitions, relation: definition})
     except CycleError as error:
         raise InputError(f"the dependencies form a cycle: {' -> '.join(error.args[1][::-1])}") from None
-    return tx.append("define", bodies.Define(relation=relation, cardinality=cardinality, depends_on=parents))
+    body = bodies.Define(relation=relation, cardinality=cardinality, depends_on=parents)
+    if events:
+        body["events"] = True
+    return tx.append("define", body)
+
+
+def _check_events(snap: Snapshot, relation: Relation) -> None:
+    """Rule 9: events neither supersede nor lapse, and nothing lapses with them."""
+    if not isinstance(relation.events, bool):
+        raise InputError(f"events must be True or False, not {quoted(relation.events)}")
+    if relation.events and (relation.cardinality == "one" or relation.depends_on):
+        raise InputError("events stand side by side, so their relation is 'many' and depends on nothing")
+    dependents = [other.name for other in snap.definitions.values() if relation.name in other.depends_on]
+    if relation.events and dependents:
+        raise InputError(f"{quoted(dependents[0])} depends on {quoted(relation.name)}, so that cannot be one of events")
+    if parent := next(filter(snap.is_events, relation.depends_on), None):
+        raise InputError(f"{quoted(parent)} is a relation of events, so nothing can depend on it")
 
 
 def is_implicit(snap: Snapshot, definition: Entry[bodies.Define]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from heapq import heappop, heappush
 from itertools import count
 from typing import Literal, NamedTuple, get_args
@@ -32,16 +33,15 @@ class Walk:
             raise InputError(f"direction must be 'out', 'in' or 'both', not {quoted(direction)}")
         listed = relations if isinstance(relations, Iterable) and not isinstance(relations, str) else [relations]
         self._relations = [None] if relations is None else list(dict.fromkeys(map(names.relation_name, listed)))
-        self._snap, self._moment, self._direction = snap, moment, direction
+        self._snap, self._direction = snap, direction
+        self._select = partial(facts.select, snap, moment, happened=True)
 
     def legs(self, entity: int) -> Iterator[Leg]:
         for relation in self._relations:
             if self._direction != "in":
-                yield from (
-                    Leg(f, f.version.object, True) for f in facts.select(self._snap, self._moment, entity, relation)
-                )
+                yield from (Leg(f, f.version.object, True) for f in self._select(entity, relation))
             if self._direction != "out":
-                for fact in facts.select(self._snap, self._moment, None, relation, entity):
+                for fact in self._select(None, relation, entity):
                     if self._direction == "in" or fact.version.subject != entity:
                         yield Leg(fact, fact.version.subject, False)
 
@@ -57,7 +57,7 @@ class Walk:
             reached |= dict.fromkeys(frontier)
             if not (frontier := [entity for entity in frontier if self._is_thing(entity)]):
                 break
-        among = (f for e in reached for r in self._relations for f in facts.select(self._snap, self._moment, e, r))
+        among = (f for e in reached for r in self._relations for f in self._select(e, r))
         return [fact for fact in among if fact.version.object in reached]
 
     def route(

@@ -38,7 +38,7 @@ class FactRow(NamedTuple):
     @property
     def dated(self) -> bool:
         said = self.said
-        return self.recorded is not None or (said is not None and (said.start, said.end, said.observed) != (None,) * 3)
+        return self.recorded is not None or (said is not None and said.is_dated)
 
 
 def is_fact(value: Any, mapped: Mapped) -> bool:

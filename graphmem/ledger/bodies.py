@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NotRequired, Required
 from typing_extensions import TypedDict  # pydantic refuses that of Python 3.11
 
 from graphmem.values import names, times
+from graphmem.values.properties import is_logged
 from graphmem.values.records import Cardinality, Status
 
 TIME_FIELDS = ("valid_from", "valid_to", "observed_at", "at")
@@ -50,6 +51,8 @@ class Define(Body):
     relation: str
     cardinality: Cardinality
     depends_on: list[str]
+    events: NotRequired[bool]
+    is_unset: NotRequired[bool]  # the load that brought the relation was undone, so it is new again
 
 
 class Claim(Body, total=False):
@@ -65,6 +68,9 @@ class Claim(Body, total=False):
     status: Status  # absent where it is asserted
     confidence: float
     source: str
+    properties: Annotated[dict[str, Any], _Must("text, numbers, booleans and times, by name", is_logged)]
+    snapshot: bool  # it is a row of a snapshot, and holds until a `lack` says otherwise
+    barred: list[int]  # on the tombstone of a table's row, the keys that keep it out
     observation: Id
     span: Pair  # the words of the observation that state it
     vague: Pair  # the period in which its date was said to lie
@@ -75,7 +81,22 @@ class Target(Body):
 
 
 class Retract(Target):
-    by: NotRequired[Literal["extraction"]]  # the caller did not ask for it, so a later extraction may undo it
+    by: NotRequired[Literal["extraction", "load"]]  # the caller did not ask for it, so a later one may undo it
+
+
+class Lack(Body):
+    """These rows of snapshots are lacking from a time on. With no time, no later snapshot lacks them."""
+
+    claims: list[Place]
+    at: NotRequired[Time]
+
+
+class Load(Body):
+    """One call of `ingest`. For a snapshot, its `ref` is the key of its source."""
+
+    after: Place  # what it stored lies between that entry and this one
+    at: NotRequired[Time]  # of a snapshot
+    flipped: NotRequired[list[int]]  # the keys of the rows in which it differs from an earlier one of the same time
 
 
 class Outdate(Target):
@@ -188,7 +209,7 @@ class Lesson(Body, total=False):
 
 BODIES: dict[str, type] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
-    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source)},
+    **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source, Lack, Load)},
     **dict.fromkeys(("add", "end"), Claim),
     **dict.fromkeys(("forget", "restore", "reinstate"), Target),
 }

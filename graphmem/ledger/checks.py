@@ -28,6 +28,12 @@ def check(snap: Snapshot, entry: Entry) -> None:
         raise InputError(f"{'.'.join(map(str, first['loc'])) or entry.op}: {first['msg']}") from None
     if entry.op in CLAIMS:
         _check_claim(entry)
+    elif entry.op == "load" and body["after"] >= entry.seq:
+        raise InputError("it starts after its own end")
+    elif entry.op == "lack":
+        rows = [row for row in snap.several(body["claims"]) if row.op == "add" and row.seq < entry.seq]
+        if len(rows) != len(set(body["claims"])):
+            raise InputError("it refers to an entry that is no earlier claim")
     elif entry.op == "lesson":
         if max(body.get("trajectory", 0), *(max(body.get(name) or [0]) for name in GROUNDS)) >= entry.seq:
             raise InputError("it rests on an entry that is no earlier one")

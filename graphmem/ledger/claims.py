@@ -6,11 +6,12 @@ from typing import Literal
 from graphmem.ledger import bodies, entities
 from graphmem.ledger.log import SPAN, Entry, Snapshot, or_latest, read_definitions, seq_of
 from graphmem.ledger.versions import Version
-from graphmem.values import names, timeline
+from graphmem.values import names, properties, timeline
 from graphmem.values.records import Claim, Observation
 from graphmem.values.timeline import Interval, Span
-from graphmem.values.times import OPEN, UNKNOWN, optional_datetime, to_datetime
+from graphmem.values.times import DAY, OPEN, UNKNOWN, Period, optional_datetime, to_datetime
 
+TIMELINE_COLUMNS = "start, observed, seq, object, valid_to, is_end, lacking_from, properties"
 IN_FORCE = "recorded_from <= ?2 AND ?2 < recorded_to"  # of a retraction, at the recorded time ?2
 _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
     AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND {IN_FORCE})"""
@@ -45,6 +46,23 @@ def later_in_slot(snap: Snapshot, claim: Entry[bodies.Claim], until: int) -> Ite
     sql = """SELECT seq FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane IN (0, ?)
              AND seq > ? AND seq <= ?"""
     return snap.several(snap.column(sql, snap.ns, subject, claim.body["relation"], object, claim.seq, until))
+
+
+def has_undated(snap: Snapshot, period: Period) -> bool:
+    sql = "SELECT 1 FROM undated_days WHERE ns = ? AND day BETWEEN ? AND ?"
+    return snap.one(sql, snap.ns, period.start // DAY, (period.end - 1) // DAY) is not None
+
+
+def undated_days(snap: Snapshot) -> list[int]:
+    return snap.column("SELECT day FROM undated_days WHERE ns = ?", snap.ns)
+
+
+def starting_in(snap: Snapshot, subject: int, relation: str, object: int, period: Period) -> Iterator[timeline.Claim]:
+    """The claims that count, start in the period, and could stop a claim of this object or be stopped by it."""
+    lanes = "lane IN (0, ?4)" if object != timeline.ANY or snap.is_one(relation) else "?4 = 0"
+    sql = f"""SELECT {TIMELINE_COLUMNS} FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes}
+              AND start >= ?5 AND start < ?6 AND live ORDER BY start"""
+    return map(timeline.Claim._make, snap.all(sql, snap.ns, subject, relation, object, *period))
 
 
 def hidden_part(snap: Snapshot, seq: int) -> Literal["whole", "text"] | None:
@@ -86,6 +104,7 @@ def claim(snap: Snapshot, entry: Entry[bodies.Claim]) -> Claim:
         body.get("source"),
         source.public_id if source else None,
         quote,
+        properties.from_log(body.get("properties", {})),
     )
 
 
@@ -128,7 +147,7 @@ def why_stopped(
 
     def spans(relation: str) -> list[Span]:
         slot = [
-            timeline_claim(entry, entities.canonical(snap, said_object(entry), known))
+            timeline_claim(entry, entities.canonical(snap, said_object(entry), known), lacking_from(snap, entry, known))
             for entry in standing(snap, fact.subject, relation, known)
             if "status" not in entry.body
         ]
@@ -152,10 +171,19 @@ def said_object(entry: Entry[bodies.Claim]) -> int:
     return names.entity_id(entry.body["object"]) if "object" in entry.body else timeline.ANY
 
 
-def timeline_claim(entry: Entry[bodies.Claim], object: int) -> timeline.Claim:
+def lacking_from(snap: Snapshot, claim: Entry[bodies.Claim], known: int | None) -> int:
+    sql = "SELECT lacking_from FROM lacks WHERE ns = ? AND claim = ? AND recorded <= ? ORDER BY seq DESC LIMIT 1"
+    row = snap.one(sql, snap.ns, claim.seq, or_latest(known)) if "snapshot" in claim.body else None
+    return int(row[0]) if row else OPEN
+
+
+def timeline_claim(entry: Entry[bodies.Claim], object: int, lacking_from: int = OPEN) -> timeline.Claim:
     body = entry.body
     observed = body["observed_at"]
     if entry.op == "end":
         return timeline.Claim(body["at"], observed, entry.seq, object, OPEN, 1)
-    start = body.get("valid_from", UNKNOWN)
-    return timeline.Claim(start, observed, entry.seq, object, body.get("valid_to", OPEN))
+    start, about = (
+        body.get("valid_from", UNKNOWN),
+        properties.to_text(body["properties"]) if "properties" in body else "",
+    )
+    return timeline.Claim(start, observed, entry.seq, object, body.get("valid_to", OPEN), 0, lacking_from, about)

@@ -101,6 +101,12 @@ def relation_has_claims(snap: Snapshot, relation: str) -> bool:
     return snap.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ?", snap.ns, relation) is not None
 
 
+def relation_is_in_use(snap: Snapshot, relation: str) -> bool:
+    return (
+        snap.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ? AND is_in_use", snap.ns, relation) is not None
+    )
+
+
 def relations_of_hidden_claims(snap: Snapshot) -> set[str]:
     """Those that have claims, and none that can be seen."""
     sql = """SELECT relation FROM claims c WHERE ns = ? GROUP BY relation

@@ -7,9 +7,12 @@ from graphmem.ledger.entities import decode
 from graphmem.ledger.log import Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
 from graphmem.values.names import Scalar
+from graphmem.values.properties import same, to_text
 from graphmem.values.times import OPEN
 
 _COLUMNS = "f.id, f.subject, f.relation, f.object, f.valid_from, f.valid_to, f.recorded_from"
+_CURRENT = f"{_COLUMNS}, {OPEN}, f.properties, f.lane < 0"
+_FORMER = f"{_COLUMNS}, f.recorded_to, f.properties, f.is_event"
 HIDDEN_EVIDENCE = (
     "EXISTS (SELECT 1 FROM supports INDEXED BY supports_hidden WHERE ns = f.ns AND fact = f.id AND hidden)"
 )
@@ -24,14 +27,31 @@ class Named(NamedTuple):
 
 
 def select(
-    snap: Snapshot, moment: Moment, subject: int | None = None, relation: str | None = None, object: int | None = None
+    snap: Snapshot,
+    moment: Moment,
+    subject: int | None = None,
+    relation: str | None = None,
+    object: int | None = None,
+    *,
+    happened: bool = False,
 ) -> list[Named]:
-    """The facts as they were believed at `moment.known`, which had not yet heard of their `recorded_to`."""
+    """The facts as they were believed at `moment.known`, which had not yet heard of their `recorded_to`.
+
+    With `happened`, events count from their start on, and not only while they are under way.
+    """
     valid, known = moment.valid, or_latest(moment.known)
-    where = "f.ns = ?1 AND f.recorded_from <= ?2"
-    where += " AND f.subject = ?3" * (subject is not None) + " AND f.relation = ?4" * (relation is not None)
-    where += " AND f.object = ?5" * (object is not None)
-    where += " AND f.valid_from <= ?6 AND f.valid_to > ?6" if valid is not None else " AND ?6 IS NULL"
+    given = {
+        "f.subject = ?3": subject,
+        "f.relation = ?4": relation,
+        "f.object = ?5": object,
+        "f.valid_from <= ?6": valid,
+    }
+    where = " AND ".join(
+        ["f.ns = ?1 AND f.recorded_from <= ?2", *(test for test, part in given.items() if part is not None)]
+    )
+    where += (
+        " AND ?6 IS NULL" if valid is None else " AND (f.valid_to > ?6 OR {})" if happened else " AND f.valid_to > ?6"
+    )
     current, narrow = "facts f", ""
     if subject is not None and relation is not None:
         if snap.is_one(relation):
@@ -39,24 +59,22 @@ def select(
             if valid is not None:  # one probe, however long the history
                 narrow += """ AND f.valid_to = (SELECT min(valid_to) FROM facts
                     WHERE ns = ?1 AND subject = ?3 AND relation = ?4 AND lane = 0 AND valid_to > ?6)"""
-        elif object is not None:
+        elif object is not None and not snap.is_events(relation):
             narrow = " AND f.lane = ?5"
     elif object is not None:
         current += " INDEXED BY facts_object"
     rest = f"{HIDDEN_EVIDENCE}, s.name, s.kind, o.name, o.kind"
-    sql = f"SELECT {_COLUMNS}, {OPEN}, {rest} FROM {current} {_NAMES} WHERE {where}{narrow}"
+    sql = f"SELECT {_CURRENT}, {rest} FROM {current} {_NAMES} WHERE {where.format('f.lane < 0')}{narrow}"
     if known < snap.head.floor:
-        sql += f""" UNION ALL SELECT {_COLUMNS}, f.recorded_to, {rest} FROM former_facts f {_NAMES}
-                    WHERE {where} AND f.recorded_to > ?2"""
+        sql += f""" UNION ALL SELECT {_FORMER}, {rest} FROM former_facts f {_NAMES}
+                    WHERE {where.format("f.is_event")} AND f.recorded_to > ?2"""
     found = []
     for row in snap.db.execute(sql, (snap.ns, known, subject, relation, object, valid)):
-        *columns, recorded_to, is_hidden, subject_name, subject_kind, object_name, object_kind = row
-        versions = [Version(*columns)]  # with no recorded_to, which was not known then
-        if is_hidden:
-            parts = visible(snap, versions[0]._replace(recorded_to=recorded_to))
-            versions = [part._replace(recorded_to=OPEN) for part in parts if holds(part, Moment(None, known))]
-        for version in versions:
-            found.append(Named(version, decode(subject_name, subject_kind), decode(object_name, object_kind)))
+        *columns, is_hidden, subject_name, subject_kind, object_name, object_kind = row
+        for version in visible(snap, Version(*columns)) if is_hidden else [Version(*columns)]:
+            if version.recorded_from <= known < version.recorded_to:
+                believed = version if version.recorded_to == OPEN else version._replace(recorded_to=OPEN)
+                found.append(Named(believed, decode(subject_name, subject_kind), decode(object_name, object_kind)))
     return found
 
 
@@ -67,13 +85,10 @@ def versions(
     where = "f.ns = ?1" + " AND f.subject = ?2" * (subject is not None)
     where += " AND f.relation = ?3" if relation is not None else " AND ?3 IS NULL"
     where += f" AND {HIDDEN_EVIDENCE}" * only_hidden
-    for table, recorded_to in (("facts", OPEN), ("former_facts", "f.recorded_to")):
-        sql = f"SELECT {_COLUMNS}, {recorded_to}, {HIDDEN_EVIDENCE} FROM {table} f WHERE {where}"
-        for row in snap.db.execute(sql, (snap.ns, subject, relation)):
-            if row[8]:
-                yield from visible(snap, Version._make(row[:8]))
-            else:
-                yield Version._make(row[:8])
+    for table, columns in (("facts", _CURRENT), ("former_facts", _FORMER)):
+        sql = f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} f WHERE {where}"
+        for *row, is_hidden in snap.db.execute(sql, (snap.ns, subject, relation)):
+            yield from visible(snap, Version(*row)) if is_hidden else [Version(*row)]
 
 
 def mentioned(snap: Snapshot, moment: Moment) -> set[int]:
@@ -82,12 +97,17 @@ def mentioned(snap: Snapshot, moment: Moment) -> set[int]:
 
 
 def mentions(snap: Snapshot, moment: Moment, entity: int) -> bool:
-    return any(holds(v, moment) for v in versions(snap, entity)) or bool(select(snap, moment, object=entity))
+    return any(holds(v, moment) for v in versions(snap, entity)) or bool(
+        select(snap, moment, object=entity, happened=True)
+    )
 
 
 def holds(version: Version, moment: Moment) -> bool:
+    """An event counts from its start on."""
     known = or_latest(moment.known)
-    valid = moment.valid is None or version.valid_from <= moment.valid < version.valid_to
+    valid = moment.valid is None or version.valid_from <= moment.valid < (
+        OPEN if version.is_event else version.valid_to
+    )
     return valid and version.recorded_from <= known < version.recorded_to
 
 
@@ -105,7 +125,14 @@ def has_hidden_evidence(snap: Snapshot, fact: int) -> bool:
 
 
 def visible(snap: Snapshot, version: Version) -> list[Version]:
-    """The parts of a version's recorded interval during which it had evidence that is not hidden."""
+    """The parts of a version's recorded interval during which it had evidence that is not hidden.
+
+    It has its properties only if some of that evidence gives them.
+    """
+    if version.properties:
+        stating = snap.several([claim for claim, _, _ in supports(snap, version.id)])
+        if not any(same(to_text(claim.body.get("properties")), version.properties) for claim in stating):
+            version = version._replace(properties="")
     spans: list[list[int]] = []
     for since, until in snap.all(
         """SELECT max(recorded_from, ?3), min(recorded_to, ?4) FROM supports

@@ -17,20 +17,24 @@ from graphmem.values.errors import StoreError
 from graphmem.values.names import Term
 from graphmem.values.records import Relation
 from graphmem.values.timeline import ANY
-from graphmem.values.times import OPEN, UNKNOWN
+from graphmem.values.times import DAY, OPEN, UNKNOWN
 
 DERIVED = (
     *("definitions", "relations", "entities", "types", "merges", "claims", "retractions", "hidden"),
     *("facts", "former_facts", "supports", "outdated", "trajectories", "run_entries", "lessons"),
+    *("properties", "undated_days", "lacks", "loads"),
 )
 
+_PROPERTY_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", dict: "time"}
 _CHUNK = 100_000  # claims held in memory before they are resolved
 
 
 def family(snap: Snapshot, entry: Entry) -> list[Entry]:
     """An entry and all that goes with it: a run's steps, a step's result, an observation's claims."""
     found = [entry]
-    if entry.op == "run":
+    if entry.op == "load":
+        found += snap.entries(entry.body["after"], entry.seq, ("run", "action", "observation", "outcome", *CLAIMS))
+    elif entry.op == "run":
         found += run_entries(snap, entry.seq)
     elif entry.op == "action":
         found += [e for e in run_entries(snap, seq_of(entry.body["run"])) if e.body.get("action") == entry.id]
@@ -40,7 +44,7 @@ def family(snap: Snapshot, entry: Entry) -> list[Entry]:
         snap.ns,
         as_json([member.seq for member in found if member.op == "observation"]),
     )
-    return found + [snap.entry(seq) for seq in stated]
+    return list({member.seq: member for member in [*found, *snap.several(stated)]}.values())
 
 
 class Fold:
@@ -52,7 +56,7 @@ class Fold:
         self.lanes = Lanes(snap, self.versions)
         self._claims: list[tuple[Any, ...]] = []
         self._entities: dict[int, tuple[Any, ...]] = {}
-        self._relations: set[str] = set()
+        self._noted: set[object] = set()  # the relations, kinds of property and days that the tables have
         self._spilled = False
 
     def apply(self, entry: Entry) -> None:
@@ -72,6 +76,10 @@ class Fold:
                 self._retract(entry)
             case "reinstate":
                 self._reinstate(entry)
+            case "lack":
+                self._lack(entry)
+            case "load":
+                self._insert("loads", entry.seq, entry.body["after"], False)
             case "merge":
                 self._merge(entry)
             case "type":
@@ -108,7 +116,7 @@ class Fold:
         self.spill_entities()
         if self._claims:
             self._claims.sort(key=BY_ID)
-            self._snap.insert("claims", "?, " * 13 + "?", self._claims)
+            self._snap.insert("claims", "?, " * 15 + "?", self._claims)
             self._claims, self._spilled = [], True
 
     def spill_entities(self) -> None:
@@ -136,7 +144,7 @@ class Fold:
     def claims(self, entries: Sequence[Entry[bodies.Claim]]) -> None:
         """Claims of one recorded time."""
         snap, last = self._snap, entries[-1]
-        ns, head, mention, relations = snap.ns, snap.head, self._mention, self._relations
+        ns, head, mention, noted = snap.ns, snap.head, self._mention, self._noted
         head.seq, head.recorded = last.seq, max(head.recorded, last.recorded)
         self._advance(last)
         for entry in entries:
@@ -145,10 +153,14 @@ class Fold:
             object = said_object = mention(body["object"], entry) if "object" in body else ANY
             if head.has_merges:
                 subject, object = self._canonical(subject), self._canonical(object)
-            if (relation := body["relation"]) not in relations:
-                relations.add(relation)
-                self._insert("relations", relation)
-            claim, lane = timeline_claim(entry, object), 0 if snap.is_one(relation) else object
+            if (relation := body["relation"]) not in noted:
+                self._use(relation)
+            claim, lane = timeline_claim(entry, object), snap.lane(relation, object, entry.seq)
+            if claim.properties and not body.get("erased"):
+                self._note_properties(entry)
+            if claim.start == claim.observed and (day := claim.start // DAY) not in noted:
+                noted.add(day)
+                self._insert("undated_days", day)
             live = 0 if "status" in body else 1
             observation = seq_of(body["observation"]) if "observation" in body else None
             self._claims.append((ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
@@ -158,6 +170,17 @@ class Fold:
                 self.lanes.add(subject, relation, lane, claim)
         if len(self._claims) >= _CHUNK:
             self.flush()
+
+    def _use(self, relation: str) -> None:
+        self._noted.add(relation)
+        sql = "INSERT INTO relations VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET is_in_use = 1 WHERE NOT is_in_use"
+        self._snap.db.execute(sql, (self._snap.ns, relation))
+
+    def _note_properties(self, entry: Entry[bodies.Claim]) -> None:
+        for name, value in entry.body["properties"].items():
+            if (found := (name, _PROPERTY_KINDS[type(value)], entry.body["relation"])) not in self._noted:
+                self._noted.add(found)
+                self._insert("properties", *found, entry.seq)
 
     def _mention(self, term: Term, entry: Entry) -> int:
         if type(term) is str:
@@ -189,7 +212,8 @@ class Fold:
 
     def _define(self, entry: Entry[bodies.Define]) -> None:
         snap, body = self._snap, entry.body
-        relation, one = body["relation"], body["cardinality"] == "one"
+        relation, is_events = body["relation"], body.get("events", False)
+        kind = None if body.get("is_unset") else "events" if is_events else body["cardinality"]
         used = entities.relation_has_claims(snap, relation)
         subjects = []
         if used:
@@ -202,13 +226,16 @@ class Fold:
             self.lanes.clear(subject, relation)
         # A definition that meets no claim changes no answer, so it may as well count from the beginning.
         since = entry.recorded if used else UNKNOWN
-        self._insert("definitions", relation, entry.seq, since, one, orjson.dumps(body["depends_on"]))
-        definition = Relation(relation, body["cardinality"], tuple(body["depends_on"]))
+        self._insert("definitions", relation, entry.seq, since, kind, orjson.dumps(body["depends_on"]))
+        definition = Relation(relation, body["cardinality"], tuple(body["depends_on"]), is_events)
         snap.definitions, snap.head.defined = {**snap.definitions, relation: definition}, entry.seq
+        if kind is None:
+            del snap.definitions[relation]
+            self._noted.discard(relation)
+            snap.db.execute("UPDATE relations SET is_in_use = 0 WHERE ns = ? AND relation = ?", (snap.ns, relation))
         if used:
-            snap.db.execute(
-                "UPDATE claims SET lane = iif(?, 0, object) WHERE ns = ? AND relation = ?", (one, snap.ns, relation)
-            )
+            lane = "-seq" if is_events else "0" if kind == "one" else "object"
+            snap.db.execute(f"UPDATE claims SET lane = {lane} WHERE ns = ? AND relation = ?", (snap.ns, relation))
             for subject in subjects:
                 self.lanes.touch_slot(subject, relation)
             self.flush()
@@ -219,12 +246,16 @@ class Fold:
         self.spill()
         target = snap.entry(seq_of(entry.body["target"]))
         members = [target] if target.op in CLAIMS else family(snap, target)
+        if target.op == "load":
+            snap.db.execute("UPDATE loads SET is_undone = 1 WHERE ns = ? AND seq = ?", (snap.ns, target.seq))
+            if "at" in target.body:  # later snapshots may rest on its rows, so it says by itself which of them go
+                members = [target]
         self._close([lesson.public_id for lesson in lessons.falling(snap, members, even_closed=False)], entry)
         for member in members:
             if claims.retraction(snap, member.seq) is None:
                 self._insert("retractions", member.seq, entry.seq, entry.recorded, OPEN)
             if member.op in CLAIMS:
-                self._set_live(member, False)
+                self._update(member, "live", False)
             elif member.op == "merge":
                 entity = names.entity_id(member.body["entity"])
                 root = entities.canonical(snap, entity)
@@ -240,13 +271,14 @@ class Fold:
         self._advance(entry)
         self.spill()
         target = snap.entry(seq_of(entry.body["target"]))
-        if target.op == "merge" or (retraction := claims.retraction(snap, target.seq)) is None:
+        if target.op in ("merge", "load") or (retraction := claims.retraction(snap, target.seq)) is None:
             raise StoreError(f"log entry {entry.seq} reinstates no claim, text, run or lesson that is retracted")
         sql = "UPDATE retractions SET recorded_to = ? WHERE ns = ? AND seq = ? AND retraction = ?"
         for member in family(snap, target):
             if snap.db.execute(sql, (entry.recorded, snap.ns, member.seq, retraction.seq)).rowcount:
                 if member.op in CLAIMS and "status" not in member.body:
-                    self._set_live(member, True)
+                    self._use(member.body["relation"])
+                    self._update(member, "live", True)
         for lesson in lessons.regrounded(snap):
             snap.db.execute("UPDATE lessons SET has_fallen = 0 WHERE ns = ? AND seq = ?", (snap.ns, lesson.seq))
             self._open_lesson(lesson, entry)
@@ -270,15 +302,22 @@ class Fold:
         if rows and self._snap.db.executemany(sql, rows).rowcount:
             self.versions.changes = None
 
-    def _set_live(self, entry: Entry[bodies.Claim], is_live: bool) -> None:
+    def _lack(self, entry: Entry[bodies.Lack]) -> None:
+        self._advance(entry)
+        self.spill()
+        for row in list(self._snap.several(entry.body["claims"])):
+            self._insert("lacks", row.seq, entry.seq, entry.recorded, entry.body.get("at", OPEN))
+            self._update(row, "lacking_from", entry.body.get("at", OPEN))
+
+    def _update(self, entry: Entry[bodies.Claim], column: str, value: int) -> None:
         snap, body, relation = self._snap, entry.body, entry.body["relation"]
         subject = self._canonical(names.entity_id(body["subject"]))
         object = self._canonical(names.entity_id(body["object"])) if "object" in body else ANY
-        claim, lane = timeline_claim(entry, object), 0 if snap.is_one(relation) else object
+        claim, lane = timeline_claim(entry, object), snap.lane(relation, object, entry.seq)
         snap.db.execute(
-            """UPDATE claims SET live = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
+            f"""UPDATE claims SET {column} = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
                AND start = ? AND observed = ? AND seq = ?""",
-            (is_live, snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
+            (value, snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
         )
         self.lanes.touch(subject, relation, lane, claim.start, claim.start)
 
@@ -314,7 +353,7 @@ class Fold:
         snap.db.executemany(
             """UPDATE claims SET subject = ?, object = ?, lane = ? WHERE ns = ? AND subject = ?
                AND relation = ? AND lane = ? AND start = ? AND observed = ? AND seq = ?""",
-            [(means[r[6]], means[r[7]], 0 if snap.is_one(r[1]) else means[r[7]], snap.ns, *r[:6]) for r in rows],
+            [(means[r[6]], means[r[7]], snap.lane(r[1], means[r[7]], r[5]), snap.ns, *r[:6]) for r in rows],
         )
         for slot in slots:
             self.lanes.touch_slot(*slot)

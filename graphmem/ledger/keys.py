@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from graphmem.values import properties
 from graphmem.values.names import Name, Value
 from graphmem.values.records import Entity
 from graphmem.values.statement import Statement
@@ -29,7 +30,12 @@ def _spelled(part: Any) -> object:
 
 def claim_content(said: Statement) -> Content:
     triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed)
-    return said.op, *triple, *dates, said.status, said.confidence, said.source
+    return said.op, *triple, *dates, said.status, said.confidence, said.source, *_later_fields(said)
+
+
+def _later_fields(said: Statement) -> Content:
+    described = properties.to_log(said.properties) if said.properties is not None else None
+    return (said.at, described) if said.at or described else ()
 
 
 def text_content(text: str, observed: int | None, kind: str, speaker: str | None, thread: str | None) -> Content:
@@ -67,7 +73,7 @@ class Keys:
 
     def row(self, said: Statement, id: str | None, recorded: int | None) -> int:
         triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed, recorded)
-        return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source)
+        return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source, *_later_fields(said))
 
     def retracting_row(self, id: str, recorded: int | None) -> int:
         return self._hash("retract", id, None, "", None, None, None, None, recorded, "asserted", None, None)

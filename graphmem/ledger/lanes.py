@@ -9,9 +9,11 @@ A changed lane takes the first of three routes that applies:
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
+from graphmem.ledger.claims import TIMELINE_COLUMNS
 from graphmem.ledger.log import Snapshot, as_json
 from graphmem.ledger.versions import Lane, Version, Versions, fact_id
 from graphmem.values import timeline
@@ -23,16 +25,21 @@ BEFORE_ALL = UNKNOWN - 1
 
 _LANE = "ns = ?1 AND subject = ?2 AND relation = ?3 AND lane = ?4"
 _SLOT = "ns = ?1 AND subject = ?2 AND relation = ?3"
-_VERSION = "id, subject, relation, object, valid_from, valid_to, recorded_from"
-_CLAIM = "start, observed, seq, object, valid_to, is_end"
+_VERSION = f"id, subject, relation, object, valid_from, valid_to, recorded_from, {OPEN}, properties, lane < 0"
 _BOUNDED = f"claims INDEXED BY claims_bounded WHERE valid_to < {OPEN} AND live"
+_LACKING = f"claims INDEXED BY claims_lacking WHERE lacking_from < {OPEN}"
 _TAIL = f"""
     SELECT {_VERSION}, fresh,
-        (SELECT max(valid_to) FROM {_BOUNDED} AND {_LANE} AND valid_to > ?6 AND seq != ?5)
+        (SELECT max(valid_to) FROM {_BOUNDED} AND {_LANE} AND valid_to > ?6 AND seq != ?5),
+        EXISTS (SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?6)
     FROM facts WHERE {_LANE} ORDER BY valid_to DESC LIMIT 1"""
 _LATEST = f"""
     SELECT start, observed FROM claims WHERE {_LANE} AND live AND seq != ?5
     ORDER BY start DESC, observed DESC LIMIT 1"""
+_ANY_STOP = f"""
+    SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5 UNION ALL
+    SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?5 UNION ALL
+    SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND start >= ?5 AND is_end AND live"""
 _ANY_OTHER = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND seq != ?5 LIMIT 1"
 _LEFT_EDGE = f"""
     SELECT coalesce(
@@ -71,6 +78,7 @@ class Lanes:
         self._snap, self._versions = snap, versions
         self._changed: defaultdict[str, dict[tuple[int, int], _Change]] = defaultdict(dict)
         self.report: Report | None = None
+        self.displaced: set[int] | None = None  # if it is a set: the claims that were resolved, and made no fact
 
     def __bool__(self) -> bool:
         return bool(self._changed)
@@ -125,8 +133,11 @@ class Lanes:
                 self._touch_facts(subject, relation, changed.pop((subject, 0)).first)
             for (subject, number), change in self._changed.pop(relation).items():
                 lane = (subject, relation, number)
-                if subject in new_subjects and change.added and alone and subject not in blanketed:
+                is_new = number < 0 or (subject in new_subjects and alone and subject not in blanketed)
+                if is_new and change.added:
                     self._versions.open_all(lane, facts := timeline.resolve(change.added, one))
+                    if len(change.added) > 1:
+                        self._note_displaced(change.added, facts)
                     if self.report:
                         self.report.stands_until |= {claim: fact.stop for fact in facts for claim in fact.claims}
                     continue
@@ -158,8 +169,9 @@ class Lanes:
                 return False
             self._replace(lane, {}, timeline.resolve([claim], True, self._parents(subject, relation, BEFORE_ALL)))
             return True
-        old, fresh, reach = Version(*row[:7]), row[7], UNKNOWN if row[8] is None else row[8]
-        if any(stop < OPEN for p in self._parents(subject, relation, claim.start) for _, stop in p):
+        *columns, fresh, reach, will_lack = row
+        old, reach = Version(*columns), UNKNOWN if reach is None else reach
+        if will_lack or any(stop < OPEN for p in self._parents(subject, relation, claim.start) for _, stop in p):
             return False
         latest = max(
             snap.one(_LATEST, snap.ns, subject, relation, each, claim.arrival) or (UNKNOWN, UNKNOWN)
@@ -171,11 +183,30 @@ class Lanes:
             own_reach = (snap.one(own, snap.ns, *lane, claim.start, claim.object, claim.arrival) or [UNKNOWN])[0]
         if claim.valid_to < old.valid_to:
             evidence = [claim for claim, _ in self._evidence(old.id, limit=2)]
-        last = Stretch(old.object, old.valid_from, old.valid_to, evidence if len(evidence) == 1 else [], fresh)
-        if (facts := timeline.follow(timeline.Tail(last, latest, reach, own_reach), claim)) is None:
+        last = Stretch(
+            old.object, old.valid_from, old.valid_to, evidence if len(evidence) == 1 else [], fresh, old.properties
+        )
+        facts = timeline.follow(timeline.Tail(last, latest, reach, own_reach), claim)
+        if facts is None and claim.start > max(latest[0], last.start) and self._only_describes(lane, last, claim):
+            last.claims = [claim for claim, _ in self._evidence(old.id)]
+            facts = timeline.redescribe(last, claim)
+        if facts is None:
             return False
         self._replace(lane, {old: fresh}, facts, keep_evidence=True)
         return True
+
+    def _only_describes(self, lane: Lane, last: Stretch, claim: Claim) -> bool:
+        if not claim.properties or claim.object != last.object or min(claim.valid_to, last.stop) < OPEN:
+            return False
+        subject, relation, _ = lane
+        parents_stop = any(stop < OPEN for parent in self._parents(subject, relation, last.start) for _, stop in parent)
+        return not parents_stop and not self._snap.one(_ANY_STOP, self._snap.ns, *lane, last.start)
+
+    def _note_displaced(self, claims: Iterable[Claim], facts: list[Stretch]) -> None:
+        if self.displaced is not None:
+            held = {claim for fact in facts for claim in fact.claims}
+            self.displaced |= {claim.arrival for claim in claims if not claim.is_end} - held
+            self.displaced -= held
 
     def _resolve_window(self, lane: Lane, one: bool, change: _Change) -> None:
         snap, (subject, relation, _) = self._snap, lane
@@ -184,11 +215,11 @@ class Lanes:
         while True:
             right = (snap.one(_RIGHT_EDGE, snap.ns, *lane, change.last, skip) or [OPEN])[0]
             rows = snap.all(
-                f"""SELECT {_CLAIM} FROM claims
+                f"""SELECT {TIMELINE_COLUMNS} FROM claims
                     WHERE {_SLOT} AND lane IN (0, ?4) AND start BETWEEN ?5 AND ?6 AND live""",
                 *(snap.ns, *lane, left, right),
             )
-            facts = timeline.resolve(map(Claim._make, rows), one, parents)
+            facts = timeline.resolve(claims := list(map(Claim._make, rows)), one, parents)
             if right == OPEN or any(fact.start == right and fact.fresh for fact in facts):
                 break
             skip = skip * 2 + 1
@@ -196,7 +227,10 @@ class Lanes:
             f"SELECT {_VERSION}, fresh FROM facts WHERE {_LANE} AND valid_to > ?5 AND valid_to <= ?6",
             *(snap.ns, *lane, left, right),
         )
-        self._replace(lane, {Version(*r[:7]): r[7] for r in old}, [f for f in facts if f.start < right])
+        self._note_displaced((claim for claim in claims if claim.start < right), facts)
+        self._replace(
+            lane, {Version(*columns): fresh for *columns, fresh in old}, [f for f in facts if f.start < right]
+        )
 
     def _parents(self, subject: int, relation: str, since: int) -> list[list[Interval]]:
         """The values that stand after `since`, for each relation that `relation` depends on."""
@@ -209,11 +243,14 @@ class Lanes:
         one = snap.is_one(relation)
         if one and snap.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since):
             left = snap.one(_LEFT_EDGE, *slot, 0, since)[0]
-            rows = snap.all(f"SELECT {_CLAIM} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left)
+            rows = snap.all(
+                f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left
+            )
             spans = timeline.spans(map(Claim._make, rows), one, self._parents(subject, relation, left))
             return [value for value in timeline.values(spans) if value[1] > since]
         where = f"{_SLOT} AND lane = 0" if one else _SLOT  # nothing is covered, so the values are the facts
-        return snap.all(f"SELECT valid_from, valid_to FROM facts WHERE {where} AND valid_to > ?4", *slot, since)
+        sql = f"SELECT object, valid_from, valid_to FROM facts WHERE {where} AND valid_to > ?4 ORDER BY lane, valid_to"
+        return [(value.start, value.stop) for value in timeline.join(snap.all(sql, *slot, since))]
 
     def _evidence(self, fact: int, limit: int = -1) -> list[tuple[int, int]]:
         return self._snap.all(
@@ -223,16 +260,18 @@ class Lanes:
 
     def _replace(self, lane: Lane, old: dict[Version, bool], new: list[Stretch], keep_evidence: bool = False) -> None:
         """Turn the `old` facts, given with their `fresh` hints, into `new`, changing only what differs."""
-        versions, report, (subject, relation, _) = self._versions, self.report, lane
+        versions, report, (subject, relation, number) = self._versions, self.report, lane
         before = {(version.object, version.valid_from): version for version in old}
         for fact in new:
             was = before.pop((fact.object, fact.start), None)
-            id = was.id if was else fact_id(subject, relation, fact.object, fact.start)
-            if was is None or was.valid_to != fact.stop:
+            id = was.id if was else fact_id(subject, relation, fact.object, fact.start, number)
+            if was is None or (was.valid_to, was.properties) != (fact.stop, fact.properties):
                 if was:
                     versions.close(lane, was)
-                opened = versions.open(lane, id, fact.object, fact.start, fact.stop, fact.fresh)
-                if report and was and fact.stop < was.valid_to:
+                opened = versions.open(lane, id, fact)
+                if report and was and was.properties and was.properties != fact.properties:
+                    report.superseded.append(was._replace(recorded_to=versions.recorded))
+                elif report and was and fact.stop < was.valid_to:
                     report.superseded.append(opened)
             elif old[was] != fact.fresh:
                 self._snap.db.execute(
@@ -252,6 +291,9 @@ class Lanes:
             for claim, since in self._evidence(was.id):
                 versions.withdraw(subject, was.id, claim, since)
             if report and not any(
-                f.object == was.object and f.start <= was.valid_from and was.valid_to <= f.stop for f in new
+                (f.object, f.properties) == (was.object, was.properties)
+                and f.start <= was.valid_from
+                and was.valid_to <= f.stop
+                for f in new
             ):
                 report.superseded.append(was._replace(recorded_to=versions.recorded))

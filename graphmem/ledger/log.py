@@ -143,10 +143,15 @@ def cleared_name(namespace: str) -> str:
 
 def read_definitions(db: sqlite3.Connection, ns: int, known: int | None = None) -> dict[str, Relation]:
     rows = db.execute(
-        "SELECT relation, one, depends_on FROM definitions WHERE ns = ? AND recorded <= ? ORDER BY seq",
+        "SELECT relation, kind, depends_on FROM definitions WHERE ns = ? AND recorded <= ? ORDER BY seq",
         (ns, times.OPEN if known is None else known),
     )
-    return {name: Relation(name, "one" if one else "many", tuple(orjson.loads(on))) for name, one, on in rows}
+    latest = {name: (kind, tuple(orjson.loads(on))) for name, kind, on in rows}
+    return {
+        name: Relation(name, "one" if kind == "one" else "many", parents, kind == "events")
+        for name, (kind, parents) in latest.items()
+        if kind is not None
+    }
 
 
 class Snapshot:
@@ -168,6 +173,23 @@ class Snapshot:
     def is_one(self, relation: str) -> bool:
         definition = self.definitions.get(relation)
         return definition is not None and definition.cardinality == "one"
+
+    def is_events(self, relation: str) -> bool:
+        definition = self.definitions.get(relation)
+        return definition is not None and definition.events
+
+    def lane(self, relation: str, object: int, seq: int) -> int:
+        """The part of its slot in which a claim is resolved."""
+        definition = self.definitions.get(relation)
+        return (
+            object
+            if definition is None
+            else -seq
+            if definition.events
+            else 0
+            if definition.cardinality == "one"
+            else object
+        )
 
     @property
     def keys(self) -> Keys:

@@ -98,7 +98,7 @@ def _in_graph(snap: Snapshot, entity: int) -> bool:
 
 
 def fact_row(version: Version) -> tuple[str, Row]:
-    id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to = version
+    id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to, _, _ = version
     return "FACT" if recorded_to == OPEN else "FORMER_FACT", (
         entity_node(subject),
         entity_node(object),

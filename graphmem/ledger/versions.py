@@ -21,14 +21,19 @@ class Version(NamedTuple):
     valid_to: int
     recorded_from: int
     recorded_to: int = OPEN
+    properties: str = ""  # see values/properties.py
+    is_event: int = 0
 
     @property
     def slot(self) -> tuple[int, str]:
         return self.subject, self.relation
 
 
-def fact_id(subject: int, relation: str, object: int, start: int) -> int:
-    return digest(f"{subject} {object} {start} {relation}")
+def fact_id(subject: int, relation: str, object: int, start: int, lane: int = 0) -> int:
+    """An event's includes its claim's place, which its lane gives."""
+    return digest(
+        f"{subject} {object} {start} {relation}" if lane >= 0 else f"{lane}:{subject} {object} {start} {relation}"
+    )
 
 
 class Versions:
@@ -43,7 +48,7 @@ class Versions:
         self._snap = snap
         self.recorded = OPEN  # until `begin`
         self.changes: list[tuple[int, str, tuple[Any, ...]]] | None = []  # (+1 or -1, kind, row)
-        self._closed: dict[tuple[int, int], int] = {}
+        self._closed: dict[tuple[int, int, str], int] = {}
         self._dropped: dict[tuple[int, int], int] = {}
         self._facts: list[tuple[Any, ...]] = []
         self._supports: list[tuple[Any, ...]] = []
@@ -54,19 +59,19 @@ class Versions:
         if recorded == snap.head.floor:  # carrying on from an earlier transaction at the same time
             self.changes = None
             where = "WHERE ns = ? AND recorded_to = ?"
-            for id, to, since in snap.all(
-                f"SELECT id, valid_to, recorded_from FROM former_facts {where}", snap.ns, recorded
+            for id, to, properties, since in snap.all(
+                f"SELECT id, valid_to, properties, recorded_from FROM former_facts {where}", snap.ns, recorded
             ):
-                self._closed[id, to] = since
+                self._closed[id, to, properties] = since
             for id, claim, since in snap.all(
                 f"SELECT fact, claim, recorded_from FROM supports {where}", snap.ns, recorded
             ):
                 self._dropped[id, claim] = since
 
-    def open(self, lane: Lane, id: int, object: int, start: int, stop: int, fresh: bool) -> Version:
-        subject, relation, _ = lane
-        since = self._closed.pop((id, stop), self.recorded)
-        version = Version(id, subject, relation, object, start, stop, since)
+    def open(self, lane: Lane, id: int, fact: Stretch) -> Version:
+        (subject, relation, number), object, start, stop = lane, fact.object, fact.start, fact.stop
+        since = self._closed.pop((id, stop, fact.properties), self.recorded)
+        version = Version(id, subject, relation, object, start, stop, since, OPEN, fact.properties, int(number < 0))
         if since != self.recorded:
             self._snap.db.execute(
                 """DELETE FROM former_facts
@@ -74,7 +79,7 @@ class Versions:
                 (self._snap.ns, subject, relation, self.recorded, id),
             )
             self.note(-1, "fact", version._replace(recorded_to=self.recorded))
-        self._facts.append((self._snap.ns, *lane, stop, id, object, start, since, int(fresh)))
+        self._facts.append((self._snap.ns, *lane, stop, id, object, start, since, int(fact.fresh), fact.properties))
         self.note(1, "fact", version)
         return version
 
@@ -83,17 +88,23 @@ class Versions:
         ns, (subject, relation, number), now = self._snap.ns, lane, self.recorded
         for fact in facts:
             object, start, stop = fact.object, fact.start, fact.stop
-            id = fact_id(subject, relation, object, start)
-            if self._closed and (id, stop) in self._closed:  # a merge was undone at this same recorded time
-                self.open(lane, id, object, start, stop, fact.fresh)
+            id = fact_id(subject, relation, object, start, number)
+            if (
+                self._closed and (id, stop, fact.properties) in self._closed
+            ):  # a merge was undone at this same recorded time
+                self.open(lane, id, fact)
                 for claim in fact.claims:
                     self.support(subject, id, claim)
                 continue
-            self._facts.append((ns, subject, relation, number, stop, id, object, start, now, int(fact.fresh)))
+            self._facts.append(
+                (ns, subject, relation, number, stop, id, object, start, now, int(fact.fresh), fact.properties)
+            )
             for claim in fact.claims:
                 self._supports.append((ns, id, claim, now, subject))
             if self.changes is not None:
-                self.note(1, "fact", (id, subject, relation, object, start, stop, now, OPEN))
+                self.note(
+                    1, "fact", (id, subject, relation, object, start, stop, now, OPEN, fact.properties, int(number < 0))
+                )
                 for claim in fact.claims:
                     self.note(1, "support", (id, subject, claim))
 
@@ -108,11 +119,11 @@ class Versions:
             former = version._replace(recorded_to=self.recorded)
             db.execute(
                 """INSERT INTO former_facts
-                   (ns, id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                   (ns, id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to, properties,
+                    is_event) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 (ns, *former),
             )
-            self._closed[version.id, version.valid_to] = version.recorded_from
+            self._closed[version.id, version.valid_to, version.properties] = version.recorded_from
             self.note(1, "fact", former)
 
     def support(self, subject: int, fact: int, claim: int) -> None:
@@ -147,7 +158,7 @@ class Versions:
         snap = self._snap
         if self._facts:
             self._facts.sort(key=BY_ID)
-            snap.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
+            snap.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
             self._facts = []
         if self._supports:
             self._supports.sort(key=BY_ID)

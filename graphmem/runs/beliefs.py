@@ -47,7 +47,7 @@ def _object(snap: Snapshot, claim: ClaimEntry, known: int | None) -> int:
 
 
 def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, step: int | None) -> Rows[Fact]:
-    """The facts that follow from what the run had been history before `step`, whatever the store knew."""
+    """The facts that follow from what the run had been told before `step`, whatever the store knew."""
     slots: defaultdict[Slot, dict[int, Entry]] = defaultdict(dict)
     now = OPEN - 1
     for entry, said in learned(snap, entries, moment):

@@ -124,6 +124,8 @@ class RunWriter:
     def _state(self, tx: Transaction, field: Field, observation: Entry[bodies.Observation]) -> None:
         """Claim what a result reports of one slot, and end what it no longer reports."""
         relation, at = field.relation, observation.body["observed_at"]
+        if tx.is_events(relation):  # a result reports how things stand, and each look at it is no new event
+            relation += "_reported"
         if field.is_list and field.objects:
             relations.define_if_new(tx, relation)
         if field.is_list and tx.is_one(relation):
@@ -150,7 +152,8 @@ def _emptied(tx: Transaction, fields: list[Field], at: int) -> Iterator[Field]:
 
     @cache
     def held(subject: int) -> list[str]:
-        return sorted({fact.version.relation for fact in facts.select(tx, Moment(at), entities.canonical(tx, subject))})
+        found = facts.select(tx, Moment(at), entities.canonical(tx, subject))
+        return sorted({fact.version.relation for fact in found if not fact.version.is_event})
 
     for field in (field for field in fields if not field.objects):
         own = held(subject := names.entity_id(field.subject))

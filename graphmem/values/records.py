@@ -35,6 +35,7 @@ class Claim(Record):
         source: Where it came from, in the writer's own words.
         observation: The id of the text or result that states it.
         quote: The words of that observation that state it.
+        properties: What it says about the edge, by name.
     """
 
     _shown = ("id", "op", "subject", "relation", "object", "valid_from", "valid_to", "status", "source")
@@ -53,6 +54,7 @@ class Claim(Record):
     source: str | None
     observation: str | None
     quote: str | None
+    properties: dict[str, Any] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -70,6 +72,7 @@ class Fact(Record):
         recorded_to: When the store stopped believing this version. None if it still does.
         subject_id: The id of the subject's node in the graph.
         object_id: The id of the object's node.
+        properties: What describes the edge, by name: text, numbers, booleans and times.
     """
 
     _shown = ("subject", "relation", "object", "valid_from", "valid_to")
@@ -84,6 +87,7 @@ class Fact(Record):
     recorded_to: datetime | None
     subject_id: str
     object_id: str
+    properties: dict[str, Any] = field(hash=False)
     _claims: Callable[["Fact"], Rows[Claim]] = field(compare=False)
 
     @property
@@ -95,7 +99,8 @@ class Fact(Record):
         return f"{cell(self.subject)} {cell(self.relation)} {self._dated()}"
 
     def _dated(self) -> str:
-        return f"{cell(self.object)} [{cell(self.valid_from)}..{cell(self.valid_to)})"
+        described = f" {cell(self.properties)}" if self.properties else ""
+        return f"{cell(self.object)} [{cell(self.valid_from)}..{cell(self.valid_to)}){described}"
 
     def __repr__(self) -> str:
         return f"<Fact {self}>"
@@ -212,6 +217,7 @@ class Receipt(Record):
         erased: After `erase`, what went, in whole or in part.
         doubtful: After `erase`, the texts that stay but may be related: they repeat an erased claim's value, or have
             the entity's name where it seems to be a word or another's name.
+        warning: Why the write may not have done what was meant, as when an `end` ended nothing.
     """
 
     id: str
@@ -222,6 +228,7 @@ class Receipt(Record):
     spared: tuple[str, ...] = ()
     erased: tuple[Excerpt, ...] = ()
     doubtful: tuple[Excerpt, ...] = ()
+    warning: str | None = None
     _settle: Callable[[], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -256,13 +263,15 @@ class Relation(Record):
         name: Such as "lives_in".
         cardinality: "one" if a new value replaces the old, or "many" if values stand side by side.
         depends_on: The relations of the same subject whose change stops this one's facts.
+        events: Whether each of its claims is an event, and so a fact of its own.
     """
 
-    _shown = ("name", "cardinality", "depends_on")
+    _shown = ("name", "cardinality", "depends_on", "events")
 
     name: str
     cardinality: Cardinality
     depends_on: tuple[str, ...] = ()
+    events: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,7 +62,7 @@ class Record(_Displayed):
 
         Example:
             >>> Relation("lives_in", "one").to_dict()
-            {'name': 'lives_in', 'cardinality': 'one', 'depends_on': []}
+            {'name': 'lives_in', 'cardinality': 'one', 'depends_on': [], 'events': False}
         """
         return {name: plain(getattr(self, name)) for name in self._columns()}
 
@@ -113,11 +113,17 @@ class Rows(_Displayed, list[T]):
     def _table(self, limit: int | None = None) -> tuple[list[str], list[list[str]]]:
         """The headings and cells that people are shown."""
         heads = list(self._of._shown) if isinstance(self._of, type) else self.columns
+        if self._of_facts and any(getattr(row, "properties", None) for row in self[:limit]):
+            heads += ["properties"]
         if self._picture == "beliefs":
             heads += ["recorded_from", "recorded_to"]
         return heads, [
             [cell(row[head] if isinstance(row, dict) else getattr(row, head)) for head in heads] for row in self[:limit]
         ]
+
+    @property
+    def _of_facts(self) -> bool:
+        return isinstance(self._of, type) and "relation" in self._of._shown
 
     @property
     def _types(self) -> list[Any]:

@@ -1,6 +1,7 @@
 """A claim as its writer gives it, before its names are resolved."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
 
 from graphmem.values.names import Term
 from graphmem.values.records import Cardinality, Mention, Status
@@ -34,3 +35,10 @@ class Statement(NamedTuple):
     source: str | None = None
     observation: str | None = None  # the id of the text or result that states it
     cardinality: Cardinality | None = None  # for a relation that is new to the namespace
+    at: Period | None = None  # for an event, in place of `start` and `end`
+    properties: Mapping[str, Any] | None = None
+    is_snapshot_row: bool = False
+
+    @property
+    def is_dated(self) -> bool:
+        return (self.start, self.end, self.observed, self.at) != (None, None, None, None)

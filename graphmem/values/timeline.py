@@ -4,16 +4,18 @@ The rule numbers are those of docs/time.md. No rule lets a claim change anything
 which is why the ledger may resolve a window of a long history in place of all of it.
 """
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from heapq import heappop, heappush
+from heapq import heappop, heappush, nlargest
 from typing import Literal, NamedTuple
 
+from graphmem.values.properties import same
 from graphmem.values.times import OPEN, UNKNOWN
 
 ANY = 0  # the object of an end that names none
+# Where properties change, so many earlier claims go on as evidence. All of them would be quadratically many.
+MAX_CARRIED_CLAIMS = 16
 
 Reason = Literal["open", "expired", "ended", "superseded", "dependency"]
 Interval = tuple[int, int]
@@ -26,6 +28,8 @@ class Claim(NamedTuple):
     object: int
     valid_to: int = OPEN
     is_end: int = 0
+    lacking_from: int = OPEN  # for a snapshot's row, the first later snapshot that lacks it
+    properties: str = ""
 
 
 class Span(NamedTuple):
@@ -46,6 +50,7 @@ class Stretch:
     stop: int
     claims: list[int] = field(default_factory=list)  # its evidence, by arrival
     fresh: bool = False  # no claim from before `start` has an effect from `start` on
+    properties: str = ""
 
 
 def order(claim: Claim) -> tuple[int, int, int, int]:
@@ -62,8 +67,9 @@ def resolve(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]
         return plain
     all_spans = spans(claims, one, parents)
     standing = [span for span in all_spans if span.stop > span.claim.start]
-    facts = _join(_cover(standing) if one else _pieces(standing))
-    _attach_evidence(facts, standing)
+    covering = ((span.claim.object, start, stop) for span, start, stop in _cover(standing))
+    facts = join(covering if one else _pieces(standing))
+    facts = _with_evidence(facts, standing)
     passed, reach = 0, UNKNOWN
     for fact in facts:
         while passed < len(all_spans) and all_spans[passed].claim.start < fact.start:
@@ -77,28 +83,30 @@ def _succession(ordered: list[Claim], one: bool) -> list[Stretch] | None:
     """The usual slot, which needs rules 3 and 7 alone: a lone claim, or open ones with different starts. Else None."""
     facts: list[Stretch] = []
     before = None
-    for start, _, arrival, object, valid_to, is_end in ordered:
-        if is_end or start == before or (valid_to < OPEN and len(ordered) > 1):
+    for start, _, arrival, object, valid_to, is_end, lacking_from, properties in ordered:
+        if is_end or start == before or lacking_from < OPEN or (valid_to < OPEN and len(ordered) > 1):
             return None
         before = start
         if facts and facts[-1].object == object:
+            if properties not in ("", facts[-1].properties):
+                return None
             facts[-1].claims.append(arrival)
             continue
         if facts:
             if not one:
                 return None
             facts[-1].stop = start
-        facts.append(Stretch(object, start, valid_to, [arrival], True))
+        facts.append(Stretch(object, start, valid_to, [arrival], True, properties))
     return facts
 
 
 def values(slot: Iterable[Span]) -> list[Interval]:
     """When each value of a slot starts and stops, as rule 6 sees it: being covered is not stopping."""
-    return [(v.start, v.stop) for v in _join(_pieces(s for s in slot if s.stop > s.claim.start))]
+    return [(v.start, v.stop) for v in join(_pieces(s for s in slot if s.stop > s.claim.start))]
 
 
 def spans(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]] = ()) -> list[Span]:
-    """Where each claim stops, in order: every rule but covering and joining."""
+    """Where each claim stops, in order: every rule but covering, joining and describing."""
     ordered = sorted(claims, key=order)
     interruptions = _interruptions(ordered, one)
     restated = {(c.object, c.start): c.valid_to for c in ordered if c.valid_to < OPEN}
@@ -122,6 +130,8 @@ def spans(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]] 
             for dependency in dependencies:  # rule 6
                 if (limit := dependency.stop(claim.start)) < stop:
                     stop, reason = limit, "dependency"
+        if claim.lacking_from < stop:  # rule 10
+            stop, reason = claim.lacking_from, "ended"
         if interruption[0] < stop:  # rules 2 and 3
             stop, reason = interruption
         found.append(Span(claim, stop, reason, until if until < OPEN else stop))
@@ -169,7 +179,7 @@ def _pieces(standing: Iterable[Span]) -> Iterator[tuple[int, int, int]]:
     return ((span.claim.object, span.claim.start, span.stop) for span in standing)
 
 
-def _cover(standing: list[Span]) -> Iterator[tuple[int, int, int]]:
+def _cover(standing: list[Span]) -> Iterator[tuple[Span, int, int]]:
     """Rule 4: at each moment the last claim in order wins, which is the top of a stack."""
     stack: list[Span] = []
     for index, span in enumerate(standing, 1):
@@ -181,10 +191,10 @@ def _cover(standing: list[Span]) -> Iterator[tuple[int, int, int]]:
             if top.stop <= moment:
                 stack.pop()
             else:
-                yield top.claim.object, moment, (moment := min(top.stop, horizon))
+                yield top, moment, (moment := min(top.stop, horizon))
 
 
-def _join(pieces: Iterable[tuple[int, int, int]]) -> list[Stretch]:
+def join(pieces: Iterable[tuple[int, int, int]]) -> list[Stretch]:
     """Rule 7, for pieces in order of their start."""
     facts: list[Stretch] = []
     latest: dict[int, Stretch] = {}
@@ -197,17 +207,55 @@ def _join(pieces: Iterable[tuple[int, int, int]]) -> list[Stretch]:
     return facts
 
 
-def _attach_evidence(facts: list[Stretch], standing: list[Span]) -> None:
-    """A claim is evidence for each fact of its object that it overlaps."""
-    by_object: defaultdict[int, list[Stretch]] = defaultdict(list)
-    for fact in facts:
-        by_object[fact.object].append(fact)
+def _with_evidence(values: list[Stretch], standing: list[Span]) -> list[Stretch]:
+    by_object = defaultdict[int, tuple[list[Stretch], list[Span]]](lambda: ([], []))
+    for value in values:
+        by_object[value.object][0].append(value)
     for span in standing:
-        same = by_object[span.claim.object]
-        index = bisect_right(same, span.claim.start, key=lambda fact: fact.stop)
-        while index < len(same) and same[index].start < span.stop:
-            same[index].claims.append(span.claim.arrival)
-            index += 1
+        by_object[span.claim.object][1].append(span)
+    facts = [fact for own, claims in by_object.values() for fact in _describe(own, claims)]
+    return sorted(facts, key=lambda fact: fact.start)
+
+
+def _describe(values: list[Stretch], standing: list[Span]) -> Iterator[Stretch]:
+    """Rule 8 for one object. A claim is evidence for each of its facts that it overlaps."""
+    begun: list[tuple[int, int]] = []  # the earlier claims that may still stand, the last to arrive on top
+    waiting, before = standing[::-1], None
+    for fact, describer in _split(values, list(_cover([span for span in standing if span.claim.properties]))):
+        own = []
+        while waiting and waiting[-1].claim.start < fact.stop:
+            span = waiting.pop()
+            if span.claim.start < fact.start:
+                heappush(begun, (-span.claim.arrival, span.stop))
+            else:
+                own.append((-span.claim.arrival, span.stop))
+        most, carried = MAX_CARRIED_CLAIMS if fact.start == before else len(begun), list[tuple[int, int]]()
+        while begun and len(carried) < most:
+            if (claim := heappop(begun))[1] > fact.start:
+                carried.append(claim)
+        for claim in carried + own:
+            heappush(begun, claim)
+        fact.claims, before = sorted({-arrival for arrival, _ in carried + own} | describer), fact.stop
+        yield fact
+
+
+def _split(values: list[Stretch], described: list[tuple[Span, int, int]]) -> Iterator[tuple[Stretch, set[int]]]:
+    """Each value in parts that have one set of properties, each part with the claim that gives it those."""
+    described.reverse()
+    for value in values:
+        parts, moment = list[tuple[Stretch, set[int]]](), value.start
+        while moment < value.stop:
+            while described and described[-1][2] <= moment:
+                described.pop()
+            span, start, stop = described[-1] if described else (None, OPEN, OPEN)
+            claim = span.claim if span and start <= moment else None
+            properties, stop = (claim.properties, stop) if claim else ("", start)
+            if not parts or not same(parts[-1][0].properties, properties):
+                parts.append(
+                    (Stretch(value.object, moment, 0, properties=properties), {claim.arrival} if claim else set())
+                )
+            parts[-1][0].stop = moment = min(stop, value.stop)
+        yield from parts
 
 
 class Tail(NamedTuple):
@@ -223,31 +271,53 @@ def follow(tail: Tail, claim: Claim) -> list[Stretch] | None:
     """What the last fact becomes when `claim` sorts last, in constant time; None if `resolve` must decide.
 
     The first stretch continues the last fact, and lists only the evidence that is new to it. In a `many`
-    relation, the tail is that of the claim's object alone. No dependency may have a stop ahead.
+    relation, the tail is that of the claim's object alone. No dependency or snapshot may have a stop ahead.
     """
     last, start, evidence = tail.last, claim.start, [claim.arrival]
 
     def until(stop: int, claims: list[int]) -> Stretch:
-        return Stretch(last.object, last.start, stop, claims, last.fresh)
+        return Stretch(last.object, last.start, stop, claims, last.fresh, last.properties)
 
     if (start, claim.observed) < tail.latest or start < last.start:
         return None
-    same = claim.object == last.object
-    if same and not claim.is_end and claim.valid_to == last.stop == OPEN:
+    is_same = claim.object == last.object
+    if (
+        is_same
+        and not claim.is_end
+        and claim.valid_to == last.stop == OPEN
+        and claim.properties in ("", last.properties)
+    ):
         return [until(OPEN, evidence)]
     if start in (tail.latest[0], last.start):
         return None
     if claim.is_end:
-        simple = claim.object == ANY or (same and tail.reach <= start) or last.stop <= start
+        simple = claim.object == ANY or (is_same and tail.reach <= start) or last.stop <= start
         return [until(min(last.stop, start), [])] if simple else None
-    if same and start <= last.stop and (claim.valid_to < OPEN or tail.own_reach <= start):
+    if is_same and start <= last.stop and (claim.properties or last.properties):
+        return None
+    if is_same and start <= last.stop and (claim.valid_to < OPEN or tail.own_reach <= start):
         return [until(max(last.stop, claim.valid_to), evidence)]
     if tail.own_reach > start:
         return None
     fresh = tail.reach <= start and (last.stop <= start or claim.valid_to == OPEN)
-    facts = [until(min(last.stop, start), []), Stretch(claim.object, start, claim.valid_to, evidence, fresh)]
+    facts = [
+        until(min(last.stop, start), []),
+        Stretch(claim.object, start, claim.valid_to, evidence, fresh, claim.properties),
+    ]
     if claim.valid_to < last.stop:
         if not last.claims:
             return None
-        facts.append(Stretch(last.object, claim.valid_to, last.stop, last.claims))
+        facts.append(Stretch(last.object, claim.valid_to, last.stop, last.claims, False, last.properties))
     return facts
+
+
+def redescribe(last: Stretch, claim: Claim) -> list[Stretch] | None:
+    """As `follow`, for an open claim that only changes the properties of an open fact, and starts after all others.
+
+    `last.claims` is all its evidence, or at least the latest `MAX_CARRIED_CLAIMS`, and none of those may have a stop.
+    """
+    if same(claim.properties, last.properties):
+        return None
+    evidence = sorted([*nlargest(MAX_CARRIED_CLAIMS, last.claims), claim.arrival])
+    ended = Stretch(last.object, last.start, claim.start, [], last.fresh, last.properties)
+    return [ended, Stretch(last.object, claim.start, OPEN, evidence, False, claim.properties)]

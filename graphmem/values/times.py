@@ -120,8 +120,9 @@ def validity(start: Period | None, end: Period | None, observed: int) -> tuple[i
         return start.start, end.start
     if start.start < end.end:
         return start.start, end.end
+    advice = "; for an event, give `at`" if start == end else ""
     raise InputError(
-        f"valid_to {show(to_datetime(end.start))} is not after valid_from {show(to_datetime(start.start))}"
+        f"valid_to {show(to_datetime(end.start))} is not after valid_from {show(to_datetime(start.start))}{advice}"
     )
 
 

@@ -1,0 +1,58 @@
+"""A date and the clock. An undated claim starts when it is observed, so a later one dated that day would be first."""
+
+from graphmem.ledger import bodies, claims, entities
+from graphmem.ledger.log import Entry
+from graphmem.ledger.transaction import Transaction
+from graphmem.values import names, properties, timeline
+from graphmem.values.statement import Statement
+from graphmem.values.timeline import ANY
+from graphmem.values.times import DAY, Period
+
+
+def period_of(said: Statement) -> Period | None:
+    """The day, month or year in which it says that a value began for good, or ended."""
+    given = said.end if said.op == "end" else None if said.end or said.is_snapshot_row else said.start
+    return given if given and given.start < given.end else None
+
+
+def move(tx: Transaction, said: Statement, body: bodies.Claim) -> None:
+    """Put a day just after the undated claims of that day that it is meant to follow."""
+    period = period_of(said)
+    if period and period.end - period.start == DAY and (last := last_rival(tx, said.op, body, period)) is not None:
+        body["at" if said.op == "end" else "valid_from"] = last + 1
+
+
+def is_left_behind(tx: Transaction, said: Statement, body: bodies.Claim) -> bool:
+    """Whether it is dated by a month or a year, in which an earlier undated claim starts after it, and so prevails."""
+    period = period_of(said)
+    is_long = period is not None and period.end - period.start > DAY and "status" not in body
+    return bool(period and is_long and last_rival(tx, said.op, body, period) is not None)
+
+
+def last_rival(tx: Transaction, op: str, body: bodies.Claim, period: Period) -> int | None:
+    """The start of the last earlier claim of the period that clashes with this one, and is undated or was moved."""
+    if not claims.has_undated(tx, period) or tx.is_events(body["relation"]):
+        return None
+    tx.fold.spill()
+    entry = Entry(0, 0, op, body)
+    subject, object = (
+        entities.canonical(tx, id) for id in (names.entity_id(body["subject"]), claims.said_object(entry))
+    )
+    own, clocked, last = claims.timeline_claim(entry, object), None, None
+    for other in claims.starting_in(tx, subject, body["relation"], object, period):
+        if other.observed <= own.observed and (
+            other.start == other.observed or clocked in (other.start - 1, other.start)
+        ):
+            clocked = other.start
+            # At the period's very start the later claim wins anyway, but an end of all values spares what begins then.
+            if _clash(own, other) and (own.object == ANY or other.start > period.start):
+                last = other.start
+    return last
+
+
+def _clash(own: timeline.Claim, other: timeline.Claim) -> bool:
+    """Of two claims in one lane."""
+    if own.is_end or other.is_end:
+        return own.is_end != other.is_end and (own.object == other.object or ANY in (own.object, other.object))
+    is_described = own.properties and other.properties
+    return own.object != other.object or bool(is_described and not properties.same(own.properties, other.properties))

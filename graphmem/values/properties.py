@@ -1,0 +1,76 @@
+"""The properties of an edge: as callers give them, as the log holds them, and as the text that the tables hold."""
+
+import math
+from collections.abc import Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any
+
+import orjson
+
+from graphmem.values import limits, names, times
+from graphmem.values.errors import InputError, LimitError, quoted
+from graphmem.values.names import Scalar
+
+Property = Scalar | datetime
+Logged = dict[str, Any]  # each value is text, a number, a boolean, or {"time": microseconds}
+
+
+def to_log(given: object) -> Logged:
+    """Check them, and put them in order of name. An empty value, such as None or NaN, is no property."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"properties must be a dict, not {quoted(given)}")
+    if len(given) > limits.PROPERTIES:
+        raise LimitError(f"a claim has at most {limits.PROPERTIES:,} properties, not {len(given):,}")
+    found = {}
+    for name, value in given.items():
+        if not limits.checked(name, "a property's name", limits.PROPERTY_NAME).strip():
+            raise InputError("a property's name is empty")
+        if (logged := _value(value, f"the property {quoted(name)}")) is not None:
+            found[str.__str__(name)] = logged
+    return dict(sorted(found.items()))
+
+
+def _value(value: Any, what: str) -> Any:
+    if isinstance(value, str):
+        return limits.checked(value, what)
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if type(value).__name__ == "datetime64":
+        return _value(value.astype("datetime64[us]").item(), what)
+    if isinstance(value, date):
+        return {"time": times.instant(value, what)}
+    if isinstance(value, Decimal):
+        value = float(value)
+    if isinstance(value, names.Value | names.Name | Mapping | list | tuple | set):
+        raise InputError(f"{what} must be text, a number, a boolean or a time, not {quoted(value)}")
+    return None if hasattr(value, "is_integer") and math.isnan(value) else names.to_term(value, what)
+
+
+def from_log(logged: Logged) -> dict[str, Property]:
+    return {name: times.to_datetime(v["time"]) if isinstance(v, dict) else v for name, v in logged.items()}
+
+
+def is_logged(given: Any) -> bool:
+    """Whether something from outside is in the log's form."""
+    try:
+        return bool(given) and to_log(from_log(given)) == given
+    except (InputError, KeyError, TypeError, OverflowError):
+        return False
+
+
+def to_text(logged: Logged | None) -> str:
+    return orjson.dumps(logged, option=orjson.OPT_SORT_KEYS).decode() if logged else ""
+
+
+def from_text(text: str) -> dict[str, Property]:
+    return from_log(orjson.loads(text)) if text else {}
+
+
+def same(one: str, other: str) -> bool:
+    """Of two texts. As with literals, 1 equals 1.0, and neither is true."""
+
+    def compared(text: str) -> dict[str, Any]:
+        return {name: (value, isinstance(value, bool)) for name, value in orjson.loads(text).items()}
+
+    return one == other or bool(one and other and (".0" in one or ".0" in other) and compared(one) == compared(other))
