@@ -474,8 +474,9 @@ class Memory(View):
         """Claim each edge, both ways if it is undirected, and each plain attribute of a node. All is stored, or none.
 
         Args:
-            graph: Any NetworkX graph. An edge may have the attributes `relation`, `valid_from`, `valid_to`,
-                `observed_at`, `confidence` and `source`, and a node `type` and `key`.
+            graph: Any NetworkX graph. An edge may have the attributes `relation`, `valid_from`, `valid_to`, `at`,
+                `is_event`, `observed_at`, `confidence` and `source`, and its others become its properties. A node may
+                have `type` and `key`.
             relation: For the edges that have none of their own.
 
         Returns:
@@ -489,8 +490,11 @@ class Memory(View):
         from graphmem.ingest.networks import claims_of
 
         unused, count = set[str](), 0
-        with self.batch():
-            for subject, name, object, options in claims_of(graph, relation, unused):
+        with self.batch(), self._ledger.write() as tx:
+            for subject, name, object, options in claims_of(graph, relation, unused, tx.is_events):
+                if options.pop("is_event", False) and not tx.is_events(names.relation_name(name)):
+                    tx.flush()
+                    relations.require_events(tx, names.relation_name(name))
                 self.add(subject, name, object, **options)
                 count += 1
         if unused:

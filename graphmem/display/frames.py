@@ -13,13 +13,24 @@ _ENGINE_TYPES |= dict.fromkeys(("DOUBLE", "FLOAT"), float) | dict.fromkeys(("INT
 
 
 def _columns(rows: Rows[Any], records: list[Any]) -> Iterator[tuple[str, list[Any], type | None]]:
-    """Each with its values, and their one type if they have one."""
+    """Each with its values, and their one type if they have one. Each property of an edge is a column too."""
     for name, declared in zip(rows.columns, rows._types, strict=True):
         values = [record[name] for record in records]
-        kinds = {type(value) for value in values} - {type(None)}
-        if not kinds:  # go by the engine's type, or by a record's annotation
-            kinds = {kind for name, kind in _ENGINE_TYPES.items() if declared in (name, kind, kind | None)}
-        yield name, values, kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else None
+        if name == "properties" and rows._of_facts:  # Parquet cannot hold a column of empty dicts
+            values = [value or None for value in values]
+        yield name, values, _kind(values, declared)
+    if rows._of_facts and "properties" in rows.columns:
+        taken = set(rows.columns)
+        for name in sorted({name for record in records for name in record["properties"]}):
+            values = [record["properties"].get(name) for record in records]
+            yield f"property:{name}" if name in taken or name.startswith("property:") else name, values, _kind(values)
+
+
+def _kind(values: list[Any], declared: Any = None) -> type | None:
+    kinds = {type(value) for value in values} - {type(None)}
+    if not kinds:  # go by the engine's type, or by a record's annotation
+        kinds = {kind for name, kind in _ENGINE_TYPES.items() if declared in (name, kind, kind | None)}
+    return kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else None
 
 
 def to_pandas(rows: Rows[Any]) -> Any:

@@ -8,11 +8,15 @@ from typing import Any
 import networkx as nx
 
 from graphmem.ledger.entities import Known
+from graphmem.values import properties
 from graphmem.values.elements import Edge, elements_in
 from graphmem.values.errors import InputError
 from graphmem.values.records import Fact, Step
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_OWN = ("id", "relation", "valid_from", "valid_to", "recorded_from")
+# These mean something else to `from_networkx`, or to NetworkX itself.
+_TAKEN = {*_OWN, "is_event", "at", "observed_at", "confidence", "source", "target", "key"}
 
 
 def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None) -> Any:
@@ -32,8 +36,10 @@ def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None)
         return keys[id]
 
     for fact in facts:
-        about = {name: getattr(fact, name) for name in ("id", "relation", "valid_from", "valid_to", "recorded_from")}
-        graph.add_edge(node(fact.subject_id, fact.subject), node(fact.object_id, fact.object), **about)
+        about = {name: getattr(fact, name) for name in _OWN} | ({"is_event": True} if fact.is_event else {})
+        for name, value in fact.properties.items():
+            about[properties.heading(name, value) if name in _TAKEN or properties.from_heading(name) else name] = value
+        graph.add_edges_from([(node(fact.subject_id, fact.subject), node(fact.object_id, fact.object), about)])
     return graph
 
 
@@ -76,8 +82,17 @@ def graphml(graph: Any) -> Iterator[str]:
         texts = {key: v.isoformat() if isinstance(v, datetime) else str(v) for key, v in about.items() if v is not None}
         return {key: _NOT_XML.sub("\ufffd", text) for key, text in texts.items() if key != "id"}
 
+    def typed(about: dict[str, Any]) -> dict[str, Any]:
+        found: dict[str, Any] = plain({key: about[key] for key in _OWN})
+        for key, value in about.items():
+            if key not in _OWN:
+                is_bare_time = isinstance(value, datetime) and not properties.from_heading(key)
+                name = _NOT_XML.sub("\ufffd", properties.heading(key, value) if is_bare_time else key)
+                found[name] = value if isinstance(value, int | float) else plain({"value": value})["value"]
+        return found
+
     written, ids = nx.MultiDiGraph(), dict(graph.nodes(data="id"))
     written.add_nodes_from((node["id"], plain({**node, "label": node["name"]})) for node in graph.nodes.values())
-    written.add_edges_from((ids[a], ids[b], about["id"], plain(about)) for a, b, about in graph.edges(data=True))
+    written.add_edges_from((ids[a], ids[b], about["id"], typed(about)) for a, b, about in graph.edges(data=True))
     yield '<?xml version="1.0" encoding="utf-8"?>'
     yield from nx.generate_graphml(written)

@@ -31,7 +31,7 @@ def _of(result: Any) -> str:
         return _readout(result)
     if isinstance(result, Record):
         values = {name: getattr(result, name) for name in result._columns()}
-        return _grid([], [[name, cell(value)] for name, value in values.items() if value not in (None, ())])
+        return _grid([], [[name, cell(value)] for name, value in values.items() if value not in (None, (), {})])
     if result and isinstance(result[0], Readout):
         return "".join(map(_readout, result[:_MAX_READOUTS])) + _cut_note(_MAX_READOUTS, len(result), "facts")
     return table(result)
@@ -71,6 +71,7 @@ def _readout(item: Readout) -> str:
     said = f"<b>{_text(cell(fact.subject))}</b> {_text(cell(fact.relation))} <b>{_text(cell(fact.object))}</b>"
     until = f" to {cell(fact.valid_to)}" if fact.valid_to else ""
     said += _faint(f"from {cell(fact.valid_from) or 'an unknown start'}{until}")
+    said += _faint(shorten(cell(fact.properties), 200)) if fact.properties else ""
     for seen in item.evidence[:3]:
         source = _faint(cell(f"{seen.id}: {seen.speaker or seen.kind}"))
         said += f'<div style="margin-top:.6em">{source}{_text(cell(seen.text))}</div>'

@@ -39,6 +39,7 @@ def to_facts(ledger: Ledger, snap: Snapshot, found: Iterable[Named], known: int 
                 entity_node(version.subject),
                 entity_node(version.object),
                 properties.from_text(version.properties),
+                bool(version.is_event),
                 fetch,
             )
             for version, subject, object in found

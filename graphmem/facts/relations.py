@@ -50,6 +50,12 @@ def check_takes_events(snap: Snapshot, relation: str, cardinality: Cardinality |
         )
 
 
+def require_events(tx: Transaction, relation: str) -> None:
+    """For a writer whose claims are events that last, and so have no `at` to say so."""
+    check_takes_events(tx, relation, None)
+    define_if_new(tx, relation, events=True)
+
+
 def require(tx: Transaction, relation: str, cardinality: Cardinality) -> None:
     """For a writer who counts on a cardinality: a relation that is in use with the other is refused."""
     define_if_new(tx, relation, cardinality)

@@ -25,7 +25,7 @@ from graphmem.ledger.opening import open_database
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import PHRASINGS
 from graphmem.upkeep.erase import clear_copies
-from graphmem.values import limits, names, times
+from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import InputError, StoreError, quoted
 from graphmem.values.names import Kind
 
@@ -98,8 +98,15 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
     table = csv.writer(file)
     file.write("\ufeff")  # without it, Excel reads UTF-8 as Windows-1252
     ends = [f"{end}_{part}" for end in ("subject", "object") for part in ("type", "key")]
-    table.writerow(["subject", "relation", "object", "valid_from", "valid_to", *ends])
-    for version, subject, object in found:
+    described = [
+        {properties.heading(name, value): value for name, value in properties.from_text(version.properties).items()}
+        for version, _, _ in found
+    ]
+    headings = sorted({heading for about in described for heading in about})
+    flags = ["is_event"] if any(fact.version.is_event for fact in found) else []
+    fixed = ["subject", "relation", "object", "valid_from", "valid_to", *ends, "confidence", "source", *flags]
+    table.writerow([*fixed, *headings])
+    for (version, subject, object), about in zip(found, described, strict=True):
         row: list[Any] = [subject, version.relation, object, *map(times.optional_datetime, version[4:6])]
         for end in (known[version.subject], known[version.object]):
             row += [
@@ -110,8 +117,17 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
                 else Kind(end.kind).name.lower(),
                 end.part("key"),
             ]
-        table.writerow(map(_inert, row))
+        latest = snap.entry(facts.evidence(snap, version.id, snap.head.recorded)[-1]).body
+        row += [latest.get("confidence"), latest.get("source"), *(bool(version.is_event) for _ in flags)]
+        table.writerow([*map(_inert, row), *(_property_cell(about.get(heading)) for heading in headings)])
     return len(found)
+
+
+def _property_cell(value: properties.Property | None) -> str:
+    """An empty cell is no property, so text that is empty, or only apostrophes, gets one more of those."""
+    if isinstance(value, str):
+        return "'" + value if not value.strip("'") else _inert(value)
+    return _inert(value)
 
 
 def _inert(value: Any) -> str:

@@ -1,6 +1,7 @@
 """The properties of an edge: as callers give them, as the log holds them, and as the text that the tables hold."""
 
 import math
+import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
@@ -14,6 +15,8 @@ from graphmem.values.names import Scalar
 
 Property = Scalar | datetime
 Logged = dict[str, Any]  # each value is text, a number, a boolean, or {"time": microseconds}
+
+_HEADING = re.compile("property:(.+):(text|number|boolean|time)", re.DOTALL)
 
 
 def to_log(given: object) -> Logged:
@@ -74,3 +77,19 @@ def same(one: str, other: str) -> bool:
         return {name: (value, isinstance(value, bool)) for name, value in orjson.loads(text).items()}
 
     return one == other or bool(one and other and (".0" in one or ".0" in other) and compared(one) == compared(other))
+
+
+def kind_of(value: Property) -> str:
+    if isinstance(value, bool):
+        return "boolean"
+    return "text" if isinstance(value, str) else "time" if isinstance(value, datetime) else "number"
+
+
+def heading(name: str, value: Property) -> str:
+    """Such as "property:amount:number", for a file that would lose the type, or where the bare name is taken."""
+    return f"property:{name}:{kind_of(value)}"
+
+
+def from_heading(text: str) -> tuple[str, str] | None:
+    """The name and the kind, if this is such a heading."""
+    return (found[1], found[2]) if (found := _HEADING.fullmatch(text)) else None

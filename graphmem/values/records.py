@@ -73,6 +73,7 @@ class Fact(Record):
         subject_id: The id of the subject's node in the graph.
         object_id: The id of the object's node.
         properties: What describes the edge, by name: text, numbers, booleans and times.
+        is_event: Whether it is something that happened, and not a state.
     """
 
     _shown = ("subject", "relation", "object", "valid_from", "valid_to")
@@ -88,6 +89,7 @@ class Fact(Record):
     subject_id: str
     object_id: str
     properties: dict[str, Any] = field(hash=False)
+    is_event: bool
     _claims: Callable[["Fact"], Rows[Claim]] = field(compare=False)
 
     @property

@@ -157,6 +157,8 @@ class Rows(_Displayed, list[T]):
     def to_pandas(self) -> Any:
         """A pandas `DataFrame` with a column for each of `columns`. It needs the extra `pandas`.
 
+        Each property of facts or claims gets a column too: `amount`, or `property:id` where its name is taken.
+
         Example:
             >>> _ = mem.add("Ann", "lives_in", "York")
             >>> mem.facts().to_pandas()["object"].tolist()
@@ -165,7 +167,7 @@ class Rows(_Displayed, list[T]):
         return display("frames").to_pandas(self)
 
     def to_arrow(self) -> Any:
-        """A `pyarrow.Table` with a column for each of `columns`. A column of mixed types is given as text.
+        """A `pyarrow.Table` with the columns of `to_pandas`. A column of mixed types is given as text.
 
         Example:
             >>> _ = mem.add("Ann", "age", 41)
