@@ -283,6 +283,7 @@ class Memory(View):
 
         Args:
             id: A claim, a text with its claims, a step's result, a run, a lesson or a merge; or its receipt or id.
+                Given the report of `ingest`, this undoes that load, and the file can be loaded afresh.
 
         Example:
             >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
@@ -290,7 +291,7 @@ class Memory(View):
             >>> mem.facts("Ann")[0].object
             'Leeds'
         """
-        return self._take_back(id, "retract", taking_back.retract)
+        return self._take_back(id, "retract", _retract)
 
     def forget(self, id: Target) -> Receipt:
         """Hide it from every read, past ones too, until `restore`. What it had replaced stays ended.
@@ -425,8 +426,10 @@ class Memory(View):
 
     def ingest(
         self,
-        source: Any,
+        data: Any,
         *,
+        source: str | None = None,
+        snapshot_at: When | None = None,
         columns: Mapping[str, str] | None = None,
         date_order: DateOrder | None = None,
         skip_bad: bool = False,
@@ -438,7 +441,9 @@ class Memory(View):
         """Load tables of facts, chat logs or agent runs. All of it is stored or none, and what is known is skipped.
 
         Args:
-            source: A file, a folder, a list of those, or a pandas DataFrame. The format is detected.
+            data: A file, a folder, a list of those, or a pandas DataFrame. The format is detected.
+            source: Where a table's rows come from; by default, the file's name. Later rows of a source correct it.
+            snapshot_at: The table is all that `source` holds at this time. What is new starts, and what has gone ends.
             columns: For headings that are not recognised, the heading of each field, as in `{"subject": "Employee"}`.
             date_order: "dmy" or "mdy", for dates such as 01/02/2024 where the file does not settle it.
             skip_bad: Leave out bad rows, and list them in the report. Otherwise the first fails the call.
@@ -460,7 +465,8 @@ class Memory(View):
         mapped, domain = headings.mapping(columns), domain and limits.checked(domain, "domain", 200)
         with self._ledger.write() as tx:
             job = Job(tx, mapped, date_order, encoding, skip_bad, isolate, domain, progress)
-            loading.load(job, source)
+            job.source, job.snapshot_at = source, times.moment(snapshot_at, "snapshot_at")
+            loading.load(job, data)
         report = job.report
         if job.to_extract:  # after the commit, so that a slow or failing extractor loses nothing
             extracted = self.extract(*job.to_extract)
@@ -682,6 +688,14 @@ class Memory(View):
         for view in (self, self._last_view):
             if view is not None and view._projection is not None:
                 view._projection.close()
+
+
+def _retract(tx: Transaction, target: Entry) -> Entry:
+    if target.op != "load":
+        return taking_back.retract(tx, target)
+    from graphmem.ingest.undoing import undo
+
+    return undo(tx, target)
 
 
 def _settle_skills(tx: Transaction) -> None:

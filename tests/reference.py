@@ -17,6 +17,13 @@ class Said:
     observed: int
     is_end: bool = False
     hidden: bool = False
+    party: str | None = None  # its one property
+    lacking: int | None = None  # for a snapshot's row, the year of the first later snapshot without it
+
+    @property
+    def order(self):
+        """Snapshots' rows never tie, so theirs does not matter."""
+        return self.arrival if isinstance(self.arrival, int) else 0
 
     @property
     def begin(self):
@@ -24,7 +31,7 @@ class Said:
 
 
 def in_order(claims):
-    return sorted(claims, key=lambda c: (c.begin, -c.valid_to if c.start is None else 0, c.observed, c.arrival))
+    return sorted(claims, key=lambda c: (c.begin, -c.valid_to if c.start is None else 0, c.observed, c.order))
 
 
 def stops(claims, definitions, subject, relation):
@@ -41,7 +48,7 @@ def stops(claims, definitions, subject, relation):
 
     found = []
     for claim in adds:
-        limits = [restated(claim) or NEVER]
+        limits = [restated(claim) or NEVER, claim.lacking or NEVER]
         for later in slot[slot.index(claim) + 1 :]:
             if later.is_end and later.object == claim.object:
                 limits.append(later.start)
@@ -71,25 +78,35 @@ def stretches(held):
     return found
 
 
+def snapshot_claims(source, tables):
+    """Rule 10. `tables` has the rows of each year's snapshot, each a relation, an object and a party."""
+    years = sorted(tables)
+    for before, year in zip([None, *years], years, strict=False):
+        for row in tables[year] - tables.get(before, set()):
+            lacking = next((later for later in years if later > year and row not in tables[later]), None)
+            yield Said((source, year, row[0]), "ann", *row[:2], year, None, year, party=row[2], lacking=lacking)
+
+
 def facts(claims, definitions):
-    """A set of (subject, relation, object, from, to, evidence). Open ends are None."""
-    found = set()
+    """A list of (subject, relation, object, from, to, evidence, party). Open ends are None."""
+    found = []
     for subject, relation in {(c.subject, c.relation) for c in claims}:
+        if definitions.get(relation, (False,))[0] == "events":
+            events = (c for c in claims if (c.subject, c.relation) == (subject, relation) and not c.hidden)
+            found += [
+                (subject, relation, c.object, c.start, c.valid_to, frozenset([c.arrival]), c.party) for c in events
+            ]
+            continue
         standing, held = stops(claims, definitions, subject, relation), set()
         for year in YEARS:
-            speaking = [c.object for c, stop in standing if c.begin <= year < stop]
-            held |= {(o, year) for o in (speaking[-1:] if definitions.get(relation, (False,))[0] else speaking)}
-        for object, since, to in stretches(held):
+            speaking = [c for c, stop in standing if c.begin <= year < stop]
+            for object in {c.object for c in (speaking[-1:] if definitions.get(relation, (False,))[0] else speaking)}:
+                parties = [None, *(c.party for c in speaking if c.object == object and c.party)]
+                held.add(((object, parties[-1]), year))
+        for (object, party), since, to in stretches(held):
             evidence = [c for c, stop in standing if c.object == object and max(since, c.begin) < min(to, stop)]
             if visible := frozenset(c.arrival for c in evidence if not c.hidden):
-                found.add(
-                    (
-                        subject,
-                        relation,
-                        object,
-                        None if since == YEARS[0] else since,
-                        None if to == NEVER else to,
-                        visible,
-                    )
-                )
+                party = party if any(c.party == party and not c.hidden for c in evidence) else None
+                interval = None if since == YEARS[0] else since, None if to == NEVER else to
+                found.append((subject, relation, object, *interval, visible, party))
     return found

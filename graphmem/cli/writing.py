@@ -14,6 +14,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("paths", metavar="PATH", nargs="+", help="a file or folder; the format is detected")
     about = "the column that holds a field, such as subject=Name; repeat it"
     parser.add_argument("--column", metavar="FIELD=HEADING", type=pair, action="append", default=[], help=about)
+    parser.add_argument("--source", help="where a table's rows come from; default: the file's name")
+    parser.add_argument("--snapshot-at", metavar="TIME", help="the table is all that the source holds at this time")
     parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
@@ -61,10 +63,12 @@ def register(commands: Commands) -> None:
 
 def ingest(arguments: Arguments) -> None:
     """Load facts, chat logs or agent runs from files."""
-    options = picked(arguments, "date_order", "skip_bad", "isolate", "domain", "encoding")
+    options = picked(arguments, "source", "snapshot_at", "date_order", "skip_bad", "isolate", "domain", "encoding")
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem, progress("ingest") as advance:
         report = mem.ingest(arguments.paths, columns=dict(arguments.column), progress=advance, **options)
     say(arguments, report, [report])
+    if report.id and not arguments.json:
+        note(f"to undo this load, retract {report.id}")
     if report.skipped and not arguments.json:
         print_table(*report.skipped._table())
     if report.ignored_columns and not arguments.json:

@@ -46,13 +46,13 @@ def takes_plain(tx: Transaction) -> bool:
     return not (tx.head.has_namesakes or tx.head.has_literals)
 
 
-def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[int]) -> None:
+def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[tuple[int, int | None]]) -> None:
     """The bulk twin of `claim`, for `add`s between plain names that have been checked and stripped."""
     found = [_body(tx, said, str(said.subject), str(said.object)) for said in statements]
     kinds = dict.fromkeys((said.relation, said.cardinality, said.at is not None) for said in statements)
     if len(kinds) > len({relation for relation, _, _ in kinds}) or _may_meet_undated(tx, statements, found):
         for said, key in zip(statements, keys, strict=True):  # one row bears on how another is read
-            claim(tx, said, key)
+            claim(tx, said, *key)
         return
     for relation, cardinality, events in kinds:
         relations.define_if_new(tx, relation, cardinality, events=events)

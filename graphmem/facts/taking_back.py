@@ -14,14 +14,19 @@ _TAKEN_BACK = (*CLAIMS, "observation", "action", "run", "lesson")
 def target(snap: Snapshot, given: object, verb: str) -> Entry:
     """The entry that `retract`, `forget`, `restore` or `erase` is to act on."""
     id = limits.checked(getattr(given, "id", given), "the id")
+    if not id and hasattr(given, "known"):
+        raise InputError("that ingest stored nothing, so there is nothing to undo")
     entry = snap.find(id)
+    if entry.op == "load" and verb != "retract":
+        raise InputError(f"cannot {verb} a whole ingest; `retract` undoes one, and loading the file again redoes it")
     if entry.op in CLAIMS and entry.id != id:  # a source's own id, which another file may have used too
         named = [e for e in snap.by_key(snap.keys.given_id(id), "ref") if not claims.retraction(snap, e.seq)]
+        entry = named[-1] if named and claims.retraction(snap, entry.seq) and verb == "retract" else entry
         if len({e.body.get("source") for e in named if not e.body.get("erased")}) > 1:
             raise InputError(
                 f"several sources use the id {quoted(id)}; give one of {', '.join(e.id for e in named[:5])}"
             )
-    if entry.op not in _TAKEN_BACK and (entry.op, verb) != ("merge", "retract"):
+    if entry.op not in _TAKEN_BACK and not (entry.op in ("merge", "load") and verb == "retract"):
         raise InputError(f"cannot {verb} {quoted(id)}: it is a {entry.op!r} entry, not a claim or an observation")
     return entry
 

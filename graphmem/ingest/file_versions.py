@@ -6,12 +6,11 @@ claims that it added. All of that is keys, so an erased row leaves no content he
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
-from functools import cache
 from itertools import takewhile
 
 from graphmem.ingest.columns import Mapped
 from graphmem.ingest.sources import Source
-from graphmem.ledger import bodies, claims
+from graphmem.ledger import bodies, claims, loads
 from graphmem.ledger.log import CLAIMS, Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
@@ -19,29 +18,29 @@ from graphmem.values.statement import Statement
 
 
 class FileVersion:
-    def __init__(self, tx: Transaction, source: Source, columns: Mapped) -> None:
-        self._tx, self._source, self._after = tx, source, tx.head.seq
+    def __init__(self, tx: Transaction, source: Source, columns: Mapped, content: Callable[[], int]) -> None:
+        """`content` gives the key of what the file holds."""
+        self._tx, self._source, self._after, self._content_key = tx, source, tx.head.seq, content
         self._name = tx.keys.file_name(source.path.name if source.path else None, columns)
         self._path = tx.keys.file_path(str(source.path.resolve()) if source.path else None)
         self._content: int | None = None
         self._base: Entry[bodies.Source] | None = None
         self._unseen = Counter[int]()  # the rows of the last version that have not come up yet
         self._kept: list[int] = []
-        self._barred: set[int] = set()
         self._format_1: _Format1Rows | None = None
 
     def is_known(self, key: int, said: Statement, line: int, ref: int | None = None) -> bool:
         """Ask once for each undated row, in order. `ref` is that of its id."""
         if self._content is None:
-            self._content, self._barred = self._tx.keys.file_content(self._source.digest()), self._tx.hidden_keys()
-            self._read_base(self._tx.by_key(self._content))
+            self._content = self._content_key()
+            self._read_base(self._versions(self._content, "key"))
         if self._unseen[key] > 0:
             self._unseen[key] -= 1
             return True
         if (self._format_1 and self._format_1.has(said, line)) or (ref and self._is_from_another_file(key, ref)):
             self._kept.append(key)
             return True
-        return key in self._barred
+        return False
 
     def log(self) -> None:
         """When all the rows are stored."""
@@ -57,34 +56,44 @@ class FileVersion:
         if key in self._unseen or self._after <= 1:
             return False
         self._tx.spill_log()
-        return any(last.key == key and last.seq <= self._after for last in self._tx.by_key(ref, "ref")[-1:])
+        return any(last.key == key and last.seq <= self._after for last in loads.seen(self._tx, ref, column="ref")[-1:])
+
+    def _versions(self, key: int, column: str) -> list[Entry]:
+        return [each for each in self._tx.by_key(key, column) if not loads.is_undone(self._tx, each.seq)]
 
     def _read_base(self, copies: list[Entry]) -> None:
-        tx, named = self._tx, self._tx.by_key(self._name, "ref")
+        tx, named = self._tx, self._versions(self._name, "ref")
         same_path = [each for each in named if each.body["path"] == self._path] or tx.by_key(self._path, "ref")
         # Failing the same path, it is a copy of a file, or else the file has moved.
         self._base = version = next(reversed(same_path or copies or named), None)
         if version and "after" not in version.body:
             self._format_1 = _Format1Rows(tx, version, None if version.key == self._content else self._source)
             return
+        chain = []
         while version:
-            self._unseen.update(tx.claim_keys(version.body["after"], version.seq) + version.body["kept"])
-            self._unseen.subtract(version.body["gone"])
+            chain.append(version)
             version = tx.entry(version.body["base"]) if "base" in version.body else None
+        for version in reversed(chain):
+            if not loads.is_undone(tx, version.seq):
+                self._unseen.update(tx.claim_keys(version.body["after"], version.seq) + version.body["kept"])
+            for key in version.body["gone"]:
+                self._unseen[key] = max(self._unseen[key] - 1, 0)
 
 
 class FrameVersion(FileVersion):
     """A data frame has no name, and so no last version. A row that is stored is news again only if a later frame has
     put another value in its place, which this frame lacks."""
 
-    def __init__(self, tx: Transaction, source: Source, columns: Mapped, keys: Callable[[], set[int]]) -> None:
-        super().__init__(tx, source, columns)
-        self._keys = cache(keys)
+    def __init__(
+        self, tx: Transaction, source: Source, columns: Mapped, content: Callable[[], int], keys: Callable[[], set[int]]
+    ) -> None:
+        super().__init__(tx, source, columns, content)
+        self._keys = keys
 
     def is_known(self, key: int, said: Statement, line: int, ref: int | None = None) -> bool:
         if super().is_known(key, said, line):
             return True
-        stored = [entry for entry in self._tx.by_key(key) if entry.seq <= self._after] if self._after > 1 else []
+        stored = loads.seen(self._tx, key, self._after) if self._after > 1 else []
         return bool(stored) and not any(map(self._is_rival, claims.later_in_slot(self._tx, stored[-1], self._after)))
 
     def _is_rival(self, claim: Entry) -> bool:

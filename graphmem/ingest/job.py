@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from graphmem.ingest.columns import Mapped
+from graphmem.ingest.facts import FactRow
 from graphmem.ingest.report import BadRow, IngestReport
 from graphmem.ingest.sources import Source
+from graphmem.ledger.barring import Bar
 from graphmem.ledger.transaction import Transaction
+from graphmem.values.statement import Statement
 from graphmem.values.times import DateOrder
 
 
@@ -20,8 +24,14 @@ class Job:
     isolate: bool
     domain: str | None
     progress: Callable[[int, int], object] | None
+    source: str | None = None
+    snapshot_at: int | None = None
+    snapshot: Callable[[Source, FactRow, Callable[[], int]], None] | None = None  # takes its rows, one by one
+    after: int = 0  # the last entry before this load
+    tables: list[list[int]] = field(default_factory=list)  # for the load's entry
     report: IngestReport = field(default_factory=IngestReport)
     to_extract: list[str] = field(default_factory=list)  # the ids of the new texts that the extractor is to read
+    warned: set[str] = field(default_factory=set)
     bytes_done: int = 0  # of the files before this one
     bytes_total: int = 0
 
@@ -30,17 +40,36 @@ class Job:
             raise source.refusal(line, problem)
         self.report.skipped.append(BadRow(source.name, line, problem))
 
+    def warn_once(self, topic: str, warning: str) -> None:
+        if topic not in self.warned:
+            self.warned.add(topic)
+            self.report.warnings.append(warning)
+
+    @cached_property
+    def _bar(self) -> Bar:
+        return Bar(self.tx)
+
+    def keeps_out(self, said: Statement, key: int, ref: int | None, file: Callable[[], int]) -> bool:
+        """Whether a row that is news otherwise was forgotten or erased. If so, it is counted."""
+        is_hidden = self._bar.is_hidden(key)
+        resembles = not is_hidden and self._bar.resembles(said, key, ref, file)
+        self.report.known += is_hidden
+        self.report.withheld += resembles
+        return is_hidden or resembles
+
     def tick(self, source: Source) -> None:
         if self.progress:
             self.progress(self.bytes_done + (source.text.position if source.text else 0), self.bytes_total)
 
     def part(self) -> "Job":
         """For work that may be rolled back: it counts only once it is absorbed."""
-        return replace(self, report=IngestReport(), to_extract=[])
+        return replace(self, report=IngestReport(), to_extract=[], tables=[], warned=set(self.warned))
 
     def absorb(self, part: "Job") -> None:
         self.to_extract += part.to_extract
-        for name in self.report._columns():
+        self.tables += part.tables
+        self.warned |= part.warned
+        for name in set(self.report._columns()) - {"id"}:
             total = getattr(self.report, name)
             total += getattr(part.report, name)
             setattr(self.report, name, total)

@@ -8,6 +8,7 @@ from graphmem.ingest import chats
 from graphmem.ingest.job import Job
 from graphmem.ingest.jsonstream import Item
 from graphmem.ingest.sources import Source
+from graphmem.ledger import loads
 from graphmem.ledger.log import is_entry_id
 from graphmem.text import observing
 from graphmem.values import times
@@ -45,7 +46,7 @@ class ChatLoader:
         content = tx.keys.turn_content(turn.speaker, turn.text, turn.time, turn.thread, turn.id, turn.kind)
         self._occurrences[content] += 1
         key = tx.keys.turn(content, self._occurrences[content])
-        if not self._was_empty and tx.by_key(key):
+        if not self._was_empty and loads.seen(tx, key):
             job.report.known += 1
             return
         try:

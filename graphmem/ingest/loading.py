@@ -9,21 +9,54 @@ from typing import Any
 from graphmem.ingest import sources
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
+from graphmem.ingest.load_snapshot import SnapshotLoader
 from graphmem.ingest.load_table import load_table
 from graphmem.ingest.report import BadRow
 from graphmem.ingest.sources import Source
 from graphmem.ingest.text import checked_encoding
+from graphmem.ledger import bodies
 from graphmem.ledger.collector import collector_paused
 from graphmem.runs import storing
 from graphmem.runs.model import Action
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
+from graphmem.values.rows import counted
 
 
 def load(job: Job, given: Any) -> None:
     if job.date_order not in (None, "dmy", "mdy"):
         raise InputError(f"date_order must be 'dmy' or 'mdy', not {quoted(job.date_order)}")
-    job.encoding = checked_encoding(job.encoding)
+    job.encoding, job.after = checked_encoding(job.encoding), job.tx.head.seq
+    if job.source is not None and not limits.checked(job.source, "source").strip():
+        raise InputError("source is empty")
+    snapshot = None if job.snapshot_at is None else _snapshot(job, job.snapshot_at)
+    job.snapshot = snapshot.take if snapshot else None
+    _load_all(job, given)
+    _log(job, snapshot)
+
+
+def _snapshot(job: Job, at: int) -> SnapshotLoader:
+    if job.source is None:
+        raise InputError("snapshot_at needs `source`, the name under which all the snapshots of one feed are loaded")
+    if job.skip_bad:
+        raise InputError("a snapshot cannot skip bad rows, since a row that is left out would end a fact that holds")
+    return SnapshotLoader(job, job.source, at)
+
+
+def _log(job: Job, snapshot: SnapshotLoader | None) -> None:
+    """The entry by which the load can be undone."""
+    tx, report = job.tx, job.report
+    body = snapshot.store() if snapshot else bodies.Load(after=job.after) if tx.head.seq > job.after else None
+    if body is not None:
+        if job.tables:
+            body["tables"] = job.tables
+        report.id = tx.append("load", body, None, snapshot.ref if snapshot else None).id
+    if report.withheld:
+        warning = f"{counted(report.withheld, 'row')} stayed out, for resembling what was forgotten or erased"
+        report.warnings.append(f"{warning}; `add` stores one all the same")
+
+
+def _load_all(job: Job, given: Any) -> None:
     if hasattr(given, "itertuples"):
         return _load(job, sources.from_frame(given, job.columns))
     paths = list(given) if isinstance(given, list | tuple) else [given]
@@ -57,6 +90,8 @@ def _load_or_skip(job: Job, file: Path) -> None:
 
 
 def _load(job: Job, source: Source) -> None:
+    if source.rows is None and (job.source is not None or job.snapshot_at is not None):
+        raise InputError(f"`source` and snapshot_at are for tables of facts, and {source.name} is none")
     if source.chat is not None:
         ChatLoader(job, source, source.chat).load()
     elif source.rows is not None:

@@ -37,6 +37,11 @@ class IngestReport(Record):
         skipped: The rows and files that were left out, each with the reason.
         ignored_columns: The headings of the columns that were not used.
         warnings: Anything else that was not read as it was given.
+        corrections: How many earlier rows were replaced by rows with the same source, id, subject, relation and object.
+        displaced: How many new rows never held, because another took their place from the very start.
+        ended: How many rows of the source's last snapshot are lacking from this one.
+        withheld: How many rows stay out, because they seem to be forgotten or erased ones in another form.
+        id: What `retract` takes to undo the load, as it takes the report itself. Empty if nothing was stored.
     """
 
     files: int = 0
@@ -49,6 +54,11 @@ class IngestReport(Record):
     skipped: Rows[BadRow] = field(default_factory=lambda: Rows((), BadRow))
     ignored_columns: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    corrections: int = 0
+    displaced: int = 0
+    ended: int = 0
+    withheld: int = 0
+    id: str = ""
 
     def __str__(self) -> str:
         counts = {"message": self.observations, "claim": self.claims, "retraction": self.retractions}
@@ -56,6 +66,6 @@ class IngestReport(Record):
         text = "stored " + (", ".join(stored) or "nothing new")
         if self.trajectories:
             text += f" from {counted(len(self.trajectories), 'run')}"
-        if self.known:
-            text += f"; {self.known:,} known already"
-        return text + (f"; {len(self.skipped):,} left out" if self.skipped else "")
+        rest = {"corrected": self.corrections, "ended": self.ended, "never held": self.displaced}
+        rest |= {"known already": self.known, "withheld": self.withheld, "left out": len(self.skipped)}
+        return text + "".join(f"; {count:,} {what}" for what, count in rest.items() if count)

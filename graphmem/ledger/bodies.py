@@ -96,7 +96,9 @@ class Load(Body):
 
     after: Place  # what it stored lies between that entry and this one
     at: NotRequired[Time]  # of a snapshot
-    flipped: NotRequired[list[int]]  # the keys of the rows in which it differs from an earlier one of the same time
+    replaces: NotRequired[Place]  # an earlier snapshot of the same time
+    flipped: NotRequired[list[int]]  # the keys of the rows in which it differs from that
+    tables: NotRequired[list[Pair]]  # for each table, the place of its last entry, and the key of its content
 
 
 class Outdate(Target):

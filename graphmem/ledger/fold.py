@@ -12,7 +12,7 @@ from graphmem.ledger.lanes import Lanes
 from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
 from graphmem.ledger.runs import run_entries
 from graphmem.ledger.versions import Versions
-from graphmem.values import names
+from graphmem.values import names, properties
 from graphmem.values.errors import StoreError
 from graphmem.values.names import Term
 from graphmem.values.records import Relation
@@ -178,7 +178,8 @@ class Fold:
 
     def _note_properties(self, entry: Entry[bodies.Claim]) -> None:
         for name, value in entry.body["properties"].items():
-            if (found := (name, _PROPERTY_KINDS[type(value)], entry.body["relation"])) not in self._noted:
+            found = name, _PROPERTY_KINDS[type(value)], entry.body["relation"]
+            if found not in self._noted and name != properties.ERASED:
                 self._noted.add(found)
                 self._insert("properties", *found, entry.seq)
 

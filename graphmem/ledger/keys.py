@@ -75,6 +75,23 @@ class Keys:
         triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed, recorded)
         return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source, *_later_fields(said))
 
+    def event_row(self, source: str | None, row: int, occurrence: int) -> int:
+        return self._hash("event row", source, row, occurrence)
+
+    def snapshots(self, source: str) -> int:
+        """The `ref` of the loads of a source's snapshots."""
+        return self._hash("snapshots", source)
+
+    def snapshot_rows(self, snapshots: int) -> int:
+        """The `ref` of their rows."""
+        return self._hash("snapshot rows", snapshots)
+
+    def snapshot_row(self, snapshots: int, said: Statement) -> int:
+        return self._hash("snapshot row", snapshots, self.row(said, None, None))
+
+    def barred(self, identity: Sequence[object], when: object) -> int:
+        return self._hash("barred", identity, when)
+
     def retracting_row(self, id: str, recorded: int | None) -> int:
         return self._hash("retract", id, None, "", None, None, None, None, recorded, "asserted", None, None)
 

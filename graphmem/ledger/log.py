@@ -232,19 +232,9 @@ class Snapshot:
         base = self.ns * SPAN
         return next(self.select("ref = ? AND position > ? AND +position < ?", ref, base + after, base + SPAN), None)
 
-    def known_keys(self, keys: list[int], until: int) -> set[int]:
-        """Those of the source keys that an entry up to `until` has."""
-        sql = "SELECT key FROM log WHERE key IN (SELECT value FROM json_each(?)) AND +position BETWEEN ? AND ?"
-        return set(self.column(sql, as_json(keys), self.ns * SPAN, self.ns * SPAN + until))
-
     def claim_keys(self, after: int, until: int) -> list[int]:
         sql = f"SELECT key FROM log WHERE position > ? AND position <= ? AND op IN {CLAIMS} AND key IS NOT NULL"
         return self.column(sql, self.ns * SPAN + after, self.ns * SPAN + until)
-
-    def hidden_keys(self) -> set[int]:
-        """Those of the entries that are forgotten or erased."""
-        sql = f"SELECT key FROM hidden CROSS JOIN log ON position = ns * {SPAN} + seq WHERE ns = ? AND whole"
-        return set(self.column(sql, self.ns))
 
     def select(self, where: str, *parameters: object) -> Iterator[Entry]:
         sql = f"SELECT position % {SPAN}, recorded, op, body, key, ref FROM log WHERE {where} ORDER BY position"

@@ -91,10 +91,10 @@ class Transaction(Snapshot):
         self.adopt(entry)
         return entry
 
-    def append_claims(self, claims: Sequence[bodies.Claim], keys: Sequence[int]) -> None:
-        """Many `add`s, as `append` would log them one by one."""
+    def append_claims(self, claims: Sequence[bodies.Claim], keys: Sequence[tuple[int, int | None]]) -> None:
+        """Many `add`s, each with its key and `ref`, as `append` would log them one by one."""
         numbered = enumerate(zip(claims, keys, strict=True), self.head.seq + 1)
-        if entries := [Entry(seq, self.recorded, "add", body, key) for seq, (body, key) in numbered]:
+        if entries := [Entry(seq, self.recorded, "add", body, key, ref) for seq, (body, (key, ref)) in numbered]:
             self._note(entries)
             self.spill_log()
             self.fold.claims(entries)

@@ -7,7 +7,7 @@ from typing import Any
 
 from graphmem.facts import door, relations
 from graphmem.identity import resolve
-from graphmem.ledger import bodies, claims, entities, facts, runs
+from graphmem.ledger import bodies, claims, entities, facts, loads, runs
 from graphmem.ledger.log import LATEST, Entry, Moment, is_entry_id, seq_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.runs.links import Linker
@@ -209,10 +209,10 @@ def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> 
 def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[Entry]]:
     """The stored run that this one repeats or continues, and its events."""
     tx.spill_log()
-    matched = bisect_left(keys, True, key=lambda key: not tx.by_key(key))
+    matched = bisect_left(keys, True, key=lambda key: not loads.seen(tx, key))
     if matched == len(keys) == 1:
-        return tx.by_key(keys[0])[0], []
-    for last in tx.by_key(keys[matched - 1]) if matched > 1 else ():
+        return loads.seen(tx, keys[0])[0], []
+    for last in loads.seen(tx, keys[matched - 1]) if matched > 1 else ():
         run = seq_of(last.body["run"])
         if matched == len(keys) or runs.last_event(tx, run) == last.seq:
             events = [entry for entry in runs.run_entries(tx, run) if entry.op != "outcome"]

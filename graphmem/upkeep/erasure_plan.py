@@ -14,14 +14,14 @@ from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Snapshot, seq_of
 from graphmem.runs.model import parsed
 from graphmem.upkeep.mentions import Mentions
 from graphmem.upkeep.tombstones import TERMS, Tokens, Tombstones, terms, untyped
-from graphmem.values import names
+from graphmem.values import names, properties
 from graphmem.values.names import Kind, Term
 from graphmem.values.records import Excerpt
 from graphmem.values.rows import shorten
 
 # Any field that is not listed here may hold what a user wrote. So a tombstone drops it, and a name is looked for in it.
 _STRUCTURE = {"at", "observed_at", "run", "action", "previous", "number", "target", "observation", "span", "links"}
-_STRUCTURE |= {"isolated", "format", "told", "status", "by", "erased", "relation", "salt", *TERMS}
+_STRUCTURE |= {"isolated", "format", "told", "status", "by", "erased", "relation", "salt", "properties", *TERMS}
 _VOCABULARY = ("kind", "tool", "outcome", "type", "domain")
 _KINDS = {
     "add": "claim",
@@ -108,6 +108,9 @@ class Plan:
                     changed = [name for name in entry.body if body.get(name) != entry.body[name]]
                     self.erased.append(_excerpt(entry, ["all"] if body.get("erased") else changed))
             left = [name for name in (*TEXT_FIELDS, "relation") if self._mentions.is_doubtful(str(body.get(name, "")))]
+            left += ["properties"] * any(
+                map(self._mentions.is_doubtful, _strings([*body.get("properties", {}).values()]))
+            )
             left += [
                 name for name in TEXT_FIELDS if name not in left and self._values.resembles(str(body.get(name, "")))
             ]
@@ -212,6 +215,8 @@ class Plan:
                 goes = whole or any(mentions.in_label(label, name in _VOCABULARY) for label in _strings(body[name]))
             if goes:
                 del body[name]
+        if "properties" in body:
+            body["properties"] = self._without_mentions(body["properties"])
         if "task" in body and any(body["task"] in text for text in self._texts.get(entry.id, ())):
             del body["task"]
         if entry.op == "observation":
@@ -219,6 +224,15 @@ class Plan:
         if "links" in body:
             body["links"] = [[source, rule, self._via(body, source, rule, via)] for source, rule, via in body["links"]]
         return {**body, "erased": True} if whole else body
+
+    def _without_mentions(self, described: dict[str, Any]) -> dict[str, Any]:
+        def is_named(name: str, value: object) -> bool:
+            in_name = self._mentions.may_be_in(name) and self._mentions.in_relation(name, set())
+            return in_name or (isinstance(value, str) and self._mentions.in_text(value))
+
+        left = {name: value for name, value in described.items() if not is_named(name, value)}
+        token = {properties.ERASED: self._tokens["properties", properties.to_text(described)]}
+        return described if left == described else dict(sorted((left | token).items()))
 
     def _via(self, action: dict[str, Any], source: str, rule: str, via: str) -> str:
         """A link's evidence quotes both the step's input and what the step used. A belief's is only a claim's id."""

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphmem.facts import relations
-from graphmem.ledger import entities, facts
+from graphmem.ledger import barring, entities, facts
 from graphmem.ledger.claims import standing, start_of
 from graphmem.ledger.log import CLAIMS, Entry, Snapshot
-from graphmem.values import names
+from graphmem.values import names, properties
 from graphmem.values.names import Kind, Term
 from graphmem.values.times import OPEN
 
 TERMS = ("subject", "object", "entity", "into")
-_KEPT = ("valid_from", "valid_to", "at", "observed_at", "status", "observation")
+_KEPT = ("valid_from", "valid_to", "at", "observed_at", "status", "observation", "snapshot")
 
 
 class Tokens(defaultdict[object, str]):
@@ -66,9 +66,13 @@ class Tombstones:
         body = {name: old[name] for name in _KEPT if name in old} | {"erased": True}
         body["subject"] = self._subjects.get(subject) or self._opaque(old["subject"], subject)
         body["relation"] = self._relation(old["relation"])
+        if barred := barring.keys_of(self._snap, claim):
+            body["barred"] = barred
         if "object" in old:
             alike = self._alike[self._value(claim)]
-            needed = alike and self._interacts(claim, alike)
+            needed = alike and not self._snap.is_events(old["relation"]) and self._interacts(claim, alike)
+            if "properties" in old:
+                body["properties"] = self._properties(old["properties"], alike if needed else [], claim.seq)
             body["object"] = (
                 untyped(alike[0].body["object"]) if needed else self._opaque(old["object"], self._value(claim))
             )
@@ -77,6 +81,13 @@ class Tombstones:
     def definition(self, entry: Entry) -> dict[str, Any]:
         parents = list(map(self._relation, entry.body["depends_on"]))
         return {**entry.body, "relation": self._relation(entry.body["relation"]), "depends_on": parents}
+
+    def _properties(self, old: dict[str, Any], alike: list[Entry], seq: int) -> dict[str, Any]:
+        """They stay only where a surviving claim gives the same fact the same, which would otherwise fall in two."""
+        text = properties.to_text(old)
+        same = [entry.seq for entry in alike if properties.same(properties.to_text(entry.body.get("properties")), text)]
+        is_kept = [*old] == [properties.ERASED] or (same and facts.ever_shared(self._snap, seq, same))
+        return old if is_kept else {properties.ERASED: self._tokens["properties", text]}
 
     def _relation(self, relation: str) -> str:
         is_kept = relation in self._relations or relations.ERASED.fullmatch(relation)

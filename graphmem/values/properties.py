@@ -14,6 +14,7 @@ from graphmem.values.errors import InputError, LimitError, quoted
 from graphmem.values.names import Scalar
 
 Property = Scalar | datetime
+ERASED = ""  # under this name, erasure leaves a token in place of what it took, so that older properties stay ended
 Logged = dict[str, Any]  # each value is text, a number, a boolean, or {"time": microseconds}
 
 _HEADING = re.compile("property:(.+):(text|number|boolean|time)", re.DOTALL)
@@ -51,14 +52,17 @@ def _value(value: Any, what: str) -> Any:
 
 
 def from_log(logged: Logged) -> dict[str, Property]:
-    return {name: times.to_datetime(v["time"]) if isinstance(v, dict) else v for name, v in logged.items()}
+    return {
+        name: times.to_datetime(v["time"]) if isinstance(v, dict) else v for name, v in logged.items() if name != ERASED
+    }
 
 
 def is_logged(given: Any) -> bool:
     """Whether something from outside is in the log's form."""
     try:
-        return bool(given) and to_log(from_log(given)) == given
-    except (InputError, KeyError, TypeError, OverflowError):
+        shown = {name: value for name, value in given.items() if name != ERASED}
+        return bool(given) and to_log(from_log(given)) == shown and isinstance(given.get(ERASED, ""), str)
+    except (InputError, AttributeError, KeyError, TypeError, OverflowError):
         return False
 
 

@@ -1,0 +1,82 @@
+"""Checks the rows of a snapshot, which may lie in several files, and stores what has changed."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from graphmem.facts import door, relations
+from graphmem.ingest import corrections
+from graphmem.ingest.facts import FactRow
+from graphmem.ingest.job import Job
+from graphmem.ingest.snapshots import Feed
+from graphmem.ingest.sources import Source
+from graphmem.ledger import bodies
+from graphmem.values import limits, properties
+from graphmem.values.errors import InputError, LimitError, quoted
+from graphmem.values.statement import Statement
+
+
+class _Row(NamedTuple):
+    said: Statement
+    file: Callable[[], int]
+
+
+class SnapshotLoader:
+    def __init__(self, job: Job, source: str, at: int) -> None:
+        self._job, self._at, self._name, self.ref = job, at, source, job.tx.keys.snapshots(source)
+        self._rows: dict[int, _Row] = {}
+        self._places: dict[tuple[object, ...], tuple[int, int, str]] = {}  # the line, object and properties in each
+
+    def take(self, source: Source, row: FactRow, file: Callable[[], int]) -> None:
+        try:
+            said = self._checked(row)
+        except InputError as error:
+            raise source.refusal(row.line, str(error)) from None
+        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, said), _Row(said, file))
+        if len(self._rows) > limits.BATCH:
+            raise LimitError(f"a snapshot has at most {limits.BATCH:,} rows; split it among several sources")
+
+    def store(self) -> bodies.Load | None:
+        """Gives the fields of its load, or None if just this snapshot is stored already."""
+        job, report, feed = self._job, self._job.report, Feed(self._job.tx, self.ref, self._at)
+        standing = feed.rows()
+        gone, new = standing - self._rows.keys(), [key for key in self._rows if key not in standing]
+        new = [key for key in new if not job.keeps_out(self._rows[key].said, key, None, self._rows[key].file)]
+        for key in sorted(gone):
+            feed.drop(key)
+        for key in new:
+            feed.begin(key, self._rows[key].said)
+        feed.log_stops()
+        report.claims, report.ended = len(new), len(gone)
+        report.known += len(standing) - len(gone)
+        body = bodies.Load(after=job.after, at=self._at)
+        if replaced := feed.latest_here():
+            body["replaces"], body["flipped"] = replaced.seq, sorted({*gone, *new})
+        return body if body.get("flipped", True) else None
+
+    def _checked(self, row: FactRow) -> Statement:
+        tx, said = self._job.tx, row.said
+        if said is None or said.op != "add":
+            raise InputError("a snapshot says what holds, so it has no `end` or `retract` rows")
+        if row.dated:
+            raise InputError(
+                "a snapshot's rows take their time from snapshot_at, but this one has its own; "
+                "name that column in properties= or ignore="
+            )
+        if tx.is_events(said.relation):
+            raise InputError(f"{quoted(said.relation)} is a relation of events, which no snapshot can end")
+        said = said._replace(source=said.source or self._name, is_snapshot_row=True)
+        relations.define_if_new(tx, said.relation, said.cardinality)
+        body = door.prepare(tx, said)
+        _, subject, relation, object = corrections.identity(tx, "add", body)
+        described = properties.to_text(body.get("properties"))
+        place = (subject, relation, None if tx.is_one(relation) else object)
+        line, first, first_described = (
+            (row.line, object, described)
+            if "status" in body
+            else self._places.setdefault(place, (row.line, object, described))
+        )
+        if first != object:
+            raise InputError(f"{quoted(relation)} has one value at a time, and line {line} gives this subject another")
+        if not properties.same(first_described, described):
+            raise InputError(f"line {line} has the same subject, relation and object, with other properties")
+        return said

@@ -1,0 +1,52 @@
+"""Loads, which are the calls of `ingest`, and which of their entries still count as seen."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from graphmem.ledger import bodies
+from graphmem.ledger.log import SPAN, Entry, Snapshot, as_json
+from graphmem.values.times import OPEN
+
+# Whether the entry at `position`, in the namespace ?1, went with a load that was undone, or gave way to a later load.
+# It may then be loaded afresh, unlike one that the caller retracted, forgot or erased.
+IS_VOID = f"""(
+    EXISTS (
+        SELECT 1 FROM retractions r CROSS JOIN log cause ON cause.position = r.ns * {SPAN} + r.retraction
+        WHERE r.ns = ?1 AND r.seq = log.position % {SPAN} AND r.recorded_to = {OPEN} AND (
+            json_extract(cause.body, '$.by') = 'load'
+            OR (SELECT is_undone AND after < r.seq FROM loads WHERE ns = ?1 AND seq > r.seq ORDER BY seq LIMIT 1)))
+    AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = log.position % {SPAN} AND whole))"""
+_UP_TO = f"+position BETWEEN ?1 * {SPAN} AND ?1 * {SPAN} + ?2"
+
+
+def seen(snap: Snapshot, key: int, until: int = SPAN - 1, column: str = "key") -> list[Entry]:
+    """The entries that have this source key, or this `ref`, and are not void. The oldest comes first."""
+    return list(snap.select(f"{_UP_TO} AND {column} = ?3 AND NOT {IS_VOID}", snap.ns, until, key))
+
+
+def count_seen(snap: Snapshot, keys: Iterable[int], until: int, column: str = "key") -> Counter[int]:
+    """How many entries `seen` would give for each key."""
+    sql = f"SELECT {column} FROM log WHERE {_UP_TO} AND {column} IN (SELECT value FROM json_each(?3)) AND NOT {IS_VOID}"
+    return Counter(snap.column(sql, snap.ns, until, as_json(list(keys))) if until > 1 else ())
+
+
+def was_stored(snap: Snapshot, key: int) -> bool:
+    """Whether any entry has had this key, void or not."""
+    return snap.one(f"SELECT 1 FROM log WHERE {_UP_TO} AND key = ?3", snap.ns, SPAN - 1, key) is not None
+
+
+def containing(snap: Snapshot, seq: int) -> Entry[bodies.Load] | None:
+    row = _covering(snap, seq)
+    return snap.entry(row[0]) if row else None
+
+
+def is_undone(snap: Snapshot, seq: int) -> bool:
+    """Whether this entry is a load that was undone, or a part of one."""
+    row = _covering(snap, seq)
+    return bool(row and row[1])
+
+
+def _covering(snap: Snapshot, seq: int) -> tuple[int, int] | None:
+    sql = "SELECT seq, is_undone, after FROM loads WHERE ns = ? AND seq >= ? ORDER BY seq LIMIT 1"
+    row = snap.one(sql, snap.ns, seq)
+    return (row[0], row[1]) if row and row[2] < seq else None
