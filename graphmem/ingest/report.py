@@ -58,7 +58,7 @@ class IngestReport(Record):
     displaced: int = 0
     ended: int = 0
     withheld: int = 0
-    id: str = ""
+    id: str = field(default="", compare=False)
 
     def __str__(self) -> str:
         counts = {"message": self.observations, "claim": self.claims, "retraction": self.retractions}
