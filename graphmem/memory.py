@@ -257,7 +257,8 @@ class Memory(View):
             entry = observing.store(tx, text, observed, labels, revises)
         done = observing.observe(self._ledger, entry, lambda: self._settings.extractor, self._earlier)
         if done.problem:
-            warnings.warn(f"{done.id} is stored, but has no claims: {done.problem}", GraphmemWarning, stacklevel=2)
+            problem = done.problem if done.claims else f"has no claims: {done.problem}"
+            warnings.warn(f"{done.id} is stored, but {problem}", GraphmemWarning, stacklevel=2)
         return done
 
     def extract(self, *ids: str | Observed | Observation) -> Extracted:
@@ -471,7 +472,7 @@ class Memory(View):
         if job.to_extract:  # after the commit, so that a slow or failing extractor loses nothing
             extracted = self.extract(*job.to_extract)
             report.claims += extracted.added
-            report.warnings += [f"{id} is stored, but has no claims: {why}" for id, why in extracted.failed.items()]
+            report.warnings += [f"{id} is stored, but not all read: {why}" for id, why in extracted.failed.items()]
         for warning in report.warnings[:5]:
             warnings.warn(warning, GraphmemWarning, stacklevel=2)
         return report

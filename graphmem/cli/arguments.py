@@ -6,12 +6,15 @@ import math
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NoReturn
 
 import graphmem
 from graphmem.memory import Memory
 from graphmem.values.limits import TIMEOUT
 from graphmem.values.names import Scalar
+from graphmem.values.properties import Property
 from graphmem.view.view import View
 
 Arguments = argparse.Namespace
@@ -107,6 +110,18 @@ def scalar(text: str) -> Scalar:
     except ValueError:
         return text
     return value if isinstance(value, int | float) and math.isfinite(value) and json.dumps(value) == text else text
+
+
+def property_pair(text: str) -> tuple[str, Property]:
+    """As `scalar`, and an ISO day or time is a time. What stands in double quotes is text."""
+    name, value = pair(text)
+    if len(value) > 1 and value[0] == value[-1] == '"':
+        return name, value[1:-1]
+    if re.match(r"\d{4}-\d\d-\d\d($|[T ]\d\d:)", value):
+        with suppress(ValueError):
+            return name, datetime.fromisoformat(value)
+    # A price such as 12.50 must not drop out of a sum, so here it is a number.
+    return name, float(value) if re.fullmatch(r"-?(0|[1-9][0-9]{0,11})\.[0-9]{1,3}", value) else scalar(value)
 
 
 def object_of(mem: Memory, arguments: Arguments) -> Scalar | None:

@@ -2,9 +2,10 @@
 
 from typing import get_args
 
-from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked
+from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked, property_pair
 from graphmem.cli.output import note, print_table, progress, say, superseded_lines
 from graphmem.cli.text import extractor
+from graphmem.values.errors import InputError
 from graphmem.values.records import Excerpt, Receipt, Status
 from graphmem.values.rows import cell
 
@@ -26,6 +27,9 @@ def register(commands: Commands) -> None:
     parser.offer("subject", "relation", "object")
     parser.add_argument("--valid-from", metavar="TIME", help="since when it holds; default: when it was said")
     parser.add_argument("--valid-to", metavar="TIME", help="until when it holds, if that is known")
+    parser.add_argument("--at", metavar="TIME", help="when an event happened, in place of those two")
+    about = 'describes the edge; repeat it. 42, true and 2024-03-01 have their types, and "42" in quotes is text'
+    parser.add_argument("--property", metavar="NAME=VALUE", type=property_pair, action="append", default=[], help=about)
 
     parser = commands.add(end)
     parser.offer("subject", "relation")
@@ -45,6 +49,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--cardinality", choices=["one", "many"], default="many", help=about)
     about = "a relation whose change stops this one's facts; repeat it"
     parser.add_argument("--depends-on", metavar="RELATION", action="append", default=[], help=about)
+    parser.add_argument(
+        "--events", action="store_true", help="each claim is a fact of its own, and none replaces another"
+    )
 
     for run in (retract, forget, restore):
         commands.add(run).add_argument("id", help="of a claim, an observation, a step or a run")
@@ -76,8 +83,11 @@ def ingest(arguments: Arguments) -> None:
 
 
 def add(arguments: Arguments) -> None:
-    """Claim that something holds."""
+    """Claim that something holds, or with --at that it happened."""
     options = picked(arguments, "valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
+    options |= {"at": arguments.at, "properties": dict(arguments.property) or None}
+    if len(dict(arguments.property)) < len(arguments.property):
+        raise InputError("a property has one value, and --property gives the same name twice")
     with open_store(arguments, create=True) as mem:
         object = object_of(mem, arguments)
         assert object is not None
@@ -90,15 +100,15 @@ def end(arguments: Arguments) -> None:
     with open_store(arguments) as mem:
         receipt = mem.end(arguments.subject, arguments.relation, object_of(mem, arguments), **options)
         _confirm(arguments, "ended", receipt)
-        if not receipt.superseded and not arguments.json:
-            reason = mem.why_empty(arguments.subject, arguments.relation, object_of(mem, arguments))
-            note(f"no fact held there to be ended: {reason}" if reason else "no fact held there to be ended")
+        if receipt.warning and not receipt.superseded and not arguments.json:
+            if reason := mem.why_empty(arguments.subject, arguments.relation, object_of(mem, arguments)):
+                note(reason)
 
 
 def define(arguments: Arguments) -> None:
-    """Say whether a relation has one value at a time or many, and what it depends on."""
+    """Say whether a relation has one value at a time or many, or is one of events, and what it depends on."""
     with open_store(arguments, create=True) as mem:
-        receipt = mem.define(arguments.relation, cardinality=arguments.cardinality, depends_on=arguments.depends_on)
+        receipt = mem.define(arguments.relation, **picked(arguments, "cardinality", "depends_on", "events"))
         _confirm(arguments, "defined", receipt)
 
 

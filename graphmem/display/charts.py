@@ -5,13 +5,15 @@ from datetime import datetime
 from itertools import pairwise, product
 from operator import attrgetter
 
+from graphmem.display import events
 from graphmem.display.canvas import COLOURS, Axis, Canvas, fitted, text_width
 from graphmem.values import times
-from graphmem.values.records import Fact
+from graphmem.values.records import Fact, described
 from graphmem.values.rows import cell
 
 _WIDTH, _ROW_HEIGHT = 820, 26
 _MAX_ROWS, _MAX_BARS, _MAX_PANELS = 28, 400, 4
+_MAX_BELIEVED_EVENTS = 30
 
 
 def _grouped(facts: list[Fact], *fields: str) -> list[list[Fact]]:
@@ -36,18 +38,22 @@ def _grid(canvas: Canvas, axis: Axis, top: float, bottom: float) -> None:
 
 
 def timeline(facts: list[Fact]) -> str:
-    """A row for each slot, or for each of its values where they overlap. The latest facts are kept."""
-    slots = _grouped(facts[-_MAX_BARS:], "subject_id", "relation")
+    """A row for each slot, or for each of its values where they overlap. The latest states are kept, and all events."""
+    slots = _grouped([fact for fact in facts if not fact.is_event][-_MAX_BARS:], "subject_id", "relation")
+    happened = [fact for fact in facts if fact.is_event]
     rows: list[tuple[Fact, list[Fact], bool]] = []
     for slot in sorted(slots, key=lambda slot: (str(slot[0].subject), slot[0].relation)):
         apart = any(_overlap(a, b) for a, b in pairwise(slot))
         rows += [(slot[0], row, apart) for row in (_grouped(slot, "object_id") if apart else [slot])]
-    rows = rows[-_MAX_ROWS:] if len(slots) == 1 else rows[:_MAX_ROWS]
-    several = len({slot[0].subject_id for slot in slots}) > 1
+    several = len({fact.subject_id for fact in (*(slot[0] for slot in slots), *happened)}) > 1
+    marked = events.rows(happened, max(_MAX_ROWS - len(rows), _MAX_ROWS // 3), several)
+    room = _MAX_ROWS - len(marked)
+    rows = rows[-room:] if len(slots) == 1 and room else rows[:room]
     labels = [fitted(f"{first.subject} {first.relation}" if several else first.relation, 200) for first, _, _ in rows]
-    shown = [fact for _, row, _ in rows for fact in row]
+    labels += [fitted(row.label, 200) + (f" ({len(row.events):,})" if len(row.events) > 1 else "") for row in marked]
+    shown = [fact for _, row, _ in rows for fact in row] + [event for row in marked for event in row.events]
     axis = _valid_axis(shown, max(map(text_width, labels)) + 24)
-    canvas, bottom = Canvas(), 32 + _ROW_HEIGHT * len(rows)
+    canvas, bottom = Canvas(), 32 + _ROW_HEIGHT * len(labels)
     canvas.text("" if several else fitted(facts[0].subject, 600), 12, 16, "bold")
     _grid(canvas, axis, 30, bottom)
     if axis.first < times.now() < axis.last:
@@ -65,13 +71,18 @@ def timeline(facts: list[Fact]) -> str:
             outline = f"M{left:.1f},{y} H{right - point:.1f} l{point},11 l{-point},11 H{left:.1f} Z"
             style = None if fact.valid_from else "dashed"
             canvas.add("path", str(fact), d=outline, fill=colour, fill_opacity=0.3, stroke=colour, class_=style)
-            name = fitted(fact.object, 320)
+            name = fitted(described(fact), 320)
             if len(row) > 1 or text_width(name) <= right - left - 8:
-                canvas.text(fitted(fact.object, right - left - 8), left + 5, y + 11)
+                canvas.text(fitted(described(fact), right - left - 8), left + 5, y + 11)
             elif text_width(name) < _WIDTH - right - 10:
                 canvas.text(name, right + 5, y + 11, "halo")
             else:
                 canvas.text(fitted(name, left - axis.start), left - 5, y + 11, "halo", "end")
+    for number, marks in enumerate(marked, len(rows)):
+        y = 32 + _ROW_HEIGHT * number
+        canvas.text(labels[number], 12, y + 11, "faint")
+        colour = colours.setdefault((marks.events[0].relation,), COLOURS[len(colours) % len(COLOURS)])
+        events.draw(canvas, axis, marks, y, colour)
     note = f"{len(shown):,} of {len(facts):,} facts are drawn." if len(shown) < len(facts) else ""
     return canvas.svg(_WIDTH, bottom + 26, "A timeline of facts", note)
 
@@ -81,6 +92,8 @@ def beliefs(versions: list[Fact]) -> str:
     panels: list[tuple[str, list[Fact]]] = []
     for slot in _grouped(versions, "subject_id", "relation"):
         title, latest = f"{cell(slot[0].subject)} {cell(slot[0].relation)}", slot[-_MAX_BARS:]
+        if slot[0].is_event:  # those that were taken back, and then the latest
+            latest = sorted(slot, key=lambda fact: fact.recorded_to is not None)[-_MAX_BELIEVED_EVENTS:]
         rivals = ((a, b) for a, b in product(latest, latest) if a.object_id != b.object_id)
         clash = any(_overlap(a, b) and _believed(b, a.recorded_from) for a, b in rivals)
         values = defaultdict[str, list[Fact]](list)
@@ -115,6 +128,7 @@ def _panel(canvas: Canvas, title: str, versions: list[Fact], top: float) -> tupl
     for moment, label in zip(changes, labels, strict=True):
         canvas.text(label, axis.start - 8, heights[moment] - 4, "faint", "end")
     colours: dict[str, str] = {}
+    starts, labelled = {axis.at(fact.valid_from, axis.start) for fact in versions}, set[tuple[float, float]]()
     for fact in sorted(versions, key=lambda fact: (fact.valid_from is not None, fact.valid_from)):
         colour = colours.setdefault(fact.object_id, COLOURS[len(colours) % len(COLOURS)])
         left, right = axis.at(fact.valid_from, axis.start), axis.at(fact.valid_to, axis.end)
@@ -122,7 +136,16 @@ def _panel(canvas: Canvas, title: str, versions: list[Fact], top: float) -> tupl
         shade, style = (0.14, "dashed") if fact.recorded_to else (0.35, None)
         box = {"x": left, "y": high, "width": max(right - left, 2.0), "height": low - high}
         canvas.add("rect", str(fact), **box, fill=colour, fill_opacity=shade, stroke=colour, class_=style)
+        if fact.is_event:
+            mark = f"M{left + 1:.1f},{(low + high) / 2 - 7:.1f} l6,7 l-6,7 l-6,-7z"
+            canvas.add("path", str(fact), d=mark, fill=colour, fill_opacity=0.25 if style else 1, stroke=colour)
         dates = f"{cell(fact.valid_from and fact.valid_from.date())}..{cell(fact.valid_to and fact.valid_to.date())}"
         label = dates if title.endswith(f" {cell(fact.object)}") else cell(fact.object)
-        canvas.text(fitted(label, right - left - 6), (left + right) / 2, (low + high) / 2, None, "middle")
+        label += f" {cell(fact.properties)}" if fact.properties else ""
+        if not fact.is_event:
+            canvas.text(fitted(label, right - left - 6), (left + right) / 2, (low + high) / 2, None, "middle")
+        elif (spot := (left, (low + high) // 2)) not in labelled:  # beside its mark, as far as the next one
+            labelled.add(spot)
+            reach = min((x for x in starts if x > left), default=_WIDTH) - left - 18
+            canvas.text(fitted(described(fact), reach), left + 10, (low + high) / 2, "halo")
     return bottom + 42, len(versions)

@@ -1,7 +1,7 @@
 """Nodes and edges: any small graph, and the causal graph of a run."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import islice
 from typing import Any
 
@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from graphmem.display.canvas import Canvas, fitted, text_width
-from graphmem.display.networks import of_rows
+from graphmem.display.networks import of_rows, properties_of
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values.records import REPLY
 from graphmem.values.rows import cell
@@ -31,17 +31,33 @@ def graph(rows: list[Any]) -> str:
     is_forest = nx.is_forest(plain.subgraph(order))
     places = _outline(order, parents, sizes) if is_forest else _spread(nx.Graph(plain.subgraph(order)), order, sizes)
     canvas, captions = Canvas(), defaultdict[tuple[Any, Any], list[str]](list)
+    details, repeats = defaultdict[tuple[Any, Any], list[str]](list), Counter[tuple[Any, Any, str]]()
     for source, target, about in whole.subgraph(order).edges(data=True):
-        captions[source, target].append(about.get("relation") or about["label"])
+        captions[source, target].append(name := about.get("relation") or about["label"])
+        repeats[source, target, name] += bool(about.get("is_event"))
+        if "name" in whole.nodes[source] and "label" not in whole.nodes[source]:  # a fact, and not a query's edge
+            details[source, target].append(cell(properties_of(about))[1:-1])
     distinct = {caption for listed in captions.values() for caption in listed}
-    named = is_forest or (len(distinct) > 1 and len(captions) <= 32)
+    has_more = any(map(any, details.values())) or any(count > 1 for count in repeats.values())
+    named = is_forest or ((len(distinct) > 1 or has_more) and len(captions) <= 32)
     texts: list[tuple[str, float, float, str]] = []
     for (source, target), listed in captions.items():
-        caption = fitted(", ".join(dict.fromkeys(listed)), 130 if not is_forest else _COLUMN_GAP - 28)
+        counts = {name: repeats[source, target, name] for name in listed}
+        caption = ", ".join(f"{name} ×{count:,}" if count > 1 else name for name, count in counts.items())
+        caption = fitted(caption, 130 if not is_forest else _COLUMN_GAP - 28)
+        # Properties go under the name, where the line stands for one edge and so they can be nobody else's.
+        is_alone = len(listed) == 1 and (target, source) not in captions
+        detail = (
+            fitted("".join(details[source, target]), 130 if not is_forest else _COLUMN_GAP - 20) if is_alone else ""
+        )
         if source == target:
             texts.append((f"↻ {caption}", places[source][0], places[source][1] - 18, "middle"))
         elif is_forest:
             texts.append((caption, *_elbow(canvas, places, sizes, source, target, (target, source) in captions)))
+            _, x, y, anchor = texts[-1]
+            texts.append(
+                (detail, x, y + 18, anchor) if anchor == "end" else (detail, x + text_width(caption) + 6, y, anchor)
+            )
         else:
             spots = _straight(canvas, places, sizes, source, target)
             taken = [(x, y, text_width(text) / 2) for text, x, y, _ in texts] + [(*places[n], sizes[n]) for n in order]
@@ -50,6 +66,7 @@ def graph(rows: list[Any]) -> str:
             is_echo = captions.get((target, source)) == listed and order.index(target) < order.index(source)
             if named and not is_echo:
                 texts.append((caption, *next(free, spots[0]), "middle"))
+                texts += [(detail, texts[-1][1], texts[-1][2] + 13, "middle")] if detail else []
     for text, x, y, anchor in texts:
         canvas.text(text, x, y, "faint halo", anchor)
     for node, (x, y) in places.items():

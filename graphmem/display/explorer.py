@@ -15,6 +15,7 @@ from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version
 from graphmem.runs.trajectory import Trajectory, load
+from graphmem.values import properties
 from graphmem.values.names import Kind, as_text
 from graphmem.values.rows import cell, shorten
 from graphmem.values.times import OPEN, UNKNOWN
@@ -43,7 +44,9 @@ def explorer(
     data = {
         "title": f"{Path(ledger.location).name}: {ledger.namespace}" if ledger.database.durable else ledger.namespace,
         "entities": [[shorten(as_text(e.name), 300), e.type if e.kind == Kind.THING else "value"] for e in known],
-        "versions": [[places[v.subject], v.relation, places[v.object], *_times(v), numbers[v.id]] for v in shown],
+        "versions": [
+            [places[v.subject], v.relation, places[v.object], *_times(v), numbers[v.id], *_about(v)] for v in shown
+        ],
         "evidence": [sources.of(id) for id in numbers],
         "chains": sources.chains,
         "left_out": len(everything) - len(shown),
@@ -51,6 +54,10 @@ def explorer(
         "now": _time(moment.valid or 0),
     }
     return Page(page("explorer", ledger.namespace, data, path))
+
+
+def _about(version: Version) -> tuple[str, bool]:
+    return shorten(cell(properties.from_text(version.properties))[1:-1], 300), bool(version.is_event)
 
 
 def _times(version: Version) -> list[float | None]:

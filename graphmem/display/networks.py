@@ -43,6 +43,11 @@ def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None)
     return graph
 
 
+def properties_of(edge: Mapping[str, Any]) -> dict[str, Any]:
+    """Of an edge from `of_facts`."""
+    return {(properties.from_heading(key) or (key,))[0]: value for key, value in edge.items() if key not in _TAKEN}
+
+
 def of_rows(rows: list[Any]) -> Any:
     """The facts among some results; skills and their prerequisites; or a query's nodes and edges, by their ids."""
     if facts := [fact for row in rows if isinstance(fact := getattr(row, "fact", row), Fact)]:

@@ -40,7 +40,8 @@ def _of(result: Any) -> str:
 def table(rows: Rows[Any]) -> str:
     heads, cells = rows._table(_MAX_ROWS)
     used = [at for at, head in enumerate(heads) if head not in ("reason", "at") or any(line[at] for line in cells)]
-    note = _faint("The query had more rows than max_rows.") if rows.truncated else "" if rows else _faint("No rows.")
+    cut = "There are more events than these." if rows._of_facts else "The query had more rows than max_rows."
+    note = _faint(cut) if rows.truncated else "" if rows else _faint("No rows.")
     grid = _grid([heads[at] for at in used], [[line[at] for at in used] for line in cells])
     return grid + _cut_note(_MAX_ROWS, len(rows), "rows") + note
 

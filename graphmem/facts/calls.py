@@ -14,7 +14,7 @@ from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.values import names, times
-from graphmem.values.errors import GraphmemWarning, StoreError
+from graphmem.values.errors import ReceiptWarning, StoreError
 from graphmem.values.records import Receipt
 from graphmem.values.statement import Statement
 from graphmem.values.times import DAY
@@ -49,7 +49,7 @@ def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
     else:
         return receipt
     warning = f"{getattr(said.subject, 'name', said.subject)} {said.relation}: {problem}"
-    warnings.warn(warning, GraphmemWarning, stacklevel=3)
+    warnings.warn(warning, ReceiptWarning, stacklevel=3)
     return replace(receipt, warning=warning)
 
 

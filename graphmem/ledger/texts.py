@@ -1,13 +1,14 @@
 """The reads that extraction and recall need: a text's claims and marks, and what is known of a subject."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 from graphmem.ledger import bodies, entities, facts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.values import names
-from graphmem.values.times import DAY
+from graphmem.values.times import DAY, UNKNOWN
 
 VAGUEST = 3_700 * DAY  # a decade, the longest period that a date can stand for
 
@@ -89,8 +90,9 @@ def bases(snap: Snapshot, ids: Iterable[int]) -> list[int]:
 
 
 def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
-    """The facts that were last claimed, outside runs and skills, and hold."""
+    """The facts that were last claimed, outside runs and skills, and hold or have happened."""
     found: dict[Named, None] = {}
+    select = cache(partial(facts.select, snap, moment, happened=True))
     rows = snap.db.execute(
         f"""SELECT position % {SPAN} FROM log WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op = 'add'
             AND recorded <= ?2 AND json_extract(body, '$.relation') != '{STATE}'
@@ -102,5 +104,8 @@ def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
         subject, object = (
             entities.canonical(snap, names.entity_id(body[end]), moment.known) for end in ("subject", "object")
         )
-        found |= dict.fromkeys(facts.select(snap, moment, subject, body["relation"], object))
+        held, start = select(subject, body["relation"], object), body.get("valid_from", UNKNOWN)
+        found |= dict.fromkeys(f for f in held if not f.version.is_event or f.version.valid_from == start)
+        if len(found) >= count:
+            break
     return list(found)[:count]

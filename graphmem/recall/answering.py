@@ -46,9 +46,17 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     """`moment` is that of the facts, and `said` the one by which a text must have been said."""
     assert moment.valid is not None
     ledger, ranking = index.ledger, Ranking(index, snap, question, said)
-    bearing = Slots(index, snap, question, moment, ranking.vector).bearing()
-    chosen = sorted(bearing.facts, key=lambda fact: (-bearing.facts[fact], -fact.version.valid_from))
-    chosen = chosen[: max(options.k, _MIN_FACTS)]
+    most = max(options.k, _MIN_FACTS)
+    bearing = Slots(index, snap, question, moment, ranking.vector, most).bearing()
+
+    def rank(fact: Named) -> tuple[float, int, int]:
+        start, is_event = fact.version.valid_from, fact.version.is_event
+        return -bearing.facts[fact], is_event, start if is_event and question.asks_first else -start
+
+    ranked = sorted(bearing.facts, key=rank)
+    chosen = ranked[:most]
+    found = reading.to_facts(ledger, snap, chosen, moment.known)
+    found.truncated = bearing.has_more_events or any(fact.version.is_event for fact in ranked[most:])
     unknown = reading.unknown(ledger, snap, bearing.stopped, moment.valid, moment.known)
     stopped = [fact for fact in bearing.stopped if fact_edge(fact.version.id) in {slot.fact.id for slot in unknown}]
     corrected = [fact for old, current in bearing.outdated for fact in (old, *current)]
@@ -64,7 +72,7 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     return Recall(
         question.text,
         corrections,
-        reading.to_facts(ledger, snap, chosen, moment.known),
+        found,
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),

@@ -52,8 +52,9 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
     # The latest word on how things stand comes first, and the rest by how little it has faded.
     fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade))
     own = resolve.to_read(snap, speaker, "subject", moment.known)
-    held = [fact for id in own for fact in facts.select(snap, moment, id)]
-    held = sorted(held, key=lambda fact: -fact.version.valid_from)[: options.k]
+    held = [fact for id in own for fact in facts.select(snap, moment, id, happened=True)]
+    events = sum(fact.version.is_event for fact in held)
+    held = sorted(held, key=lambda fact: (fact.version.is_event, -fact.version.valid_from))[: options.k]
     held += [fact for fact in texts.recent_facts(snap, moment, 4 * options.k) if fact not in held]
     behind = sources(snap, held, moment)
 
@@ -68,4 +69,5 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
     last = {slot.fact.id for slot in unknown}
     behind |= sources(snap, [fact for fact in history if fact_edge(fact.version.id) in last], moment)
     found_facts = reading.to_facts(index.ledger, snap, shown, moment.known)
+    found_facts.truncated = events > sum(fact.version.is_event for fact in shown if fact.version.subject in own)
     return Brief(Rows(fresh[: options.k], Note), found_facts, unknown, {id: e.public_id for id, e in behind.items()})

@@ -8,7 +8,7 @@ from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import names, times
 from graphmem.values.lexical import UNSPACED, WORD, bigrams, stem, strict_stem, words_of
-from graphmem.values.times import Period
+from graphmem.values.times import OPEN, UNKNOWN, Period
 
 MAX_CHARACTERS = 4_000  # of a question or a statement, that are read
 _MAX_TERMS = 64
@@ -51,6 +51,19 @@ class Question:
     @cached_property
     def period(self) -> Period | None:
         return dates.named_period(self.text[:MAX_CHARACTERS], times.to_datetime(self.now))
+
+    @cached_property
+    def window(self) -> tuple[int, int]:
+        """When the events that it asks for happened."""
+        if self.period is None:
+            return UNKNOWN, OPEN
+        start, end = self.period.start, max(self.period.end, self.period.start + 1)
+        bounds = {"before": (UNKNOWN, start), "until": (UNKNOWN, end), "since": (start, OPEN), "after": (end, OPEN)}
+        return next((bounds[word] for word in self.words if word in bounds), (start, end))
+
+    @cached_property
+    def asks_first(self) -> bool:
+        return not {"first", "earliest"}.isdisjoint(self.words)
 
     @cached_property
     def is_past(self) -> bool:

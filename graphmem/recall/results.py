@@ -1,12 +1,14 @@
 """What `recall` and `brief` give, and how it is put to a model."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from graphmem.recall.prompts import Line, day, escaped, fitted, label
 from graphmem.values.names import Scalar
 from graphmem.values.records import Fact, Unknown
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
+
+_MAX_PROPERTIES = 12  # of one fact, in a prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +112,7 @@ class Recall(Sections):
     Attributes:
         question: The question, as it was asked.
         corrections: The values that it assumes, and that no longer hold.
-        facts: The facts that bear on it, the most direct first.
+        facts: The facts that bear on it, the most direct first. `facts.truncated` says that more events do.
         unknown: What it asks for that was once known, and no longer is.
         evidence: The stored texts that bear on it, best first.
         suppressed: The texts that match, but were held back as outdated.
@@ -197,8 +199,11 @@ class Brief(Sections):
 
 
 def _beliefs(found: Recall | Brief) -> dict[str, list[Line]]:
+    caution = (
+        [Line("Only some of the events are listed, so do not count or sum them.")] if found.facts.truncated else []
+    )
     return {
-        "Facts": [Line(_fact(fact, found._sources)) for fact in found.facts],
+        "Facts": [*caution, *(Line(_fact(fact, found._sources)) for fact in found.facts)],
         "No longer known": [Line(_unknown(slot, found._sources)) for slot in found.unknown],
     }
 
@@ -210,7 +215,21 @@ def _triple(fact: Fact) -> str:
 
 def _fact(fact: Fact, sources: dict[str, str]) -> str:
     until = f" until {day(fact.valid_to)}" if fact.valid_to else ""
-    return f"{_triple(fact)} (from {day(fact.valid_from)}{until}; source {label(sources[fact.id])})"
+    when = f"from {day(fact.valid_from)}{until}"
+    if fact.is_event and fact.valid_from and fact.valid_to:
+        last = fact.valid_to - timedelta(microseconds=1)
+        is_brief = last.date() == fact.valid_from.date()
+        when = f"happened on {day(last)}" if is_brief else f"happened within {day(fact.valid_from)} to {day(last)}"
+    return f"{_triple(fact)}{_properties(fact)} ({when}; source {label(sources[fact.id])})"
+
+
+def _properties(fact: Fact) -> str:
+    listed = [
+        f"{label(name)}: {escaped(value if isinstance(value, int | float) else shorten(cell(value), 120))}"
+        for name, value in fact.properties.items()
+    ]
+    shown = listed if len(listed) <= _MAX_PROPERTIES else [*listed[:_MAX_PROPERTIES], "…"]
+    return f" {{{', '.join(shown)}}}" if shown else ""
 
 
 def _unknown(slot: Unknown, sources: dict[str, str]) -> str:

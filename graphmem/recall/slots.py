@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from heapq import nlargest
 
 from graphmem.identity import resolve
 from graphmem.ledger import entities, facts, texts
@@ -13,7 +14,7 @@ from graphmem.ledger.log import Moment, Snapshot
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
-from graphmem.values import names
+from graphmem.values import names, properties
 from graphmem.values.lexical import UNSPACED, stem, stems_of, strict_stem, words_of
 from graphmem.values.names import Kind
 
@@ -21,6 +22,7 @@ _MAX_NAME_WORDS = 5  # in the longest name that is looked for
 _MAX_EMBEDDED_FACTS = 60  # facts of one subject
 _MIN_COSINE = 0.36  # the cosine from which a fact bears on a question that shares no word with it
 NAMED, ASKED, IMPLIED = 1.0, 0.8, 0.5  # the question names its object, asks for its relation, or touches on it
+_ONLY_NAMED, _DESCRIBED = 0.7, 0.05  # an event's object but not its relation; and more for a value of its properties
 
 
 @dataclass(slots=True)
@@ -28,10 +30,14 @@ class Bearing:
     facts: dict[Named, float] = field(default_factory=dict)  # with how directly each is asked for
     stopped: list[Named] = field(default_factory=list)  # the history of slots that are asked for, and empty
     outdated: list[tuple[Named, list[Named]]] = field(default_factory=list)  # each with what holds in its place
+    has_more_events: bool = False  # than `facts` has
 
 
 class Slots:
-    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment, vector: Scores | None) -> None:
+    def __init__(
+        self, index: Index, snap: Snapshot, question: Question, moment: Moment, vector: Scores | None, most: int
+    ) -> None:
+        self._most = most  # events of one relation
         self._index, self._snap, self._question, self._moment, self._vector = index, snap, question, moment, vector
         self._named = self._mentions()
         self._found = Bearing()
@@ -54,9 +60,14 @@ class Slots:
                 self._order_hops(fact)
         if not self._found.facts or question.says("asks_who"):
             for object in self._named:
-                for fact in facts.select(snap, self._moment, object=object):
-                    if is_open or self._asked(fact.version.relation):
-                        self._found.facts.setdefault(fact, ASKED)
+                is_asked = cache(lambda relation: is_open or self._asked(relation))
+                found = facts.select(snap, self._moment, object=object, happened=True)
+                found = [fact for fact in found if is_asked(fact.version.relation)]
+                states = {fact: ASKED for fact in found if not fact.version.is_event}
+                events = self._best_events([fact for fact in found if fact.version.is_event], ASKED)
+                self._found.facts |= {
+                    f: weight for f, weight in (states | events).items() if f not in self._found.facts
+                }
         return self._found
 
     def _leads_on(self, fact: Named) -> bool:
@@ -86,8 +97,11 @@ class Slots:
         snap, question, found, before = self._snap, self._question, self._found, len(self._found.facts)
         others: list[Named] = []
         for relation in texts.relations_of(snap, subject):
-            held = facts.select(snap, self._moment, subject, relation)
             weight = self._asked(relation) or (IMPLIED if is_open else 0)
+            if snap.is_events(relation):
+                found.facts |= self._events_of(subject, relation, weight)
+                continue
+            held = facts.select(snap, self._moment, subject, relation)
             for old in self._outdated(subject, relation, held):
                 found.outdated.append((old, held if snap.is_one(relation) else []))
                 weight = max(weight, ASKED if snap.is_one(relation) else 0)
@@ -106,6 +120,50 @@ class Slots:
                 if (cosine := float(vector @ self._vector)) >= _MIN_COSINE:
                     found.facts[fact] = min(cosine, IMPLIED)
         return len(found.facts) > before
+
+    def _events_of(self, subject: int, relation: str, weight: float) -> dict[Named, float]:
+        """Events are never outdated or unknown. Of a relation that is not asked for, only those with a named object."""
+        weight = weight or self._nearness(relation)
+        objects: list[int | None] = [None] if weight else [id for id in self._named if id != subject]
+        found = (facts.select(self._snap, self._moment, subject, relation, id, happened=True) for id in objects)
+        return self._best_events([event for events in found for event in events], weight)
+
+    def _nearness(self, relation: str) -> float:
+        """By meaning, or by another form of its verb, as "pay" is of "paid"."""
+        vocabulary = self._question.vocabulary
+
+        def lemmas(words: list[str]) -> set[str]:
+            found = {lemma for word in words for lemma in vocabulary.forms.get(word, {}).values()}
+            return found - vocabulary.words["stop"]
+
+        if lemmas(words_of(relation)) & lemmas(self._question.words):
+            return ASKED
+        if self._vector is None:
+            return 0
+        vectors = self._index.embed([relation.replace("_", " ")])
+        cosine = max((float(vector @ self._vector) for vector in vectors or ()), default=0)
+        return min(cosine, IMPLIED) if cosine >= _MIN_COSINE else 0
+
+    def _best_events(self, events: list[Named], weight: float) -> dict[Named, float]:
+        """Of those at the time asked for: first the ones whose object or properties are named, and then the latest."""
+        words = set(self._question.words) - self._question.vocabulary.words["stop"]
+        words -= {word for name in self._named.values() for word in words_of(name)} - {w for w in words if w.isdigit()}
+
+        @cache
+        def is_described(text: str) -> bool:
+            values = (value for value in properties.from_text(text).values() if isinstance(value, str | int))
+            return any(not words.isdisjoint(words_of(str(value)[:200])) for value in values)
+
+        def score(event: Named) -> float:
+            named = (NAMED if weight else _ONLY_NAMED) if self._names(event) else weight
+            return named + (_DESCRIBED if is_described(event.version.properties) else 0)
+
+        since, until = self._question.window
+        timely = [event for event in events if since < event.version.valid_to and event.version.valid_from < until]
+        sign = -1 if self._question.asks_first else 1
+        best = nlargest(self._most, timely, key=lambda event: (score(event), sign * event.version.valid_from))
+        self._found.has_more_events |= len(timely) > len(best)
+        return {event: score(event) for event in best}
 
     def _begun(self, subject: int, relation: str, object: int | None = None) -> list[Named]:
         """The facts of a slot that hold, or have held."""

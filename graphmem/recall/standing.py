@@ -43,11 +43,15 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
         found.subjects.add(subject)
         found.relations.add(body["relation"])
         relation = body["relation"]
-        held = facts.select(snap, moment, subject, relation, None if snap.is_one(relation) else object or None)
+        is_event = snap.is_events(relation)
+        if is_event and not taken_back:  # what has happened stays so
+            continue
+        rival = None if snap.is_one(relation) else object or None
+        held = [] if is_event else facts.select(snap, moment, subject, relation, rival)
         same = [fact for fact in held if fact.version.object == object]
         if claim.op == "add" and same:
             confirmations.append(latest_source(snap, same[0], moment).body.get("observed_at", observed))
-        elif problem := "was retracted" if taken_back else _why_outdated(claim, same, held, moment):
+        elif problem := "was retracted" if taken_back else _why_outdated(snap, claim, same, held, moment):
             parts = [body[part] for part in ("subject", "relation", "object") if part in body]
             said = " ".join(cell(names.spelling(part)) for part in parts)
             found.reason = found.reason or f"{said} {problem}"
@@ -58,19 +62,30 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
     return found
 
 
-def _why_outdated(claim: Entry[bodies.Claim], same: list[Named], held: list[Named], moment: Moment) -> str | None:
+def _why_outdated(
+    snap: Snapshot, claim: Entry[bodies.Claim], same: list[Named], held: list[Named], moment: Moment
+) -> str | None:
     body = claim.body
     assert moment.valid is not None
     if claim.op == "end":
         resumed = same and body["at"] <= same[0].version.valid_from
-        return f"holds again, since {_start_day(same[0])}" if resumed else None
+        return f"holds again, since {_start_day(snap, same[0], moment)}" if resumed else None
     if body.get("valid_to", OPEN) <= body["observed_at"] or body.get("valid_from", UNKNOWN) > moment.valid:
         return None  # it told of the past, or of what is yet to come
-    return f"was replaced by {cell(held[0].object)} on {_start_day(held[0])}" if held else "no longer holds"
+    return (
+        f"was replaced by {cell(held[0].object)} on {_start_day(snap, held[0], moment)}" if held else "no longer holds"
+    )
 
 
-def _start_day(fact: Named) -> str:
-    return day(times.optional_datetime(fact.version.valid_from))
+def _start_day(snap: Snapshot, fact: Named, moment: Moment) -> str:
+    """Of the value, which is older than the fact if only its properties have changed."""
+    version, start = fact.version, fact.version.valid_from
+    history = (
+        facts.select(snap, Moment(None, moment.known), *version.slot, version.object) if version.properties else []
+    )
+    for earlier in sorted((other.version for other in history), key=lambda other: -other.valid_from):
+        start = earlier.valid_from if earlier.valid_to == start else start
+    return day(times.optional_datetime(start))
 
 
 def latest_source(snap: Snapshot, fact: Named, moment: Moment) -> Entry:

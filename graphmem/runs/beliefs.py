@@ -18,7 +18,7 @@ from graphmem.runs.changes import is_changing, targets
 from graphmem.runs.model import parsed
 from graphmem.runs.story import reachable
 from graphmem.runs.values import fields, is_distinctive
-from graphmem.values import names, timeline
+from graphmem.values import names, properties, timeline
 from graphmem.values.records import REPLY, Change, Claim, Fact, StaleBelief, Step
 from graphmem.values.rows import Rows
 from graphmem.values.times import OPEN
@@ -59,11 +59,14 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
     found, evidence = [], {}
     for (subject, relation), slot in slots.items():
         stated = [claims.timeline_claim(claim, _object(snap, claim, moment.known)) for claim in slot.values()]
-        for fact in timeline.resolve(stated, snap.is_one(relation)):
-            if fact.start <= now < fact.stop:
-                id = fact_id(subject, relation, fact.object, fact.start)
-                recorded = slot[fact.claims[0]].recorded
-                found.append(Version(id, subject, relation, fact.object, fact.start, fact.stop, recorded))
+        is_event = snap.is_events(relation)
+        lanes = [[claim] for claim in stated] if is_event else [stated]
+        for fact in (fact for lane in lanes for fact in timeline.resolve(lane, snap.is_one(relation))):
+            if fact.start <= now and (is_event or now < fact.stop):
+                first = slot[fact.claims[0]]
+                id = fact_id(subject, relation, fact.object, fact.start, snap.lane(relation, fact.object, first.seq))
+                held_for = fact.start, fact.stop, first.recorded, OPEN
+                found.append(Version(id, subject, relation, fact.object, *held_for, fact.properties, is_event))
                 evidence[id] = Rows((claims.claim(snap, slot[seq]) for seq in fact.claims), Claim)
     held = reading.to_facts(ledger, snap, reading.in_order(facts.named(snap, found)), moment.known)
     return Rows((replace(fact, _claims=lambda fact: evidence[number_of(fact.id)]) for fact in held), Fact)
@@ -84,7 +87,7 @@ def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change
             is_news = first_seen.setdefault(subject, entry.seq) != entry.seq
             if claim.op == "end":
                 before, after = values.pop(object, None), None
-            elif object in values and not is_file:
+            elif object in values and not is_file and not snap.is_events(relation):
                 continue
             else:
                 before, after = values.popitem()[1] if values and snap.is_one(relation) else None, value
@@ -162,7 +165,18 @@ def _restores(tool: str, claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry
 
 
 def _holds(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
+    """An event stands until it is taken back."""
+    if snap.is_events(claim.body["relation"]):
+        return claims.retraction(snap, claim.seq, known) is None
     return bool(facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), _object(snap, claim, known)))
+
+
+def _holds_as_described(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
+    if "properties" not in claim.body or snap.is_events(claim.body["relation"]):
+        return _holds(snap, claim, valid, known)
+    held = facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), _object(snap, claim, known))
+    said = properties.to_text(claim.body["properties"])
+    return any(properties.same(fact.version.properties, said) for fact in held)
 
 
 def _judge(
@@ -170,14 +184,15 @@ def _judge(
 ) -> tuple[Problem, tuple[Fact, ...]] | None:
     """A fact that changed after the step ran was no stale belief: the world moved on."""
     when = action.body["at"]
-    if _holds(snap, claim, when, known):
+    if _holds_as_described(snap, claim, when, known):
         return None
     subject, relation = _slot(snap, claim, known)
-    truth = facts.select(snap, Moment(when, known), subject, relation) if snap.is_one(relation) else []
+    object = None if snap.is_one(relation) else _object(snap, claim, known)
+    truth = [] if snap.is_events(relation) else facts.select(snap, Moment(when, known), subject, relation, object)
     problem: Problem = "outdated"
     if claims.retraction(snap, claim.seq, known):
         problem = "retracted"
-    elif _holds(snap, claim, when, action.recorded):
+    elif _holds_as_described(snap, claim, when, action.recorded):
         problem = "corrected"
     return problem, tuple(reading.to_facts(ledger, snap, truth, known))
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Real
@@ -189,7 +189,16 @@ class Recorder:
                 self._recent = deque(steps, MAX_RECENT_STEPS)
             return receipts.bare(entry)
 
-    def add(self, subject: Mention, relation: str, object: Mention, *, valid_from: When | None = None) -> Receipt:
+    def add(
+        self,
+        subject: Mention,
+        relation: str,
+        object: Mention,
+        *,
+        valid_from: When | None = None,
+        at: When | None = None,
+        properties: Mapping[str, Any] | None = None,
+    ) -> Receipt:
         """Claim what the latest result shows, so that the fact has that step's chain. JSON results seldom need it.
 
         Args:
@@ -197,6 +206,8 @@ class Recorder:
             relation: Such as "status".
             object: The thing or value.
             valid_from: Since when it holds. By default, the time of that result.
+            at: When an event happened, in place of `valid_from`.
+            properties: What describes the edge, as in `Memory.add`.
 
         Example:
             >>> run = mem.record("Check the disk")
@@ -212,9 +223,11 @@ class Recorder:
             result, start = self._results[max(self._results)], times.period(valid_from, "valid_from")
             subject_here, object_here = (resolve.in_run(tx, end, self._writer.run.id) for end in (subject, object))
             said = Statement("add", subject_here, names.relation_name(relation), object_here, start)
+            said = said._replace(at=times.required(at, "at"), properties=properties)
             claim = door.claim(tx, said._replace(observed=result.body["observed_at"], observation=result.id))
-            slots = self._state.setdefault(names.spelling(claim.body["subject"]), {})
-            slots[said.relation] = names.spelling(claim.body["object"])
+            if not tx.is_events(said.relation):
+                slots = self._state.setdefault(names.spelling(claim.body["subject"]), {})
+                slots[said.relation] = names.spelling(claim.body["object"])
             return claim
 
         with self._writing():

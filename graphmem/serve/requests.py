@@ -45,6 +45,10 @@ class Request(BaseModel):
         return limits.prose(given, "a text") if isinstance(given, str) else given
 
 
+class TimeValue(Request):
+    time: StrictStr
+
+
 class Timed(Request):
     valid_at: Time = Field(None, description="When in the world. By default, now.")
     known_at: Time = Field(None, description="As the memory knew it then. By default, as it does now.")
@@ -82,12 +86,17 @@ class Add(Request):
     object: Value
     valid_from: Time = Field(None, description='Since when it holds, such as "2024-03-01". By default, now.')
     valid_to: Time = Field(None, description="Until when, if that is known already.")
+    at: Time = Field(None, description="In place of those two: when an event, such as a payment, happened.")
+    properties: dict[str, Value | TimeValue | None] | None = Field(
+        None, description='What describes the edge, such as {"amount": 100, "due": {"time": "2024-03-01"}}.'
+    )
     observed_at: Time = None
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
     cardinality: Cardinality | None = Field(
         None,
         description='For a relation that is new: "one" if a subject has one value at a time, so that this replaces it.',
     )
+    events: StrictBool = Field(False, description="For a relation that is new: its claims are events that last.")
     confidence: Fraction | None = None
     source: str | None = Field(None, description="Where it comes from, such as the id of a text.")
     id: RetryId = None

@@ -1,10 +1,10 @@
 """What the operations answer with. Every text and list is bounded, and a result says if anything was left out."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from graphmem.values.names import Scalar
 from graphmem.values.rows import shorten
@@ -23,12 +23,21 @@ class Answer(Result):
     )
 
 
+class TimeValue(Result):
+    time: datetime
+
+
+Property = Annotated[Scalar | TimeValue, BeforeValidator(lambda v: {"time": v} if isinstance(v, datetime) else v)]
+
+
 class Fact(Result):
     subject: Scalar
     relation: str
     object: Scalar
     valid_from: datetime | None
     valid_to: datetime | None
+    properties: dict[str, Property]
+    is_event: bool
     claims: list[str] = Field(description="The ids of its latest claims. Retracting every claim takes it back.")
 
 
@@ -41,6 +50,7 @@ class Claim(Result):
     valid_from: datetime | None
     valid_to: datetime | None
     status: str
+    properties: dict[str, Property]
 
 
 class Unknown(Result):
@@ -110,6 +120,7 @@ class Written(Answer):
     recorded_at: datetime
     superseded: list[Fact] = Field(default=[], description="The facts that this cut short or removed.")
     superseded_by: Fact | None = Field(default=None, description="Set if this is old news.")
+    warning: str | None = Field(default=None, description="Why this may not have done what was meant.")
 
 
 class Observed(Answer):

@@ -3,6 +3,7 @@
 import logging
 import time
 import traceback
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ from graphmem.serve.results import SIZE, bounded
 from graphmem.serve.sandbox import Sandbox
 from graphmem.serve.session import Sessions
 from graphmem.values import limits
-from graphmem.values.errors import GraphmemError, InputError
+from graphmem.values.errors import GraphmemError, InputError, ReceiptWarning
 from graphmem.values.rows import shorten
 
 logger = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class Service:
     ) -> None:
         if not 0 < timeout < 1e6:
             raise InputError("the timeout must be a positive number of seconds")
+        warnings.simplefilter("ignore", ReceiptWarning)  # it names what was stored, which no log may
         self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
         self.sessions, self._sandbox, self._size = Sessions(store, timeout), Sandbox(store, timeout, size), size
 

@@ -4,9 +4,10 @@ import json
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphmem.facts.relations import built_in_relations
 from graphmem.text.english import dates
@@ -27,8 +28,11 @@ List each fact that `text` states, as:
 - relation: in snake_case. Prefer those of `known`, or these: {relations}.
 - object: the value, in the words of the quote.
 - stance: "holds" if it is true now; "ended" if it is denied or no longer true; "past" if it was true once;
+  "happened" for one deed, such as a payment, and never with the relations listed above;
   "planned" for a plan; "unreal" for a wish, question, condition, near miss, quotation, joke or fiction.
 - when: the words of `text` that say since or until when, or "". Never work out a date.
+- properties: details of this fact, such as an amount, each with a name in snake_case and a value in the words of the
+  quote. Most facts have none.
 
 Under `outdated`, list the numbers of those `earlier` statements that cannot still be true, given `text`, each with
 the exact words of `text` that show it. Most messages state no fact and outdate nothing: then give empty lists."""
@@ -36,7 +40,12 @@ _MAX_CHARACTERS_SENT = 12_000
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_serialization_defaults_required=True)
+
+
+class _Property(_Strict):
+    name: str
+    value: str
 
 
 class _Fact(_Strict):
@@ -44,8 +53,9 @@ class _Fact(_Strict):
     subject: str
     relation: str
     object: str
-    stance: Literal["holds", "ended", "past", "planned", "unreal"]
+    stance: Literal["holds", "ended", "past", "happened", "planned", "unreal"]
     when: str
+    properties: list[_Property] = Field(default_factory=list)
 
 
 class _Outdated(_Strict):
@@ -122,7 +132,7 @@ class LLMExtractor:
 
         instructions = _INSTRUCTIONS.format(relations=", ".join(built_in_relations()))
         messages: list[Any] = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
-        schema: Any = {"name": "facts", "strict": True, "schema": _Answer.model_json_schema()}
+        schema: Any = {"name": "facts", "strict": True, "schema": _Answer.model_json_schema(mode="serialization")}
         problem = ""
         for _ in range(self._retries + 1):
             try:
@@ -168,10 +178,20 @@ def _proposal(fact: _Fact, message: Message) -> Proposal | None:
     said = (subject, fact.relation, fact.object.strip())
     if fact.stance == "ended":
         return Proposal(*said, quote=fact.quote, op="end", valid_to=start or end)
+    quoted = (each for each in fact.properties if each.name.strip() and span_of(fact.quote, each.value))
+    found = Proposal(*said, quote=fact.quote, properties={each.name: _typed(each.value) for each in quoted} or None)
+    if fact.stance == "happened":
+        return replace(found, at=start or end or message.observed_at)
     if fact.stance == "past":
-        return Proposal(*said, quote=fact.quote, valid_from=start if end else None, valid_to=end or message.observed_at)
+        return replace(found, valid_from=start if end else None, valid_to=end or message.observed_at)
     status: Literal["planned", "asserted"] = "planned" if fact.stance == "planned" else "asserted"
-    return Proposal(*said, quote=fact.quote, valid_from=start, valid_to=end, status=status)
+    return replace(found, valid_from=start, valid_to=end, status=status)
+
+
+def _typed(words: str) -> str | float:
+    """A plain number is one. 007 and 1,200 stay as they were said."""
+    is_number = re.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,6})?", words := words.strip())
+    return json.loads(words) if is_number else words
 
 
 def _is_about_another(quote: str) -> bool:

@@ -1,6 +1,7 @@
 """Stores a text, and then the claims that an extractor finds in it."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -11,7 +12,7 @@ from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, se
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.text.protocol import Extractor, Message, Outdated, Proposal, span_of
-from graphmem.values import limits, names, times
+from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import GraphmemError, InputError, quoted
 from graphmem.values.records import Claim, Extracted, Fact, Observation, Observed
 from graphmem.values.rows import Rows
@@ -102,7 +103,8 @@ def _dropped(ledger: Ledger, snap: Snapshot, entry: Entry, proposals: list[Any])
             ledger, snap, [f for s in filter(None, subjects) for f in _held_before(snap, entry, s)], None
         ):
             triple = fact.subject, fact.relation, fact.object
-            if tuple(names.fold(str(part)) for part in triple) not in restated and _rests_on(snap, fact, revised):
+            is_restated = tuple(names.fold(str(part)) for part in triple) in restated
+            if not is_restated and not fact.is_event and _rests_on(snap, fact, revised):
                 yield Proposal(*triple, quote=entry.body["text"], op="end")
 
 
@@ -135,6 +137,11 @@ def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named
 class Applied(NamedTuple):
     added: int
     retracted: int
+    problem: str | None = None  # the first proposal that the door refused
+
+
+class _RefusedError(InputError):
+    """The door refused one proposal. The extractor cannot know the store's relations, so its others still count."""
 
 
 def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied:
@@ -142,36 +149,47 @@ def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied
     tx.flush()
     if claims.hidden_part(tx, entry.seq) or claims.retraction(tx, entry.seq) or "text" not in tx.entry(entry.seq).body:
         return Applied(0, 0)
-    standing, refused = {}, set()
+    standing, taken_back = defaultdict[object, list[Entry]](list), Counter[object]()
     for old in [*texts.claims_of(tx, entry.seq), *texts.marks_by(tx, entry.seq)]:
         if "span" not in old.body:  # it came from a tool result's structure, or from the caller
             continue
         if (retraction := claims.retraction(tx, old.seq)) is None:
-            standing[_identity(old.op, old.body)] = old
+            standing[_identity(old.op, old.body)].append(old)
         elif "by" not in retraction.body:
-            refused.add(_identity(old.op, old.body))
-    added, seen, settled = 0, set(refused), set[object]()
+            taken_back[_identity(old.op, old.body)] += 1
+    added, seen, settled, refusals = 0, set(taken_back), set[object](), []
     for proposal in proposals:
         try:
             for op, body in _entries(tx, entry, proposal):
-                if (identity := _identity(op, body)) not in seen and standing.pop(identity, None) is None:
+                # A state that is said twice is one claim, and an event that is told twice is two.
+                if (identity := _identity(op, body)) in seen and not tx.is_events(body.get("relation", "")):
+                    continue
+                if standing[identity]:
+                    standing[identity].pop(0)
+                elif taken_back[identity]:
+                    taken_back[identity] -= 1
+                else:
                     tx.append(op, body)
                     _replace_vague(tx, op, body, settled)
                     added += 1
                 seen.add(identity)
+        except _RefusedError as error:
+            refusals.append(str(error))
         except InputError as error:
             raise ExtractionError(f"it proposed a bad claim: {error}") from error
-    for old in standing.values():
+    for old in (dropped := [old for same in standing.values() for old in same]):
         tx.append("retract", bodies.Retract(target=old.id, by="extraction"))
     tx.flush()
-    return Applied(added, len(standing))
+    others = f" (and {len(refusals) - 1:,} more)" if len(refusals) > 1 else ""
+    return Applied(added, len(dropped), f"a claim was refused{others}: {refusals[0]}" if refusals else None)
 
 
 def _identity(op: str, body: Mapping[str, Any]) -> tuple[object, ...]:
     """What makes two claims of one text the same. A vague date counts as it was written."""
     terms = [names.entity_id(body[part]) for part in ("subject", "object") if part in body]
     start = tuple(body["vague"]) if "vague" in body else body.get("valid_from", body.get("at"))
-    return op, *terms, start, *(body.get(part) for part in ("relation", "valid_to", "status", "target"))
+    described = properties.to_text(body.get("properties"))
+    return op, *terms, start, described, *(body.get(part) for part in ("relation", "valid_to", "status", "target"))
 
 
 def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[str, Any]]:
@@ -193,9 +211,15 @@ def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[
         op, proposal.subject, names.relation_name(proposal.relation), proposal.object, start, end, observed
     )
     said = said._replace(status=proposal.status, confidence=proposal.confidence, observation=entry.id)
-    body = door.prepare(tx, said._replace(cardinality="one" if proposal.cardinality == "one" else None))
+    said = said._replace(at=_period(proposal.at, "at"), properties=proposal.properties)
+    if said.at and op == "end":
+        raise InputError("the time of an end is its valid_to, and not `at`")
+    try:
+        body = door.prepare(tx, said._replace(cardinality="one" if proposal.cardinality == "one" else None))
+    except InputError as error:
+        raise _RefusedError(str(error)) from None
     body["span"], dated = list(span), end if op == "end" else start
-    is_open = body.keys().isdisjoint(("status", "valid_to"))
+    is_open = body.keys().isdisjoint(("status", "valid_to")) and not tx.is_events(said.relation)
     if dated and dated.start < min(dated.end, observed) and is_open:
         yield op, (placed := _placed(tx, op, {**body, "vague": [dated.start, min(dated.end - 1, observed)]}))
     else:
@@ -252,6 +276,16 @@ def _opposed(tx: Transaction, op: str, body: bodies.Claim, first: int, last: int
                     yield claims.start_of(other), other.body["observed_at"]
 
 
+def _events_that_stay(snap: Snapshot, entry: Entry) -> str | None:
+    """An event cannot be ended, so a revision that tells of it again would count it twice, unnoticed."""
+    for mark in (mark for mark in texts.marks_by(snap, entry.seq) if "span" not in mark.body):
+        revised = snap.entry(seq_of(mark.body["target"]))
+        for claim in texts.claims_of(snap, revised.seq):
+            if snap.is_events(claim.body.get("relation", "")) and not claims.retraction(snap, claim.seq):
+                return f"the events of {revised.public_id} stay; retract it if this text takes their place"
+    return None
+
+
 def observed(ledger: Ledger, snap: Snapshot, entry: Entry, closed: list[Version], problem: str | None) -> Observed:
     stated = [claim for claim in texts.claims_of(snap, entry.seq) if not claims.retraction(snap, claim.seq)]
     shown = Rows((claims.claim(snap, claim) for claim in stated if not claims.hidden_part(snap, claim.seq)), Claim)
@@ -269,8 +303,8 @@ def observe(ledger: Ledger, entry: Entry, extractor: Callable[[], Extractor], ea
         if is_new and (proposals := propose(ledger, entry, extractor(), earlier)):
             with ledger.write() as tx:
                 with receipts.reporting(tx) as done:
-                    apply(tx, entry, proposals)
-                return observed(ledger, tx, entry, list(done.superseded), None)
+                    problem = apply(tx, entry, proposals).problem
+                return observed(ledger, tx, entry, list(done.superseded), problem or _events_that_stay(tx, entry))
     except GraphmemError as error:
         problem = str(error)
     with ledger.read() as snap:
@@ -284,7 +318,7 @@ def extract_again(
     with ledger.read() as snap:
         chosen = [observation(snap, id) for id in ids]
         order = sorted((entry.body["observed_at"], entry.seq) for entry in chosen or texts.extractable(snap))
-    added, retracted, read, failed = 0, 0, 0, {}
+    added, retracted, read, failed = 0, 0, 0, dict[str, str]()
     for _, seq in order:
         with ledger.read() as snap:
             entry, has_claims = snap.entry(seq), bool(texts.claims_of(snap, seq) or texts.marks_by(snap, seq))
@@ -296,7 +330,8 @@ def extract_again(
             if proposals or has_claims:
                 with ledger.write() as tx:
                     done = apply(tx, entry, proposals)
-            added, retracted, read = added + done.added, retracted + done.retracted, read + 1
+            added, retracted, read = added + done.added, retracted + done.retracted, read + (not done.problem)
+            failed |= {entry.public_id: done.problem} if done.problem else {}
         except (ExtractionError, InputError) as error:
             failed[entry.public_id] = str(error)
     return Extracted(read + len(failed), added, retracted, failed)

@@ -1,10 +1,10 @@
 """What an extractor is given, and what it gives back. It only proposes: the rules of time decide."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from graphmem.values.records import Cardinality, Fact, Mention, Observation, Status
 from graphmem.values.times import Period, When
@@ -53,6 +53,8 @@ class Proposal:
         confidence: From 0 to 1.
         cardinality: "one" or "many", for a relation that is new to the namespace.
         ongoing: Whether it is said to hold now, whatever was learned about the time since `valid_from`.
+        at: When an event happened, in place of `valid_from` and `valid_to`.
+        properties: What describes the edge, by name: text, numbers, booleans or times.
 
     Example:
         >>> class Closings:
@@ -75,6 +77,8 @@ class Proposal:
     confidence: float | None = None
     cardinality: Cardinality | None = None
     ongoing: bool = False
+    at: When | Period | None = None
+    properties: Mapping[str, Any] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True, slots=True)

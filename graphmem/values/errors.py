@@ -53,3 +53,7 @@ def quoted(value: object, width: int = 60) -> str:
     """Quote a value for a one-line message."""
     text = repr(value[: width + 1] if isinstance(value, str) else value)
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+class ReceiptWarning(GraphmemWarning):
+    """One that the write's receipt carries too, so that a server can leave it to its client."""

@@ -108,6 +108,11 @@ class Fact(Record):
         return f"<Fact {self}>"
 
 
+def described(edge: Fact | Claim) -> str:
+    """Its object, and then any properties."""
+    return f"{cell(edge.object)} {cell(edge.properties)}" if edge.properties else cell(edge.object)
+
+
 @dataclass(frozen=True, slots=True)
 class Unknown(Record):
     """A slot whose last fact has stopped, with nothing in its place.
@@ -356,7 +361,7 @@ class Observed(Record):
         recorded_at: A read as known at this time sees the text and its claims.
         claims: What the extractor read from it.
         superseded: The facts that those claims cut short or removed, as they now stand.
-        problem: Why the extractor failed, if it did. The text is stored all the same.
+        problem: Why the extractor failed, or which of its claims was refused. The text is stored all the same.
     """
 
     id: str
@@ -375,7 +380,7 @@ class Extracted(Record):
         observations: How many texts were read.
         added: How many claims are new.
         retracted: How many earlier claims were taken back, because they are no longer read from their text.
-        failed: Why the extractor failed, by the id of each observation on which it did.
+        failed: Why the extractor failed or a claim of its was refused, by the id of each such observation.
     """
 
     observations: int
@@ -600,8 +605,8 @@ class StaleBelief(Record):
     def message(self) -> str:
         """What it relied on and what was true, in a sentence."""
         how = {"outdated": "already outdated", "corrected": "later corrected", "retracted": "retracted"}[self.problem]
-        truth = f"; it was {cell([fact.object for fact in self.truth[:3]])}" if self.truth else ""
-        return f"relied on {self.claim.subject} {self.claim.relation} {self.claim.object}, which was {how}{truth}"
+        truth = f"; it was {cell([described(fact) for fact in self.truth[:3]])}" if self.truth else ""
+        return f"relied on {self.claim.subject} {self.claim.relation} {described(self.claim)}, which was {how}{truth}"
 
 
 @dataclass(frozen=True, slots=True)

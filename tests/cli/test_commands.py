@@ -7,6 +7,7 @@ import pytest
 from graphmem import Memory
 from graphmem.cli import commands
 from graphmem.values.resources import EXAMPLES
+from tests.support import utc
 
 
 @pytest.fixture
@@ -135,3 +136,34 @@ def test_each_command_and_each_of_its_arguments_has_help(name):
     assert parser.description
     assert [action.dest for action in parser._actions if not action.help] == []
     assert parser.format_help().startswith(f"usage: graphmem {name}")
+
+
+def test_an_event_with_typed_properties(cli, store):
+    given = ["amount=12.50", "paid=true", "code=007", 'room="42"', "due=2024-02-01", "note=a=b"]
+    cli("add", store, "Ann", "paid", "Bob", "--at", "2024-01-05", *(f"--property={pair}" for pair in given))
+    with Memory(store) as mem:
+        (fact,) = mem.history()
+    assert fact.is_event
+    assert fact.properties == {
+        "amount": 12.5,
+        "paid": True,
+        "code": "007",
+        "room": "42",
+        "due": utc(2024, 2, 1),
+        "note": "a=b",
+    }
+    assert "amount: 12.5" in cli("history", store)[1]
+    assert as_json(cli, "history", store)[0]["properties"]["due"] == "2024-02-01T00:00:00+00:00"
+
+
+def test_define_makes_a_relation_one_of_events(cli, store):
+    cli("define", store, "term", "--events")
+    for _ in range(2):
+        cli("add", store, "Ann", "term", "Senate", "--valid-from", "2019", "--valid-to", "2021")
+    assert len(as_json(cli, "history", store)) == 2
+
+
+def test_an_end_that_ends_nothing_warns_once(cli, store):
+    cli("add", store, "Ann", "likes", "tea")
+    assert cli("end", store, "Ann", "likes", "coffee")[2].count("ended nothing") == 1
+    assert "ended nothing" in as_json(cli, "end", store, "Ann", "likes", "milk")["warning"]

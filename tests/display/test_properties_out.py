@@ -1,8 +1,9 @@
-"""Properties and events in frames, NetworkX graphs and exported files."""
+"""Properties and events in frames, pictures, NetworkX graphs and exported files."""
 
 import csv
 import json
-from datetime import UTC, datetime
+import re
+from datetime import UTC, datetime, timedelta
 
 import networkx as nx
 import pytest
@@ -121,3 +122,31 @@ def test_json_and_html_show_properties(paid):
     facts = paid.history("Ann", "paid")
     assert json.loads(json.dumps(as_json(facts)))[0]["properties"] == {"amount": 100, "due": DUE.isoformat()}
     assert "amount: 100" in facts.drawn_as(None)._repr_html_()
+
+
+def test_a_timeline_marks_an_instant_and_shows_properties(paid):
+    drawn = paid.history("Ann", "paid").to_svg()
+    assert re.search(r"l6,7[^>]*><title>Ann paid Bob \[2024-01-06 10:00:00", drawn)
+    assert "{share: 0.6, won: true}</text>" in paid.history("Ann", "term").to_svg()
+    assert "paid Bob (3)</text>" in drawn
+
+
+def test_a_timeline_draws_thousands_of_events_in_a_few_rows(mem):
+    with mem.batch():
+        for number in range(2000):
+            mem.add(f"s{number % 50}", "paid", f"o{number % 7}", at=DUE + timedelta(hours=number))
+    drawn = mem.history().to_svg()
+    assert "paid (2,000)</text>" in drawn
+    assert sum(map(int, re.findall(r"<title>(\d+) events", drawn))) + drawn.count("<title>s") == 2000
+    assert drawn.count("<title>") < 200
+
+
+def test_a_graph_counts_events_and_shows_the_properties_of_a_lone_edge(paid):
+    assert ">paid ×3<" in paid.subgraph("Ann", relation="paid").to_svg()
+    assert ">share: 0.6" in paid.subgraph("Ann", relation="term").to_svg()
+
+
+def test_beliefs_show_an_event_that_was_taken_back(mem):
+    mem.add("Ann", "knows", "Bob")
+    mem.retract(mem.add("Ann", "paid", "Bob", at=DUE, properties={"amount": 9}))
+    assert "Bob {amount: 9}</text>" in mem.versions("Ann").to_svg()

@@ -210,3 +210,23 @@ def test_schemathesis_finds_no_fault(serve, store, tmp_path):
         [sys.executable, "-m", "schemathesis.cli", "run", *words], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0 and "Tested: " in done.stdout, done.stdout[-6000:]
+
+
+def test_events_and_properties_keep_their_types(serve, store):
+    server = serve(store)
+    about = {"amount": 100, "share": 0.5, "ok": True, "day": "2024-02-01", "due": {"time": "2024-02-01T00:00:00Z"}}
+    for _ in range(2):
+        server("/add", subject="Ann", relation="paid", object="Bob", at="2024-01-05", properties=about)
+        server("/add", subject="Ann", relation="term", object="Senate", valid_from="2019", valid_to="2021", events=True)
+    facts = server("/history", subject="Ann")["facts"]
+    assert [(fact["is_event"], fact["properties"]) for fact in facts] == [(True, {})] * 2 + [(True, about)] * 2
+    assert server("/recall", query="Whom has Ann paid?")["facts"][0]["properties"] == about
+    with Memory(store) as mem:
+        assert mem.history("Ann", "paid")[0].properties["due"].year == 2024
+
+
+def test_a_warning_goes_to_the_client_and_not_to_the_log(serve, store):
+    server = serve(store)
+    assert server("/add", subject="Zqxjkv", relation="likes", object="tea")["warning"] is None
+    assert "ended nothing" in server("/end", subject="Zqxjkv", relation="likes", object="milk")["warning"]
+    assert "Zqxjkv" not in server.stop()

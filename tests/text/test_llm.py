@@ -139,3 +139,13 @@ def test_it_can_mark_an_earlier_statement_as_outdated(mem, endpoint):
     mem.retract(new)
     assert [item.id for item in mem.recall("Where is my hatchback?").evidence] == [old.id]
     assert mem.verify().ok
+
+
+def test_an_event_has_its_day_and_the_properties_that_its_quotation_holds(mem, endpoint):
+    about = [{"name": "amount", "value": "12.50"}, {"name": "currency", "value": "EUR"}]
+    paid = fact("paid Bob 12.50", "Bob", "paid", stance="happened", when="yesterday")
+    endpoint.replies += [answer(paid | {"properties": about})]
+    mem.observe("I paid Bob 12.50 yesterday.", speaker="Sam", observed_at="2025-06-15")
+    assert list(map(str, mem.history())) == ["Sam paid Bob [2025-06-14..2025-06-15) {amount: 12.5}"]
+    schema = endpoint.requests[0][2]["response_format"]["json_schema"]["schema"]["$defs"]["_Fact"]
+    assert set(schema["required"]) == set(schema["properties"])  # as a strict endpoint demands

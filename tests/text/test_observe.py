@@ -41,7 +41,6 @@ def test_a_claim_is_linked_to_the_words_that_state_it(mem):
     [
         RuntimeError("boom"),
         Proposal("user", "likes", "tea", quote="not said"),
-        Proposal("", "likes", "tea", quote="tea"),
         "likes tea",
     ],
 )
@@ -259,3 +258,11 @@ def test_a_chat_logs_day_and_month_are_settled_by_the_whole_file(mem, tmp_path):
         "2024-02-01 09:30",
         "2024-01-05 00:00",
     ]
+
+
+def test_a_claim_that_the_store_refuses_costs_only_itself():
+    proposals = Proposal("", "likes", "tea", quote="tea"), Proposal("user", "owns", "pot", quote="tea")
+    with Memory(extractor=Fixed(*proposals)) as mem:
+        with pytest.warns(GraphmemWarning, match="is stored, but a claim was refused: subject is empty"):
+            mem.observe("I like tea.")
+        assert [claim.object for claim in mem.claims()] == ["pot"]

@@ -79,3 +79,14 @@ def test_the_command_writes_the_page_and_graphml(cli, store, tmp_path, monkeypat
     assert "Northwind" in (tmp_path / "test.html").read_text()
     assert "did you mean 'Alice'" in cli("explore", store, "Alcie")[2]
     assert "facts exported: 15" in "".join(cli("export", store, "team.graphml")[1:])
+
+
+def test_events_that_have_happened_share_an_edge_and_show_their_properties(mem, visit):
+    for day, amount in (("2024-01-05", 1), ("2024-01-06 10:00", 2), ("2024-01-07", 3)):
+        mem.add("Ann", "paid", "Bob", at=day, properties={"amount": amount})
+    page = visit(mem.explore("Ann"))
+    page.locator(".edge text", has_text="paid ×3").click()
+    assert "amount: 3\nHappened 2024-01-07\n" in page.inner_text("#detail")
+    assert "2024-01-06 10:00:00 · amount: 2" in page.inner_text("#detail")
+    slide(page, "valid", "2024-01-05")
+    assert page.inner_text("#status") == "1 fact"
