@@ -321,7 +321,7 @@ class Machine(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("log", ["folder", pytest.param("postgres", marks=pytest.mark.slow)])
 def test_every_past_answer_matches_the_reference(log, request):
-    url = request.getfixturevalue("database") if log == "postgres" else None
+    url = request.getfixturevalue("url") if log == "postgres" else None
     chosen = settings(
         max_examples=15 * EFFORT,
         stateful_step_count=30,

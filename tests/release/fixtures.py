@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from datetime import date
 from pathlib import Path
 
 from graphmem import Memory, Name, Value
@@ -25,6 +26,14 @@ def fill(mem, folder):
     (folder / "undated.csv").write_text("subject,relation,object\nDana,likes,chess\n")
     mem.ingest(["examples/data/team.csv", "examples/data/incident.json"])
     mem.ingest(folder / "undated.csv")
+    for year, rows in ((2023, "db,runs,pg\ndb,runs,cron\n"), (2024, "db,runs,pg\n"), (2022, "db,runs,cron\n")):
+        (folder / "feed.csv").write_text("subject,relation,object\n" + rows)
+        snapshot = mem.ingest(folder / "feed.csv", snapshot_at=str(year), source="cmdb")
+    mem.retract(snapshot)
+    for end in (2015, 2014):
+        (folder / "terms.csv").write_text(f"id,subject,relation,object,start,end\nr1,Dana,chairs,Board,2010,{end}\n")
+        mem.ingest(folder / "terms.csv")
+    mem.add("Dana", "paid", "Bob", at="2024-01-05", properties={"amount": 100, "due": date(2024, 2, 1)})
     mem.define("pager", cardinality="one", depends_on=["works_at"])
     mem.add("Alice", "pager", 4471, valid_from="2023", id="mine")
     mem.alias("Alice", "Ali")
