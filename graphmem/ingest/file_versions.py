@@ -98,7 +98,8 @@ class FrameVersion(FileVersion):
 
     def _is_rival(self, claim: Entry) -> bool:
         version = self._tx.next_by_ref(self._name, claim.seq)
-        return version is not None and version.body["after"] < claim.seq and claim.key not in self._keys()
+        is_from_frame = version is not None and version.body["after"] < claim.seq
+        return is_from_frame and not loads.is_undone(self._tx, claim.seq) and claim.key not in self._keys()
 
     def _read_base(self, copies: list[Entry]) -> None:
         self._base = next(reversed(copies), None)
