@@ -122,6 +122,6 @@ def test_each_day_of_the_sp500_comes_back(data, is_shuffled):
                 (symbol, heading.lower().replace(" ", "_").replace("-", "_"), value.strip())
                 for symbol, heading, value in cells
             }
-            assert {(f.subject, f.relation, f.object) for f in mem.as_of(day).facts()} == expected
+            assert {(f.subject, f.relation, f.object) for f in mem.as_of(valid_at=day).facts()} == expected
         assert len(mem.history("MMM", "cik")) == 1
         assert is_shuffled or len(mem.versions("MMM", "cik")) == 1
