@@ -177,6 +177,29 @@ class _Reads(_Awaiting[T]):
         view = await _awaited(View.as_of)(self, valid_at=valid_at, known_at=known_at)
         return AsyncView(self._threads, lambda: view)
 
+    async def during(
+        self, since: When | None = None, until: When | None = None, *, known_at: When | None = None
+    ) -> "AsyncView":
+        """`View.during`: the same reads over a window, and to be awaited.
+
+        Args:
+            since: Its start. By default it has none.
+            until: Its end, which is not part of it. By default it has none.
+            known_at: As the store believed it then. By default, as it does now.
+
+        Example:
+            >>> import asyncio
+            >>> async def main():
+            ...     async with AsyncMemory() as memory:
+            ...         await memory.add("Ann", "paid", "Bob", at="2024-03-05")
+            ...         march = await memory.during("2024-03", "2024-04")
+            ...         return len(await march.facts("Ann"))
+            >>> asyncio.run(main())
+            1
+        """
+        view = await _awaited(View.during)(self, since, until, known_at=known_at)
+        return AsyncView(self._threads, lambda: view)
+
     async def trajectory(
         self, id: str | Trajectory, *, valid_at: When | None = None, known_at: When | None = None
     ) -> Trajectory:
@@ -203,7 +226,7 @@ class _Reads(_Awaiting[T]):
 
 
 class AsyncView(_Reads[View]):
-    """Get one from `as_of`."""
+    """Get one from `as_of` or `during`."""
 
 
 class AsyncExperience(_Awaiting[Experience]):

@@ -27,8 +27,9 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> _Parser:
     parser = _Parser(prog="%%cypher", add_help=False)
     parser.add_argument("store", metavar="MEMORY|VIEW|PATH")
-    for option in ("--valid-at", "--known-at"):
+    for option in ("--valid-at", "--known-at", "--since", "--until"):
         parser.add_argument(option, metavar="TIME")
+    parser.add_argument("--all-time", action="store_true")
     parser.add_argument("-n", "--namespace", metavar="NAME")
     parser.add_argument("-o", dest="output", metavar="NAME")
     return parser
@@ -79,6 +80,7 @@ def load_ipython_extension(shell: Any) -> None:
     def cypher(line: str, cell: str) -> Any:
         """%%cypher MEMORY|VIEW|PATH [--valid-at TIME] [--known-at TIME] [-n NAMESPACE] [-o NAME]
 
+        In place of --valid-at, a window is [--since TIME] [--until TIME], or --all-time.
         Run a read-only query. `$name`, in the query or as an option's value, is that variable of the notebook.
         """
         try:
@@ -89,7 +91,9 @@ def load_ipython_extension(shell: Any) -> None:
             if arguments.output is not None and not arguments.output.isidentifier():
                 raise InputError(f"-o takes the name of a variable, not {arguments.output!r}")
             chosen = view(arguments.store, variable(arguments.namespace))
-            chosen = chosen._at(variable(arguments.valid_at), variable(arguments.known_at))
+            when = variable(arguments.valid_at), variable(arguments.known_at)
+            window = chosen._during(variable(arguments.since), variable(arguments.until), arguments.all_time, *when)
+            chosen = chosen._at(*when) if window is chosen else window
             used = {name_of(token) for token in tokenize(cell) if token.kind == "parameter"}
             rows = chosen.cypher(cell, {name: shell.user_ns[name] for name in used if name in shell.user_ns})
         except (GraphmemError, ValueError) as error:

@@ -3,6 +3,7 @@
 // $known_at (time): the moment in the store's knowledge
 // $subject (entity, optional): only this entity's
 // $relation (relation, optional): only this relation's
+// Graph: all time
 MATCH (s:Entity)-[f:FACT|FORMER_FACT]->(o:Entity)
 WHERE s.id = $subject
 WITH s, f, o

@@ -2,6 +2,7 @@
 // $since (time): the earlier recorded time
 // $until (time): the later one
 // $subject (entity, optional): only this entity's
+// Graph: history
 MATCH (s:Entity)-[f:FACT|FORMER_FACT]->(o:Entity)
 WHERE s.id = $subject
 WITH s, f, o, known_at(f, $since) AS before, known_at(f, $until) AS after

@@ -1,6 +1,7 @@
 // The observations that state a fact, oldest first.
 // $fact (text): the fact's id
 // $subject (entity, optional): the fact's subject, which saves a scan
+// Graph: all time
 MATCH (s:Entity)<-[u:SUPPORTS]-(e:Observation)
 WHERE s.id = $subject
 WITH u, e

@@ -2,6 +2,7 @@
 // $at (time): the moment, in valid time
 // $subject (entity, optional): only this entity's
 // $relation (relation, optional): only this relation's
+// Graph: all time
 MATCH (s:Entity)-[f:FACT]->(o:Entity)
 WHERE s.id = $subject
 WITH s, f, o

@@ -1,10 +1,11 @@
-// The facts that hold now, each with its evidence and the actions that led to its first statement.
+// The facts that hold and the events that have happened, with their evidence and the actions that led to each.
 // $subject (entity, optional): only this entity's
 // $relation (relation, optional): only this relation's
+// Graph: all time
 MATCH (s:Entity)-[f:FACT]->(o:Entity)
 WHERE s.id = $subject
 WITH s, f, o
-WHERE active(f)
+WHERE stands(f)
   AND f.relation = $relation
 WITH s.name AS subject, f.relation AS relation, o.name AS object, f.id AS id
 

@@ -1,6 +1,7 @@
 // A slot over all of valid time, oldest first.
 // $subject (entity): the slot's subject
 // $relation (relation): the slot's relation
+// Graph: history
 MATCH (s:Entity {id: $subject})-[f:FACT]->(o:Entity)
 WITH s, f, o
 WHERE f.relation = $relation

@@ -19,15 +19,18 @@ CREATE NODE TABLE Lesson (
     uses INT64, success_rate DOUBLE, confidence DOUBLE, trajectory STRING, recorded_at TIMESTAMP
 );
 
+// Both tables of facts also have a column for each property of the namespace's edges, such as f.amount.
 CREATE REL TABLE FACT (
     FROM Entity TO Entity, id STRING, relation STRING,
-    valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP
+    valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP,
+    is_event BOOL, confidence DOUBLE, source STRING
 );
 CREATE REL TABLE FORMER_FACT (
     FROM Entity TO Entity, id STRING, relation STRING,
-    valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP
+    valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP,
+    is_event BOOL, confidence DOUBLE, source STRING
 );
-CREATE REL TABLE SUPPORTS (FROM Observation TO Entity, fact STRING, claim STRING);
+CREATE REL TABLE SUPPORTS (FROM Observation TO Entity, fact STRING, claim STRING, confidence DOUBLE, source STRING);
 CREATE REL TABLE HAS_STEP (FROM Trajectory TO Action);
 CREATE REL TABLE NEXT (FROM Action TO Action);
 CREATE REL TABLE CAUSED (FROM Action TO Observation);

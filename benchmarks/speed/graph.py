@@ -36,11 +36,13 @@ def rebuild(folder, size):
         seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), peak_megabytes()
         with mem._ledger.read() as snap:
             arrow = {
-                name: rows for part in bulk.everything(snap, Moment()) for name, rows in loading.to_arrow(part).items()
+                name: rows
+                for part in bulk.everything(snap, Moment())
+                for name, rows in loading.to_arrow(part, loading.layout_of({})).items()
             }
     (folder / "bare").mkdir()
     engine = Engine(folder / "bare" / "graph")
-    for table in loading.tables().values():
+    for table in loading.own_tables().values():
         engine.run(table.ddl)
     copy = sum(timed(engine.copy, name, rows) for name, rows in arrow.items()) + timed(engine.run, "CHECKPOINT")
     engine.close()

@@ -53,15 +53,21 @@ class Commands:
         self._commands = self.parser.add_subparsers(metavar="COMMAND", required=True)
         self.named: dict[str, Parser] = self._commands.choices
 
-    def add(self, run: Command, *, name: str | None = None, store: bool = True, timed: bool = False) -> Parser:
-        """A command takes its name from its function, and its help from the docstring."""
+    def add(
+        self, run: Command, *, name: str | None = None, store: bool = True, timed: bool = False, window: bool = False
+    ) -> Parser:
+        """A command takes its name from its function, and its help from the docstring. `window` implies `timed`."""
         parser = self._commands.add_parser(name or run.__name__, help=run.__doc__, description=run.__doc__)
         parser.set_defaults(run=run)
         if store:
             parser.offer("store", "-n --namespace", "--json")
-        if timed:
+        if timed or window:
             parser.add_argument("--valid-at", metavar="TIME", help="when in the world; default: --known-at, or now")
             parser.add_argument("--known-at", metavar="TIME", help="as the store knew it then; default: now")
+        if window:
+            parser.add_argument("--since", metavar="TIME", help="in place of --valid-at, the start of a window")
+            parser.add_argument("--until", metavar="TIME", help="the end of a window, which is not part of it")
+            parser.add_argument("--all-time", action="store_true", help="a window over all of valid time")
         return parser
 
     def parse(self, argv: Sequence[str]) -> Arguments:
@@ -85,8 +91,9 @@ def moment(arguments: Arguments) -> dict[str, Any]:
     return picked(arguments, "valid_at", "known_at")
 
 
-def view_of(mem: Memory, arguments: Arguments) -> View:
-    return mem._at(arguments.valid_at, arguments.known_at)
+def window_of(mem: Memory, arguments: Arguments) -> View:
+    """The window that the options ask for, or else the memory. Its reads are to be given `moment`."""
+    return mem._during(**picked(arguments, "since", "until", "all_time"), **moment(arguments))
 
 
 def pair(text: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from graphmem.cli.arguments import Arguments, Commands, open_store, view_of
+from graphmem.cli.arguments import Arguments, Commands, moment, open_store
 from graphmem.cli.output import note, print_json, print_table, progress, show
 from graphmem.memory import Memory
 from graphmem.values.errors import InputError
@@ -128,7 +128,7 @@ def skills(arguments: Arguments) -> None:
     """List the patterns that have proved themselves."""
     with open_store(arguments) as mem:
         state = None if arguments.state == "any" else arguments.state
-        found = view_of(mem, arguments).experience.skills(arguments.task, state=state, domain=arguments.domain)
+        found = mem._at(**moment(arguments)).experience.skills(arguments.task, state=state, domain=arguments.domain)
         show(arguments, found, "no such skill; `consolidate` finds them, and `patterns` shows what fell short")
 
 

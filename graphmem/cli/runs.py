@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked
+from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked, window_of
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.database import FILE
 from graphmem.memory import Memory
@@ -34,7 +34,7 @@ def register(commands: Commands) -> None:
     question("--impact", type=int, metavar="N", help="all that depended on step N")
     question("--state", type=int, metavar="N", help="what the agent had been told at step N")
     question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run")
-    commands.add(stale, timed=True)
+    commands.add(stale, window=True)
 
 
 def _range(text: str) -> tuple[int, int]:
@@ -160,7 +160,7 @@ def _against(arguments: Arguments, run: "Trajectory") -> None:
 def stale(arguments: Arguments) -> None:
     """List the steps that relied on an outdated, corrected or retracted fact."""
     with open_store(arguments) as mem:
-        show(arguments, mem.stale_beliefs(**moment(arguments)), "no step relied on a stale fact")
+        show(arguments, window_of(mem, arguments).stale_beliefs(**moment(arguments)), "no step relied on a stale fact")
 
 
 def _numbers(steps: tuple[int, ...]) -> str:

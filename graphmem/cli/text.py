@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 import graphmem
-from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair, picked
+from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair, picked, window_of
 from graphmem.cli.output import note, print_json, print_table, progress, say, show, superseded_lines
 from graphmem.values import limits
 from graphmem.values.errors import InputError
@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
     for name in ("observe", "extract", "ingest"):
         offer_llm(commands.named[name])
 
-    parser = commands.add(recall, timed=True)
+    parser = commands.add(recall, window=True)
     parser.add_argument("question", help="in full, as a person would ask it")
     parser.add_argument("--diversity", type=float, default=0, help="from 0 to 1, how much to avoid similar texts")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
         about = f"leave out texts that score less; default: {floor}"
         parser.add_argument("--min-score", type=float, default=floor, metavar="SCORE", help=about)
         parser.add_argument("--prompt", type=int, metavar="TOKENS", help="print it for a model, within a budget")
-    parser = commands.add(list_, name="list", timed=True)
+    parser = commands.add(list_, name="list", window=True)
     parser.add_argument("--kind", help="only those of this kind, such as state")
     parser.add_argument("--limit", type=int, metavar="N", help="only the newest N")
     for parser in (commands.named[name] for name in ("recall", "brief", "list")):
@@ -91,7 +91,9 @@ def _options(arguments: Arguments) -> dict[str, Any]:
 def recall(arguments: Arguments) -> None:
     """Answer a question with corrections, current facts, unknown slots and evidence."""
     with open_store(arguments, half_lives=_half_lives(arguments)) as mem:
-        found = mem.recall(arguments.question, diversity=arguments.diversity, **_options(arguments))
+        found = window_of(mem, arguments).recall(
+            arguments.question, diversity=arguments.diversity, **_options(arguments)
+        )
     _print(arguments, found)
     if arguments.explain and not arguments.json and found.evidence:
         print("\nscores:")
@@ -125,7 +127,11 @@ def list_(arguments: Arguments) -> None:
     """List what has been observed, newest first, with its age in days and its fade."""
     with open_store(arguments, half_lives=_half_lives(arguments)) as mem:
         options = {"kind": arguments.kind, "limit": arguments.limit, "decay": not arguments.no_decay}
-        show(arguments, mem.observations(**options, **moment(arguments)), "nothing has been observed")
+        show(
+            arguments,
+            window_of(mem, arguments).observations(**options, **moment(arguments)),
+            "nothing has been observed",
+        )
 
 
 def index(arguments: Arguments) -> None:

@@ -29,6 +29,8 @@ def explorer(
     ledger: Ledger, snap: Snapshot, moment: Moment, start: int | None, path: str | os.PathLike[str] | None
 ) -> Page:
     everything = list(reading.believed_by(facts.versions(snap), moment.known))
+    if moment.window:
+        everything = [v for v in everything if v.valid_from < moment.window[1] and v.valid_to > moment.window[0]]
     touching = defaultdict[int, list[Version]](list)
     for version in everything:
         for end in {version.subject, version.object}:

@@ -1,7 +1,7 @@
 """Walks and comparisons over facts. They read the ledger's tables, so they need no graph to be built."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count
@@ -87,26 +87,26 @@ class Walk:
         return None
 
 
-def differences(
-    before: list[Fact], after: list[Fact], along_valid: bool, is_one: Callable[[str], bool]
-) -> Iterator[Difference]:
-    """Along valid time a value takes the place of another. Along recorded time a fact's dates are revised."""
+def differences(before: list[Fact], after: list[Fact], along_valid: bool, snap: Snapshot) -> Iterator[Difference]:
+    """Along valid time a value takes the place of another. Along recorded time a fact's dates are revised.
+
+    On either, its properties may change. An event is never the same as another, however equal they are.
+    """
+
+    def identity(fact: Fact) -> str:
+        return fact.id if snap.is_events(fact.relation) else fact.object_id
 
     def same(fact: Fact) -> tuple[object, ...]:
-        return (
-            fact.subject_id,
-            fact.relation,
-            fact.object_id,
-            *(() if along_valid else (fact.valid_from, fact.valid_to)),
-        )
+        described = frozenset((name, value, isinstance(value, bool)) for name, value in fact.properties.items())
+        dates = () if along_valid else (fact.valid_from, fact.valid_to)
+        return fact.subject_id, fact.relation, fact.object_id, identity(fact), described, *dates
 
     groups = defaultdict[tuple[str, ...], tuple[list[Fact], list[Fact]]](lambda: ([], []))
     for side, (ours, theirs) in enumerate(((before, after), (after, before))):
         kept = set(map(same, theirs))
         for fact in (fact for fact in ours if same(fact) not in kept):
-            groups[fact.subject_id, fact.relation, "" if along_valid and is_one(fact.relation) else fact.object_id][
-                side
-            ].append(fact)
+            lane = "" if along_valid and snap.is_one(fact.relation) else identity(fact)
+            groups[fact.subject_id, fact.relation, lane][side].append(fact)
     for gone, new in sorted(groups.values(), key=lambda sides: str([*sides[0], *sides[1]][0])):
         if len(gone) == len(new) == 1:
             yield Difference("changed", new[0].subject, new[0].relation, gone[0], new[0])

@@ -2,14 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from graphmem.graph.engine import Engine
+from graphmem.graph.layout import Layout, named
+from graphmem.ledger import facts
 from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.projection import Delta, Row
@@ -17,6 +21,8 @@ from graphmem.values.resources import SCHEMA
 
 if TYPE_CHECKING:
     from graphmem.ledger.bulk import Blocks
+
+FACT_TABLES = ("FACT", "FORMER_FACT")
 
 _MIN_ROWS_FOR_SECOND_THREAD = 10_000
 _EPOCH = datetime(1970, 1, 1)
@@ -27,15 +33,27 @@ _EDGE_KEYS = {"FACT": ("id", "recorded_from"), "FORMER_FACT": ("id", "recorded_f
 @dataclass(frozen=True)
 class Table:
     name: str
-    ddl: str
     ends: tuple[str, ...]  # for an edge table, its two node tables
-    properties: dict[str, str]
+    own: dict[str, str]  # the columns of schema/graph.cypher, with their types
+    layout: Layout | None = None  # of a table of facts
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return self.own | self.layout.types if self.layout else self.own
 
     @property
     def columns(self) -> dict[str, str]:
-        return {"source": "STRING", "target": "STRING", **self.properties} if self.ends else self.properties
+        return {"from": "STRING", "to": "STRING", **self.properties} if self.ends else self.properties
+
+    @property
+    def ddl(self) -> str:
+        columns = ", ".join(f"`{name}` {type}" for name, type in self.properties.items())
+        if self.ends:
+            return f"CREATE REL TABLE {self.name} (FROM {self.ends[0]} TO {self.ends[1]}{columns and ', '}{columns})"
+        return f"CREATE NODE TABLE {self.name} ({columns}, PRIMARY KEY (id))"
 
     def parameters(self, row: Row) -> dict[str, Any]:
+        row = (*row[:-1], *self.layout.values(row[-1])) if self.layout else row
         return {
             name: _EPOCH + timedelta(0, 0, value) if type == "TIMESTAMP" and value is not None else value
             for (name, type), value in zip(self.columns.items(), row, strict=True)
@@ -43,33 +61,75 @@ class Table:
 
 
 @cache
-def tables() -> dict[str, Table]:
+def own_tables() -> dict[str, Table]:
     """The tables of schema/graph.cypher, nodes first."""
     text = re.sub(r"//.*", "", (SCHEMA / "graph.cypher").read_text())
     found = {}
     for match in re.finditer(r"CREATE (?:NODE|REL) TABLE (\w+) \(\s*(?:FROM (\w+) TO (\w+))?([^;]*)\);", text):
-        properties = dict(re.findall(r"(\w+) (STRING|DOUBLE|INT64|TIMESTAMP)", match[4]))
-        found[match[1]] = Table(match[1], match[0], (match[2], match[3]) if match[2] else (), properties)
+        own = dict(re.findall(r"(\w+) (STRING|DOUBLE|INT64|TIMESTAMP|BOOL)", match[4]))
+        found[match[1]] = Table(match[1], (match[2], match[3]) if match[2] else (), own)
     return found
 
 
-def to_arrow(blocks: "Blocks") -> dict[str, Any]:
+def tables(layout: Layout) -> dict[str, Table]:
+    return own_tables() | {name: replace(own_tables()[name], layout=layout) for name in FACT_TABLES}
+
+
+def layout_of(kinds: dict[str, list[str]], loaded: Iterable[str] = ()) -> Layout:
+    return Layout(kinds, loaded, own_tables()["FACT"].own)
+
+
+def plan(snap: Snapshot, words: Collection[str] = (), earlier: Iterable[str] = ()) -> Layout:
+    """Columns for the properties that a query's words name, then for those that had one, as far as there is room."""
+    kinds = facts.property_kinds(snap)
+    return layout_of({name: kinds[name] for name in earlier if name in kinds} | kinds, named(kinds, words))
+
+
+def _arrow_types() -> dict[str, Any]:
+    import pyarrow as pa
+
+    numbers = {"DOUBLE": pa.float64(), "INT64": pa.int64()}
+    return {"STRING": pa.string(), "TIMESTAMP": pa.timestamp("us"), "BOOL": pa.bool_(), **numbers}
+
+
+def _spread(properties: Any, layout: Layout) -> list[Any]:
+    """A column of JSON as the columns of `layout.types`. Each distinct text is read once."""
+    import pyarrow as pa
+
+    if not layout.kinds:
+        return []
+    texts, types = pa.array(properties, pa.string()), _arrow_types()
+    encoded = texts.dictionary_encode()
+    logged = list(map(orjson.loads, encoded.dictionary.to_pylist()))
+    present = set[str]().union(*logged)
+    return [texts] + [
+        pa.array(map(column.value, logged), types[column.type]).take(encoded.indices)
+        if column.property in present
+        else pa.nulls(len(texts), types[column.type])
+        for column in layout.columns
+    ]
+
+
+def to_arrow(blocks: "Blocks", layout: Layout) -> dict[str, Any]:
     """An Arrow table for each graph table that has rows, without the edges that lack an end."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    types = {"STRING": pa.string(), "DOUBLE": pa.float64(), "INT64": pa.int64(), "TIMESTAMP": pa.timestamp("us")}
+    types, every = _arrow_types(), tables(layout)
     batches: defaultdict[str, list[Any]] = defaultdict(list)
     with collector_paused():
         for name, block in blocks:
-            columns = tables()[name].columns
+            columns = every[name].columns
+            block = [*block[:-1], *_spread(block[-1], layout)] if name in FACT_TABLES else block
             arrays = [
                 pa.array(each, types[type]) if isinstance(each, tuple) else each.cast(types[type])
                 for each, type in zip(block, columns.values(), strict=True)
             ]
-            batches[name].append(pa.table(arrays, names=list(columns)))
+            # COPY goes by position, so no name of a user's need reach it.
+            names = ["source", "target"] if every[name].ends else ["id"]
+            batches[name].append(pa.table(arrays, names=[*names, *(f"c{n}" for n in range(len(names), len(arrays)))]))
     found: dict[str, Any] = {}
-    for name, table in tables().items():
+    for name, table in every.items():
         if name in batches and all(end in found or end == "Entity" for end in table.ends):
             arrow = pa.concat_tables(batches.pop(name))
             for column, end in zip(("source", "target"), table.ends, strict=False):
@@ -81,16 +141,16 @@ def to_arrow(blocks: "Blocks") -> dict[str, Any]:
     return found
 
 
-def fill(engine: Engine, snap: Snapshot, moment: Moment) -> int:
+def fill(engine: Engine, snap: Snapshot, moment: Moment, layout: Layout) -> int:
     """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
     from graphmem.ledger.bulk import everything
 
-    for table in tables().values():
+    for table in tables(layout).values():
         engine.run(table.ddl)
     count, copying = 0, None
     with ThreadPoolExecutor(1) as loader:
         for part in everything(snap, moment):
-            arrow = to_arrow(part)
+            arrow = to_arrow(part, layout)
             count += sum(map(len, arrow.values()))
             if copying is not None:
                 copying.result()
@@ -108,10 +168,10 @@ def _copy(engine: Engine, arrow: dict[str, Any]) -> None:
         engine.copy(name, arrow.pop(name))
 
 
-def apply(engine: Engine, delta: Delta) -> None:
+def apply(engine: Engine, delta: Delta, layout: Layout) -> None:
     """Edges are deleted and created, never updated: the engine holds on to 65 KB for each `SET` of one."""
     engine.run("BEGIN TRANSACTION")
-    for name, table in tables().items():
+    for name, table in tables(layout).items():
         for row in delta.removed.get(name, ()):
             _delete_edge(engine, table, table.parameters(row))
         for row in delta.added.get(name, ()):
@@ -124,7 +184,7 @@ def _put_node(engine: Engine, table: Table, row: dict[str, Any]) -> None:
     found = engine.run(f"{match} RETURN {', '.join(f'n.{name}' for name in row)}", {"id": row["id"]}).get_all()
     if not found:
         given = {name: value for name, value in row.items() if value is not None}
-        engine.run(f"CREATE (:{table.name} {_map(given)})", given)
+        engine.run(f"CREATE (:{table.name} {{{', '.join(f'{name}: ${name}' for name in given)}}})", given)
         return
     for (name, value), stored in zip(row.items(), found[0], strict=True):
         if value != stored:
@@ -132,12 +192,12 @@ def _put_node(engine: Engine, table: Table, row: dict[str, Any]) -> None:
 
 
 def _create_edge(engine: Engine, table: Table, row: dict[str, Any]) -> None:
-    given = {name: value for name, value in row.items() if value is not None}
-    source, target = table.ends
+    given = {name: f"p{place}" for place, name in enumerate(table.properties) if row[name] is not None}
+    (source, target), columns = table.ends, ", ".join(f"`{name}`: ${key}" for name, key in given.items())
     engine.run(
         f"MATCH (a:{source} {{id: $source}}), (b:{target} {{id: $target}}) "
-        f"CREATE (a)-[:{table.name} {_map(name for name in table.properties if name in given)}]->(b)",
-        given,
+        f"CREATE (a)-[:{table.name} {{{columns}}}]->(b)",
+        {"source": row["from"], "target": row["to"], **{key: row[name] for name, key in given.items()}},
     )
 
 
@@ -147,17 +207,13 @@ def _delete_edge(engine: Engine, table: Table, row: dict[str, Any]) -> None:
     engine.run(
         f"MATCH (:{table.ends[0]} {{id: $source}})-[e:{table.name}]->(:{table.ends[1]}) "
         f"WITH e WHERE {' AND '.join(f'e.{key} = ${key}' for key in keys)} DELETE e",
-        {name: row[name] for name in ("source", *keys)},
+        {"source": row["from"], **{key: row[key] for key in keys}},
     )
-
-
-def _map(names: Iterable[str]) -> str:
-    return "{" + ", ".join(f"{name}: ${name}" for name in names) + "}"
 
 
 def dump(engine: Engine, table: Table) -> list[Row]:
     """A table's rows as the ledger would give them, to compare the two."""
-    columns = [f"x.{name}" for name in table.properties]
+    columns = [f"x.`{name}`" for name in table.properties]
     pattern = f"(x:{table.name})"
     if table.ends:
         pattern, columns = (f"(a:{table.ends[0]})-[x:{table.name}]->(b:{table.ends[1]})", ["a.id", "b.id", *columns])

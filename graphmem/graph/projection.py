@@ -4,13 +4,14 @@ import atexit
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from graphmem.graph import loading
 from graphmem.graph.cache import Slot
 from graphmem.graph.engine import Engine, EngineError
+from graphmem.graph.layout import Layout
 from graphmem.ledger import fork_gate, projection
 from graphmem.ledger.blocks import abandon
 from graphmem.ledger.log import Moment, Snapshot
@@ -43,10 +44,12 @@ class Current(NamedTuple):
     engine: Engine
     rows: int  # roughly
     snapshot: Snapshot  # of the same commit
+    layout: Layout
+    moment: Moment  # all that it holds
 
 
 class Projection:
-    """The graph of a namespace, or of one moment in it. Only the first kind is kept on disk."""
+    """The graph of a namespace, or of one moment or window in it. Only the first kind is kept on disk."""
 
     def __init__(self, ledger: Ledger, moment: Moment) -> None:
         self._ledger, self._moment = ledger, moment
@@ -54,6 +57,7 @@ class Projection:
         self._engine: Engine | None = None
         self._slot: Slot | None = None
         self._state = _State("", 0, 0, 0)
+        self._layout = loading.layout_of({})
         self._unsaved = 0
         self._changing = False  # it stays set if a change is interrupted, and the graph is then thrown away
         self._on_disk = ledger.database.durable and moment == Moment()
@@ -68,35 +72,32 @@ class Projection:
         _open.discard(self)
 
     @contextmanager
-    def current(self) -> Iterator[Current]:
+    def current(self, words: Collection[str] = ()) -> Iterator[Current]:
         """The graph at the latest commit. Use it as `with graph.lock, graph.current()`.
 
         The caller takes the lock because Ctrl-C can leave a generator suspended, with all that it holds.
+        The properties that `words` name, in lower case, are sure to have columns.
         """
         with fork_gate.answering(), self._ledger.read() as snap:
             if snap.uncommitted:  # a batch may yet be rolled back, so it gets a graph of its own
-                with _temporary(snap, self._moment) as (engine, rows):
-                    yield Current(engine, rows, snap)
+                with _temporary(snap, self._moment, layout := loading.plan(snap, words)) as (engine, rows):
+                    yield Current(engine, rows, snap, layout, self._moment)
             else:
-                yield Current(self._sync(snap), self._state.rows, snap)
+                yield Current(self._sync(snap, words), self._state.rows, snap, self._layout, self._moment)
 
     def differences(self) -> list[str]:
         """The tables in which the graph is not what the ledger says."""
-        with (
-            self.lock,
-            fork_gate.answering(),
-            self._ledger.read() as snap,
-            _temporary(snap, self._moment) as (expected, _),
-        ):
+        with self.lock, fork_gate.answering(), self._ledger.read() as snap:
             try:
                 engine = self._sync(snap)
-                return [
-                    name
-                    for name, table in loading.tables().items()
-                    if Counter(loading.dump(engine, table)) != Counter(loading.dump(expected, table))
-                ]
+                with _temporary(snap, self._moment, self._layout) as (expected, _):
+                    return [
+                        name
+                        for name, table in loading.tables(self._layout).items()
+                        if Counter(loading.dump(engine, table)) != Counter(loading.dump(expected, table))
+                    ]
             except EngineError:
-                return list(loading.tables())
+                return list(loading.own_tables())
 
     def close(self) -> None:
         with self.lock, fork_gate.working():
@@ -115,7 +116,7 @@ class Projection:
                 else:
                     slot, self._engine, self._slot = self._slot, None, None
                     try:
-                        slot.stamp(self._state)
+                        slot.stamp(self._stamp())
                     finally:
                         slot.release(keep=True)
             self._drop()
@@ -142,15 +143,15 @@ class Projection:
             self._slot = None
             slot.release(keep=False)
 
-    def _sync(self, snap: Snapshot) -> Engine:
+    def _sync(self, snap: Snapshot, words: Collection[str] = ()) -> Engine:
         _open.use(self)
         with fork_gate.working():
             if self._state.epoch != snap.head.epoch or not self._is_sound():
                 self._drop()
-            if (engine := self._engine) is None or self._state.seq != snap.head.seq:
+            if (engine := self._engine) is None or self._state.seq != snap.head.seq or self._layout.lacks(words):
                 self._changing = True
                 try:
-                    engine = self._update(snap)
+                    engine = self._update(snap, words)
                 except BaseException:
                     self._drop()
                     raise
@@ -161,23 +162,24 @@ class Projection:
             engine.tidy()
             return engine
 
-    def _update(self, snap: Snapshot) -> Engine:
+    def _update(self, snap: Snapshot, words: Collection[str]) -> Engine:
         try:
             if self._engine is None:
                 self._reopen(snap)
-            if self._engine is not None and self._catch_up(self._engine, snap):
-                return self._compact(self._engine, snap)
+            if self._engine is not None and not self._layout.lacks(words) and self._catch_up(self._engine, snap):
+                return self._compact(self._engine, snap, words)
         except (EngineError, OSError) as error:
             logger.info("the graph failed (%s) and will be rebuilt", type(error).__name__)
             if isinstance(error, EngineError):
                 self._give_up_engine()
-        return self._rebuild(snap)
+        return self._rebuild(snap, words)
 
     def _reopen(self, snap: Snapshot) -> None:
         if self._take_slot(snap) and self._slot and (stamped := self._slot.stamped()):
-            state, head = _State(*stamped), snap.head
+            state, head = _State(*stamped[0]), snap.head
             if state.epoch == head.epoch and state.seq <= head.seq and snap.entry(state.seq).recorded == state.recorded:
                 self._engine, self._state, self._unsaved = Engine(self._slot.file), state, 0
+                self._layout = loading.layout_of(*stamped[1:])
 
     def _take_slot(self, snap: Snapshot) -> bool:
         if self._slot is None and snap.head.seq and self._on_disk:
@@ -195,7 +197,7 @@ class Projection:
             self._state = _state_of(snap, self._state.rows, self._state.built)
             return True
         # One changed row costs about as much as a hundred copied ones.
-        delta = projection.since(snap, self._state.seq, most=200 + self._state.rows // 100)
+        delta = projection.since(snap, self._state.seq, 200 + self._state.rows // 100, self._layout.kinds)
         if delta is None or (self._slot is None and self._unsaved > MAX_CHANGES_IN_MEMORY):
             return False
         if self._slot is not None:
@@ -204,23 +206,24 @@ class Projection:
                 self._slot.unstamp()
         self._unsaved += len(delta) + 1
         engine.tidy()
-        loading.apply(engine, delta)
+        loading.apply(engine, delta, self._layout)
         self._state = _state_of(snap, self._state.rows + len(delta) // 2, self._state.built)
         return True
 
-    def _compact(self, engine: Engine, snap: Snapshot) -> Engine:
+    def _compact(self, engine: Engine, snap: Snapshot, words: Collection[str]) -> Engine:
         """Now and then, give back the memory that changes hold, and the disk."""
         if self._slot is None or self._unsaved <= CHANGES_PER_CHECKPOINT:
             return engine
         if self._slot.file.stat().st_size > 4 * self._state.built + MAX_EXCESS_BYTES:
-            return self._rebuild(snap)
+            return self._rebuild(snap, words)
         self._save(engine, self._slot)
         engine.close()  # its buffer would keep the dead pages
         self._engine = Engine(self._slot.file)
         return self._engine
 
-    def _rebuild(self, snap: Snapshot) -> Engine:
+    def _rebuild(self, snap: Snapshot, words: Collection[str]) -> Engine:
         self._drop()
+        self._layout = loading.plan(snap, words, self._layout.loaded)
         if self._take_slot(snap) and self._slot:
             try:
                 self._slot.empty()
@@ -239,15 +242,18 @@ class Projection:
 
     def _build(self, snap: Snapshot, slot: Slot | None) -> Engine:
         self._engine, self._unsaved = Engine(slot.file if slot else None), 0
-        self._state = _state_of(snap, loading.fill(self._engine, snap, self._moment))
+        self._state = _state_of(snap, loading.fill(self._engine, snap, self._moment, self._layout))
         logger.debug("built a graph of %d rows at entry %d", self._state.rows, self._state.seq)
         return self._engine
 
     def _save(self, engine: Engine, slot: Slot) -> None:
         engine.run("CHECKPOINT")
         self._state = self._state._replace(built=self._state.built or slot.file.stat().st_size)
-        slot.stamp(self._state)
+        slot.stamp(self._stamp())
         self._unsaved = 0
+
+    def _stamp(self) -> object:
+        return self._state, self._layout.kinds, self._layout.loaded
 
 
 def _state_of(snap: Snapshot, rows: int, built: int = 0) -> _State:
@@ -256,12 +262,12 @@ def _state_of(snap: Snapshot, rows: int, built: int = 0) -> _State:
 
 
 @contextmanager
-def _temporary(snap: Snapshot, moment: Moment) -> Iterator[tuple[Engine, int]]:
+def _temporary(snap: Snapshot, moment: Moment, layout: Layout) -> Iterator[tuple[Engine, int]]:
     with fork_gate.working():
         engine = Engine(None)
     try:
         with fork_gate.working():
-            rows = loading.fill(engine, snap, moment)
+            rows = loading.fill(engine, snap, moment, layout)
         yield engine, rows
     finally:
         with fork_gate.working():

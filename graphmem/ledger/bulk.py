@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from graphmem.ledger import entities, facts, lessons
-from graphmem.ledger.log import CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, or_latest, seq_of
-from graphmem.ledger.projection import Nodes, Row, fact_row, number_of
+from graphmem.ledger import entities, facts, lessons, runs
+from graphmem.ledger.log import ALL_TIME, CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, or_latest, seq_of
+from graphmem.ledger.projection import Nodes, Row, fact_row, latest_evidence, number_of
 from graphmem.values.times import OPEN, UNKNOWN
 
 Blocks = Iterator[tuple[str, Sequence[Any]]]  # some rows of a table, column by column
@@ -24,7 +26,7 @@ _PLAIN = """op = 'add' AND length(body) < 5000 AND body GLOB '{"subject":"*,"obj
 
 
 def everything(snap: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
-    """The whole graph, or with a valid and known time, the graph of that moment alone.
+    """The whole graph, or that of one moment or window alone.
 
     It comes in two parts with no table in common, to be read in turn: entities and facts, and the rest.
     """
@@ -35,41 +37,53 @@ def everything(snap: Snapshot, moment: Moment) -> tuple[Blocks, Blocks]:
 class _Graph:
     def __init__(self, snap: Snapshot, moment: Moment) -> None:
         self._snap, self._moment, self._nodes = snap, moment, Nodes(snap, moment)
-        self._valid, self._known = moment.valid, or_latest(moment.known)
+        self._known, self._is_cut = or_latest(moment.known), moment.period != ALL_TIME
         self._shown: list[Any] = []  # at a moment: the ids of its facts
         parts = snap.head.seq // _BLOCK + 1
         self._hashes = [(2**63 * part // parts, 2**63 * (part + 1) // parts - 1) for part in range(parts)]
+        self._claims = self._read_claims()
 
     def world(self) -> Blocks:
         ends = []
         for table, block in self._facts():
             subjects, objects, ids = (pa.array(c, _TEXT) if isinstance(c, tuple) else c for c in block[:3])
             ends += [subjects, objects]
-            self._shown += [ids] * (self._valid is not None)
+            if self._is_cut:
+                self._shown.append(ids)
             yield table, block
         used = {number_of(id) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
         yield from _blocks(self._nodes.entity(e) for e in entities.every(self._snap, self._known) if e.id in used)
 
     def sources(self) -> Blocks:
         snap, nodes = self._snap, self._nodes
-        claims = self._claims()
+        claims = self._claims
         supports = self._csv(
             "'%d,n%016x,f%016x', claim, subject, fact",
-            """supports WHERE ns = ?1 AND fact BETWEEN ?4 AND ?5 AND NOT hidden
+            """supports WHERE ns = ?1 AND fact BETWEEN ?3 AND ?4 AND NOT hidden
                AND recorded_from <= ?2 AND ?2 < recorded_to""",
             self._hashes,
             {"seq": _NUMBER, "subject": _TEXT, "fact": _TEXT},
         )
-        if self._valid is not None:
+        if self._is_cut:
             supports = supports.filter(pc.is_in(supports["fact"], pa.chunked_array(self._shown, _TEXT)))
-        stating = claims.select(["id", "observation"]).take(pc.index_in(supports["seq"], claims["seq"]))
+        stating = claims.select(["id", "observation", "confidence", "source"]).take(
+            pc.index_in(supports["seq"], claims["seq"])
+        )
         source = pc.coalesce(_mapped(stating["observation"], nodes.public_id), stating["id"])
-        yield "SUPPORTS", [source, supports["subject"], supports["fact"], stating["id"]]
-        cited = set[int]()  # at a moment: the evidence for its facts, which may have been observed later
+        yield (
+            "SUPPORTS",
+            [source, supports["subject"], supports["fact"], *stating.select(["id", "confidence", "source"])],
+        )
+        cited = set[int]()  # in a view: the evidence for its facts and what its steps used, whenever that was observed
         claims = claims.filter(pc.is_null(claims["observation"]))
-        if self._valid is not None:
+        if self._is_cut:
             cited.update(map(seq_of, pc.unique(stating["observation"]).drop_null().to_pylist()))
-            claims = claims.filter(pc.is_in(claims["seq"], supports["seq"]))
+            steps = filter(self._sees, snap.entries(ops=["action"]))
+            cited.update(seq_of(link[0]) for step in steps for link in step.body.get("links", ()))
+            wanted = pa.chunked_array([*supports["seq"].chunks, list(cited)], _NUMBER)
+            claims = claims.filter(pc.is_in(claims["seq"], wanted))
+        elif self._moment.known is not None:
+            claims = claims.filter(pc.less_equal(claims["recorded"], self._known))
         is_special = pc.is_in(claims["seq"], pa.array(nodes.special(), _NUMBER))
         is_plain = pc.and_not(pc.is_valid(claims["text"]), is_special)
         plain, others = claims.filter(is_plain), claims["seq"].filter(pc.invert(is_plain)).to_pylist()
@@ -84,65 +98,85 @@ class _Graph:
         yield from _blocks(row for lesson in lessons.standing(snap, self._moment) for row in nodes.rows(lesson))
 
     def _sees(self, entry: Entry) -> bool:
-        return self._valid is None or self._moment.sees(
-            entry.recorded, entry.body["observed_at" if entry.op == "observation" else "at"]
-        )
+        body, moment = entry.body, self._moment
+        happened = body["observed_at" if entry.op == "observation" else "at"]
+        if not moment.window or not (entry.op == "run" or "run" in body):
+            return moment.sees(entry.recorded, happened) and moment.earliest <= happened
+        run = entry.seq if entry.op == "run" else seq_of(body["run"])
+        return moment.sees(entry.recorded, happened) and run in self._runs
+
+    @cached_property
+    def _runs(self) -> set[int]:
+        return {run.seq for run in runs.visible_runs(self._snap, self._moment)}
 
     def _facts(self) -> Blocks:
-        snap, valid, known = self._snap, self._valid, self._known
-        where = "ns = ?1 AND subject BETWEEN ?4 AND ?5 AND recorded_from <= ?2"
-        where += (
-            " AND (?3 IS NULL OR (valid_from <= ?3 AND ?3 < valid_to))"
-            + f" AND NOT {facts.HIDDEN_EVIDENCE}" * snap.head.has_hidden
-        )
+        snap, moment, known, claims = self._snap, self._moment, self._known, self._claims
+        where = "ns = ?1 AND subject BETWEEN ?3 AND ?4 AND recorded_from <= ?2"
+        if snap.head.has_hidden:
+            where += f" AND NOT {facts.HIDDEN_EVIDENCE}"
         types = dict.fromkeys(("subject", "object", "id", "relation"), _TEXT) | dict.fromkeys("abcd", _NUMBER)
-        for table, source, recorded_to, also in (
-            ("FACT", "facts", "NULL", "1"),
-            ("FACT", "former_facts", "NULL", "recorded_to > ?2"),
-            ("FORMER_FACT", "former_facts", "recorded_to", "recorded_to <= ?2"),
+        types |= {"is_event": pa.bool_(), "claim": _NUMBER, "properties": _TEXT}
+        has_provenance = min(claims["confidence"].null_count, claims["source"].null_count) < len(claims)
+        for table, source, is_event, also in (
+            ("FACT", "facts", "lane < 0", "1"),
+            ("FACT", "former_facts", "is_event", "recorded_to > ?2"),
+            ("FORMER_FACT", "former_facts", "is_event", "recorded_to <= ?2"),
         ):
-            line = f"""'n%016x,n%016x,f%016x,%s,%s,%s,%d,%s', subject, object, id, hex(relation),
-                       nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to}"""
-            block = self._csv(line, f"{source} f WHERE {where} AND {also}", self._hashes, types).columns
+            recorded_to, believed = ("NULL", "?2") if table == "FACT" else ("recorded_to", "f.recorded_to - 1")
+            if self._is_cut:
+                since, until = moment.period
+                also += f" AND valid_from < {until} AND valid_to > iif({is_event}, {moment.earliest}, {since})"
+            line = f"""'n%016x,n%016x,f%016x,%s,%s,%s,%d,%s,%d,%s,"%w"', subject, object, id, hex(relation),
+                       nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to},
+                       {is_event}, {latest_evidence("f.id", believed) if has_provenance else "NULL"}, properties"""
+            *block, claim, properties = self._csv(line, f"{source} f WHERE {where} AND {also}", self._hashes, types)
             block[3] = _mapped(block[3], lambda relation: bytes.fromhex(relation).decode())
+            if has_provenance:
+                block += claims.select(["confidence", "source"]).take(pc.index_in(claim, claims["seq"])).columns
+            else:
+                block += [claim, claim]  # all NULL
+            block.append(pc.if_else(pc.equal(properties, ""), None, properties))
             yield table, [column.combine_chunks() for column in block]
         yield from _blocks(
-            fact_row(version._replace(recorded_to=OPEN) if known < version.recorded_to else version)
+            fact_row(snap, version._replace(recorded_to=OPEN) if known < version.recorded_to else version, known)
             for version in (facts.versions(snap, only_hidden=True) if snap.head.has_hidden else ())
-            if version.recorded_from <= known and (valid is None or version.valid_from <= valid < version.valid_to)
+            if facts.holds(version._replace(recorded_to=OPEN), moment)
         )
 
-    def _claims(self) -> Any:
-        """Every claim's id and observation, and for a plain one, what `claims.observation_fields` gives."""
+    def _read_claims(self) -> Any:
+        """Every claim's id, observation, confidence and source; and a plain one's `claims.observation_fields`."""
         base = self._snap.ns * SPAN
-        line = f"""'%d,c%d-%06x,%d,%s', position - {base}, position - {base}, abs(recorded) % {CHECK}, recorded,
-            CASE WHEN {_PLAIN} THEN printf(',"%w %w %w",%s,%s,%d',
+        line = f"""'%d,c%d-%06x,%d,"%w",%s', position - {base}, position - {base}, abs(recorded) % {CHECK}, recorded,
+            json_extract(body, '$.confidence', '$.source'),
+            CASE WHEN {_PLAIN} THEN printf(',"%w %w %w",%s,%d',
                     json_extract(body, '$.subject'), json_extract(body, '$.relation'), json_extract(body, '$.object'),
-                    '"' || replace(json_extract(body, '$.source'), '"', '""') || '"',
                     coalesce(json_extract(body, '$.status'), 'asserted'), json_extract(body, '$.observed_at'))
-                 ELSE printf('%s,,,,', json_extract(body, '$.observation')) END"""
+                 ELSE printf('%s,,,', json_extract(body, '$.observation')) END"""
         edges = range(base, base + self._snap.head.seq + _BLOCK + 1, _BLOCK)
         types = {"seq": _NUMBER, "id": _TEXT, "recorded": _NUMBER}
-        types |= dict.fromkeys(("observation", "text", "source", "status"), _TEXT) | {"observed": _NUMBER}
-        where = f"log WHERE position BETWEEN ?4 AND ?5 AND op IN {CLAIMS}"
-        return self._csv(line, where, [(first, last - 1) for first, last in pairwise(edges)], types)
+        types |= dict.fromkeys(("provenance", "observation", "text", "status"), _TEXT) | {"observed": _NUMBER}
+        where = f"log WHERE position BETWEEN ?3 AND ?4 AND op IN {CLAIMS}"
+        found = self._csv(line, where, [(first, last - 1) for first, last in pairwise(edges)], types)
+        confidence = _mapped(found["provenance"], lambda both: orjson.loads(both)[0], pa.float64())
+        source = _mapped(found["provenance"], lambda both: orjson.loads(both)[1])
+        return found.drop_columns("provenance").append_column("confidence", confidence).append_column("source", source)
 
     def _csv(self, line: str, source: str, ranges: list[tuple[int, int]], types: dict[str, Any]) -> Any:
-        """`line` is what printf takes. `source` may use the namespace, both times, and the two ends of a range."""
+        """`line` is what printf takes. `source` may use the namespace, the known time, and a range's two ends."""
         sql = f"SELECT CAST(group_concat(printf({line}), char(10)) AS BLOB) FROM {source}"
         nulls = {"null_values": [""], "strings_can_be_null": True, "quoted_strings_can_be_null": False}
         parse, convert = csv.ParseOptions(newlines_in_values=True), csv.ConvertOptions(column_types=types, **nulls)
         found = [pa.schema(types).empty_table()]
         for first, last in ranges:
-            if text := self._snap.one(sql, self._snap.ns, self._known, self._valid, first, last)[0]:
-                read = csv.ReadOptions(column_names=list(types), use_threads=False)
+            if text := self._snap.one(sql, self._snap.ns, self._known, first, last)[0]:
+                read = csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(text) + 1)
                 found.append(csv.read_csv(pa.py_buffer(text), read, parse, convert))
         return pa.concat_tables(found)
 
 
-def _mapped(column: Any, convert: Callable[[str], str]) -> Any:
+def _mapped(column: Any, convert: Callable[[str], Any], type: Any = _TEXT) -> Any:
     distinct = pc.unique(column).drop_null()
-    converted = pa.chunked_array([list(map(convert, distinct.to_pylist()))], _TEXT)
+    converted = pa.chunked_array([list(map(convert, distinct.to_pylist()))], type)
     return converted.take(pc.index_in(column, distinct))
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import orjson
+
 from graphmem.ledger.entities import decode
-from graphmem.ledger.log import Moment, Snapshot, as_json, or_latest
+from graphmem.ledger.log import ALL_TIME, Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
 from graphmem.values.names import Scalar
-from graphmem.values.properties import same, to_text
+from graphmem.values.properties import logged_kind, same, to_text
 from graphmem.values.times import OPEN
 
 _COLUMNS = "f.id, f.subject, f.relation, f.object, f.valid_from, f.valid_to, f.recorded_from"
@@ -37,26 +39,30 @@ def select(
 ) -> list[Named]:
     """The facts as they were believed at `moment.known`, which had not yet heard of their `recorded_to`.
 
-    With `happened`, events count from their start on, and not only while they are under way.
+    With `happened`, events count from their start on, and not only while they are under way. A window has the facts
+    and events that overlap it.
     """
-    valid, known = moment.valid, or_latest(moment.known)
+    (first, until), known = moment.period, or_latest(moment.known)
+    valid = None if moment.period == ALL_TIME else first
     given = {
         "f.subject = ?3": subject,
         "f.relation = ?4": relation,
         "f.object = ?5": object,
-        "f.valid_from <= ?6": valid,
     }
     where = " AND ".join(
         ["f.ns = ?1 AND f.recorded_from <= ?2", *(test for test, part in given.items() if part is not None)]
     )
-    where += (
-        " AND ?6 IS NULL" if valid is None else " AND (f.valid_to > ?6 OR {})" if happened else " AND f.valid_to > ?6"
-    )
+    if valid is None:
+        where += " AND ?7 IS NOT NULL"
+    elif happened and not moment.window:
+        where += " AND f.valid_from < ?7 AND (f.valid_to > ?6 OR {})"
+    else:
+        where += " AND f.valid_from < ?7 AND f.valid_to > ?6"
     current, narrow = "facts f", ""
     if subject is not None and relation is not None:
         if snap.is_one(relation):
             narrow = " AND f.lane = 0"
-            if valid is not None:  # one probe, however long the history
+            if valid is not None and not moment.window:  # one probe, however long the history
                 narrow += """ AND f.valid_to = (SELECT min(valid_to) FROM facts
                     WHERE ns = ?1 AND subject = ?3 AND relation = ?4 AND lane = 0 AND valid_to > ?6)"""
         elif object is not None and not snap.is_events(relation):
@@ -69,7 +75,7 @@ def select(
         sql += f""" UNION ALL SELECT {_FORMER}, {rest} FROM former_facts f {_NAMES}
                     WHERE {where.format("f.is_event")} AND f.recorded_to > ?2"""
     found = []
-    for row in snap.db.execute(sql, (snap.ns, known, subject, relation, object, valid)):
+    for row in snap.db.execute(sql, (snap.ns, known, subject, relation, object, valid, until)):
         *columns, is_hidden, subject_name, subject_kind, object_name, object_kind = row
         for version in visible(snap, Version(*columns)) if is_hidden else [Version(*columns)]:
             if version.recorded_from <= known < version.recorded_to:
@@ -103,12 +109,10 @@ def mentions(snap: Snapshot, moment: Moment, entity: int) -> bool:
 
 
 def holds(version: Version, moment: Moment) -> bool:
-    """An event counts from its start on."""
-    known = or_latest(moment.known)
-    valid = moment.valid is None or version.valid_from <= moment.valid < (
-        OPEN if version.is_event else version.valid_to
-    )
-    return valid and version.recorded_from <= known < version.recorded_to
+    """At a point, an event counts from its start on."""
+    since, until = moment.period
+    overlaps = version.valid_from < until and version.valid_to > (moment.earliest if version.is_event else since)
+    return overlaps and version.recorded_from <= or_latest(moment.known) < version.recorded_to
 
 
 def named(snap: Snapshot, found: Iterable[Version]) -> list[Named]:
@@ -153,6 +157,21 @@ def evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
            WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3 AND NOT hidden ORDER BY 1""",
         *(snap.ns, fact, known),
     )
+
+
+def property_kinds(snap: Snapshot) -> dict[str, list[str]]:
+    """The kinds of value that each property has had in a visible claim, the oldest property first."""
+    is_hidden = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)"
+    noted = snap.all(f"SELECT name, kind, {is_hidden} FROM properties t WHERE ns = ? ORDER BY seq, name", snap.ns)
+    shown = {(name, kind) for name, kind, hidden in noted if not hidden}
+    if any((name, kind) not in shown for name, kind, _ in noted):  # its first claim is hidden, but a later may not be
+        sql = f"SELECT properties FROM claims t WHERE ns = ? AND properties != '' AND NOT {is_hidden}"
+        for (text,) in snap.db.execute(sql, (snap.ns,)):
+            shown.update((name, logged_kind(value)) for name, value in orjson.loads(text).items())
+    found: dict[str, list[str]] = {}
+    for name, kind in dict.fromkeys((name, kind) for name, kind, _ in noted if (name, kind) in shown):
+        found.setdefault(name, []).append(kind)
+    return found
 
 
 def ever_shared(snap: Snapshot, claim: int, others: list[int]) -> bool:

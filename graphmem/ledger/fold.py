@@ -25,7 +25,6 @@ DERIVED = (
     *("properties", "undated_days", "lacks", "loads"),
 )
 
-_PROPERTY_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", dict: "time"}
 _CHUNK = 100_000  # claims held in memory before they are resolved
 
 
@@ -178,7 +177,7 @@ class Fold:
 
     def _note_properties(self, entry: Entry[bodies.Claim]) -> None:
         for name, value in entry.body["properties"].items():
-            found = name, _PROPERTY_KINDS[type(value)], entry.body["relation"]
+            found = name, properties.logged_kind(value), entry.body["relation"]
             if found not in self._noted and name != properties.ERASED:
                 self._noted.add(found)
                 self._insert("properties", *found, entry.seq)

@@ -21,7 +21,7 @@ def standing(
     even_hidden: bool = False,
 ) -> list[Entry]:
     """What had been learned by the earlier of the two times, and had not fallen."""
-    point = min(OPEN - 1, *(OPEN if time is None else time for time in moment))
+    point = min(OPEN - 1, *(OPEN if time is None else time for time in (moment.valid, moment.known)))
     where = "ns = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to AND coalesce(kind = ?4, ?4 IS NULL)"
     where += " AND coalesce(id = ?5, ?5 IS NULL) AND coalesce(about = ?6, ?6 IS NULL)"
     where += " AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)" * (not even_hidden)

@@ -22,6 +22,7 @@ from graphmem.values.times import UNKNOWN
 
 SPAN = 2**40  # log positions per namespace
 LATEST = times.OPEN - 1  # a recorded time after every commit
+ALL_TIME = UNKNOWN, times.OPEN
 MAX_CLOCK_STEP = times.DAY // 24  # where the last write lies further ahead than this, some clock was wrong
 CLAIMS = ("add", "end")
 TEXT_FIELDS = ("text", "input", "thought", "strategy", "task", "unsourced")  # what is forgotten or erased
@@ -92,16 +93,28 @@ def or_latest(known: int | None) -> int:
 
 
 class Moment(NamedTuple):
-    """A point on both time axes. None means all of valid time, or the latest commit."""
+    """A point on both time axes, or a window of valid time. None means all of valid time, or the latest commit."""
 
-    valid: int | None = None
+    valid: int | None = None  # in a window, what stands for now: its last instant, or the present if it has no end
     known: int | None = None
+    window: tuple[int, int] | None = None  # since and until
+
+    @property
+    def period(self) -> tuple[int, int]:
+        """The valid time that it covers, without the end."""
+        return self.window or (ALL_TIME if self.valid is None else (self.valid, self.valid + 1))
+
+    @property
+    def earliest(self) -> int:
+        """From when texts, steps and events count. A point has all that came before it."""
+        return self.window[0] if self.window else UNKNOWN
 
     def knows(self, recorded: int) -> bool:
         return self.known is None or recorded <= self.known
 
     def sees(self, recorded: int, happened: int) -> bool:
-        return self.knows(recorded) and (self.valid is None or happened <= self.valid)
+        """Whether something had happened by its end."""
+        return self.knows(recorded) and happened < self.period[1]
 
 
 @dataclass(slots=True)

@@ -1,11 +1,11 @@
 """The rows of the graph: those of an entry or a fact, and what has changed since a log position.
 
 Rows follow the column order of schema/graph.cypher, an edge's two ends first. Times are microseconds.
-An edge whose end is not among the nodes is meant to be dropped.
+A fact's row ends with its properties, as JSON. An edge whose end is not among the nodes is meant to be dropped.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,10 @@ import orjson
 
 from graphmem.ledger import claims, entities, facts, runs
 from graphmem.ledger.fold import family
-from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.log import CLAIMS, LATEST, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.versions import Version
 from graphmem.values.names import Kind, as_text
+from graphmem.values.properties import logged_kind
 from graphmem.values.times import OPEN, UNKNOWN
 
 Row = tuple[Any, ...]
@@ -44,8 +45,11 @@ class Delta:
         return sum(map(len, [*self.added.values(), *self.removed.values()]))
 
 
-def since(snap: Snapshot, seq: int, most: int) -> Delta | None:
-    """What the entries after `seq` did to the graph. None if that is unknown, or is over `most` rows."""
+def since(snap: Snapshot, seq: int, most: int, kinds: Mapping[str, list[str]]) -> Delta | None:
+    """What the entries after `seq` did to the graph.
+
+    None if that is unknown, is over `most` rows, or brings a property or a kind of value that `kinds` lacks.
+    """
     if snap.head.seq - seq > most:
         return None
     net: Counter[tuple[str, Row]] = Counter()
@@ -61,6 +65,7 @@ def since(snap: Snapshot, seq: int, most: int) -> Delta | None:
     if reached != snap.head.seq or len(net) > most:
         return None
     delta, nodes, touched = Delta(defaultdict(list), defaultdict(list)), Nodes(snap, Moment()), set()
+    restated = defaultdict[int, dict[int, int]](dict)  # for each fact, the claims that it gained (+1) and lost (-1)
     for (kind, row), sign in net.items():
         if not sign or (kind == "entity" and not _in_graph(snap, row[0])):
             continue
@@ -69,21 +74,48 @@ def since(snap: Snapshot, seq: int, most: int) -> Delta | None:
         if kind == "entity":
             touched.add(row[0])
         elif kind == "fact":
-            table, edge = fact_row(Version._make(row))
+            table, edge = fact_row(snap, Version._make(row), LATEST)
             (delta.added if sign > 0 else delta.removed)[table].append(edge)
             touched.update((row[1], row[3]))
         else:
             claim = snap.entry(row[2])
             edge = (claims.source_of(snap, claim).public_id, entity_node(row[1]), fact_edge(row[0]), claim.id)
-            (delta.added if sign > 0 else delta.removed)["SUPPORTS"].append(edge)
+            (delta.added if sign > 0 else delta.removed)["SUPPORTS"].append((*edge, *_provenance(claim)))
+            restated[row[0]][row[2]] = sign
+    for fact in restated.keys() - {number_of(row[2]) for row in delta.added.get("FACT", ())}:
+        for row in _with_new_provenance(snap, fact, restated[fact]):
+            delta.removed["FACT"].append(row)
+            delta.added["FACT"].append(row)
     rows = [nodes.entity(entity) for entity in entities.several(snap, touched)]
     for entry in snap.entries(after=seq):
+        described = entry.body.get("properties", {}) if entry.op == "add" else {}
+        if any(logged_kind(value) not in kinds.get(name, ()) for name, value in described.items()):
+            return None
         rows += nodes.rows(entry)
         for earlier in _revised(snap, entry):
             rows += [row for row in nodes.rows(earlier) if row[0] in ("Observation", "Trajectory")]
     for table, row in rows:
         delta.added[table].append(row)
     return delta if len(delta) <= most else None
+
+
+def _with_new_provenance(snap: Snapshot, fact: int, changed: dict[int, int]) -> list[Row]:
+    """A fact's row, if a change in its evidence has given it another confidence or source."""
+    sql = f"""SELECT claim, subject FROM supports WHERE ns = ? AND fact = ? AND recorded_to = {OPEN}
+              ORDER BY claim DESC LIMIT ?"""
+    if not (latest := snap.all(sql, snap.ns, fact, len(changed) + 1)):
+        return []
+    before = [claim for claim, _ in latest if claim not in changed] + [c for c, sign in changed.items() if sign < 0]
+    claim, subject = snap.entry(latest[0][0]), latest[0][1]
+    if before and _provenance(snap.entry(max(before))) == _provenance(claim):
+        return []
+    held = facts.select(snap, Moment(), subject, claim.body["relation"])
+    return [fact_row(snap, each.version, LATEST)[1] for each in held if each.version.id == fact]
+
+
+def _provenance(claim: Entry) -> tuple[float | None, str | None]:
+    confidence = claim.body.get("confidence")
+    return None if confidence is None else float(confidence), claim.body.get("source")
 
 
 def _revised(snap: Snapshot, entry: Entry) -> Iterable[Entry]:
@@ -97,8 +129,15 @@ def _in_graph(snap: Snapshot, entity: int) -> bool:
     return any(facts.versions(snap, entity)) or bool(facts.select(snap, Moment(), object=entity))
 
 
-def fact_row(version: Version) -> tuple[str, Row]:
-    id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to, _, _ = version
+def latest_evidence(fact: str, known: str) -> str:
+    """SQL for the last visible claim that stated a fact at a recorded time, in the namespace ?1."""
+    return f"""(SELECT max(u.claim) FROM supports u WHERE u.ns = ?1 AND u.fact = {fact}
+                AND u.recorded_to > {known} AND u.recorded_from <= {known} AND NOT u.hidden)"""
+
+
+def fact_row(snap: Snapshot, version: Version, known: int) -> tuple[str, Row]:
+    id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to, properties, is_event = version
+    (latest,) = snap.one(f"SELECT {latest_evidence('?2', '?3')}", snap.ns, id, min(known, recorded_to - 1))
     return "FACT" if recorded_to == OPEN else "FORMER_FACT", (
         entity_node(subject),
         entity_node(object),
@@ -108,6 +147,9 @@ def fact_row(version: Version) -> tuple[str, Row]:
         None if valid_to == OPEN else valid_to,
         recorded_from,
         None if recorded_to == OPEN else recorded_to,
+        bool(is_event),
+        *(_provenance(snap.entry(latest)) if latest else (None, None)),
+        properties or None,
     )
 
 

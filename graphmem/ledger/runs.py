@@ -13,7 +13,14 @@ def visible_runs(snap: Snapshot, moment: Moment, id: str | None = None, among: s
     where += " AND ?3 = '[]'" if among is None else " AND seq IN (SELECT value FROM json_each(?3))"
     sql = f"SELECT seq FROM trajectories t WHERE {where} AND NOT {_WHOLLY_HIDDEN}"
     seqs = snap.column(sql, snap.ns, id, as_json([*(among or ())]))
-    return [run for run in map(snap.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
+    begun = [run for run in map(snap.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
+    return [run for run in begun if run.body["at"] >= moment.earliest or _went_on(snap, run, moment)]
+
+
+def _went_on(snap: Snapshot, run: Entry, moment: Moment) -> bool:
+    """Whether a run that began before a window was not yet over at its start."""
+    entries = (entry.body for entry in run_entries(snap, run.seq) if moment.knows(entry.recorded))
+    return any(body.get("observed_at", body.get("at", 0)) >= moment.earliest for body in entries)
 
 
 def id_is_taken(snap: Snapshot, id: str) -> bool:

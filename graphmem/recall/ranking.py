@@ -83,10 +83,10 @@ class Ranking:
 
 
 def seen(corpus: Corpus, snap: Snapshot, moment: Moment) -> Any:
-    """Which texts had been said and recorded by then."""
+    """Which texts had been said and recorded by then. In a window, they were said within it."""
     visible = corpus["seq"] <= snap.head.seq
     if moment.valid is not None:
-        visible &= corpus["observed"] <= moment.valid
+        visible &= (corpus["observed"] >= moment.earliest) & (corpus["observed"] < moment.period[1])
     return visible if moment.known is None else visible & (corpus["recorded"] <= moment.known)
 
 

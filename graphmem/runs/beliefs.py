@@ -111,7 +111,7 @@ def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) 
         entries = runs.seen(snap, run, moment)
         steps = {step.id: step for step in runs.steps(run, entries)}
         for action, claim in _reliances(snap, entries, moment):
-            if verdict := _judge(ledger, snap, action, claim, moment.known):
+            if action.body["at"] >= moment.earliest and (verdict := _judge(ledger, snap, action, claim, moment.known)):
                 found.append(StaleBelief(steps[action.id], claims.claim(snap, claim), *verdict, ()))
     if found:
         every, dependents = _all_links(snap, moment)

@@ -30,12 +30,12 @@ def read_out(
         given = {"subject": None if subject is None else entity_node(subject), "relation": relation}
         text = named.get("facts_with_chains").without({name for name, value in given.items() if value is None})
         with graph.lock, graph.current() as current:  # one snapshot for both halves, whatever is written meanwhile
-            rows = execution.execute(current, text, given, moment.valid, None, None)
+            rows = execution.execute(current, text, given, moment, None, None)
             snap = current.snapshot
             by_fact: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
             for row in rows:
                 by_fact[row["id"]].append(row)
-            held = reading.in_order(facts.select(snap, moment, subject, relation))
+            held = reading.in_order(facts.select(snap, moment, subject, relation, happened=True))
             loaded.clear()  # this is another snapshot
             for fact in reading.to_facts(ledger, snap, held, moment.known):
                 ids = set(by_fact[fact.id][0]["evidence"])

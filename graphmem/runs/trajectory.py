@@ -297,7 +297,7 @@ class Trajectory(Record):
 def load(ledger: Ledger, snap: Snapshot, run: Entry[bodies.Run], moment: Moment) -> Trajectory:
     outcomes = [o.body for o in runs.run_entries(snap, run.seq, "outcome") if moment.sees(o.recorded, o.body["at"])]
     outcome, body = outcomes[-1] if outcomes else {}, runs.without_hidden(run, runs.hidden_among(snap, [run.seq])).body
-    pinned = Moment(moment.valid, snap.head.recorded if moment.known is None else moment.known)
+    pinned = moment._replace(known=snap.head.recorded if moment.known is None else moment.known)
     about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"))
     kind = body.get("domain"), body.get("importance"), body.get("format")
     return Trajectory(run.public_id, *about, *kind, to_datetime(body["at"]), ledger, run, pinned)

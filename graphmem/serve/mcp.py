@@ -27,6 +27,7 @@ _INSTRUCTIONS = (
 _GUIDE = """
 // FACT has what is believed now, over all of time. FORMER_FACT has what was believed earlier.
 // active(f) tests that a fact holds now, valid_at(f, t) that it held at t, known_at(f, t) that it was believed at t.
+// stands(f) is active(f), or an event that has happened. Sum events with `since` and `until`, as in sum(f.amount).
 // A relation is a property: write WHERE f.relation = 'lives_in', and not [:LIVES_IN].
 // These relations have one value at a time; any other has many: {}
 """

@@ -49,7 +49,12 @@ class TimeValue(Request):
     time: StrictStr
 
 
-class Timed(Request):
+class Windowed(Request):
+    since: Time = Field(None, description="The start of a window: all that overlaps it is read.")
+    until: Time = Field(None, description="The end of a window, which is not part of it.")
+
+
+class Timed(Windowed):
     valid_at: Time = Field(None, description="When in the world. By default, now.")
     known_at: Time = Field(None, description="As the memory knew it then. By default, as it does now.")
 
@@ -122,7 +127,7 @@ class Erase(Request):
     dry_run: StrictBool = Field(False, description="Only list what would go, and what would stay.")
 
 
-class History(Paged):
+class History(Windowed, Paged):
     subject: Name | None = None
     relation: Relation | None = None
     object: Value | None = None
@@ -141,6 +146,7 @@ class Why(Timed):
 class Cypher(Timed):
     query: str = Field(description="Cypher, or the name of a named query. Write values as $parameters.")
     parameters: dict[str, Any] = {}
+    all_time: StrictBool = Field(False, description="With `known_at`: all of valid time, as it was known then.")
     limit: StrictInt = Field(100, ge=1, le=10_000, description="The most rows.")
 
 

@@ -19,6 +19,12 @@ Logged = dict[str, Any]  # each value is text, a number, a boolean, or {"time": 
 
 _HEADING = re.compile("property:(.+):(text|number|boolean|time)", re.DOTALL)
 
+_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", dict: "time"}
+
+
+def logged_kind(logged: Any) -> str:
+    return _KINDS[type(logged)]
+
 
 def to_log(given: object) -> Logged:
     """Check them, and put them in order of name. An empty value, such as None or NaN, is no property."""

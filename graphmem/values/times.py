@@ -103,11 +103,13 @@ def period(when: When | None, what: str, order: DateOrder | None = None) -> Peri
     return found
 
 
-def window(since: When | None, until: When | None, default_end: int) -> tuple[int, int]:
-    first, last = instant(since, "since"), instant(until, "until")
-    if first is not None and last is not None and last <= first:
-        raise InputError("until must be after since")
-    return UNKNOWN if first is None else first, default_end if last is None else last
+def window(since: When | None, until: When | None, default: tuple[int, int]) -> tuple[int, int]:
+    first, last = moment(since, "since"), moment(until, "until")
+    start, end = default[0] if first is None else first, default[1] if last is None else last
+    if end <= start:
+        default_end = "" if last is not None else f"; by default it is {show(to_datetime(end))}"
+        raise InputError(f"until must be after since{default_end}")
+    return start, end
 
 
 def validity(start: Period | None, end: Period | None, observed: int) -> tuple[int, int]:

@@ -1,13 +1,34 @@
-"""Binds the parameters of a named query, whose entities are given by name."""
+"""Runs Cypher on a graph, and binds the parameters of a named query, whose entities are given by name."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from graphmem.identity import resolve
 from graphmem.ledger import entities
+from graphmem.ledger.log import Moment
 from graphmem.ledger.projection import entity_node
-from graphmem.values import names, times
+from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, quoted
+from graphmem.values.rows import Rows
 from graphmem.view.scope import Scope
+
+if TYPE_CHECKING:
+    from graphmem.graph.projection import Projection
+
+
+def run(
+    projection: "Projection",
+    moment: Moment,
+    query: str,
+    parameters: Mapping[str, Any],
+    timeout: float | None = limits.TIMEOUT,
+    max_rows: int | None = limits.MAX_ROWS,
+) -> Rows[dict[str, Any]]:
+    from graphmem.graph.cypher import execution, properties
+
+    words = properties.words_of(limits.checked(query, "the query", limits.QUERY))
+    with projection.lock, projection.current(words) as graph:
+        return execution.execute(graph, query, parameters, moment, timeout, max_rows)
 
 
 def bind(scope: Scope, kind: str, name: str, value: Any) -> Any:

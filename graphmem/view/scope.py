@@ -1,7 +1,7 @@
 """One read: a snapshot of the namespace, and the times that were asked for."""
 
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from graphmem.facts import reading
@@ -22,11 +22,17 @@ class Scope(NamedTuple):
     valid: int  # now, unless the call or its view says otherwise
     known: int | None  # None for the latest commit
     is_timed: bool  # whether the call or its view gave any time
-    begun_by: int | None  # the call's own `valid_at`, which cuts off a read over all of valid time
+    window: tuple[int, int] | None  # the view's, unless the call gave a `valid_at`
+    period: tuple[int, int]  # what a read over all of valid time covers: the view's window, up to the call's `valid_at`
 
     @property
     def moment(self) -> Moment:
-        return Moment(self.valid, self.known)
+        return Moment(self.valid, self.known, self.window)
+
+    @property
+    def pinned(self) -> int:
+        """The known time for a view, which later commits must not change."""
+        return self.snap.head.recorded if self.known is None else self.known
 
     @property
     def all_time(self) -> Moment:
@@ -37,8 +43,8 @@ class Scope(NamedTuple):
         """For entities, texts and runs. With no time given they all count, even those from a fast clock."""
         return self.moment if self.is_timed else Moment()
 
-    def has_begun(self, start: int) -> bool:
-        return self.begun_by is None or start <= self.begun_by
+    def covers(self, start: int, end: int) -> bool:
+        return start < self.period[1] and self.period[0] < end
 
     def ids(self, given: Mention | None, role: str) -> list[int | None]:
         """The entities that a name could mean. None stands for any."""
@@ -62,11 +68,18 @@ class Scope(NamedTuple):
         )
 
     def select(
-        self, moment: Moment, subject: Mention | None, relation: str | None, object: Mention | None = None
+        self,
+        moment: Moment,
+        subject: Mention | None,
+        relation: str | None,
+        object: Mention | None = None,
+        *,
+        happened: bool = False,
     ) -> list[Named]:
         relation = None if relation is None else names.relation_name(relation)
         ends = product(self.ids(subject, "subject"), self.ids(object, "object"))
-        return reading.in_order([fact for s, o in ends for fact in facts.select(self.snap, moment, s, relation, o)])
+        found = (facts.select(self.snap, moment, s, relation, o, happened=happened) for s, o in ends)
+        return reading.in_order(list(chain.from_iterable(found)))
 
     def facts(self, found: Iterable[Named]) -> Rows[Fact]:
         return reading.to_facts(self.ledger, self.snap, found, self.known)

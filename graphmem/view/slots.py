@@ -9,27 +9,14 @@ from graphmem.values import names, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Claim, Difference, Fact, Mention, Status, Unknown
 from graphmem.values.rows import Rows, cell
-from graphmem.values.times import OPEN, UNKNOWN
+from graphmem.values.times import OPEN
 from graphmem.view.scope import Scope, did_you_mean
 
 _MAX_LISTED = 10  # namespaces or relations in a hint
 
 
-def history(
-    scope: Scope,
-    subject: Mention | None,
-    relation: str | None,
-    object: Mention | None,
-    period: tuple[int, int] = (UNKNOWN, OPEN),
-) -> Rows[Fact]:
-    since, until = period
-    found = [
-        fact
-        for fact in scope.select(scope.all_time, subject, relation, object)
-        if since < fact.version.valid_to
-        and fact.version.valid_from < until
-        and scope.has_begun(fact.version.valid_from)
-    ]
+def history(scope: Scope, subject: Mention | None, relation: str | None, object: Mention | None) -> Rows[Fact]:
+    found = scope.select(Moment(None, scope.known, scope.period), subject, relation, object)
     return scope.facts(sorted(found, key=lambda fact: fact.version.valid_from)).drawn_as("timeline")
 
 
@@ -48,7 +35,9 @@ def standing_claims(scope: Scope, subject: Mention | None, relation: str | None,
         for id in scope.ids(subject, "subject")
         for entry in claims.standing(snap, id, relation, scope.known)
         if status in (None, entry.body.get("status", "asserted"))
-        and scope.has_begun(claims.start_of(entry))
+        and scope.covers(
+            start := claims.start_of(entry), start + 1 if entry.op == "end" else entry.body.get("valid_to", OPEN)
+        )
         and not claims.hidden_part(snap, entry.seq)
     ]
     return Rows((claims.claim(snap, entry) for entry in sorted(said, key=lambda entry: entry.seq)), Claim)
@@ -60,7 +49,7 @@ def versions(scope: Scope, subject: Mention, relation: str | None, object: Menti
         version
         for id in scope.existing(subject)
         for version in facts.versions(scope.snap, id, relation)
-        if (object is None or version.object in objects) and scope.has_begun(version.valid_from)
+        if (object is None or version.object in objects) and scope.covers(version.valid_from, version.valid_to)
     )
     ordered = sorted(reading.believed_by(found, scope.known), key=lambda v: (v.recorded_from, v.valid_from))
     return scope.facts(facts.named(scope.snap, ordered)).drawn_as("beliefs")
@@ -77,13 +66,12 @@ def diff(
 
     def side(time: int | None) -> Rows[Fact]:
         if axis == "valid":
-            return scope.facts(
-                scope.select(Moment(scope.valid if time is None else time, scope.known), subject, relation)
-            )
+            moment = Moment(scope.valid if time is None else time, scope.known)
+            return scope.facts(scope.select(moment, subject, relation, happened=True))
         known = min((each for each in (time, scope.known) if each is not None), default=None)
         return history(scope._replace(known=known), subject, relation, None)
 
-    return Rows(walks.differences(side(first), side(last), axis == "valid", scope.snap.is_one), Difference)
+    return Rows(walks.differences(side(first), side(last), axis == "valid", scope.snap), Difference)
 
 
 def why_empty(scope: Scope, subject: Mention | None, relation: str | None, object: Mention | None) -> str | None:
@@ -98,6 +86,8 @@ def why_empty(scope: Scope, subject: Mention | None, relation: str | None, objec
             facts.mentions(scope.snap, scope.all_time, id or 0) for id in scope.ids(name, "entity")
         ):
             return scope.unnamed(name)
+    if not scope.window and scope.select(scope.moment, subject, relation, object, happened=True):
+        return "its events are over, and `facts` has only those under way; ask `history`, or a window from `during`"
     if subject is None or relation is None:
         return None
     if stopped := unknown(scope, subject, relation):

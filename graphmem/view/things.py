@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from graphmem.facts import reading
 from graphmem.facts.walks import Direction, Leg, Relations, Walk
 from graphmem.identity import profiles, resolve
-from graphmem.ledger import entities, facts
+from graphmem.ledger import entities
+from graphmem.ledger.log import Moment
 from graphmem.ledger.projection import entity_node, number_of
 from graphmem.values import names, times
 from graphmem.values.errors import NotFoundError
@@ -64,8 +64,8 @@ def path(
 def network(scope: Scope, history: bool) -> Any:
     from graphmem.display import networks
 
-    found = reading.in_order(facts.select(scope.snap, scope.all_time if history else scope.moment, happened=True))
-    found = [fact for fact in found if scope.has_begun(fact.version.valid_from)]
+    moment = Moment(None, scope.known, scope.period) if history else scope.moment
+    found = scope.select(moment, None, None, happened=True)
     ids = {end for fact in found for end in (fact.version.subject, fact.version.object)}
     known = {entity_node(entity.id): entity for entity in entities.several(scope.snap, ids, scope.known)}
     return networks.of_facts(scope.facts(found), known)

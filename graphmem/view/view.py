@@ -12,7 +12,7 @@ from graphmem.facts import relations
 from graphmem.facts.walks import Direction, Relations, Walk
 from graphmem.ledger import runs
 from graphmem.ledger.blocks import block
-from graphmem.ledger.log import Moment, Snapshot
+from graphmem.ledger.log import ALL_TIME, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall.settings import Settings
 from graphmem.values import limits, names, times
@@ -33,7 +33,7 @@ from graphmem.values.records import (
     Unknown,
 )
 from graphmem.values.rows import Rows
-from graphmem.values.times import OPEN, When
+from graphmem.values.times import When
 from graphmem.view import queries, slots, things
 from graphmem.view.scope import Scope
 
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 
 class View:
-    """A namespace at one moment on both time axes. Get one from `as_of`.
+    """A namespace at one moment on both time axes, or over a window of valid time. Get one from `as_of` or `during`.
 
     Every read takes `valid_at` and `known_at`. On a view they default to the view's own, and nothing later can be
     known. A time is a `datetime`, a `date`, or text such as "2024", "2024-03" or "2024-03-01T09:30Z".
@@ -60,8 +60,18 @@ class View:
 
     @property
     def valid_at(self) -> datetime | None:
-        """The moment in the world that this shows. None on a `Memory`, which shows now."""
-        return times.optional_datetime(self._moment.valid)
+        """The moment in the world that this shows. None on a `Memory`, which shows now, and on a window."""
+        return None if self._moment.window else times.optional_datetime(self._moment.valid)
+
+    @property
+    def since(self) -> datetime | None:
+        """The start of a window. None if it has none, or this is no window."""
+        return times.optional_datetime((self._moment.window or ALL_TIME)[0])
+
+    @property
+    def until(self) -> datetime | None:
+        """The end of a window, which is not part of it. None if it has none, or this is no window."""
+        return times.optional_datetime((self._moment.window or ALL_TIME)[1])
 
     @property
     def known_at(self) -> datetime | None:
@@ -71,6 +81,8 @@ class View:
     @cached_property
     def experience(self) -> "graphmem.Experience":
         """What the stored runs teach: similar runs, fixes, skills and next actions."""
+        if self._moment.window:
+            raise InputError("experience is what runs have taught by one moment; ask as_of(valid_at=...).experience")
         return graphmem.Experience(self._ledger, self._moment, self._settings)
 
     def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "View":
@@ -87,11 +99,27 @@ class View:
             'Leeds'
         """
         with self._read(valid_at, known_at) as scope:
-            moment = Moment(scope.valid, scope.snap.head.recorded if scope.known is None else scope.known)
-        view = self._last_view
-        if view is None or view._moment != moment:  # asking again for one moment keeps its graph
-            view = self._last_view = View(self._ledger, moment, self._settings)
-        return view
+            return self._view(scope.moment._replace(known=scope.pinned))
+
+    def during(self, since: When | None = None, until: When | None = None, *, known_at: When | None = None) -> "View":
+        """The same reads over a window: the facts and events that overlap `[since, until)`, and what was said in it.
+
+        Args:
+            since: Its start. By default it has none, or that of the window on which this is called.
+            until: Its end, which is not part of it. By default likewise.
+            known_at: As the store believed it then. By default, as it does now.
+
+        Example:
+            >>> _ = mem.add("Ann", "paid", "Bob", at="2024-03-05", properties={"amount": 100})
+            >>> _ = mem.add("Ann", "paid", "Bob", at="2024-04-01", properties={"amount": 70})
+            >>> march = mem.during("2024-03", "2024-04")
+            >>> march.cypher("MATCH ()-[f:FACT {relation: 'paid'}]->() RETURN sum(f.amount) AS paid")[0]
+            {'paid': 100}
+        """
+        start, end = window = times.window(since, until, self._moment.window or ALL_TIME)
+        with self._read(None, known_at) as scope:
+            now = max(start, scope.valid) if end == times.OPEN else end - 1
+            return self._view(Moment(now, scope.pinned, window))
 
     def facts(
         self,
@@ -206,7 +234,9 @@ class View:
             ['Leeds']
         """
         with self._read(valid_at, known_at) as scope:
-            return slots.history(scope, subject, relation, object, times.window(since, until, OPEN))
+            start, end = times.window(since, until, self._moment.window or ALL_TIME)
+            period = start, end if valid_at is None else min(end, scope.valid + 1)
+            return slots.history(scope._replace(period=period), subject, relation, object)
 
     def versions(
         self,
@@ -527,7 +557,8 @@ class View:
             [('Bob', 2020), ('Cy', 2022)]
         """
         with self._read(valid_at, known_at) as scope:
-            return things.path(scope, source, target, relation, direction, times.window(since, until, scope.valid + 1))
+            period = times.window(since, until, (self._moment.earliest, scope.moment.period[1]))
+            return things.path(scope, source, target, relation, direction, period)
 
     def to_networkx(self, *, history: bool = False, valid_at: When | None = None, known_at: When | None = None) -> Any:
         """The facts as a NetworkX `MultiDiGraph`, whose nodes go by their names.
@@ -603,13 +634,10 @@ class View:
             >>> mem.cypher(query, {"who": "Ann"})[0]
             {'city': 'York'}
         """
-        from graphmem.graph.cypher import execution
-
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict, not {quoted(parameters)}")
         view = self._at(valid_at, known_at)
-        with (projection := view._graph()).lock, projection.current() as graph:
-            return execution.execute(graph, query, parameters or {}, view._moment.valid, timeout, max_rows)
+        return queries.run(view._graph(), view._moment, query, parameters or {}, timeout, max_rows)
 
     def query(self, name: str, /, **parameters: Any) -> Rows[dict[str, Any]]:
         """Run a named query from `queries/`, as `cypher` would.
@@ -630,11 +658,15 @@ class View:
         query = named.get(name)
         given = {parameter: value for parameter, value in parameters.items() if value is not None}
         own = (*query.required, *query.optional)
-        view = self._at(*(None if axis in own else given.pop(axis, None) for axis in ("valid_at", "known_at")))
+        valid_at, known_at = (None if axis in own else given.pop(axis, None) for axis in ("valid_at", "known_at"))
         query.check(given)
-        with view._read(None, None) as scope:
+        with self._read(valid_at, known_at) as scope:
             bound = {key: queries.bind(scope, query.kind(key), key, value) for key, value in given.items()}
-        return view.cypher(query.without(set(query.optional) - given.keys()), bound)
+        if query.graph is None:
+            view = self._at(valid_at, known_at)
+        else:
+            view = self._over(scope, scope.period if query.graph == "history" else ALL_TIME)
+        return queries.run(view._graph(), scope.asked, query.without(set(query.optional) - given.keys()), bound)
 
     def readout(
         self,
@@ -644,7 +676,7 @@ class View:
         valid_at: When | None = None,
         known_at: When | None = None,
     ) -> Rows[Readout]:
-        """The facts that hold, each with its evidence and the chain of steps that led to it.
+        """The facts that hold and the events that have happened, each with its evidence and the steps that led to it.
 
         Args:
             subject: Only those about this entity.
@@ -660,12 +692,10 @@ class View:
         """
         from graphmem.runs.readout import read_out
 
-        # The present graph has all of valid time, so it serves any `valid_at`.
-        view = self if known_at is None and self._moment.valid is None else self._at(valid_at, known_at)
-        with view._read(valid_at, None) as scope:
+        with self._read(valid_at, known_at) as scope:
             moment, subjects = scope.moment, scope.ids(subject, "subject")
         relation = None if relation is None else names.relation_name(relation)
-        return read_out(self._ledger, view._graph(), moment, subjects, relation)
+        return read_out(self._ledger, self._over(scope, ALL_TIME)._graph(), moment, subjects, relation)
 
     def recall(
         self,
@@ -738,6 +768,8 @@ class View:
         from graphmem.recall import notes
         from graphmem.recall.answering import Options
 
+        if self._moment.window and valid_at is None:
+            raise InputError("a brief is of one moment; give it a valid_at, or ask this window for its observations")
         options = Options(k, self._settings.half_lives if decay else {}, min_score)
         with (shared := self._settings.index(self._ledger)).lock, shared.current(embed=False) as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
@@ -844,6 +876,9 @@ class View:
 
     def __repr__(self) -> str:
         valid, known = times.show(self.valid_at), times.show(self.known_at)
+        if self._moment.window:
+            since, until = (times.show(end) if end else "" for end in (self.since, self.until))
+            return f"<View of {self.namespace!r} during [{since}..{until}), known at {known}>"
         return f"<View of {self.namespace!r} valid at {valid}, known at {known}>"
 
     @block
@@ -858,7 +893,37 @@ class View:
         valid = next((time for time in (given, self._moment.valid, then) if time is not None), None)
         if self._moment.known is not None:
             known = self._moment.known if known is None else min(known, self._moment.known)
-        return Scope(self._ledger, snap, snap.now() if valid is None else valid, known, valid is not None, given)
+        now, window = snap.now() if valid is None else valid, self._moment.window
+        since, until = window or ALL_TIME
+        if given is not None and given < since:  # a moment before the window takes its place
+            since = times.UNKNOWN
+        window, until = (window, until) if given is None else (None, given + 1)
+        return Scope(self._ledger, snap, now, known, valid is not None, window, (since, until))
+
+    def _view(self, moment: Moment) -> "View":
+        last, view = self._last_view, View(self._ledger, moment, self._settings)
+        if last is not None and last._moment == moment:  # asking again for one moment keeps its graph
+            return last
+        if last is not None and moment.window and last._moment._replace(valid=moment.valid) == moment:
+            view._projection = last._projection  # only the present has moved
+        self._last_view = view
+        return view
+
+    def _over(self, scope: Scope, period: tuple[int, int]) -> "View":
+        """A view whose graph has a period, as `scope` knows it."""
+        if (period, scope.known) == (self._moment.period, self._moment.known):
+            return self
+        return self._view(Moment(period[1] - 1, scope.pinned, period))
+
+    def _during(
+        self, since: When | None, until: When | None, all_time: bool, valid_at: When | None, known_at: When | None
+    ) -> "View":
+        """For the faces, whose options may or may not ask for a window."""
+        if since is None and until is None and not all_time:
+            return self
+        if valid_at is not None or (all_time and (since, until) != (None, None)):
+            raise InputError("ask for only one of these: a valid time, a window with since and until, or all time")
+        return self.during(since, until, known_at=known_at)
 
     def _at(self, valid_at: When | None, known_at: When | None) -> "View":
         return self if valid_at is None and known_at is None else self.as_of(valid_at=valid_at, known_at=known_at)

@@ -22,7 +22,9 @@ ARGUMENTS = {
     **{name: ["Ann"] for name in ("entity", "explore", "neighbours", "subgraph", "versions")},
 }
 READS = [
-    name for name, member in vars(View).items() if inspect.isfunction(member) and name[0] != "_" and name != "as_of"
+    name
+    for name, member in vars(View).items()
+    if inspect.isfunction(member) and name[0] != "_" and name not in ("as_of", "during")
 ]
 OVER_ALL_TIME = {"history", "overlapping", "versions", "claims"}
 

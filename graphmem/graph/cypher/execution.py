@@ -3,16 +3,18 @@
 import re
 import warnings
 from collections.abc import Mapping
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from numbers import Integral, Real
 from typing import Any
 
-from graphmem.graph.cypher.statement import NOW, Rendered, Statement, name_of, prepare, render
+from graphmem.graph.cypher import properties
+from graphmem.graph.cypher.statement import EARLIEST, FIRST, LAST, Rendered, Statement, name_of, prepare, render
 from graphmem.graph.cypher.tokens import Token
 from graphmem.graph.cypher.values import Values
 from graphmem.graph.cypher.workarounds import WALK_HOPS
 from graphmem.graph.engine import Engine, EngineError
 from graphmem.graph.projection import Current
+from graphmem.ledger.log import ALL_TIME, Moment
 from graphmem.values import limits, times
 from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quoted
 from graphmem.values.rows import Rows
@@ -21,21 +23,25 @@ Result = Rows[dict[str, Any]]
 
 _EVERY_ROW = 2**62
 _UNCONVERTED_TYPES = {"STRING", "INT64", "DOUBLE", "BOOL"}
+_YEARS = [times.micros(each.replace(tzinfo=UTC)) for each in (datetime.min, datetime.max)]  # all that a time can be
 _TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
 
 
 def execute(
-    graph: Current, query: str, given: Mapping[str, Any], now: int | None, timeout: float | None, max_rows: int | None
+    graph: Current, query: str, given: Mapping[str, Any], moment: Moment, timeout: float | None, max_rows: int | None
 ) -> Result:
-    """`now` is the moment that `active(f)` means, if it is not the present."""
+    """`moment` is the time that `active(f)` means. Where it has no valid time, that is the present."""
     if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
         raise InputError(f"timeout must be a positive number of seconds or None, not {quoted(timeout)}")
     if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < _EVERY_ROW):
         raise InputError(f"max_rows must be a positive whole number or None, not {quoted(max_rows)}")
-    statement = prepare(limits.checked(query, "the query", limits.QUERY))
+    statement = prepare(query, graph.layout)
     parameters = _bind(statement, given)
+    _check_times(statement, parameters, graph.moment)
     if statement.uses_now:
-        parameters[NOW] = _naive_utc(graph.snapshot.now() if now is None else now)
+        since, until = (moment if moment.valid is not None else Moment(graph.snapshot.now())).period
+        for name, time in ((FIRST, since), (LAST, until - 1), (EARLIEST, moment.earliest)):
+            parameters[name] = _naive_utc(min(max(time, _YEARS[0]), _YEARS[1]))
     for name, condition in statement.conditions.items():
         parameters[name] = _evaluate(graph.engine, statement, condition, parameters, timeout) is True
     most = max_rows or _EVERY_ROW
@@ -46,11 +52,25 @@ def execute(
     rows.truncated &= most < limit
     if rows.truncated:
         message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
-        warnings.warn(message, GraphmemWarning, stacklevel=3)
+        warnings.warn(message, GraphmemWarning, stacklevel=4)
     if statement.capped_walk and graph.rows > WALK_HOPS:
         message = f"a * with no upper bound stops at {WALK_HOPS:,} hops; give it one, or use * SHORTEST"
-        warnings.warn(message, GraphmemWarning, stacklevel=3)
+        warnings.warn(message, GraphmemWarning, stacklevel=4)
     return rows
+
+
+def _check_times(statement: Statement, parameters: dict[str, Any], held: Moment) -> None:
+    """A view's graph lacks the facts of other times, so it would answer about them with too few."""
+    since, until = held.period
+    for name, position in statement.valid_times.items() if held.period != ALL_TIME else ():
+        if not name or not since <= times.micros(parameters[name].replace(tzinfo=UTC)) < until:
+            problem = "asks about another time" if name else "has a computed time, which may be another"
+            raise statement.error(
+                f"this view has only the facts of its own {'window' if held.window else 'moment'}, and valid_at "
+                f"{problem}. Ask during(), which has all of valid time (--all-time, or all_time on a server); "
+                "or write active(f) for the view's own time",
+                position,
+            )
 
 
 def _evaluate(
@@ -75,7 +95,7 @@ def _render_statement(statement: Statement, values: dict[str, Any], max_rows: in
 
 def _run(engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int) -> Result:
     try:
-        return _fetch(engine, rendered, timeout, most, statement.places)
+        return _fetch(engine, rendered, timeout, most, statement)
     except EngineError as error:
         raise _explain(statement, rendered, str(error), timeout) from None
 
@@ -134,9 +154,11 @@ def _to_engine(value: Any, name: str, depth: int = 0) -> Any:
     raise QueryError(f"${name} cannot be passed to Cypher: {quoted(value)}")
 
 
-def _fetch(engine: Engine, query: Rendered, timeout: float | None, most: int, places: list[int] | None) -> Result:
+def _fetch(engine: Engine, query: Rendered, timeout: float | None, most: int, statement: Statement) -> Result:
+    places = statement.places
     with engine.read(query.text, query.parameters, timeout or 0) as result:
         columns, types = result.get_column_names(), result.get_column_data_types()
+        columns = [properties.heading(column, statement.layout) for column in columns]
         count = min(result.get_num_tuples(), most)
         if risky := [i for i, type in enumerate(types) if type not in _UNCONVERTED_TYPES and _TIMES.search(type)]:
             _check_years(result, risky, count)
@@ -186,5 +208,6 @@ def _explain(statement: Statement, rendered: Rendered, message: str, timeout: fl
     message = re.sub(r"^\w+ exception: ", "", message).strip()
     name = re.match(r"(?:Variable|Table|Cannot find property|function) (\w+) ", message)
     if name and (use := re.search(rf"(?i)\b{name[1]}\b", statement.original)):
-        return statement.error(message.rstrip("."), use.start())
+        advice = properties.advice(name[1], statement.layout) if message.startswith("Cannot find property") else ""
+        return statement.error(message.rstrip(".") + advice, use.start())
     return QueryError(message)

@@ -7,6 +7,9 @@ A file opens with comments: its purpose, then a line for each parameter, as in
 An `entity` is given by name and bound as its id; a `relation` and a `time` are read as everywhere else.
 When an optional parameter is not given, every line that uses it is left out, so that the query stays
 anchored when it can be.
+
+A query runs on its view's own graph, unless a line says otherwise. With `// Graph: all time` it gets every fact as the
+view knows them, and with `// Graph: history`, those that the view's `history` gives.
 """
 
 import re
@@ -30,6 +33,10 @@ class NamedQuery(Record):
     optional: tuple[str, ...]
     text: str
     _kinds: dict[str, str]
+
+    @property
+    def graph(self) -> str | None:
+        return found[1] if (found := re.search(r"(?m)^// Graph: (all time|history)$", self.text)) else None
 
     def kind(self, parameter: str) -> str:
         return self._kinds[parameter]

@@ -9,17 +9,21 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from graphmem.graph.cypher import guard, ordering, workarounds
+from graphmem.graph.cypher import guard, ordering, properties, workarounds
 from graphmem.graph.cypher.tokens import NOTHING, Token, error_at, split_list, tokenize
+from graphmem.graph.layout import Layout
 from graphmem.values.errors import QueryError
 
-NOW = "graphmem_now"
+# The first and last instant of the time that a query is about, and the instant from which its events count.
+FIRST, LAST, EARLIEST = "graphmem_first", "graphmem_last", "graphmem_earliest"
 
-_VALID = """{f}.recorded_from IS NOT NULL
-    AND ({f}.valid_from IS NULL OR {f}.valid_from <= {t}) AND ({f}.valid_to IS NULL OR {f}.valid_to > {t})"""
+_BEGUN = "{f}.recorded_from IS NOT NULL AND ({f}.valid_from IS NULL OR {f}.valid_from <= {last})"
+_LASTS = "{f}.valid_to IS NULL OR {f}.valid_to > {first}"
 _MACROS = {
-    "ACTIVE": f"({_VALID} AND {{f}}.recorded_to IS NULL)",
-    "VALID_AT": f"({_VALID})",
+    "ACTIVE": f"({_BEGUN} AND ({_LASTS}) AND {{f}}.recorded_to IS NULL)",
+    "STANDS": f"""({_BEGUN} AND ({_LASTS} OR ({{f}}.is_event = true AND {{f}}.valid_to > {{earliest}}))
+        AND {{f}}.recorded_to IS NULL)""",
+    "VALID_AT": f"({_BEGUN} AND ({_LASTS}))",
     "KNOWN_AT": "({f}.recorded_from <= {t} AND ({f}.recorded_to IS NULL OR {f}.recorded_to > {t}))",
 }
 
@@ -27,9 +31,11 @@ _MACROS = {
 @dataclass
 class Statement:
     original: str
+    layout: Layout
     tokens: list[Token] = field(default_factory=list)
     parameters: set[str] = field(default_factory=set)  # the user's
     moments: dict[str, Token] = field(default_factory=dict)  # times given to macros, by generated parameter
+    valid_times: dict[str, int] = field(default_factory=dict)  # where each of `valid_at` is; "" for an expression
     conditions: dict[str, list[Token]] = field(default_factory=dict)  # to be evaluated first, likewise
     limit: list[Token] = field(default_factory=list)  # a final LIMIT that the engine is not to see
     places: list[int] | None = None  # where the engine puts each column, if they were reordered
@@ -44,7 +50,7 @@ class Statement:
 
 
 @lru_cache(maxsize=256)
-def prepare(query: str) -> Statement:
+def prepare(query: str, layout: Layout) -> Statement:
     tokens = list(tokenize(query))
     while tokens and tokens[-1].word == ";":
         tokens.pop()
@@ -52,7 +58,9 @@ def prepare(query: str) -> Statement:
         raise QueryError("the query is empty")
     guard.check_read_only(query, tokens)
     guard.check_size(query, tokens)
-    statement, words = Statement(query, has_lambda=workarounds.has_lambda(tokens)), {token.word for token in tokens}
+    tokens = properties.to_columns(query, tokens, layout)
+    statement = Statement(query, layout, has_lambda=workarounds.has_lambda(tokens))
+    words = {token.word for token in tokens}
     statement.takes_limit = "RETURN" in words and not words & {"LIMIT", "ORDER", "UNION", "EXPLAIN", "PROFILE"}
     tokens, statement.places = workarounds.put_distinct_last(query, tokens)
     for start, end in sorted(workarounds.constant_conditions(tokens), reverse=True):
@@ -127,16 +135,21 @@ def _macro(statement: Statement, macro: Token, arguments: list[list[Token]]) -> 
     def text(written: str) -> Token:
         return Token("added", written, macro.start)
 
-    usage = "active(f)" if macro.word == "ACTIVE" else f"{macro.word.lower()}(f, time)"
+    is_of_now = macro.word in ("ACTIVE", "STANDS")
+    usage = f"{macro.word.lower()}(f)" if is_of_now else f"{macro.word.lower()}(f, time)"
     if len(arguments) != usage.count(",") + 1 or not all(arguments):
         raise statement.error(f"write this as {usage}", macro.start)
-    if macro.word == "ACTIVE":
-        statement.uses_now, time = True, [Token("own", NOW, macro.start)]
+    if is_of_now:
+        statement.uses_now, time = True, []
     elif len(arguments[1]) == 1 and arguments[1][0].kind in ("parameter", "string", "number"):
         time = [Token("own", f"graphmem_time_{len(statement.moments)}", macro.start)]  # read like any other time
         statement.moments[time[0].text] = arguments[1][0]
     else:
         time = [text("CAST("), *arguments[1], text(" AS TIMESTAMP)")]
+    if macro.word == "VALID_AT":
+        statement.valid_times[time[0].text if len(time) == 1 else ""] = macro.start
     edge = arguments[0] if len(arguments[0]) == 1 else [text("("), *arguments[0], text(")")]
-    pieces = re.split(r"(\{[ft]\})", _MACROS[macro.word])
-    return [token for piece in pieces for token in {"{f}": edge, "{t}": time}.get(piece, [text(piece)])]
+    own = {"{first}": FIRST, "{last}": LAST, "{earliest}": EARLIEST}
+    filled = {"{f}": edge, "{t}": time} | {key: time or [Token("own", name, macro.start)] for key, name in own.items()}
+    pieces = re.split(r"(\{\w+\})", _MACROS[macro.word])
+    return [token for piece in pieces for token in filled.get(piece, [text(piece)])]

@@ -25,19 +25,36 @@ def add_row_before_with(tokens: list[Token]) -> list[Token]:
 
 
 def compare_bare_booleans(tokens: list[Token]) -> list[Token]:
-    """A bare variable picks the wrong rows: after `CASE WHEN` on kuzu, and after `WHERE` on ladybug."""
-    found, searched = [], [False]  # for each open CASE, whether its WHENs are conditions
-    padded = [NOTHING, *tokens, NOTHING]
-    for before, token, after in zip(padded, padded[1:], padded[2:], strict=False):
+    """A bare variable or property picks the wrong rows: after `CASE WHEN` on kuzu, and after `WHERE` on ladybug."""
+    found, searched, index = [], [False], 0  # for each open CASE, whether its WHENs are conditions
+    padded = [*tokens, NOTHING, NOTHING]
+    while index < len(tokens):
+        before, token = padded[index - 1], tokens[index]
         if token.word == "CASE":
-            searched.append(after.word == "WHEN")
+            searched.append(padded[index + 1].word == "WHEN")
         elif token.word == "END" and len(searched) > 1:
             searched.pop()
         opens = before.word in ("WHERE", "AND") or (before.word == "WHEN" and searched[-1])
-        closes = after is NOTHING or after.word in ("THEN", "AND", ")") or after.word in CLAUSES
-        is_bare = opens and closes and _is_name(token)
-        found.append(Token("added", f"({token.text} = true)", token.start) if is_bare else token)
+        end = _end_of_reference(padded, index) if opens else None
+        if end and (padded[end] is NOTHING or padded[end].word in {"THEN", "AND", ")", *CLAUSES}):
+            found += [Token("added", "(", token.start), *tokens[index:end], Token("added", " = true)", token.start)]
+            index = end
+        else:
+            found.append(token)
+            index += 1
     return found
+
+
+def _end_of_reference(tokens: list[Token], start: int) -> int | None:
+    """Of a variable or one of its properties, in any number of brackets."""
+    if tokens[start].word == "(":
+        end = _end_of_reference(tokens, start + 1)
+        end = end + 1 if end and tokens[end].word == ")" else None
+    else:
+        end = start + 1 if _is_name(tokens[start]) else None
+    while end and tokens[end].word == "." and tokens[end + 1].kind in ("word", "quoted"):
+        end += 2
+    return end
 
 
 def _is_name(token: Token) -> bool:
