@@ -62,6 +62,21 @@ def serve():
         yield lambda *words: stack.enter_context(serving(*words))
 
 
+def test_reads_take_a_window(serve, store):
+    with Memory(store) as mem:
+        for month in (2, 3, 4):
+            mem.add("Ann", "paid", f"Shop {month}", at=f"2024-0{month}-05", properties={"amount": month})
+    server, march = serve(store), {"since": "2024-03", "until": "2024-04"}
+    for route in ("/facts", "/history"):
+        assert [fact["object"] for fact in server(route, subject="Ann", **march)["facts"]] == ["Shop 3"]
+    assert [each["fact"]["object"] for each in server("/why", subject="Ann", **march)["reasons"]] == ["Shop 3"]
+    total = "MATCH ()-[f:FACT]->() RETURN sum(f.amount) AS paid"
+    assert server("/cypher", query=total, **march)["rows"] == [{"paid": 3}]
+    assert server("/cypher", query=total, known_at="2999", all_time=True)["rows"] == [{"paid": 9}]
+    assert len(server("/cypher", query="active_facts", **march)["rows"]) == 1
+    assert "only one of these" in str(server.ask("/facts", {"valid_at": "2024", **march})[1])
+
+
 def test_the_routes_of_a_harness(serve, store):
     server = serve(store, "--allow-reset", "-v")
     for _ in range(2):

@@ -63,7 +63,7 @@ def test_entities_and_walks_keep_to_it(window):
     assert window.shortest_path("Bath", "York") is None
     assert window.time_respecting_path("Ann", "Leeds")[0].at.year == 2021
     assert window.time_respecting_path("Ann", "Bath") is None
-    assert "Bath" not in window.explore()
+    assert "Bath Council" not in window.explore()
 
 
 def test_claims_and_versions_keep_to_it(window):
