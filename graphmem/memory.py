@@ -431,7 +431,12 @@ class Memory(View):
         *,
         source: str | None = None,
         snapshot_at: When | None = None,
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, str | int] | None = None,
+        header: bool = True,
+        relation: str | None = None,
+        properties: bool | Sequence[str | int] | Mapping[str | int, str | None] = False,
+        ignore: Sequence[str | int] = (),
+        wide: bool = False,
         date_order: DateOrder | None = None,
         skip_bad: bool = False,
         isolate: bool = False,
@@ -442,10 +447,18 @@ class Memory(View):
         """Load tables of facts, chat logs or agent runs. All of it is stored or none, and what is known is skipped.
 
         Args:
-            data: A file, a folder, a list of those, or a pandas DataFrame. The format is detected.
+            data: A file, a folder, or a list of those; a pandas or polars frame, an Arrow table, or a list of dicts or
+                tuples. The format is detected.
             source: Where a table's rows come from; by default, the file's name. Later rows of a source correct it.
             snapshot_at: The table is all that `source` holds at this time. What is new starts, and what has gone ends.
-            columns: For headings that are not recognised, the heading of each field, as in `{"subject": "Employee"}`.
+            columns: For headings that are not recognised, the heading of each field, as in `{"subject": "Employee"}`;
+                or its position, counted from 1.
+            header: False if the first row is data. Columns then go by position.
+            relation: The relation of every row, for an edge list that has no column for it.
+            properties: The columns that describe each edge, or True for all that are not fields. A dict gives each its
+                kind: "text", "number", "boolean" or "time".
+            ignore: The columns that are left out on purpose. Any other that is not used gives a warning.
+            wide: Each row is one subject, and each other column is a `one` relation.
             date_order: "dmy" or "mdy", for dates such as 01/02/2024 where the file does not settle it.
             skip_bad: Leave out bad rows, and list them in the report. Otherwise the first fails the call.
             isolate: Keep each run's facts to itself, as for independent trials.
@@ -460,12 +473,13 @@ class Memory(View):
             >>> print(mem.ingest("staff.csv", columns={"subject": "Employee"}))
             stored 1 claim
         """
-        from graphmem.ingest import columns as headings, loading
+        from graphmem.ingest import layout, loading
         from graphmem.ingest.job import Job
 
-        mapped, domain = headings.mapping(columns), domain and limits.checked(domain, "domain", 200)
+        laid_out = layout.from_options(columns, header, relation, properties, ignore, wide)
+        domain = domain and limits.checked(domain, "domain", 200)
         with self._ledger.write() as tx:
-            job = Job(tx, mapped, date_order, encoding, skip_bad, isolate, domain, progress)
+            job = Job(tx, laid_out, date_order, encoding, skip_bad, isolate, domain, progress)
             job.source, job.snapshot_at = source, times.moment(snapshot_at, "snapshot_at")
             loading.load(job, data)
         report = job.report

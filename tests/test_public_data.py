@@ -1,7 +1,9 @@
 """Known answers on public data sets."""
 
 import json
+from collections import Counter
 
+import pandas as pd
 import pytest
 
 from benchmarks.trajectories import independent_count, loaded_count
@@ -30,6 +32,16 @@ def test_partial_dates_load_and_only_unusable_rows_are_left(mem, data):
     report = mem.ingest(data / "facts" / "yago11k.tsv", skip_bad=True)
     assert report.claims + len(report.skipped) == 20_509 and len(report.skipped) == 82
     assert mem.history("Government_of_Canada", "owns", "RCAF_Station_Grostenquin")[0].valid_to == utc(1964)
+
+
+def test_political_events_are_counted_as_pandas_counts_them(mem, data):
+    file = data / "facts" / "icews14_events.tsv"
+    mem.ingest(file, header=False, columns={"subject": 1, "relation": 2, "object": 3, "at": 4})
+    table, events = pd.read_csv(file, sep="\t", names=["actor", "kind", "target", "day"]), mem.history()
+    assert Counter(f"{e.valid_from:%Y-%m-%d}" for e in events) == table.day.value_counts().to_dict()
+    assert Counter(f"{e.valid_from:%Y-%m}" for e in events) == table.day.str[:7].value_counts().to_dict()
+    assert Counter(e.subject for e in events) == table.actor.value_counts().to_dict()
+    assert len(mem.facts(valid_at=table.day[0])) == sum(table.day == table.day[0])
 
 
 def test_an_exchange_and_the_look_ups_behind_it(mem, data, tmp_path):

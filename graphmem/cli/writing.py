@@ -13,8 +13,16 @@ from graphmem.values.rows import cell
 def register(commands: Commands) -> None:
     parser = commands.add(ingest)
     parser.add_argument("paths", metavar="PATH", nargs="+", help="a file or folder; the format is detected")
-    about = "the column that holds a field, such as subject=Name; repeat it"
+    about = "the column that holds a field, such as subject=Name or subject=1; repeat it"
     parser.add_argument("--column", metavar="FIELD=HEADING", type=pair, action="append", default=[], help=about)
+    parser.add_argument("--no-header", dest="header", action="store_false", help="the first row is data")
+    parser.add_argument("--relation", help="the relation of every row, for an edge list")
+    about = "a column that describes each edge, with its kind if you like, such as amount=number; repeat it"
+    described = parser.add_mutually_exclusive_group()
+    described.add_argument("--property", metavar="HEADING[=KIND]", action="append", default=[], help=about)
+    described.add_argument("--all-properties", action="store_true", help="every other column describes the edge")
+    parser.add_argument("--ignore", metavar="HEADING", action="append", default=[], help="a column to leave out")
+    parser.add_argument("--wide", action="store_true", help="each row is one subject, and each other column a relation")
     parser.add_argument("--source", help="where a table's rows come from; default: the file's name")
     parser.add_argument("--snapshot-at", metavar="TIME", help="the table is all that the source holds at this time")
     parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
@@ -71,6 +79,8 @@ def register(commands: Commands) -> None:
 def ingest(arguments: Arguments) -> None:
     """Load facts, chat logs or agent runs from files."""
     options = picked(arguments, "source", "snapshot_at", "date_order", "skip_bad", "isolate", "domain", "encoding")
+    options |= picked(arguments, "header", "relation", "ignore", "wide")
+    options["properties"] = arguments.all_properties or dict(map(_with_kind, arguments.property))
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem, progress("ingest") as advance:
         report = mem.ingest(arguments.paths, columns=dict(arguments.column), progress=advance, **options)
     say(arguments, report, [report])
@@ -78,8 +88,10 @@ def ingest(arguments: Arguments) -> None:
         note(f"to undo this load, retract {report.id}")
     if report.skipped and not arguments.json:
         print_table(*report.skipped._table())
-    if report.ignored_columns and not arguments.json:
-        note(f"columns not used: {', '.join(report.ignored_columns)}")
+
+
+def _with_kind(text: str) -> tuple[str, str | None]:
+    return pair(text) if "=" in text else (text, None)
 
 
 def add(arguments: Arguments) -> None:

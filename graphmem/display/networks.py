@@ -96,8 +96,12 @@ def graphml(graph: Any) -> Iterator[str]:
                 found[name] = value if isinstance(value, int | float) else plain({"value": value})["value"]
         return found
 
+    def named(node: dict[str, Any]) -> dict[str, Any]:
+        number = {"name": node["name"]} if isinstance(node["name"], int | float) else {}
+        return plain({**node, "label": node["name"]}) | number
+
     written, ids = nx.MultiDiGraph(), dict(graph.nodes(data="id"))
-    written.add_nodes_from((node["id"], plain({**node, "label": node["name"]})) for node in graph.nodes.values())
+    written.add_nodes_from((node["id"], named(node)) for node in graph.nodes.values())
     written.add_edges_from((ids[a], ids[b], about["id"], typed(about)) for a, b, about in graph.edges(data=True))
     yield '<?xml version="1.0" encoding="utf-8"?>'
     yield from nx.generate_graphml(written)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from graphmem.facts import relations, same_day
-from graphmem.identity import resolve
+from graphmem.identity import resolve, spellings
 from graphmem.ledger import bodies, claims
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
@@ -32,11 +32,11 @@ def prepare(tx: Transaction, said: Statement) -> bodies.Claim:
     """
     subject, object = resolve.to_write(tx, said.subject, "subject"), None
     if said.object is not None:
-        object = resolve.to_write(tx, said.object, "object")
+        object = resolve.to_write(tx, said.object, "object", beside=subject)
         if not isinstance(said.object, Value | Logged):
             object = resolve.in_slot(tx, subject, said.relation, object)
     body = _body(tx, said, subject, object)
-    relations.define_if_new(tx, said.relation, said.cardinality, events=said.at is not None)
+    relations.define_if_new(tx, said.relation, said.cardinality, events=said.at is not None or said.is_event)
     same_day.move(tx, said, body)
     return body
 
@@ -48,7 +48,8 @@ def takes_plain(tx: Transaction) -> bool:
 
 def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[tuple[int, int | None]]) -> None:
     """The bulk twin of `claim`, for `add`s between plain names that have been checked and stripped."""
-    found = [_body(tx, said, str(said.subject), str(said.object)) for said in statements]
+    spelled = spellings.of_many(tx, (str(end) for said in statements for end in (said.subject, said.object)))
+    found = [_body(tx, said, spelled[str(said.subject)], spelled[str(said.object)]) for said in statements]
     kinds = dict.fromkeys((said.relation, said.cardinality, said.at is not None) for said in statements)
     if len(kinds) > len({relation for relation, _, _ in kinds}) or _may_meet_undated(tx, statements, found):
         for said, key in zip(statements, keys, strict=True):  # one row bears on how another is read
@@ -67,11 +68,16 @@ def _may_meet_undated(tx: Transaction, statements: Sequence[Statement], found: S
 
 def _interval(tx: Transaction, said: Statement, observed: int) -> tuple[int, int]:
     """Rule 9: an event with no interval of its own lasts for the period that its time names."""
-    if said.at is None and not tx.is_events(said.relation):
+    if said.is_event:
+        relations.check_takes_events(tx, said.relation, said.cardinality)
+    elif said.at is None and not tx.is_events(said.relation):
         return times.validity(said.start, said.end, observed)
     if said.at is not None:
         if said.start or said.end:
-            raise InputError("`at` stands in place of valid_from and valid_to; give one or the other")
+            raise InputError(
+                "`at` stands in place of valid_from and valid_to; give one or the other "
+                '(in a table, columns={"valid_from": "at"} makes it the start)'
+            )
         relations.check_takes_events(tx, said.relation, said.cardinality)
     elif said.start != said.end:
         return times.validity(said.start, said.end, observed)

@@ -40,12 +40,15 @@ def define_if_new(tx: Transaction, relation: str, cardinality: Cardinality | Non
         define(tx, relation, how.cardinality, how.depends_on, how.events)
 
 
+def takes_events(snap: Snapshot, relation: str) -> bool:
+    return snap.is_events(relation) or (relation not in built_in_relations() and is_new(snap, relation))
+
+
 def check_takes_events(snap: Snapshot, relation: str, cardinality: Cardinality | None) -> None:
-    if snap.is_events(relation):
-        return
-    if relation in built_in_relations() or cardinality == "one" or not is_new(snap, relation):
+    if not snap.is_events(relation) and (cardinality == "one" or not takes_events(snap, relation)):
         raise InputError(
-            f"{quoted(relation)} is a relation of states, so it takes valid_from and not `at`; "
+            f"{quoted(relation)} is a relation of states, so it takes valid_from and not `at` "
+            '(in a table, map that column to it, as in columns={"valid_from": "at"}); '
             f"to make each of its claims an event, call define({quoted(relation)}, events=True)"
         )
 

@@ -4,30 +4,58 @@ Most names need only hashing. Where a name has namesakes, a write settles on one
 one's term, so the choice is never made again; a read takes them all.
 """
 
+from graphmem.identity import spellings
 from graphmem.ledger import entities
 from graphmem.ledger.entities import Known
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.names import Kind, Term
+from graphmem.values.names import Kind, Term, Value
 from graphmem.values.records import Entity, Mention
-from graphmem.values.statement import Logged, Reported
+from graphmem.values.statement import Logged, Numbered, Reported
 
 
-def to_write(tx: Transaction, given: object, what: str) -> Term:
+def to_write(tx: Transaction, given: object, what: str, beside: Term = "") -> Term:
+    """`beside` is the other end of the same claim, which may be as new as this one."""
     if isinstance(given, Entity):
         return given._term
     if isinstance(given, Reported | Logged):
         return _settle(tx, given.term) if isinstance(given, Reported) else given.term
+    if isinstance(given, Numbered):
+        given = given.value if _has_claims(tx, given.value) else str(given.value)
     term = names.to_term(given, what)
+    if name := _inexact_name(term):
+        term = _renamed(term, spellings.to_write(tx, name, _inexact_name(beside)))
     if isinstance(term, str):
         return _plain(tx, term) if tx.head.has_namesakes else term
-    if type(term) is int and what != "object" and _numbered(tx, term):
+    if type(term) is int and what != "object" and (_numbered(tx, term) or _is_a_name(tx, term)):
         return _plain(tx, str(term))
     if not isinstance(term, dict) or "name" not in term:
         return term
-    return _typed(tx, term) if "type" in term and "key" not in term else _settle(tx, term)
+    return _typed(tx, term, beside) if "type" in term and "key" not in term else _settle(tx, term)
+
+
+def _inexact_name(term: Term) -> str | None:
+    if isinstance(term, dict):
+        return None if term.get("exact") or "scope" in term else term.get("name")
+    return term if isinstance(term, str) else None
+
+
+def _renamed(term: Term, name: str) -> Term:
+    return {**term, "name": name} if isinstance(term, dict) else name
+
+
+def _has_claims(tx: Transaction, number: int) -> bool:
+    """Whether the number itself is a subject. It then goes on being that, so that its history stays in one place."""
+    if not tx.fold.has_entity(id := names.entity_id(number)):
+        return False
+    tx.fold.spill()
+    return entities.is_subject(tx, id)
+
+
+def _is_a_name(tx: Transaction, number: int) -> bool:
+    return tx.fold.has_entity(names.name_id(str(number))) and not _has_claims(tx, number)
 
 
 def _settle(tx: Transaction, term: Term) -> Term:
@@ -51,9 +79,10 @@ def in_slot(tx: Transaction, subject: Term, relation: str, object: Term) -> Term
     So `end(order, "status", "open")` ends what a tool reported, and a tool's report can reaffirm a claim.
     """
     twins: list[Term] = []
-    if type(object) is int and tx.head.has_namesakes:
-        tx.fold.spill_entities()
-        twins = [other.term for other in _numbered(tx, object)]
+    if type(object) is int:
+        if tx.head.has_namesakes:
+            tx.fold.spill_entities()
+        twins = [*(other.term for other in _numbered(tx, object)), str(object)]
     elif isinstance(object, str):
         twins = [{"value": object}] if tx.head.has_literals else []
     elif names.kind(object) == Kind.TEXT and (text := str(names.spelling(object))).strip():
@@ -76,15 +105,18 @@ def in_run(snap: Snapshot, given: Mention, run: str) -> Mention | Logged:
 def to_read(snap: Snapshot, given: object, what: str, known: int | None) -> list[int]:
     """Every entity that `given` could mean, as things stood at `known`."""
     term = given._term if isinstance(given, Entity) else names.to_term(given, what)
+    written = given if isinstance(given, str) else term
+    if not isinstance(given, Entity) and (inexact := _inexact_name(term)):
+        term = _renamed(term, spellings.to_read(snap, inexact))
     if isinstance(given, Entity) or names.kind(term) != Kind.THING:
         ids = [names.entity_id(term)]
         if type(term) is int:
             ids += [other.id for other in _namesakes(snap, str(term), known)]
-            ids += [names.name_id(str(term))] * (what == "subject")
+            ids += [] if isinstance(given, Value) else [names.name_id(str(term))]
     elif isinstance(term, str):
         ids = [names.name_id(term), *(other.id for other in _namesakes(snap, term, known))]
         if what != "subject":
-            ids.append(names.entity_id({"value": given if isinstance(given, str) else term}))
+            ids.append(names.entity_id({"value": written}))
     else:
         assert isinstance(term, dict)
         name = term["name"]
@@ -138,17 +170,20 @@ def _plain(tx: Transaction, name: str) -> Term:
     return _only(tx, name, others) if others != [plain] else name
 
 
-def _typed(tx: Transaction, term: dict[str, str]) -> Term:
+def _typed(tx: Transaction, term: dict[str, str], beside: Term) -> Term:
     """The first type to claim a name gets the plain entity; each later one gets its own, keyed by the type."""
     tx.fold.spill_entities()
     settled = _settle(tx, term)
     plain = entities.get(tx, names.entity_id(settled))
-    if plain and _type(tx, plain) in (None, term["type"]):
+    taken = _type(tx, plain) if plain else None
+    if taken is None and isinstance(beside, dict) and names.entity_id(beside) == names.entity_id(settled):
+        taken = beside.get("type")
+    if (plain or taken) and taken in (None, term["type"]):
         return settled
     others = [o for o in _namesakes(tx, term["name"]) if not o.part("scope") and _type(tx, o) == term["type"]]
     if others:
         return _only(tx, term["name"], others)
-    return {**term, "key": term["type"]} if plain else settled
+    return {**term, "key": term["type"]} if taken else settled
 
 
 def _only(snap: Snapshot, name: str, candidates: list[Known]) -> Term:

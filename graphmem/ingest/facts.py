@@ -1,32 +1,33 @@
 """From a row of cells to a claim, an end or a retraction."""
 
 import math
-import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable, Iterable
+from datetime import date, datetime, time
 from decimal import Decimal
-from operator import itemgetter
+from functools import cached_property
+from operator import eq, itemgetter
 from typing import Any, Literal, NamedTuple, cast
 
-from graphmem.ingest import columns
-from graphmem.ingest.columns import Mapped
-from graphmem.ingest.jsonstream import Item
-from graphmem.ingest.tables import Cells
-from graphmem.values import limits, names, times
+from graphmem.ingest import advice, cells, columns
+from graphmem.ingest.cells import Cells
+from graphmem.ingest.layout import Layout, Plan, Property, plan
+from graphmem.ingest.row_times import TimeReader, by_size
+from graphmem.ingest.survey import Survey, whole_number
+from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.names import Name, Value
 from graphmem.values.records import Status
-from graphmem.values.statement import Statement
+from graphmem.values.statement import Numbered, Statement
 from graphmem.values.times import AmbiguousDateError, DateOrder, Period
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _OPS: dict[str, Literal["add", "end", "retract"]] = {"add": "add", "assert": "add", "end": "end", "retract": "retract"}
-_SMALL_NUMBER = re.compile(r"(\d{3,5})(\.\d+)?")
-_DATES = ("valid_from", "valid_to", "observed_at")
+_DATES = ("valid_from", "valid_to", "observed_at", "at")
 _PLAIN = {*columns.REQUIRED, *_DATES}
-_REMEMBERED = 50_000  # dates
-_BOOLEANS = {"true": True, "false": False}
+_FLAGS = {**cells.BOOLEANS, "1": True, "0": False, "yes": True, "no": False}
+
+
+class UnusedDatesError(AmbiguousDateError):
+    """Nothing says what a column of dates is for. The whole table is in doubt, and not one row."""
 
 
 class FactRow(NamedTuple):
@@ -34,123 +35,208 @@ class FactRow(NamedTuple):
     said: Statement | None  # None for the retraction of the earlier row that has this id
     id: str | None = None
     recorded: int | None = None
+    as_written: Statement | None = None  # set where it differs from `said`
 
     @property
     def dated(self) -> bool:
         said = self.said
         return self.recorded is not None or (said is not None and said.is_dated)
 
+    @property
+    def written(self) -> Statement:
+        """What its cells say by themselves, with `at` as the start. Its stored key is made from this, so that the
+        row is known again whatever the rest of its table makes of it."""
+        written = self.as_written or self.said
+        assert written is not None
+        return written
 
-def is_fact(value: Any, mapped: Mapped) -> bool:
-    found = columns.locate(tuple(value), mapped) if isinstance(value, dict) else {}
-    return {"subject", "relation"} <= found.keys() or {"op", "id"} <= found.keys()
 
+class Table(NamedTuple):
+    """Rows of one claim each."""
 
-def from_json(items: Iterable[Item], mapped: Mapped) -> Iterator[Cells]:
-    for item in items:
-        if item.problem or not isinstance(item.value, dict):
-            yield Cells(item.line, (), (), item.problem or f"{quoted(item.value)} is not a JSON object")
-        else:
-            headings = tuple(item.value)
-            unsure = [field for field, index in columns.locate(headings, mapped).items() if index < 0]
-            problem = f"several keys could be {unsure[0]}; choose one with --column" if unsure else None
-            yield Cells(item.line, headings, list(item.value.values()), problem)
+    rows: Callable[[], Iterable[Cells]]
+    layout: Layout
+    is_melted: bool = False  # whether they are the cells of a wide table
 
 
 class FactReader:
-    """Parses the rows of one table. `rows` gives them afresh, to settle the order of day and month."""
+    """Parses the rows of one table. `rows` gives them afresh, for what only a whole column can settle."""
 
-    def __init__(self, rows: Callable[[], Iterable[Cells]], mapped: Mapped, order: DateOrder | None) -> None:
-        self.rows, self._mapped, self._order = rows, mapped, order
-        self._orders: dict[str, set[DateOrder]] | None = None
-        self._serials: dict[str, bool] = {}
-        self._times: dict[tuple[str, str], Period | None] = {}
+    def __init__(
+        self, table: Table, order: DateOrder | None, has_time: bool, takes_events: Callable[[str], bool]
+    ) -> None:
+        """`has_time`: the call gives every row a time. `takes_events`: whether a relation's claims may have `at`."""
+        self.rows, self._layout, self._is_melted = table
+        self._has_time, self._takes_events = has_time, takes_events
+        self._survey = Survey(self.rows, self._layout)
+        self._times = TimeReader(self._survey, order)
         self._headings: tuple[str, ...] | None = None
-        self._places: dict[str, int] = {}
-        self._labels: dict[str, str] = {}
+        self._plan, self._labels = Plan(), dict[str, str]()
         self._qualified = False  # whether names may come with a type or a key
+        self._unheaded: list[int] = []  # the unused columns that have no heading, and so count only once filled
+        self._missing = set(self._layout.named)
+        self._notes: dict[str, str] = {}  # by topic
         self.ignored: set[str] = set()
 
-    def parse(self, cells: Cells) -> FactRow:
+    @property
+    def warnings(self) -> list[str]:
+        """Of the rows so far."""
+        missing = sorted(map(repr, self._missing)) if self._headings is not None else []
+        return [
+            *([advice.unused(sorted(self.ignored), self._plan)] if self.ignored else []),
+            *([f"no row has {', '.join(missing)}"] if missing else []),
+            *self._notes.values(),
+        ]
+
+    def parse(self, given: Cells) -> FactRow:
         """Raises an InputError that names the column and the value."""
-        if cells.problem:
-            raise InputError(cells.problem)
-        if cells.headings != self._headings:
-            self._headings, self._places = cells.headings, columns.locate(cells.headings, self._mapped)
-            self._labels = {field: f"column {field!r}:" for field in columns.FIELDS}
-            self._labels |= {field: f"column {cells.headings[i]!r}:" for field, i in self._places.items()}
-            self._qualified = any(field.endswith(("_type", "_key")) for field in self._places)
-            self.ignored.update(h for i, h in enumerate(cells.headings) if h and i not in self._places.values())
-        row, values = {}, cells.values
-        for field, index in self._places.items():
-            value = values[index]
-            if isinstance(value, str):
-                if value := value.strip():
-                    escaped = value[0] == "'" and value.lstrip("'").startswith(FORMULA_STARTS)
-                    row[field] = value[1:] if escaped else value
-            elif value is not None and value == value:
-                row[field] = value
+        row = self._fields(given)
         op = _OPS.get(str(row["op"]).lower()) if "op" in row else "add"
         if op is None:
             raise self._bad("op", row, "is not add, end or retract")
-        id = _text(row["id"]) if "id" in row else None
-        recorded = self._time("recorded_at", row) if "recorded_at" in row else None
+        id = cells.text(row["id"]) if "id" in row else None
+        recorded = self._time("recorded_at", row)
         if op == "retract":
             if id is None:
                 raise self._bad("id", row, "is empty, but a retraction names an earlier row's id")
-            return FactRow(cells.line, None, id, recorded and recorded.start)
+            return FactRow(given.line, None, id, recorded and recorded.start)
         for field in columns.REQUIRED[: 3 if op == "add" else 2]:
             if field not in row:
                 raise InputError(f"{self._labels[field]} it is empty")
-        start = self._time("valid_from", row) if "valid_from" in row else None
-        end = self._time("valid_to", row) if "valid_to" in row else None
-        observed = self._time("observed_at", row) if "observed_at" in row else None
-        if op == "end":
-            start, end = None, self._time("at", row) or end or start
-        elif start is None and "at" in row:
-            start = self._time("at", row)
+        read = {field: self._time(field, row) for field in _DATES if field in row}
+        start, end, observed, at = self._interval(op, read)
         if start and end and start.start >= max(end.start, end.end):
             raise self._bad("valid_to", row, f"is not after the start, {quoted(row.get('valid_from'))}")
         said = Statement(
             op,
             self._mention("subject", row),
-            names.relation_name(_text(row["relation"])),
+            names.relation_name(cells.text(row["relation"])),
             self._mention("object", row) if "object" in row else None,
             start,
             end,
-            observed and observed.start,
+            observed,
             cast(Status, str(row.get("status", "asserted")).lower()),  # the door checks it
             self._confidence(row) if "confidence" in row else None,
-            _text(row["source"]) if "source" in row else None,
+            cells.text(row["source"]) if "source" in row else None,
+            cardinality="one" if self._is_melted else None,
+            at=at,
+            properties=self._properties(given) if self._plan.properties else given.properties,
+            is_event="is_event" in row and self._boolean(row["is_event"], self._labels["is_event"]),
         )
-        return FactRow(cells.line, said, id, recorded and recorded.start)
+        if self._plan.rest and not (said.is_dated or recorded):
+            self._check_unused_dates()
+        written = said
+        if self._times.has_overruled:
+            start, end, observed, at = self._interval(op, {name: by_size(row[name], read[name]) for name in read})
+        if at or self._times.has_overruled:
+            written = said._replace(start=start or at, end=end, observed=observed, at=None)
+        said = self._with_things(said, row, given)
+        return FactRow(given.line, said, id, recorded and recorded.start, None if written is said else written)
 
     def parse_plain(self, chunk: list[Cells]) -> list[FactRow] | None:
         """What `parse` gives, a column at a time, for rows of three names and some dates. None for any others."""
+        count = len(chunk)
         try:
             self.parse(chunk[0])
-            lines, headings, values, problems = zip(*chunk, strict=True)
-            if any(problems) or headings.count(self._headings) < len(chunk) or not self._places.keys() <= _PLAIN:
+            lines, headings, values, *others = zip(*chunk, strict=True)
+            if any(map(any, others)) or headings.count(self._headings) < count or not self._is_plain:
                 return None
-            cells = {
-                field: list(map(str.strip, map(itemgetter(place), values))) for field, place in self._places.items()
+            texts = {
+                field: list(map(str.strip, map(itemgetter(place), values)))
+                for field, place in self._plan.fields.items()
             }
-            for field, column in cells.items():
+            for field, column in texts.items():
                 together = limits.checked("\n" + "\n".join(column), field, limits.TEXT)
                 if "\n'" in together or (field in columns.REQUIRED and not all(column)):
                     return None
                 limits.checked(max(column, key=len), field)
-            starts, ends, observed = (self._periods(field, cells.get(field), len(chunk)) for field in _DATES)
-            relations = {text: names.relation_name(text) for text in set(cells["relation"])}
+            starts, ends, observed, ats = (self._periods(field, texts.get(field), count) for field in _DATES)
+            named = texts.get("relation") or [self._layout.relation or ""] * count
+            relations = {text: names.relation_name(text) for text in set(named)}
+            if self._plan.rest and not all(map(any, zip(starts, ends, observed, ats, strict=True))):
+                self._check_unused_dates()
         except (InputError, TypeError):
+            return None
+        subjects, objects = texts["subject"], texts["object"]
+        alike = sum(map(eq, map(str.casefold, subjects), map(str.casefold, objects)))
+        if self._times.has_overruled or (alike and alike > sum(map(eq, subjects, objects))):
             return None
         if any(start and start.start >= max(end) for start, end in zip(starts, ends, strict=True) if end):
             return None
-        said = zip(lines, cells["subject"], cells["relation"], cells["object"], starts, ends, observed, strict=True)
+        for row in values if self._unheaded else ():
+            self._note_unheaded(row)
+        said = zip(lines, subjects, map(relations.__getitem__, named), objects, observed, strict=True)
+        one = "one" if self._is_melted else None
+        if not any(ats):
+            return [
+                FactRow(line, Statement("add", s, r, o, start, end, seen and seen.start, cardinality=one))  # type: ignore[arg-type]
+                for (line, s, r, o, seen), start, end in zip(said, starts, ends, strict=True)
+            ]
+        if not all(ats) or any(starts) or any(ends) or not all(map(self._takes_events, relations.values())):
+            return None
         return [
-            FactRow(line, Statement("add", subject, relations[relation], object, start, end, seen and seen.start))
-            for line, subject, relation, object, start, end, seen in said
+            FactRow(
+                line,
+                Statement("add", s, r, o, None, None, seen and seen.start, at=at),
+                as_written=Statement("add", s, r, o, at, None, seen and seen.start),
+            )
+            for (line, s, r, o, seen), at in zip(said, ats, strict=True)
         ]
+
+    @property
+    def _is_plain(self) -> bool:
+        return self._plan.fields.keys() <= _PLAIN and not (self._plan.properties or self._plan.types)
+
+    def _fields(self, given: Cells) -> dict[str, Any]:
+        """The cells that are not empty, by field."""
+        if given.problem:
+            raise InputError(given.problem)
+        if given.headings != self._headings:
+            self._meet(given.headings)
+        if self._plan.problem:
+            raise InputError(self._plan.problem)
+        values, content = given.values, cells.content
+        row = {name: v for name, index in self._plan.fields.items() if (v := content(values[index])) is not None}
+        if self._layout.relation:
+            row["relation"] = self._layout.relation
+        for end, type in self._plan.types.items():
+            row.setdefault(f"{end}_type", type)
+        if self._unheaded:
+            self._note_unheaded(values)
+        return row
+
+    def _meet(self, headings: tuple[str, ...]) -> None:
+        self._headings, self._plan = headings, (found := plan(headings, self._layout))
+        self._labels = {field: f"column {field!r}:" for field in columns.FIELDS}
+        self._labels |= {field: f"column {headings[index]!r}:" for field, index in found.fields.items()}
+        self._qualified = bool(found.types) or any(field.endswith(("_type", "_key")) for field in found.fields)
+        self._unheaded = [index for index in found.rest if not headings[index]]
+        self._missing &= set(found.missing)
+        self.ignored.update(headings[index] for index in found.rest if headings[index])
+
+    def _note_unheaded(self, values: Any) -> None:
+        self.ignored.update(str(index + 1) for index in self._unheaded if cells.content(values[index]) is not None)
+
+    def _check_unused_dates(self) -> None:
+        if not self._has_time and (dates := self._survey.unused_dates):
+            raise UnusedDatesError(advice.unused_dates(dates, self._layout))
+
+    def _interval(
+        self, op: str, read: dict[str, Period | None]
+    ) -> tuple[Period | None, Period | None, int | None, Period | None]:
+        """The start, the end, when it was observed, and an event's time.
+
+        In a table that has an `op` column, `at` is when the operation takes effect, so it makes no event.
+        """
+        start, end, observed, at = map(read.get, _DATES)
+        if op == "end":
+            start, end, at = None, at or end or start, None
+        elif "op" in self._plan.fields:
+            start, at = start or at, None
+        return start, end, observed and observed.start, at
+
+    def _time(self, field: str, row: dict[str, Any]) -> Period | None:
+        return self._times.read(field, row.get(field), self._labels[field])
 
     def _periods(self, field: str, texts: list[str] | None, count: int) -> list[Period | None]:
         read = {text: self._time(field, {field: text}) for text in dict.fromkeys(texts or ()) if text}
@@ -178,14 +264,80 @@ class FactReader:
                 except ValueError:
                     raise self._bad(field, row, "is not a number") from None
             case "boolean":
-                if str(value).lower() not in _BOOLEANS:
+                if str(value).lower() not in cells.BOOLEANS:
                     raise self._bad(field, row, "is not true or false")
-                return _BOOLEANS[str(value).lower()]
+                return cells.BOOLEANS[str(value).lower()]
             case "value":
                 return Value(value)
         if type is None and key is None:
             return value
-        return Name(_text(value), type=type and _text(type), key=None if key is None else _text(key))
+        return Name(cells.text(value), type=type and cells.text(type), key=None if key is None else cells.text(key))
+
+    def _with_things(self, said: Statement, row: dict[str, Any], given: Cells) -> Statement:
+        """Make things of the integers that are ids, and keep apart two names that differ only in case."""
+        subject, object, meant = said.subject, said.object, given.meant
+        has_id = self._is_melted
+        if not isinstance(subject, str) and "subject_type" not in row and (id := whole_number(subject)) is not None:
+            subject, has_id = Numbered(id), True
+        if has_id and "object_type" not in row and (id := whole_number(object)) is not None:
+            if self._plan.is_edge_list:
+                object = Numbered(id)
+            elif said.relation in self._relations_between_ids:
+                object = Numbered(id)
+                self._notes.setdefault(f"ids {said.relation}", advice.ids(said.relation))
+        if isinstance(subject, str) and isinstance(object, str):
+            meant = meant or cells.kept_apart((subject, object))
+        if meant:
+            subject, object = (meant.get(end, end) if isinstance(end, str) else end for end in (subject, object))  # type: ignore[assignment]
+            if apart := [name.name for name in meant.values() if name.exact]:
+                self._notes.setdefault("case", advice.kept_apart(apart, given.line))
+        return (
+            said if subject is said.subject and object is said.object else said._replace(subject=subject, object=object)
+        )
+
+    @cached_property
+    def _relations_between_ids(self) -> set[str]:
+        return self._survey.relations_between_ids(self._is_melted)
+
+    def _properties(self, given: Cells) -> dict[str, Any] | None:
+        found = dict(given.properties or {}) | {
+            described.name: value
+            for index, described in self._plan.properties.items()
+            if (value := self._property(given.values[index], given.headings[index], described)) is not None
+        }
+        return found if properties.to_log(found) else None
+
+    def _property(self, cell: Any, heading: str, described: Property) -> Any:
+        if described.kind == "text" and isinstance(cell, str) and properties.from_heading(heading):
+            return cell.removeprefix("'") if cell else None  # our own export, which keeps any text whole
+        if (value := cells.content(cell)) is None:
+            return None
+        label = f"column {heading!r}:"
+        match described.kind:
+            case None if isinstance(value, str):
+                return self._number_or_text(value, heading)
+            case "text":
+                return cells.text(value)
+            case "number" if isinstance(value, str):
+                if (number := cells.number(value)) is None and not cells.is_gap(value):
+                    raise InputError(f"{label} {quoted(value)} is not a number, such as 1234.5")
+                return number
+            case "boolean":
+                return self._boolean(value, label)
+            case "time":
+                return (period := self._times.read(heading, value, label)) and times.to_datetime(period.start)
+        return value.isoformat() if isinstance(value, time) else value
+
+    def _number_or_text(self, text: str, heading: str) -> Any:
+        numbers = self._survey.numbers
+        if heading in numbers.nearly and heading not in self._notes:
+            self._notes[heading] = advice.nearly_numbers(heading, numbers.nearly[heading])
+        return cells.plain_number(text) if heading in numbers.plain else text
+
+    def _boolean(self, value: Any, label: str) -> bool:
+        if (found := _FLAGS.get(cells.text(value).lower())) is None:
+            raise InputError(f"{label} {quoted(value)} is not true or false")
+        return found
 
     def _confidence(self, row: dict[str, Any]) -> float:
         text = str(row["confidence"]).replace(",", ".")
@@ -196,48 +348,3 @@ class FactReader:
         if not 0 <= number <= 1:
             raise self._bad("confidence", row, "is not a number from 0 to 1")
         return number
-
-    def _time(self, field: str, row: dict[str, Any]) -> Period | None:
-        if type(value := row.get(field)) is not str:
-            return self._read_time(field, row)
-        if (found := self._times.get((field, value))) is None:
-            if len(self._times) > _REMEMBERED:
-                self._times.clear()
-            found = self._times[field, value] = self._read_time(field, row)
-        return found
-
-    def _read_time(self, field: str, row: dict[str, Any]) -> Period | None:
-        value = row.get(field)
-        if isinstance(value, datetime) and value.tzinfo is None and value.time() == time():
-            value = value.date()  # spreadsheets and data frames have no other way to hold a day
-        elif number := _SMALL_NUMBER.fullmatch(text := str(value)):
-            is_serial = len(number[1]) == 5
-            if self._serials.setdefault(field, is_serial) != is_serial:
-                raise self._bad(field, row, "may be a year or a spreadsheet's day number: the column has both")
-            if is_serial:
-                day = datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86_400))
-                value = day.date() if day.time() == time() else day
-        try:
-            return times.period(value, self._labels[field], self._order)
-        except AmbiguousDateError as error:
-            orders = self._scan_orders()
-            proven = orders.get(field) or set[DateOrder]().union(*orders.values())
-            if len(proven) != 1:
-                why = "the column has both orders" if proven else "no other date settles it"
-                raise AmbiguousDateError(f"{error}, and {why}; pass --date-order dmy or mdy") from None
-            return times.period(value, self._labels[field], next(iter(proven)))
-
-    def _scan_orders(self) -> dict[str, set[DateOrder]]:
-        if self._orders is None:
-            self._orders = defaultdict(set)
-            for cells in self.rows():
-                for field, index in () if cells.problem else columns.locate(cells.headings, self._mapped).items():
-                    value = cells.values[index]
-                    if field in columns.TIMES and isinstance(value, str) and (order := times.date_order(value)):
-                        self._orders[field].add(order)
-        return self._orders
-
-
-def _text(value: Any) -> str:
-    """A data frame holds a column of whole numbers with gaps as floats."""
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

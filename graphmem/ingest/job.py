@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from graphmem.ingest.columns import Mapped
 from graphmem.ingest.facts import FactRow
+from graphmem.ingest.layout import Layout
 from graphmem.ingest.report import BadRow, IngestReport
 from graphmem.ingest.sources import Source
 from graphmem.ledger.barring import Bar
@@ -17,7 +17,7 @@ from graphmem.values.times import DateOrder
 @dataclass
 class Job:
     tx: Transaction
-    columns: Mapped
+    layout: Layout
     date_order: DateOrder | None
     encoding: str | None
     skip_bad: bool

@@ -31,7 +31,8 @@ class SnapshotLoader:
             said = self._checked(row)
         except InputError as error:
             raise source.refusal(row.line, str(error)) from None
-        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, said), _Row(said, file))
+        written = said._replace(subject=row.written.subject, object=row.written.object)
+        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, written), _Row(said, file))
         if len(self._rows) > limits.BATCH:
             raise LimitError(f"a snapshot has at most {limits.BATCH:,} rows; split it among several sources")
 

@@ -7,13 +7,13 @@ from functools import cache
 from itertools import chain, islice
 
 from graphmem.facts import door, taking_back
+from graphmem.ingest.cells import Cells
 from graphmem.ingest.corrections import Corrections
 from graphmem.ingest.facts import FactReader, FactRow
 from graphmem.ingest.file_versions import FileVersion, FrameVersion
 from graphmem.ingest.job import Job
 from graphmem.ingest.row_keys import Keyed, RowKeys
 from graphmem.ingest.sources import Source
-from graphmem.ingest.tables import Cells
 from graphmem.ledger import loads
 from graphmem.values import limits
 from graphmem.values.errors import InputError, LimitError, NotFoundError, quoted
@@ -27,8 +27,7 @@ class _OutOfOrder(Exception):
     """A table's recorded times step back, so it must be read again and sorted."""
 
 
-def load_table(job: Job, source: Source, rows: Callable[[], Iterable[Cells]]) -> None:
-    reader = FactReader(rows, job.columns, job.date_order)
+def load_table(job: Job, source: Source, reader: FactReader) -> None:
     content = cache(lambda: job.tx.keys.file_content(source.digest()))
     before = job.tx.head.seq
     if job.snapshot:
@@ -53,7 +52,7 @@ class _Loader:
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
         self._origin = source.path.name.encode(errors="replace").decode() if source.path else None
         self._keys = RowKeys(job.tx, job.source, self._origin)
-        table, all_keys = (job.tx, source, job.columns, content), cache(self._all_keys)
+        table, all_keys = (job.tx, source, job.layout.identity, content), cache(self._all_keys)
         self._version = FileVersion(*table) if source.path else FrameVersion(*table, all_keys)
         self._corrections = Corrections(job, all_keys)
 
@@ -169,7 +168,7 @@ class _Loader:
         elif row.dated:
             is_known = bool(seen[keys.key])
         else:
-            is_known = self._version.is_known(keys.key, row.said, row.line, keys.ref)
+            is_known = self._version.is_known(keys.key, row.written, row.line, keys.ref)
             if is_known and row.id is not None and not seen[keys.key]:  # another file may have corrected it
                 is_known = not loads.was_stored(self._tx, keys.key)
         self._job.report.known += is_known

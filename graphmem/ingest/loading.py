@@ -6,7 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from graphmem.facts import relations
 from graphmem.ingest import sources
+from graphmem.ingest.facts import FactReader
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
 from graphmem.ingest.load_snapshot import SnapshotLoader
@@ -57,11 +59,12 @@ def _log(job: Job, snapshot: SnapshotLoader | None) -> None:
 
 
 def _load_all(job: Job, given: Any) -> None:
-    if hasattr(given, "itertuples"):
-        return _load(job, sources.from_frame(given, job.columns))
+    if source := sources.from_memory(given, job.layout):
+        return _load(job, source)
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError(f"ingest takes a path, a list of paths or a pandas DataFrame, not {quoted(given)}")
+        takes = "a path, a list of paths, a data frame, an Arrow table or a list of rows"
+        raise InputError(f"ingest takes {takes}, not {quoted(given)}")
     try:
         named = [limits.path(path, "the file") for path in paths]
         files = [file for path in named for file in sources.files(path)]
@@ -70,7 +73,7 @@ def _load_all(job: Job, given: Any) -> None:
             if job.skip_bad and file not in named:
                 _load_or_skip(job, file)
             else:
-                _load(job, sources.from_file(file, job.columns, job.encoding))
+                _load(job, sources.from_file(file, job.layout, job.encoding))
             job.bytes_done += file.stat().st_size
     except OSError as error:
         raise InputError(f"cannot read {error.filename or given}: {error.strerror}") from error
@@ -82,7 +85,7 @@ def _load_or_skip(job: Job, file: Path) -> None:
     part = job.part()
     try:
         with job.tx.savepoint():
-            _load(part, sources.from_file(file, job.columns, job.encoding))
+            _load(part, sources.from_file(file, job.layout, job.encoding))
     except InputError as error:
         job.report.skipped.append(BadRow(str(file), None, str(error)))
     else:
@@ -90,13 +93,17 @@ def _load_or_skip(job: Job, file: Path) -> None:
 
 
 def _load(job: Job, source: Source) -> None:
-    if source.rows is None and (job.source is not None or job.snapshot_at is not None):
+    if source.table is None and (job.source is not None or job.snapshot_at is not None):
         raise InputError(f"`source` and snapshot_at are for tables of facts, and {source.name} is none")
     if source.chat is not None:
         ChatLoader(job, source, source.chat).load()
-    elif source.rows is not None:
+    elif source.table is not None:
+        takes_events = partial(relations.takes_events, job.tx)
+        reader = FactReader(source.table, job.date_order, job.snapshot_at is not None, takes_events)
         with collector_paused():
-            load_table(job, source, source.rows)
+            load_table(job, source, reader)
+        for warning in reader.warnings:
+            source.warn(warning)
     else:
         _load_runs(job, source)
     job.report.files += 1

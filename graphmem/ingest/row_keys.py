@@ -26,8 +26,9 @@ class RowKeys:
         ref = None if row.id is None else keys.given_id(row.id)
         if said is None:
             return Keyed(key := keys.retracting_row(row.id or "", row.recorded), ref, key)
-        if said.at is not None:
+        if said.at is not None or said.is_event:
             self._events.add(said.relation)
+        said = row.written
         if said.relation not in self._events and not self._tx.is_events(said.relation):
             said = said._replace(source=self._source) if self._source and not said.source else said
             return Keyed(key := keys.row(said, row.id, row.recorded), ref, key)

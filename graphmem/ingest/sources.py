@@ -2,22 +2,32 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
-from graphmem.ingest import chats, facts, formats, jsonstream, tables
-from graphmem.ingest.columns import Mapped
+from graphmem.ingest import advice, chats, formats, graphml, jsonstream, mcp_memory, rdf, reshaping, tables
+from graphmem.ingest.cells import Cells
+from graphmem.ingest.facts import Table
 from graphmem.ingest.jsonstream import Item
-from graphmem.ingest.tables import Cells
+from graphmem.ingest.layout import Layout, plan
 from graphmem.ingest.text import TextFile
 from graphmem.ledger import keys
 from graphmem.runs.model import Run
 from graphmem.values.errors import InputError, LimitError
 
-SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".traj", ".xlsx", ".parquet"}
+_JSON = (".json", ".jsonl", ".ndjson", ".traj")
+SUFFIXES = {*_JSON, ".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".arrow", ".feather", ".graphml", ".nt", ".ttl"}
+_OTHER_GRAPHS = {  # by how they begin
+    r"<.*<gexf\b": "GEXF; load it with from_networkx(networkx.read_gexf(path))",
+    r"<.*<rdf:RDF\b": "RDF/XML; save it as Turtle, as with `rdfpipe -o turtle`",
+    r"(?:Creator[^\n]*\n\s*)?graph\s*\[": "GML; load it with from_networkx(networkx.read_gml(path))",
+    r"\*[Vv]ertices\b": "a Pajek network; load it with from_networkx(networkx.read_pajek(path))",
+    r"<(?:\?xml|!DOCTYPE|html)\b": "XML or HTML, and not GraphML; read it into a data frame, and ingest that",
+}
 
 
 @dataclass
@@ -25,7 +35,7 @@ class Source:
     name: str  # in messages
     path: Path | None
     digest: Callable[[], str]
-    rows: Callable[[], Iterable[Cells]] | None = None  # set for a table
+    table: Table | None = None  # set for a table
     chat: Callable[[], Iterable[Item]] | None = None  # set for a chat log
     unit: str = "line"
     text: TextFile | None = None
@@ -34,6 +44,11 @@ class Source:
     @property
     def stem(self) -> str:
         return self.path.name.partition(".")[0] if self.path else "run"
+
+    def warn(self, warning: str) -> None:
+        """Once, though a table is read several times."""
+        if (warning := f"{self.name}: {warning}") not in self.warnings:
+            self.warnings.append(warning)
 
     def refusal(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name} {self.unit} {line}, {problem}")
@@ -50,8 +65,17 @@ class Source:
             cut = f" ({self.warnings[0]})" if self.warnings else ""
             raise InputError(
                 f"{self.name} holds no facts (subject, relation, object), chat (speaker, text) or run{cut}. "
-                f"Runs may be: {known}"
+                f"Runs may be: {known}{self._as_table()}"
             )
+
+    def _as_table(self) -> str:
+        assert self.text is not None
+        first = next(jsonstream.items(self.text), Item(0, None, None)).value
+        if isinstance(first, dict) and "nodes" in first and first.keys() & {"links", "edges"}:
+            return ". It seems to be a graph; load it with from_networkx(networkx.node_link_graph(data))"
+        if not isinstance(first, dict) or len(first) < 2 or any(isinstance(v, dict | list) for v in first.values()):
+            return ""
+        return f". As a table, {advice.seems([tuple(first)], Layout())}"
 
     def _documents(self, on_bad_line: Callable[[int, str], None]) -> Iterator[tuple[Any, int]]:
         assert self.text is not None
@@ -118,33 +142,76 @@ def files(path: Path) -> list[Path]:
     return found
 
 
-def from_file(path: Path, mapped: Mapped, encoding: str | None) -> Source:
+def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
     source = Source(str(path), path, lambda: _file_digest(path))
     with path.open("rb") as file:
-        magic = file.read(4)
-    if magic in (b"PK\x03\x04", b"PAR1"):
-        reader = tables.parquet if magic == b"PAR1" else tables.workbook
-        source.rows, source.unit = lambda: reader(path, mapped), "row"
-        return source
-    if magic == b"\xd0\xcf\x11\xe0":
+        magic = file.read(8)
+    if magic.startswith(b"PK\x03\x04"):
+        source.table = reshaping.long_form(partial(tables.workbook, path, layout, source.warn), layout)
+    elif magic.startswith((b"PAR1", b"ARROW1\0\0")):
+        source.table = reshaping.long_form(partial(tables.columnar, path, magic[:1] == b"P", layout), layout)
+    elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or password-protected Excel file; save it as xlsx or CSV")
-    text = source.text = TextFile(path, encoding)
-    start = next(text.blocks(), "").lstrip()
-    if start[:1] != "{" and not (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "[", "]", "")):
-        if path.suffix.lower() not in (".json", ".jsonl", ".ndjson", ".traj") or not start:
-            if spoken := _spoken(text, mapped):
-                source.chat = lambda: map(_record, tables.delimited(text, spoken))
-            else:
-                source.rows = lambda: tables.delimited(text, mapped)
-            return source
-    if start.startswith('{"graphmem":"export"'):
-        raise InputError(f"{path} is an export of a store; load it with import")
-    first = [item.value for item in islice(jsonstream.items(text), 3)]
-    if any(facts.is_fact(value, mapped) for value in first):
-        source.rows = lambda: facts.from_json(jsonstream.items(text), mapped)
-    elif _is_chat(first):
-        source.chat = lambda: jsonstream.items(text)
+    elif magic.startswith(b"\x1f\x8b"):
+        raise InputError(f"{path} is compressed with gzip; unpack it first")
+    else:
+        return _from_text(source, TextFile(path, encoding), layout)
+    source.unit = "row"
     return source
+
+
+def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
+    source.text, suffix, start = text, text.path.suffix.lower(), next(text.blocks(), "").lstrip()
+    is_json = start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "[", "]", ""))
+    if start.startswith('{"graphmem":"export"'):
+        raise InputError(f"{text.path} is an export of a store; load it with import")
+    if graphml.is_graphml(start):
+        _check_options(source, "GraphML", layout, Layout(relation=layout.relation))
+        rows = cache(partial(graphml.rows, text, layout.relation, source.warn))
+        source.table, source.unit = Table(rows, Layout()), "edge"
+    elif start and layout.header and rdf.is_rdf(start, suffix):
+        _check_options(source, "RDF", layout, Layout())
+        source.table, source.unit = (
+            Table(cache(partial(rdf.rows, text, source.digest(), source.warn)), Layout()),
+            "triple",
+        )
+    elif is_json or (suffix in _JSON and start):
+        _from_items(source, partial(jsonstream.items, text), layout)
+    elif other := next((what for begins, what in _OTHER_GRAPHS.items() if re.match(begins, start, re.DOTALL)), None):
+        raise InputError(f"{text.path} seems to be {other}")
+    elif spoken := _spoken(text, layout):
+        source.chat = lambda: map(_record, tables.delimited(text, spoken, source.warn))
+    else:
+        source.table = reshaping.long_form(partial(tables.delimited, text, layout, source.warn), layout)
+    return source
+
+
+def _from_items(source: Source, items: Callable[[], Iterable[Item]], layout: Layout) -> None:
+    """Where it is neither a table nor a chat, it may yet hold runs."""
+    first = [item.value for item in islice(items(), 3)]
+    records = [tuple(map(str, value)) for value in first if isinstance(value, dict)]
+    if any(map(mcp_memory.is_memory, first)) and not (layout.columns or layout.wide):
+        _check_options(source, "the MCP memory server's file", layout, Layout())
+        source.table = Table(partial(mcp_memory.rows, items, source.warn), Layout())
+    elif any(_is_fact(headings, layout) for headings in records):
+        source.table = reshaping.long_form(lambda: tables.records(items()), layout)
+    elif first and isinstance(first[0], list) and not any(isinstance(cell, dict | list) for cell in first[0] or [{}]):
+        rows = [item.value if isinstance(item.value, list) else [item.problem or item.value] for item in items()]
+        source.table = reshaping.long_form(partial(tables.listed, rows, layout, source.name, source.warn), layout)
+    elif _is_chat(first):
+        source.chat = items
+    elif records and (layout.wide or layout.relation or source.text is None):
+        raise advice.no_header(source.name, records[:1], layout)
+
+
+def _check_options(source: Source, what: str, layout: Layout, allowed: Layout) -> None:
+    if layout != allowed:
+        raise InputError(f"{source.name} is {what}, which has no columns; load it without the options for tables")
+
+
+def _is_fact(headings: tuple[str, ...], layout: Layout) -> bool:
+    found = plan(headings, layout).fields.keys()
+    return set(layout.required[:2]) <= found or {"op", "id"} <= found
 
 
 def _is_chat(first: list[Any]) -> bool:
@@ -156,15 +223,15 @@ def _is_chat(first: list[Any]) -> bool:
     return not is_run and any(True for value in first for _ in chats.turns(value))
 
 
-def _spoken(text: TextFile, mapped: Mapped) -> Mapped | None:
+def _spoken(text: TextFile, layout: Layout) -> Layout | None:
     """For a table of speakers and texts, a mapping under which the table reader will find its header."""
-    for line in islice(text.lines(), 0 if mapped else 20):
+    for line in islice(text.lines(), 20 if layout == Layout() else 0):
         headings = dict.fromkeys(cell.strip().strip('"') for cell in re.split("[,\t;|]", line[:65_536]))
-        if facts.is_fact(headings, ()):
+        if _is_fact(tuple(headings), layout):
             break
         if chats.is_turn(headings):
             said = chats.key_of(headings, "text") or ""
-            return ("subject", said), ("relation", said), ("object", said)
+            return Layout((("subject", said), ("relation", said), ("object", said)))
     return None
 
 
@@ -172,13 +239,41 @@ def _record(cells: Cells) -> Item:
     return Item(cells.line, dict(zip(cells.headings, cells.values, strict=False)), None, cells.problem)
 
 
-def from_frame(data: Any, mapped: Mapped) -> Source:
-    def digest() -> str:
-        return keys.frame_digest(
-            (row.line, row.headings, row.values, row.problem) for row in tables.frame(data, mapped)
-        )
+def from_memory(data: Any, layout: Layout) -> Source | None:
+    """A pandas or polars frame, an Arrow table, or a list of rows. None for anything else."""
+    source = Source("the data frame", None, lambda: _rows_digest(rows), unit="row")
+    rows: Callable[[], Iterable[Cells]]
+    if hasattr(data, "itertuples"):
+        rows = partial(tables.frame, data, layout)
+    elif hasattr(data, "__arrow_c_stream__") or hasattr(data, "collect_schema"):
+        rows = partial(tables.arrow, _arrow_table(data), layout)
+    elif not (isinstance(data, list | tuple) and data):
+        return None
+    elif all(isinstance(row, Mapping) for row in data):
+        items = [Item(number, dict(row), None) for number, row in enumerate(data, 1)]
+        source.name, rows = "the list", partial(tables.records, items)
+        _from_items(source, lambda: items, layout)
+        return source
+    elif all(isinstance(row, list | tuple) for row in data):
+        source.name, rows = "the list", partial(tables.listed, data, layout, "the list", source.warn)
+    else:
+        return None
+    source.table = reshaping.long_form(rows, layout)
+    return source
 
-    return Source("the data frame", None, digest, lambda: tables.frame(data, mapped), unit="row")
+
+def _arrow_table(data: Any) -> Any:
+    """A stream can be read only once, and a lazy frame is costly to compute."""
+    import pyarrow
+
+    try:
+        return pyarrow.table(data if hasattr(data, "__arrow_c_stream__") else data.collect())
+    except pyarrow.ArrowException as error:
+        raise InputError(f"{type(data).__name__} is no table that Arrow can read: {error}") from None
+
+
+def _rows_digest(rows: Callable[[], Iterable[Cells]]) -> str:
+    return keys.frame_digest((row.line, row.headings, row.values, row.problem) for row in rows())
 
 
 def _file_digest(path: Path) -> str:

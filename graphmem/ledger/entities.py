@@ -65,6 +65,10 @@ def exists(snap: Snapshot, id: int) -> bool:
     return snap.one("SELECT 1 FROM entities WHERE ns = ? AND id = ?", snap.ns, id) is not None
 
 
+def is_subject(snap: Snapshot, id: int) -> bool:
+    return snap.one("SELECT 1 FROM claims WHERE ns = ? AND subject = ?", snap.ns, id) is not None
+
+
 def type_of(snap: Snapshot, id: int) -> str | None:
     row = snap.one("SELECT type FROM types WHERE ns = ? AND entity = ? ORDER BY seq DESC LIMIT 1", snap.ns, id)
     return row[0] if row else None

@@ -95,7 +95,7 @@ class Keys:
     def retracting_row(self, id: str, recorded: int | None) -> int:
         return self._hash("retract", id, None, "", None, None, None, None, recorded, "asserted", None, None)
 
-    def file_name(self, name: str | None, columns: Sequence[tuple[str, str]]) -> int:
+    def file_name(self, name: str | None, columns: Sequence[tuple[str, str | int]]) -> int:
         """One file that is read under two mappings of its columns is two tables."""
         return self._hash("file name", name, sorted(columns))
 

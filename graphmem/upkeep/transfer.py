@@ -15,7 +15,7 @@ import orjson
 
 from graphmem.facts import reading
 from graphmem.ingest import jsonstream
-from graphmem.ingest.facts import FORMULA_STARTS
+from graphmem.ingest.cells import FORMULA_STARTS
 from graphmem.ingest.text import TextFile
 from graphmem.ledger import bodies, checks, entities, facts
 from graphmem.ledger.database import FILE, FORMAT, create_private
@@ -124,9 +124,9 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
 
 
 def _property_cell(value: properties.Property | None) -> str:
-    """An empty cell is no property, so text that is empty, or only apostrophes, gets one more of those."""
+    """`ingest` drops one leading apostrophe. That keeps text whole which is empty, or starts with a space."""
     if isinstance(value, str):
-        return "'" + value if not value.strip("'") else _inert(value)
+        return "'" + value if value[:1].strip() in ("", "'", *FORMULA_STARTS) else value
     return _inert(value)
 
 

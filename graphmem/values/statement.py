@@ -20,13 +20,19 @@ class Logged(NamedTuple):
     term: Term
 
 
+class Numbered(NamedTuple):
+    """A thing that a table names by an integer."""
+
+    value: int
+
+
 class Statement(NamedTuple):
     """An `add`, or an `end` whose time is `end`. `facts.door` turns it into a log entry."""
 
     op: Literal["add", "end"]
-    subject: Mention | Reported | Logged
+    subject: Mention | Reported | Logged | Numbered
     relation: str
-    object: Mention | Reported | Logged | None
+    object: Mention | Reported | Logged | Numbered | None
     start: Period | None = None
     end: Period | None = None
     observed: int | None = None  # by default, when it is recorded
@@ -38,6 +44,7 @@ class Statement(NamedTuple):
     at: Period | None = None  # for an event, in place of `start` and `end`
     properties: Mapping[str, Any] | None = None
     is_snapshot_row: bool = False
+    is_event: bool = False  # for one that lasts, and so has no `at` to say so
 
     @property
     def is_dated(self) -> bool:

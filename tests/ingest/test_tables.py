@@ -24,15 +24,6 @@ def stored(mem):
     return [(f.subject, f.relation, f.object, f.valid_from, f.valid_to) for f in mem.history()]
 
 
-@pytest.fixture
-def load(mem, tmp_path):
-    def ingest(content, name="f.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return mem.ingest(tmp_path / name, **options)
-
-    return ingest
-
-
 def dates(*spellings):
     text = PLAIN
     for iso, spelling in zip(("2020-03-01", "2022-01-13", "2021-01-02"), spellings, strict=True):
