@@ -29,7 +29,7 @@ class Corrections:
         if ref not in self._earlier and (rows := loads.seen(tx, ref, self._job.after, "ref")):
             self._earlier[ref] = {}
             for row in rows:
-                if row.op in CLAIMS and not row.body.get("erased") and not claims.retraction(tx, row.seq):
+                if row.op in CLAIMS and not (claims.hidden_part(tx, row.seq) or claims.retraction(tx, row.seq)):
                     self._earlier[ref].setdefault(identity(tx, row.op, row.body), []).append(row)
         return bool(self._earlier.get(ref))
 

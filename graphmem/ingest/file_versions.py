@@ -56,7 +56,9 @@ class FileVersion:
         if key in self._unseen or self._after <= 1:
             return False
         self._tx.spill_log()
-        return any(last.key == key and last.seq <= self._after for last in loads.seen(self._tx, ref, column="ref")[-1:])
+        return any(
+            last.key == key and last.seq <= self._after for last in loads.seen(self._tx, ref, column="ref", most=1)
+        )
 
     def _versions(self, key: int, column: str) -> list[Entry]:
         return [each for each in self._tx.by_key(key, column) if not loads.is_undone(self._tx, each.seq)]
@@ -93,7 +95,7 @@ class FrameVersion(FileVersion):
     def is_known(self, key: int, said: Statement, line: int, ref: int | None = None) -> bool:
         if super().is_known(key, said, line):
             return True
-        stored = loads.seen(self._tx, key, self._after) if self._after > 1 else []
+        stored = loads.seen(self._tx, key, self._after, most=1)
         return bool(stored) and not any(map(self._is_rival, claims.later_in_slot(self._tx, stored[-1], self._after)))
 
     def _is_rival(self, claim: Entry) -> bool:

@@ -16,23 +16,28 @@ IS_VOID = f"""(
             json_extract(cause.body, '$.by') = 'load'
             OR (SELECT is_undone AND after < r.seq FROM loads WHERE ns = ?1 AND seq > r.seq ORDER BY seq LIMIT 1)))
     AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = log.position % {SPAN} AND whole))"""
-_UP_TO = f"+position BETWEEN ?1 * {SPAN} AND ?1 * {SPAN} + ?2"
+_UP_TO = f"position BETWEEN ?1 * {SPAN} AND ?1 * {SPAN} + ?2"
 
 
-def seen(snap: Snapshot, key: int, until: int = SPAN - 1, column: str = "key") -> list[Entry]:
-    """The entries that have this source key, or this `ref`, and are not void. The oldest comes first."""
-    return list(snap.select(f"{_UP_TO} AND {column} = ?3 AND NOT {IS_VOID}", snap.ns, until, key))
+def seen(snap: Snapshot, key: int, until: int = SPAN - 1, column: str = "key", most: int = -1) -> list[Entry]:
+    """The entries that have this source key, or this `ref`, and are not void. With `most`, only the latest so many."""
+    sql = f"""SELECT position % {SPAN} FROM log INDEXED BY log_{column}
+              WHERE {column} = ?3 AND {_UP_TO} AND NOT {IS_VOID} ORDER BY position DESC LIMIT ?4"""
+    seqs = snap.column(sql, snap.ns, until, key, most) if until > 1 else []
+    return list(snap.several(seqs)) if seqs else []
 
 
 def count_seen(snap: Snapshot, keys: Iterable[int], until: int, column: str = "key") -> Counter[int]:
     """How many entries `seen` would give for each key."""
-    sql = f"SELECT {column} FROM log WHERE {_UP_TO} AND {column} IN (SELECT value FROM json_each(?3)) AND NOT {IS_VOID}"
+    sql = f"""SELECT {column} FROM log INDEXED BY log_{column}
+              WHERE {column} IN (SELECT value FROM json_each(?3)) AND {_UP_TO} AND NOT {IS_VOID}"""
     return Counter(snap.column(sql, snap.ns, until, as_json(list(keys))) if until > 1 else ())
 
 
 def was_stored(snap: Snapshot, key: int) -> bool:
     """Whether any entry has had this key, void or not."""
-    return snap.one(f"SELECT 1 FROM log WHERE {_UP_TO} AND key = ?3", snap.ns, SPAN - 1, key) is not None
+    sql = f"SELECT 1 FROM log INDEXED BY log_key WHERE key = ?3 AND {_UP_TO}"
+    return snap.one(sql, snap.ns, SPAN - 1, key) is not None
 
 
 def containing(snap: Snapshot, seq: int) -> Entry[bodies.Load] | None:

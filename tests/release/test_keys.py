@@ -2,6 +2,9 @@
 
 import pytest
 
+from graphmem.ledger.keys import Keys
+from graphmem.values.statement import Statement
+from graphmem.values.times import Period
 from tests.release import keyed
 from tests.release.fixtures import HERE
 from tests.support import log_of
@@ -22,3 +25,13 @@ def test_each_write_that_format_1_keyed_is_known_again(released, tmp_path):
 def test_rows_that_were_erased_under_format_1_stay_out(released, tmp_path):
     keyed.write(released, tmp_path)
     assert released.claims(relation="diagnosis") == []
+
+
+def test_the_keys_that_format_2_added():
+    keys, paid = Keys("salt"), Statement("add", "Ann", "paid", "Bob", at=Period(0, 1), properties={"amount": 1})
+    assert keys.row(paid, None, None) == 2858367738266994020
+    assert keys.event_row("bank", 1, 2) == 7078720435680187023
+    assert keys.snapshots("cmdb") == 491916416857687504
+    assert keys.snapshot_rows(1) == 5433559461843130879
+    assert keys.snapshot_row(1, paid) == 2640810684323347242
+    assert keys.barred(("a", "b"), 3) == 3874439704353045727
