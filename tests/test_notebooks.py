@@ -10,7 +10,7 @@ from graphmem import GraphmemError, Memory
 from tests.support import python, utc
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-POINTS = {"1": "101 days", "2": "was replaced by Denver", "3": "toaster", "4": "2023-03-01"}
+POINTS = {"1": "101 days", "2": "was replaced by Denver", "3": "toaster", "4": "2023-03-01", "5": "47,417 again"}
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -11,7 +11,7 @@ from graphmem.values.rows import cell, counted
 _SPOT = 5  # the width within which events share a mark
 _MIN_BAR = 12  # the width from which an event that lasts is a bar
 _MAX_OBJECTS = 6  # of one slot, that get a row each
-_MAX_MARKS = 40  # in one row, beyond which they become columns
+_MAX_MARKS = 16  # in one row, beyond which they become columns
 _MAX_BARS = 12  # in one row, beyond which they would hide each other
 
 

@@ -59,6 +59,15 @@ def test_networkx_gives_back_the_same_facts(paid):
         assert held(copy) == held(paid)
 
 
+@pytest.mark.parametrize("name", ["facts.csv", "facts.graphml"])
+def test_ingest_reads_an_export_back_with_no_options(paid, tmp_path, name):
+    paid.add("Cy", "knows", "Di", valid_from="2020", properties={"amount": "'", "note": " padded ", "tis": "'tis"})
+    paid.export(tmp_path / name)
+    with Memory() as copy:
+        copy.ingest(tmp_path / name)
+        assert held(copy) == held(paid)
+
+
 def test_graphml_gives_back_the_same_facts(paid, tmp_path):
     paid.export(tmp_path / "facts.graphml")
     with Memory() as copy:

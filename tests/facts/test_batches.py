@@ -17,6 +17,7 @@ def effects(receipt):
 
 
 @pytest.mark.parametrize("case", [*range(10), *(pytest.param(n, marks=pytest.mark.slow) for n in range(10, 40))])
+@pytest.mark.filterwarnings("ignore:.*ended nothing")
 def test_receipts_read_after_a_batch_are_those_of_single_writes(case):
     chance = random.Random(case)
     writes = [

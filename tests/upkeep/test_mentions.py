@@ -139,6 +139,7 @@ FAMILIES = [[name, *others] for name, others in OTHERS.items()]
 
 
 @pytest.mark.parametrize("case", range(16))
+@pytest.mark.filterwarnings("ignore:.*ended nothing")
 def test_erasing_one_entity_changes_no_fact_that_does_not_name_it(mem, case):
     chance = random.Random(case)
     names = [*FAMILIES[case % len(FAMILIES)], "Bob", "York"]
@@ -234,6 +235,7 @@ def traces(mem, tmp_path):
 
 
 @pytest.mark.parametrize("field", sorted(PLANTED.keys() - IDENTIFIERS_THAT_STAY))
+@pytest.mark.filterwarnings("ignore:.*ended nothing")
 def test_a_name_in_any_field_of_any_call_goes_with_its_entity(durable, tmp_path, field):
     durable.add(MARK, "likes", "tea")
     PLANTED[field](durable, tmp_path)
@@ -255,6 +257,7 @@ NOT_ERASED_BY_ID = {"define", "depends_on", "set_type", "typed", "alias", "retra
 
 
 @pytest.mark.parametrize("field", sorted(PLANTED.keys() - NOT_ERASED_BY_ID))
+@pytest.mark.filterwarnings("ignore:.*ended nothing")
 def test_any_field_of_any_call_goes_with_what_the_call_wrote(durable, tmp_path, field):
     durable.add("Ann", "likes", "tea")
     before = len(log_of(durable))

@@ -35,6 +35,7 @@ def test_the_examples_were_found():
 
 
 @pytest.mark.parametrize(("claims", "facts"), EXAMPLES)
+@pytest.mark.filterwarnings("ignore:.*ended nothing")
 def test_documented_example(mem, claims, facts):
     say(mem, claims)
     assert timeline(mem) == facts
