@@ -74,6 +74,8 @@ class Engine:
     def _connect(self) -> None:
         self._connection = module().Connection(self._database)
         self._connection.execute(f"CALL var_length_extend_max_depth={MAX_HOPS}")
+        if module().__name__ == "kuzu":  # by its zone maps, no integer is ever more than a fraction such as 10.5
+            self._connection.execute("CALL enable_zone_map=false")
         self._timeout, self._reading = 0, False
         self._interrupted = False  # if so, the two above may not describe the connection
 

@@ -172,6 +172,8 @@ class Slots:
 
     def _overlaps(self, fact: Named) -> bool:
         period = self._question.period
+        if fact.version.valid_to <= self._moment.earliest:  # it was over before a window
+            return False
         if period is None or "before" in self._question.words:
             return True
         return fact.version.valid_from < max(period.end, period.start + 1) and period.start < fact.version.valid_to

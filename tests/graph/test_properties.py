@@ -69,6 +69,13 @@ def test_a_boolean_property_filters(mem):
         assert one(mem, PAID + f"RETURN sum(CASE WHEN {written} THEN f.number ELSE 0 END)") == 3
 
 
+@pytest.mark.parametrize(("test", "count"), [("> 10.5", 2), ("< 10.5", 1), ("= 11.0", 1), (">= $least", 2)])
+def test_an_integer_property_is_compared_with_a_fraction(durable, test, count):
+    for amount in (10, 11, 12):
+        pay(durable, amount=amount)
+    assert durable.cypher(PAID + f"WHERE f.amount {test} RETURN count(*) AS n", {"least": 10.5}) == [{"n": count}]
+
+
 def test_a_former_belief_keeps_its_properties(mem):
     for party in "DI":
         mem.add("Ann", "member_of", "Senate", valid_from="2019", properties={"party": party}, source=party)

@@ -74,7 +74,9 @@ def test_claims_and_versions_keep_to_it(window):
 def test_it_has_the_texts_that_were_said_in_it(window):
     assert [note.text for note in window.observations()] == ["The weather in York is wet."]
     assert [found.text for found in window.recall("How is the weather?").evidence] == ["The weather in York is wet."]
-    assert set(objects(window.recall("Where does Ann live?").facts)) == {"Leeds", "York"}
+    for question in ("Where does Ann live?", "Where did Ann live?"):
+        assert set(objects(window.recall(question).facts)) == {"Leeds", "York"}
+    assert objects(window.recall("Who was paid by Ann?").facts) == ["York Council"]
     assert len(window.cypher("MATCH (o:Observation {kind: 'message'}) RETURN o")) == 1
 
 
