@@ -132,3 +132,13 @@ def test_experience_is_awaited():
         assert {name for name in dir(Memory().experience) if name[0] != "_"} <= set(dir(mem.experience))
 
     run(test)
+
+
+def test_events_are_awaited():
+    async def test(mem):
+        await mem.define("paid", events=True)
+        for _ in range(2):
+            await mem.add("Ann", "paid", "Bob", at="2024-01-05", properties={"amount": 100})
+        assert (await mem.history("Ann")).to_pandas().amount.sum() == 200
+
+    run(test)

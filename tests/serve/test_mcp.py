@@ -196,3 +196,15 @@ def test_a_model_learns_from_its_runs(durable, store):
         assert "give a `task`" in await model.refused("suggest")
 
     talk(test, [store])
+
+
+@pytest.mark.slow
+def test_a_model_states_events_and_is_warned(store):
+    async def test(model):
+        about = {"amount": 100, "due": {"time": "2024-02-01T00:00:00Z"}}
+        await model("add", subject="Ann", relation="paid", object="Bob", at="2024-01-05", properties=about)
+        assert (await model("why", subject="Ann"))["reasons"][0]["fact"]["properties"] == about
+        assert "relation of events" in await model.refused("end", subject="Ann", relation="paid")
+        assert "ended nothing" in (await model("end", subject="Ann", relation="likes"))["warning"]
+
+    talk(test, [store])
