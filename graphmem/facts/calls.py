@@ -7,7 +7,7 @@ from dataclasses import replace
 from graphmem.facts import door, receipts, same_day
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
-from graphmem.ledger import bodies, claims, entities, keys, retries
+from graphmem.ledger import bodies, entities, keys, retries
 from graphmem.ledger.batches import caller
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import Entry
@@ -17,7 +17,6 @@ from graphmem.values import names, times
 from graphmem.values.errors import ReceiptWarning, StoreError
 from graphmem.values.records import Receipt
 from graphmem.values.statement import Statement
-from graphmem.values.times import DAY
 
 _MAX_WAITING_CLAIMS = 10_000
 
@@ -42,10 +41,9 @@ def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
 
     receipt = receipts.write(ledger, append)
     if is_behind:
-        problem = "the older value still stands: it is undated, so it starts when it was observed, which is later in "
-        problem += "that month or year; give the day, or no date"
+        problem = same_day.LEFT_BEHIND
     elif is_new and said.op == "end" and not receipt.superseded:
-        problem = "this end ended nothing, as no such value held just before that time; it is stored all the same"
+        problem = same_day.ENDED_NOTHING
     else:
         return receipt
     warning = f"{getattr(said.subject, 'name', said.subject)} {said.relation}: {problem}"
@@ -55,8 +53,7 @@ def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
 
 def _may_warn(tx: Transaction, said: Statement) -> bool:
     """Such a claim is resolved at once, so that the warning comes from its own call."""
-    period = same_day.period_of(said)
-    return said.op == "end" or bool(period and period.end - period.start > DAY and claims.has_undated(tx, period))
+    return said.op == "end" or same_day.may_be_left_behind(tx, same_day.period_of(said))
 
 
 class _Waiting:

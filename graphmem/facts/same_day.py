@@ -1,12 +1,18 @@
 """A date and the clock. An undated claim starts when it is observed, so a later one dated that day would be first."""
 
 from graphmem.ledger import bodies, claims, entities
-from graphmem.ledger.log import Entry
+from graphmem.ledger.log import Entry, Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names, properties, timeline
 from graphmem.values.statement import Statement
 from graphmem.values.timeline import ANY
 from graphmem.values.times import DAY, Period
+
+LEFT_BEHIND = (
+    "the older value still stands: it is undated, so it starts when it was observed, which is later in that month or "
+    "year; give the day, or no date"
+)
+ENDED_NOTHING = "this end ended nothing, as no such value held just before that time; it is stored all the same"
 
 
 def period_of(said: Statement) -> Period | None:
@@ -22,11 +28,16 @@ def move(tx: Transaction, said: Statement, body: bodies.Claim) -> None:
         body["at" if said.op == "end" else "valid_from"] = last + 1
 
 
+def may_be_left_behind(snap: Snapshot, period: Period | None) -> bool:
+    return period is not None and period.end - period.start > DAY and claims.has_undated(snap, period)
+
+
 def is_left_behind(tx: Transaction, said: Statement, body: bodies.Claim) -> bool:
     """Whether it is dated by a month or a year, in which an earlier undated claim starts after it, and so prevails."""
     period = period_of(said)
-    is_long = period is not None and period.end - period.start > DAY and "status" not in body
-    return bool(period and is_long and last_rival(tx, said.op, body, period) is not None)
+    if period is None or "status" in body or not may_be_left_behind(tx, period):
+        return False
+    return last_rival(tx, said.op, body, period) is not None
 
 
 def last_rival(tx: Transaction, op: str, body: bodies.Claim, period: Period) -> int | None:

@@ -1,20 +1,17 @@
 """Stores the rows of a table of facts, in the order of their recorded times."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 
-from graphmem.facts import door, taking_back
+from graphmem.facts import door, same_day, taking_back
 from graphmem.ingest.cells import Cells
 from graphmem.ingest.corrections import Corrections
 from graphmem.ingest.facts import FactReader, FactRow
-from graphmem.ingest.file_versions import FileVersion, FrameVersion
 from graphmem.ingest.job import Job
-from graphmem.ingest.row_keys import Keyed, RowKeys
+from graphmem.ingest.news import News
 from graphmem.ingest.sources import Source
-from graphmem.ledger import loads
+from graphmem.ledger import facts, loads
 from graphmem.values import limits
 from graphmem.values.errors import InputError, LimitError, NotFoundError, quoted
 from graphmem.values.statement import Statement
@@ -28,8 +25,7 @@ class _OutOfOrder(Exception):
 
 
 def load_table(job: Job, source: Source, reader: FactReader) -> None:
-    content = cache(lambda: job.tx.keys.file_content(source.digest()))
-    before = job.tx.head.seq
+    before, content = job.tx.head.seq, cache(lambda: job.tx.keys.file_content(source.digest()))
     if job.snapshot:
         for row in _Loader(part := job.part(), source, reader, content).all_rows():
             job.snapshot(source, row, content)
@@ -46,15 +42,12 @@ def load_table(job: Job, source: Source, reader: FactReader) -> None:
 
 class _Loader:
     def __init__(self, job: Job, source: Source, reader: FactReader, content: Callable[[], int]) -> None:
-        """`content` gives the key of what the file holds."""
-        self._job, self._source, self._reader, self._tx, self._content = job, source, reader, job.tx, content
-        self._before = job.tx.head.seq  # a repeat inside the file is kept: it may break a tie
+        self._job, self._source, self._reader, self._tx = job, source, reader, job.tx
+        self._before = job.tx.head.seq
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
-        self._origin = source.path.name.encode(errors="replace").decode() if source.path else None
-        self._keys = RowKeys(job.tx, job.source, self._origin)
-        table, all_keys = (job.tx, source, job.layout.identity, content), cache(self._all_keys)
-        self._version = FileVersion(*table) if source.path else FrameVersion(*table, all_keys)
-        self._corrections = Corrections(job, all_keys)
+        self._news = News(job, source, reader, content)
+        self._corrections = Corrections(job, self._news.all_keys)
+        self._ends: list[tuple[int, int]] = []  # the line and the entry of each
 
     def all_rows(self) -> Iterator[FactRow]:
         return self._parsed(chain.from_iterable(self._chunks()))
@@ -63,7 +56,7 @@ class _Loader:
         tx = self._tx
         tx.fold.lanes.displaced = set()
         for chunk in self._chunks():
-            if door.takes_plain(tx) and (plain := self._reader.parse_plain(chunk)):
+            if door.takes_plain(tx) and (plain := self._reader.parse_plain(chunk)) and not self._may_warn(plain):
                 self._write_plain(plain)
                 self._latest = OPEN
             else:
@@ -79,10 +72,19 @@ class _Loader:
         self._finish()
 
     def _finish(self) -> None:
-        self._version.log()
+        self._news.log()
         self._tx.flush()
+        if idle := [line for line, seq in self._ends if not facts.has_ended_any(self._tx, self._tx.entry(seq))]:
+            self._warn(idle[0], same_day.ENDED_NOTHING + (f"; so did {len(idle) - 1:,} more" if idle[1:] else ""))
         displaced, self._tx.fold.lanes.displaced = self._tx.fold.lanes.displaced or (), None
         self._job.report.displaced += sum(seq > self._before for seq in displaced)
+
+    def _may_warn(self, rows: list[FactRow]) -> bool:
+        periods = {row.said.start for row in rows if row.said and not row.said.end}
+        return any(same_day.may_be_left_behind(self._tx, period) for period in periods)
+
+    def _warn(self, line: int, problem: str) -> None:
+        self._job.warn_once(problem, f"{self._source.name} {self._source.unit} {line}: {problem}")
 
     def _chunks(self) -> Iterator[list[Cells]]:
         rows = iter(self._reader.rows())
@@ -100,10 +102,7 @@ class _Loader:
                 self._job.bad_row(self._source, cells.line, str(error))
 
     def _write_plain(self, rows: list[FactRow]) -> None:
-        keyed = list(map(self._keys.of, rows))
-        seen = loads.count_seen(self._tx, (key for each in keyed for key in {each.key, each.content}), self._before)
-        new = [(row, keys) for row, keys in zip(rows, keyed, strict=True) if self._is_news(row, keys, seen)]
-        self._check_other_sources([keys for _, keys in new])
+        new = [(row, keys) for row, (keys, is_news) in zip(rows, self._news.among(rows), strict=True) if is_news]
         said = [self._sourced(row.said) for row, _ in new if row.said]
         door.claim_plain(self._tx, said, [(keys.key, keys.ref) for _, keys in new])
         self._job.report.claims += len(new)
@@ -123,8 +122,7 @@ class _Loader:
                 self._tx.record_at(None)
 
     def _write(self, row: FactRow) -> None:
-        tx, report, keys = self._tx, self._job.report, self._keys.of(row)
-        is_news = self._is_news(row, keys, loads.count_seen(tx, {keys.key, keys.content}, self._before))
+        tx, report, [(keys, is_news)] = self._tx, self._job.report, self._news.among([row])
         may_correct = row.said is not None and row.id is not None and self._corrections.is_needed(keys.ref or 0)
         if not (is_news or may_correct):
             return
@@ -132,7 +130,7 @@ class _Loader:
             raise InputError("rows with their own recorded_at cannot be part of a batch, which has one time")
         if row.said is None:
             tx.spill_log()
-            if not (named := loads.seen(tx, keys.ref or 0, column="ref") or tx.by_key(keys.ref or 0, "ref")):
+            if not (named := loads.seen(tx, keys.ref or 0, column="ref", most=1) or tx.by_key(keys.ref or 0, "ref")):
                 raise NotFoundError(f"column 'id': no earlier row has the id {quoted(row.id)}")
             tx.record_at(row.recorded)
             before = tx.head.seq
@@ -144,50 +142,14 @@ class _Loader:
         if may_correct:  # even a row that is known replaces those of its kind that this load no longer has
             self._corrections.apply(keys.ref or 0, row.id or "", row.said.op, body, is_news)
         if is_news:
-            self._check_other_sources([keys])
-            tx.append(row.said.op, body, keys.key, keys.ref)
+            if same_day.is_left_behind(tx, row.said, body):
+                self._warn(row.line, same_day.LEFT_BEHIND)
+            entry = tx.append(row.said.op, body, keys.key, keys.ref)
+            self._ends += [(row.line, entry.seq)] * (entry.op == "end")
             report.claims += 1
 
     def _sourced(self, said: Statement) -> Statement:
-        return said if said.source else said._replace(source=self._job.source or self._origin)
-
-    def _all_keys(self) -> set[int]:
-        found, keys = set(), RowKeys(self._tx, self._job.source, self._origin)
-        for cells in self._reader.rows():
-            with suppress(InputError):
-                found.add(keys.of(self._reader.parse(cells)).key)
-        return found
-
-    def _is_news(self, row: FactRow, keys: Keyed, seen: Counter[int]) -> bool:
-        """Ask once for each row, in order. `seen` counts the earlier entries with its keys."""
-        if row.said is None:
-            stored = self._tx.by_key(keys.key) if seen[keys.key] else ()
-            is_known = not all(loads.is_undone(self._tx, entry.seq) for entry in stored)
-        elif keys.occurrence:  # it may have been stored before its relation became one of events
-            is_known = bool(seen[keys.key]) or seen[keys.content] >= keys.occurrence
-        elif row.dated:
-            is_known = bool(seen[keys.key])
-        else:
-            is_known = self._version.is_known(keys.key, row.written, row.line, keys.ref)
-            if is_known and row.id is not None and not seen[keys.key]:  # another file may have corrected it
-                is_known = not loads.was_stored(self._tx, keys.key)
-        self._job.report.known += is_known
-        ref = None if row.id is None else keys.ref
-        return not (is_known or (row.said and self._job.keeps_out(row.said, keys.key, ref, self._content)))
-
-    def _check_other_sources(self, new: list[Keyed]) -> None:
-        events = [keys.content for keys in new if keys.ref == keys.content]
-        if events and (earlier := loads.count_seen(self._tx, events, self._before, "ref")):
-            rows = (row for ref in earlier for row in loads.seen(self._tx, ref, self._before, "ref"))
-            own = self._job.source or self._origin
-            if other := next(
-                (row for row in rows if row.body.get("source") != own and not row.body.get("erased")), None
-            ):
-                self._job.warn_once(
-                    "equal events",
-                    f"{self._source.name} has events that equal some from {quoted(other.body.get('source'))}; they are "
-                    "stored, and so count twice. If they are the same, retract this load, and give both one `source`",
-                )
+        return said if said.source else said._replace(source=self._news.origin)
 
 
 def _recorded(row: FactRow) -> int:

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from graphmem.ledger import bodies, entities
+from graphmem.ledger.claims import said_object
 from graphmem.ledger.entities import decode
-from graphmem.ledger.log import ALL_TIME, Moment, Snapshot, as_json, or_latest
+from graphmem.ledger.log import ALL_TIME, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
-from graphmem.values.names import Scalar
+from graphmem.values.names import Scalar, entity_id
 from graphmem.values.properties import logged_kind, same, to_text
 from graphmem.values.times import OPEN
 
@@ -95,6 +97,15 @@ def versions(
         sql = f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} f WHERE {where}"
         for *row, is_hidden in snap.db.execute(sql, (snap.ns, subject, relation)):
             yield from visible(snap, Version(*row)) if is_hidden else [Version(*row)]
+
+
+def has_ended_any(snap: Snapshot, end: Entry[bodies.Claim]) -> bool:
+    """Whether a fact that it speaks of stops at its time."""
+    subject, object = (entities.canonical(snap, id) for id in (entity_id(end.body["subject"]), said_object(end)))
+    lanes = "lane IN (0, ?5)" if object or snap.is_one(end.body["relation"]) else "1"
+    sql = f"""SELECT 1 FROM facts WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND valid_to = ?4
+              AND ?5 IN (0, object)"""
+    return snap.one(sql, snap.ns, subject, end.body["relation"], end.body["at"], object) is not None
 
 
 def mentioned(snap: Snapshot, moment: Moment) -> set[int]:

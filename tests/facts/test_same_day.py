@@ -82,3 +82,16 @@ def test_a_table_follows_the_same_rule(mem, is_stored):
     for part in (table[:1], table[1:]) if is_stored else (table,):
         mem.ingest(part)
     assert objects(mem.facts("T-7")) == ["done"]
+
+
+@pytest.mark.parametrize(
+    ("row", "warning"),
+    [({"object": "done", "valid_from": "2024-03"}, "still stands"), ({"op": "end", "at": "2020"}, "ended nothing")],
+)
+def test_a_table_warns_as_a_call_does(opened, row, warning):
+    with pytest.warns(GraphmemWarning, match=f"row 1: .*{warning}"):
+        opened.ingest([{"subject": "T-7", "relation": "status", **row}])
+
+
+def test_a_table_whose_end_ends_something_is_quiet(opened):
+    assert opened.ingest([{"subject": "T-7", "relation": "status", "op": "end", "at": DAY}]).warnings == []

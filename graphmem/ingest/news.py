@@ -1,0 +1,107 @@
+"""Which rows of a table are news, and the keys by which they are known again."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+from graphmem.ingest.facts import FactReader, FactRow
+from graphmem.ingest.file_versions import FileVersion, FrameVersion
+from graphmem.ingest.job import Job
+from graphmem.ingest.sources import Source
+from graphmem.ledger import claims, loads
+from graphmem.ledger.transaction import Transaction
+from graphmem.values.errors import InputError, quoted
+
+
+class Keyed(NamedTuple):
+    key: int
+    ref: int | None  # of its id; for an event with none, its content
+    content: int  # for all but an event, this is its key
+    occurrence: int = 0  # for an event, its number among the equal rows of its table
+
+
+class _RowKeys:
+    """Ask once for each row, in order. An event is known by its source, its content and its occurrence."""
+
+    def __init__(self, tx: Transaction, source: str | None, file_name: str | None) -> None:
+        self._tx, self._keys, self._source, self._file_name = tx, tx.keys, source, file_name
+        self._occurrences, self._events = Counter[int](), set[str]()
+
+    def of(self, row: FactRow) -> Keyed:
+        keys, said = self._keys, row.said
+        ref = None if row.id is None else keys.given_id(row.id)
+        if said is None:
+            return Keyed(key := keys.retracting_row(row.id or "", row.recorded), ref, key)
+        if said.at is not None or said.is_event:
+            self._events.add(said.relation)
+        said = row.written
+        if said.relation not in self._events and not self._tx.is_events(said.relation):
+            said = said._replace(source=self._source) if self._source and not said.source else said
+            return Keyed(key := keys.row(said, row.id, row.recorded), ref, key)
+        content = keys.row(said, row.id, row.recorded)
+        self._occurrences[content] = occurrence = self._occurrences[content] + 1
+        key = keys.event_row(said.source or self._source or self._file_name, content, occurrence)
+        return Keyed(key, ref or content, content, occurrence)
+
+
+class News:
+    """For one table. `content` gives the key of what its file holds."""
+
+    def __init__(self, job: Job, source: Source, reader: FactReader, content: Callable[[], int]) -> None:
+        self._job, self._tx, self._source, self._reader, self._content = job, job.tx, source, reader, content
+        self._before = job.tx.head.seq  # a repeat inside the file is kept: it may break a tie
+        self._file_name = source.path.name.encode(errors="replace").decode() if source.path else None
+        self.origin = job.source or self._file_name  # the source of a row that names none
+        self._keys, self.all_keys = _RowKeys(job.tx, job.source, self._file_name), cache(self._read_keys)
+        table = job.tx, source, job.layout.identity, content
+        self._version = FileVersion(*table) if source.path else FrameVersion(*table, self.all_keys)
+
+    def among(self, rows: list[FactRow]) -> list[tuple[Keyed, bool]]:
+        """Ask once for each row, in order. Gives its keys, and whether it is news."""
+        keyed = list(map(self._keys.of, rows))
+        seen = loads.count_seen(self._tx, (key for each in keyed for key in {each.key, each.content}), self._before)
+        found = [(keys, self._is_news(row, keys, seen)) for row, keys in zip(rows, keyed, strict=True)]
+        events = [keys.content for keys, is_news in found if is_news and keys.occurrence == 1]
+        if events and "equal events" not in self._job.warned:
+            self._check_other_sources(events)
+        return found
+
+    def log(self) -> None:
+        """When all the rows are stored."""
+        self._version.log()
+
+    def _read_keys(self) -> set[int]:
+        found, keys = set(), _RowKeys(self._tx, self._job.source, self._file_name)
+        for cells in self._reader.rows():
+            with suppress(InputError):
+                found.add(keys.of(self._reader.parse(cells)).key)
+        return found
+
+    def _is_news(self, row: FactRow, keys: Keyed, seen: Counter[int]) -> bool:
+        """`seen` counts the earlier entries with its keys."""
+        is_seen = keys.key in seen
+        if row.said is None:
+            is_known = is_seen and not all(loads.is_undone(self._tx, each.seq) for each in self._tx.by_key(keys.key))
+        elif keys.occurrence:  # it may have been stored before its relation became one of events
+            is_known = is_seen or seen.get(keys.content, 0) >= keys.occurrence
+        elif row.dated:
+            is_known = is_seen
+        else:
+            is_known = self._version.is_known(keys.key, row.written, row.line, keys.ref)
+            if is_known and row.id is not None and not is_seen:  # another file may have corrected it
+                is_known = not loads.was_stored(self._tx, keys.key)
+        self._job.report.known += is_known
+        ref = None if row.id is None else keys.ref
+        return not (is_known or (row.said and self._job.keeps_out(row.said, keys.key, ref, self._content)))
+
+    def _check_other_sources(self, events: list[int]) -> None:
+        stored = loads.count_seen(self._tx, events, self._before, "ref")
+        rows = (row for ref in stored for row in loads.seen(self._tx, ref, self._before, "ref", most=1))
+        if other := next((row for row in rows if not claims.hidden_part(self._tx, row.seq)), None):
+            self._job.warn_once(
+                "equal events",
+                f"{self._source.name} has events that equal some from {quoted(other.body.get('source'))}; they are "
+                "stored, and so count twice. If they are the same, retract this load, and give both one `source`",
+            )
