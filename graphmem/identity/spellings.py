@@ -15,11 +15,8 @@ from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
 
-# Each begins with its plain form. The fold makes one of no-break and ordinary spaces, and of the two Unicode hyphens.
-_FAMILIES = ("'’‘ʼ`´′", '"”“„', "-–\u2010—−\u2012")
 _COMMON = {"'": "'’‘", '"': '"”“', "-": "-–"}
-_PLAIN = str.maketrans({mark: family[0] for family in _FAMILIES for mark in family} | {"\u2011": "-"})
-_MARK = re.compile(f"[{re.escape(''.join(_FAMILIES))}\u2011]")
+_MARK = re.compile(f"[{re.escape(''.join(names.MARKS))}\u2011]")
 _PLAIN_MARK = re.compile("""(['"-])""")
 _MAX_LENGTH = 200  # of a name; anything longer is a text
 _MAX_MIXTURES = 250
@@ -63,8 +60,8 @@ def _known(name: str, exists: Callable[[int], bool]) -> str:
 
 def _twins(name: str) -> Iterator[str]:
     """With each family of marks written in one way throughout; and then with the common marks in any mixture."""
-    plain = name.translate(_PLAIN)
-    used = [family for family in _FAMILIES if family[0] in plain]
+    plain = name.translate(names.PLAIN_MARKS)
+    used = [family for family in names.MARKS if family[0] in plain]
     for marks in product(*used):
         yield plain.translate({ord(family[0]): mark for family, mark in zip(used, marks, strict=True)})
     parts = [tuple(_COMMON.get(part, [part])) for part in _PLAIN_MARK.split(plain)]

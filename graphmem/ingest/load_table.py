@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from graphmem.facts import door, same_day, taking_back
 from graphmem.ingest.cells import Cells
+from graphmem.ingest.codes import Codes
 from graphmem.ingest.corrections import Corrections
 from graphmem.ingest.facts import FactReader, FactRow
 from graphmem.ingest.job import Job
@@ -47,6 +48,7 @@ class _Loader:
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
         self._news = News(job, source, reader, content)
         self._corrections = Corrections(job, self._news.all_keys)
+        self._codes = Codes(job.tx) if job.layout.wide and self._before > 1 else None
         self._ends: list[tuple[int, int]] = []  # the line and the entry of each
 
     def all_rows(self) -> Iterator[FactRow]:
@@ -56,7 +58,7 @@ class _Loader:
         tx = self._tx
         tx.fold.lanes.displaced = set()
         for chunk in self._chunks():
-            if door.takes_plain(tx) and (plain := self._reader.parse_plain(chunk)) and not self._may_warn(plain):
+            if door.takes_plain(tx) and (plain := self._reader.parse_plain(chunk)) and self._are_plain(plain):
                 self._write_plain(plain)
                 self._latest = OPEN
             else:
@@ -79,9 +81,12 @@ class _Loader:
         displaced, self._tx.fold.lanes.displaced = self._tx.fold.lanes.displaced or (), None
         self._job.report.displaced += sum(seq > self._before for seq in displaced)
 
-    def _may_warn(self, rows: list[FactRow]) -> bool:
+    def _are_plain(self, rows: list[FactRow]) -> bool:
+        """Whether what is stored gives none of them another meaning, or a warning."""
         periods = {row.said.start for row in rows if row.said and not row.said.end}
-        return any(same_day.may_be_left_behind(self._tx, period) for period in periods)
+        if any(same_day.may_be_left_behind(self._tx, period) for period in periods):
+            return False
+        return not self._codes or all(self._codes.kept_apart(row) is row for row in rows)
 
     def _warn(self, line: int, problem: str) -> None:
         self._job.warn_once(problem, f"{self._source.name} {self._source.unit} {line}: {problem}")
@@ -95,7 +100,8 @@ class _Loader:
     def _parsed(self, rows: Iterable[Cells]) -> Iterator[FactRow]:
         for cells in rows:
             try:
-                yield self._reader.parse(cells)
+                row = self._reader.parse(cells)
+                yield self._codes.kept_apart(row) if self._codes else row
             except AmbiguousDateError as error:  # the whole column is in doubt, so this row is not to blame
                 raise self._source.refusal(cells.line, str(error)) from None
             except InputError as error:

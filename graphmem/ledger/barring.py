@@ -79,4 +79,4 @@ class Bar:
 
 def _folded(mention: object) -> str:
     spelling = "" if mention is None else getattr(mention, "name", getattr(mention, "value", mention))
-    return names.fold(names.as_text(spelling))  # type: ignore[arg-type]
+    return names.fold(names.as_text(spelling)).translate(names.PLAIN_MARKS)  # type: ignore[arg-type]

@@ -29,6 +29,9 @@ Term = Scalar | dict[str, Any]
 _IDENTIFIER = re.compile(r"(?=\S+$).*(?:[\d/\\_#@:=]|\.[^\W\d]\w*$)|(?:~|\.\.?)?/\S|[A-Za-z]:\\|\w+://")
 _WORDS = re.compile(r"[\w\s-]+")
 _CAMEL = re.compile(r"[a-z][a-z\d]*(?:[A-Z][a-z\d]*)+")
+# Each begins with its plain form. The fold makes one of no-break and ordinary spaces, and of the two Unicode hyphens.
+MARKS = ("'’‘ʼ`´′", '"”“„', "-–\u2010—−\u2012")
+PLAIN_MARKS = str.maketrans({mark: family[0] for family in MARKS for mark in family} | {"\u2011": "-"})
 INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from graphmem import GraphmemWarning, InputError, Memory
+from graphmem.values.names import relation_name
 from tests.support import files_with, objects, years
 
 pytestmark = pytest.mark.both_logs
@@ -108,6 +109,20 @@ def test_a_retracted_row_stays_retracted_until_it_leaves_and_returns(mem):
     assert years(mem.history("db")) == "pg 2023.."
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_ticker_is_not_the_firm_of_another_day(mem, step):
+    days = {"2020": {"ticker": "BLL", "firm": "Ball"}, "2022": {"ticker": "BALL", "firm": "Ball Corporation"}}
+    for year in [*days][::step]:
+        mem.ingest([days[year]], wide=True, columns={"subject": "ticker"}, snapshot_at=year, source="index")
+    assert [(fact.subject, fact.object) for fact in mem.history()] == [("BLL", "Ball"), ("BALL", "Ball Corporation")]
+
+
+def as_name(value):
+    """A name reads back as it was first written, whatever its case, quotes and dashes were later."""
+    return str(value).strip().lower().replace("’", "'").replace("–", "-")
+
+
+@pytest.mark.filterwarnings("ignore:.*kept apart")
 @pytest.mark.parametrize("is_shuffled", [False, True])
 def test_each_day_of_the_sp500_comes_back(data, is_shuffled):
     renamed = {"Ticker Symbol": "Symbol", "GICS Sub Industry": "GICS Sub-Industry", "Date first added": "Date added"}
@@ -118,10 +133,8 @@ def test_each_day_of_the_sp500_comes_back(data, is_shuffled):
             mem.ingest(tables[day], wide=True, columns={"subject": "Symbol"}, snapshot_at=day, source="sp500")
         for day, wide in tables.items():
             cells = wide.melt("Symbol").query("value != ''").itertuples(index=False)
-            expected = {
-                (symbol, heading.lower().replace(" ", "_").replace("-", "_"), value.strip())
-                for symbol, heading, value in cells
-            }
-            assert {(f.subject, f.relation, f.object) for f in mem.as_of(valid_at=day).facts()} == expected
+            expected = {(symbol, relation_name(heading), as_name(value)) for symbol, heading, value in cells}
+            found = mem.as_of(valid_at=day).facts()
+            assert {(fact.subject, fact.relation, as_name(fact.object)) for fact in found} == expected
         assert len(mem.history("MMM", "cik")) == 1
         assert is_shuffled or len(mem.versions("MMM", "cik")) == 1
