@@ -1,4 +1,4 @@
-"""A wide table's subjects are often codes. The ticker BALL is not the firm Ball, which an earlier table had in a cell."""
+"""A wide table's subjects are often codes. The ticker BALL is not the firm Ball in a cell of another table."""
 
 from functools import lru_cache
 
