@@ -23,14 +23,14 @@ CREATE NODE TABLE Lesson (
 CREATE REL TABLE FACT (
     FROM Entity TO Entity, id STRING, relation STRING,
     valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP,
-    is_event BOOL, confidence DOUBLE, source STRING
+    source STRING, confidence DOUBLE, is_event BOOL
 );
 CREATE REL TABLE FORMER_FACT (
     FROM Entity TO Entity, id STRING, relation STRING,
     valid_from TIMESTAMP, valid_to TIMESTAMP, recorded_from TIMESTAMP, recorded_to TIMESTAMP,
-    is_event BOOL, confidence DOUBLE, source STRING
+    source STRING, confidence DOUBLE, is_event BOOL
 );
-CREATE REL TABLE SUPPORTS (FROM Observation TO Entity, fact STRING, claim STRING, confidence DOUBLE, source STRING);
+CREATE REL TABLE SUPPORTS (FROM Observation TO Entity, fact STRING, claim STRING, source STRING, confidence DOUBLE);
 CREATE REL TABLE HAS_STEP (FROM Trajectory TO Action);
 CREATE REL TABLE NEXT (FROM Action TO Action);
 CREATE REL TABLE CAUSED (FROM Action TO Observation);

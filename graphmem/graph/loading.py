@@ -145,8 +145,9 @@ def fill(engine: Engine, snap: Snapshot, moment: Moment, layout: Layout) -> int:
     """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
     from graphmem.ledger.bulk import everything
 
-    for table in tables(layout).values():
-        engine.run(table.ddl)
+    waiting = tables(layout)
+    for name in [name for name, table in waiting.items() if not table.ends]:
+        engine.run(waiting.pop(name).ddl)
     count, copying = 0, None
     with ThreadPoolExecutor(1) as loader:
         for part in everything(snap, moment):
@@ -155,17 +156,41 @@ def fill(engine: Engine, snap: Snapshot, moment: Moment, layout: Layout) -> int:
             if copying is not None:
                 copying.result()
             if count < _MIN_ROWS_FOR_SECOND_THREAD:
-                _copy(engine, arrow)
+                _copy(engine, arrow, waiting)
             else:
-                copying = loader.submit(_copy, engine, arrow)
+                copying = loader.submit(_copy, engine, arrow, waiting)
         if copying is not None:
             copying.result()
+    for table in waiting.values():
+        engine.run(table.ddl)
     return count
 
 
-def _copy(engine: Engine, arrow: dict[str, Any]) -> None:
+def _copy(engine: Engine, arrow: dict[str, Any], waiting: dict[str, Table]) -> None:
+    """`waiting` has the tables of edges, until they are created."""
     for name in list(arrow):
-        engine.copy(name, arrow.pop(name))
+        if name in waiting:
+            _copy_edges(engine, waiting.pop(name), arrow.pop(name))
+        else:
+            engine.copy(name, arrow.pop(name))
+
+
+def _copy_edges(engine: Engine, table: Table, rows: Any) -> None:
+    """Blank columns at the end are added afterwards, which is free. kuzu is as slow to copy one as a full one."""
+    import pyarrow.compute as pc
+
+    columns, blank = list(table.own.items()), list[str]()
+    has_properties = len(table.properties) > len(columns)
+    while columns and not has_properties:
+        (name, type), values = columns[-1], rows.column(len(columns) + 1)
+        if pc.any(values if name == "is_event" else pc.is_valid(values)).as_py():
+            break
+        blank.insert(0, f"{name} {type} DEFAULT false" if name == "is_event" else f"{name} {type}")
+        columns.pop()
+    engine.run(replace(table, own=dict(columns)).ddl)
+    engine.copy(table.name, rows.select(range(rows.num_columns - len(blank))))
+    for column in blank:
+        engine.run(f"ALTER TABLE {table.name} ADD {column}")
 
 
 def apply(engine: Engine, delta: Delta, layout: Layout) -> None:

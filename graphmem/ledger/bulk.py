@@ -66,13 +66,13 @@ class _Graph:
         )
         if self._is_cut:
             supports = supports.filter(pc.is_in(supports["fact"], pa.chunked_array(self._shown, _TEXT)))
-        stating = claims.select(["id", "observation", "confidence", "source"]).take(
+        stating = claims.select(["id", "observation", "source", "confidence"]).take(
             pc.index_in(supports["seq"], claims["seq"])
         )
         source = pc.coalesce(_mapped(stating["observation"], nodes.public_id), stating["id"])
         yield (
             "SUPPORTS",
-            [source, supports["subject"], supports["fact"], *stating.select(["id", "confidence", "source"])],
+            [source, supports["subject"], supports["fact"], *stating.select(["id", "source", "confidence"])],
         )
         cited = set[int]()  # in a view: the evidence for its facts and what its steps used, whenever that was observed
         claims = claims.filter(pc.is_null(claims["observation"]))
@@ -129,13 +129,15 @@ class _Graph:
             line = f"""'n%016x,n%016x,f%016x,%s,%s,%s,%d,%s,%d,%s,"%w"', subject, object, id, hex(relation),
                        nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to},
                        {is_event}, {latest_evidence("f.id", believed) if has_provenance else "NULL"}, properties"""
-            *block, claim, properties = self._csv(line, f"{source} f WHERE {where} AND {also}", self._hashes, types)
+            *block, events, claim, properties = self._csv(
+                line, f"{source} f WHERE {where} AND {also}", self._hashes, types
+            )
             block[3] = _mapped(block[3], lambda relation: bytes.fromhex(relation).decode())
             if has_provenance:
-                block += claims.select(["confidence", "source"]).take(pc.index_in(claim, claims["seq"])).columns
+                block += claims.select(["source", "confidence"]).take(pc.index_in(claim, claims["seq"])).columns
             else:
                 block += [claim, claim]  # all NULL
-            block.append(pc.if_else(pc.equal(properties, ""), None, properties))
+            block += [events, pc.if_else(pc.equal(properties, ""), None, properties)]
             yield table, [column.combine_chunks() for column in block]
         yield from _blocks(
             fact_row(snap, version._replace(recorded_to=OPEN) if known < version.recorded_to else version, known)

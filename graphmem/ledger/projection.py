@@ -113,9 +113,9 @@ def _with_new_provenance(snap: Snapshot, fact: int, changed: dict[int, int]) -> 
     return [fact_row(snap, each.version, LATEST)[1] for each in held if each.version.id == fact]
 
 
-def _provenance(claim: Entry) -> tuple[float | None, str | None]:
+def _provenance(claim: Entry) -> tuple[str | None, float | None]:
     confidence = claim.body.get("confidence")
-    return None if confidence is None else float(confidence), claim.body.get("source")
+    return claim.body.get("source"), None if confidence is None else float(confidence)
 
 
 def _revised(snap: Snapshot, entry: Entry) -> Iterable[Entry]:
@@ -147,8 +147,8 @@ def fact_row(snap: Snapshot, version: Version, known: int) -> tuple[str, Row]:
         None if valid_to == OPEN else valid_to,
         recorded_from,
         None if recorded_to == OPEN else recorded_to,
-        bool(is_event),
         *(_provenance(snap.entry(latest)) if latest else (None, None)),
+        bool(is_event),
         properties or None,
     )
 

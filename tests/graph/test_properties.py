@@ -178,6 +178,21 @@ def test_a_fact_has_the_confidence_and_source_of_its_latest_claim(mem, builds):
     assert one(mem.during(known_at=first.recorded_at), query) == ["0.500000", 'a "b"']
 
 
+def test_a_graph_that_began_without_sources_or_events_takes_them_on(store, builds):
+    query = "MATCH ()-[f:FACT]->(o) RETURN o.name, f.source, f.confidence, f.is_event, f.valid_to ORDER BY o.name"
+    expected = [["Bob", None, None, False, None]]
+    with Memory(store) as mem:
+        mem.add("Ann", "knows", "Bob")
+        assert [list(row.values()) for row in mem.cypher(query)] == expected
+    for name in ("Cy", "Di"):
+        with Memory(store) as mem:
+            mem.add("Ann", "met", name, at="2024", source="diary", confidence=0.5)
+            expected.append([name, "diary", 0.5, True, datetime(2025, 1, 1, tzinfo=UTC)])
+            assert [list(row.values()) for row in mem.cypher(query)] == expected
+            assert mem.verify().ok
+    assert builds() == 1
+
+
 def test_a_moment_has_the_events_that_have_happened(mem):
     for day in (4, 5, 6):
         pay(mem, f"2024-01-0{day}", day=day)
