@@ -49,7 +49,8 @@ def keys_of(snap: Snapshot, claim: Entry[bodies.Claim]) -> list[int]:
     if load is None and "source" not in body and "snapshot" not in body:  # format 1 logged no loads
         return []
     time = claims.start_of(claim) if claims.start_of(claim) != UNKNOWN else body["valid_to"]
-    is_undated = "snapshot" in body or time == body["observed_at"] == claim.recorded
+    is_stamped = snap.is_events(body["relation"]) and time != claim.recorded  # else its next export has another stamp
+    is_undated = "snapshot" in body or (time == body["observed_at"] and not is_stamped)
     files = (file for last, file in (load.body.get("tables", []) if load else []) if last >= claim.seq)
     subject, object = (_folded(names.spelling(body.get(end, ""))) for end in ("subject", "object"))  # type: ignore[arg-type]
     row = _Row(subject, body["relation"], object, None if is_undated else time, claim.ref, next(files, None))

@@ -363,7 +363,7 @@ class Ledger:
                 batches.enclosing.set((*others, batch))
                 yield
             finally:
-                batch.is_open = False
+                batch.is_open, batch.generators = False, []
                 tx.batches.remove(batch)
                 batches.enclosing.set(tuple(each for each in batches.enclosing.get() if each is not batch))
         batch.is_kept = True

@@ -1,9 +1,8 @@
 """Records a run from inside the agent, one durable step at a time."""
 
-import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Real
 from types import TracebackType
@@ -12,6 +11,7 @@ from typing import Any, Self
 from graphmem.facts import door, receipts
 from graphmem.identity import resolve
 from graphmem.ledger import bodies, claims, facts, keys, lessons, retries, runs
+from graphmem.ledger.blocks import block
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger, Transaction
@@ -43,7 +43,7 @@ class Recorder:
     """
 
     def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None) -> None:
-        self._ledger, self._agent, self._run, self._lock = ledger, agent, Run("recorded"), threading.Lock()
+        self._ledger, self._agent, self._run = ledger, agent, Run("recorded")
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
         self._actions: dict[str, Action] = {}
         self._results: dict[int, Entry] = {}
@@ -282,13 +282,15 @@ class Recorder:
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         if error is not None and not self._finished and not isinstance(error, StoreError):
-            self.finish("failure")
+            with suppress(StoreError, NotFoundError):  # the error that ended the block matters more
+                (self if self._is_intact() else self._resume(self._ledger, self.id, self._agent)).finish("failure")
 
-    @contextmanager
-    def _writing(self) -> Iterator[Transaction]:
-        with self._ledger.write() as tx, self._lock:
+    @block
+    def _writing(self) -> Generator[Transaction, None, None]:
+        """Threads take turns here, as at any write."""
+        with self._ledger.write() as tx:
             if not self._is_intact():
-                raise StoreError(f"the last step of {self.id!r} was rolled back; record a new run")
+                raise StoreError(f"the last step of {self.id!r} was rolled back; resume it, or record a new run")
             if claims.hidden_part(tx, self._writer.run.seq) == "whole":
                 raise NotFoundError(f"{self.id!r} has been forgotten or erased")
             try:

@@ -83,11 +83,14 @@ class Plan:
             raise resolve.ambiguous(given, distinct)
         self._entities = {member for root in meant for member in entities.members(snap, root.id)}
         spellings = [str(e.name) for e in entities.several(snap, self._entities) if e.kind != Kind.OPAQUE]
-        spellings.append(str(getattr(given, "name", getattr(given, "value", given))))
-        self._mentions = Mentions(name for name in spellings if len(name) > _MAX_NAMELESS_DIGITS or not name.isdigit())
+        spellings.append(name := str(getattr(given, "name", getattr(given, "value", given))))
+        self._mentions = Mentions(each for each in spellings if len(each) > _MAX_NAMELESS_DIGITS or not each.isdigit())
         self._sort_other_names()
         for entry in snap.entries(ops=CLAIMS):
-            if not self._entities.isdisjoint(map(names.entity_id, terms(entry))):
+            naming = [term for term in terms(entry) if names.entity_id(term) in self._entities]
+            if naming and all(self._is_only_a_word(entry, term, name) for term in naming):
+                self.doubtful.append(_excerpt(entry, ["all"]))
+            elif naming:
                 self._take(entry)
                 self._note_record(entry)
             elif self._in_relation(entry.body["relation"], entry):
@@ -143,6 +146,15 @@ class Plan:
                 self._entities.add(phrase.id)
             else:
                 self.spared.add(str(phrase.name))
+
+    def _is_only_a_word(self, claim: Entry, term: Term, name: str) -> bool:
+        """Names ignore case, so "I like ginger" was filed under Ginger. A caller's own claim means the name."""
+        if not self._mentions.is_word_for(str(names.spelling(term)), name):
+            return False
+        if "observation" not in claim.body:
+            return names.kind(term) == Kind.TEXT
+        said = claims.source_of(self._snap, claim).body
+        return not (self._mentions.in_text(said.get("text", "")) or self._mentions.is_speaker(said.get("speaker", "")))
 
     def _note_record(self, claim: Entry) -> None:
         """A record that had the name as a field, such as its `name` or its `email`, may be about the same person."""

@@ -17,6 +17,8 @@ from graphmem.values.resources import SCHEMA
 
 _CONTEXT = 80  # characters that are looked at on either side of a name
 _UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_COLOUR = re.compile(r"(?:\x1b|\\x1b|\\033|\\e)\[[\d;]{0,20}[mK]")
+_MARKS = str.maketrans("’\u2010–", "'--")
 _BETWEEN_WORDS = r"(?:\s+|\\[nrt]|[_.+-])?"
 _WORD = r"[^\W\d_]+"
 
@@ -44,6 +46,10 @@ def _is_proper(word: str) -> bool:
     return word.lower() in _words("names") or bool(_dictionary().dic.homonyms(word.capitalize()))
 
 
+def _is_common(word: str) -> bool:
+    return _is_ordinary(word) and not _is_proper(word)
+
+
 def _is_in(word: str, *kinds: str) -> bool:
     return any(word.lower() in _words(kind) for kind in kinds)
 
@@ -55,12 +61,27 @@ def _plain(text: str) -> str:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if "%" in text:
         text = unquote(text)
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(names.INVISIBLE).replace("ß", "ss")
+    text = _COLOUR.sub("", text)
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text).translate(names.INVISIBLE | _MARKS).replace("ß", "ss")
 
 
 def _continues(character: str) -> bool:
     # Scripts from Thai onward write words without spaces, or attach particles to them.
-    return character.isalnum() and character < "\u0e00"
+    return "" < character < "\u0e00" and (character.isalnum() or unicodedata.category(character).startswith("M"))
+
+
+def _starts_a_word(before: str, found: str) -> bool:
+    if "가" <= found[0] <= "힣":  # Korean has spaces, though particles follow a name without one
+        return not "가" <= before[-1:] <= "힣"
+    hump = re.search(r"[A-Z]?[a-z]{4,20}\Z", before[-25:]) if found.istitle() else None  # salaryYusuf, but not JoAnn
+    return not (_continues(found[0]) and _continues(before[-1:])) or bool(hump and _is_common(hump[0]))
+
+
+def _ends_a_word(found: str, after: str) -> bool:
+    hump = re.match(r"[A-Z][a-z]{2,}", after) if found[-1].islower() else None  # YusufSalary, but not AnnMarie
+    return not (_continues(found[-1]) and _continues(after[:1])) or bool(hump and _is_common(hump[0]))
 
 
 @lru_cache(maxsize=10_000)
@@ -114,8 +135,13 @@ class Mentions:
     def is_own(self, name: str) -> bool:
         return any(names.name_id(_plain(name).strip()) == names.name_id(own) for own in self._spellings)
 
+    def is_word_for(self, spelling: str, name: str) -> bool:
+        """Whether this is the ordinary word, as "ginger" is, where the caller wrote the personal name "Ginger"."""
+        is_word = name.istitle() and spelling == name.lower() and _is_ordinary(name)
+        return is_word and _is_proper(name)
+
     def may_be_in(self, relation: str) -> bool:
-        return any(own in _snake(relation) for own in self._snakes)
+        return any(own.strip("_") in _snake(relation) for own in self._snakes)
 
     def is_doubtful(self, text: str) -> bool:
         """For a text that stays: whether it has the name anywhere but in another name that is known."""
@@ -171,7 +197,8 @@ class Mentions:
         own = [snake for snake, name in self._snakes.items() if names.fold(name) not in self._shared]
         meant, others = {snake for snake in own if not _is_ordinary(snake.strip("_"))}, set(self._in_relations)
         for key in filter(self.may_be_in, keys):
-            (meant if self.in_text(key) and self.in_label(key, is_vocabulary=True) else others).add(_snake(key))
+            is_meant = self.in_text(key) and self.in_label(key, is_vocabulary=True)
+            (meant if is_meant else others).update((_snake(key), _snake(key.lower())))
         words = _snake(relation)
         for other in sorted(others - meant, key=len, reverse=True):
             words = words.replace(other, "_ _")
@@ -183,9 +210,8 @@ class Mentions:
             for match in pattern.finditer(text):
                 before = re.sub(r"\\[nrt]\Z", "\n", text[max(0, match.start() - _CONTEXT) : match.start()])
                 after = text[match.end() : match.end() + _CONTEXT]
-                if not (_continues(name[0]) and _continues(before[-1:])):
-                    if not (_continues(name[-1]) and _continues(after[:1])):
-                        yield _Place(name, before, match[0], after)
+                if _starts_a_word(before, match[0]) and _ends_a_word(match[0], after):
+                    yield _Place(name, before, match[0], after)
 
     def _candidates(self, text: str) -> Iterator[_Place]:
         for place in self._places(text):
@@ -209,6 +235,8 @@ def _is_whole_identifier(place: _Place) -> bool:
     name = place.name
     if place.found != name and "@" not in name:
         return False
+    if name.startswith("#") and re.search(r"\w/[\w.-]+\Z", place.before):  # another repository's
+        return False
     joints = ".+-:" if ":" in name else ".+-"
     if "@" not in name and re.search(r"[/\\]|\.[^\W\d]\w*$", name):
         joints += "/\\"
@@ -227,7 +255,7 @@ def _is_in_address(place: _Place) -> bool:
 
 def _is_word(place: _Place) -> bool:
     """Whether the name is also an ordinary word, as Will and Apple are."""
-    return _is_ordinary(place.name)
+    return _is_ordinary(place.name) or _is_in(place.name, "calendar")
 
 
 def _is_part_of_a_name(place: _Place) -> bool:
@@ -242,8 +270,17 @@ def _is_part_of_a_name(place: _Place) -> bool:
 
     words = re.match(rf"[ -]({_WORD})(?: ({_WORD}))?(?: ({_WORD}))?", place.after)
     later = [word for word in (words.groups() if words else ()) if word]
-    while later and _is_in(later[0], "particles") and not _is_ordinary(later[0]):
+    while later and _is_in(later[0], "particles") and not _is_in(later[0], "english_particles"):
         del later[0]
+    joined = re.search(rf"(?<!\w)({_WORD}) ({_WORD}) \Z", place.before[-40:])  # Vincent van Gogh
+    if joined and _is_in(joined[2], "particles") and not _is_in(joined[2], "english_particles"):
+        if joined[1].istitle() and is_name(joined[1], True):
+            return True
+    has_prefix = re.search(r"(?<!\w)[OD]'\Z", place.before) or (
+        place.previous.istitle() and _is_in(place.previous, "saints")
+    )
+    if has_prefix or re.match(r" [A-HJ-Z]\. [A-Z][a-z]", place.after):
+        return True
     earlier = re.search(rf"(?<!\w)({_WORD})[ -]\Z", place.before[-30:])
     return bool(later and is_name(later[0], False)) or bool(earlier and is_name(earlier[1], True))
 

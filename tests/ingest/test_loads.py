@@ -187,3 +187,12 @@ def test_the_command_undoes_a_load(cli, store, tmp_path):
     assert "2020-01-01" in cli("facts", store, "db")[1]
     assert cli("retract", store, said.split()[-1])[0] == 0
     assert "pg" not in cli("facts", store)[1]
+
+
+@pytest.mark.parametrize("again", ["IDA,diagnosis,lupus,1,2025-01-01", "Ida,diagnosis,lupus,2,2025-01-02"])
+def test_an_erased_row_stays_out_of_the_next_export(mem, load, again):
+    load("subject,relation,object,id,timestamp", "Ida,diagnosis,lupus,1,2025-01-01")
+    mem.erase(entity="Ida")
+    with pytest.warns(GraphmemWarning, match="1 row stayed out"):
+        assert load("subject,relation,object,id,timestamp", again).withheld == 1
+    assert not files_with(mem.path, "lupus")

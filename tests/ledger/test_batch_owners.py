@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -117,3 +117,17 @@ def test_a_batch_that_fails_while_an_inner_one_is_open_stores_nothing(durable):
 
     asyncio.run(main())
     assert objects(durable.facts()) == ["kept"]
+
+
+def test_the_consumer_of_a_generator_cannot_write_into_its_batch(mem):
+    def numbers():
+        with mem.batch():
+            mem.add("inside", "counted", 1)
+            yield 1
+
+    for _ in numbers():
+        with pytest.raises(StoreError, match="generator"):
+            mem.add("outside", "counted", 1)
+    with contextmanager(numbers)():
+        mem.add("managed", "counted", 1)
+    assert [fact.subject for fact in mem.facts()] == ["inside", "managed"]

@@ -85,6 +85,20 @@ def test_ctrl_c_at_any_moment_leaves_no_lock_and_loses_no_later_write(mem, call,
     assert mem.verify().ok
 
 
+def test_ctrl_c_in_a_step_ends_its_run_as_a_failure_and_is_not_swallowed(mem):
+    for moment in itertools.count(0, 61):
+        try:
+            with mem.record("Count", id=str(moment)) as run, interrupted_at(moment) as caught:
+                run.step("count", {}, {"id": "c-1", "total": moment})
+        except KeyboardInterrupt as error:
+            kept.append(error)
+            assert mem.trajectory(str(moment)).outcome == "failure"
+        if not caught:
+            break
+    assert len(kept) > 10
+    kept.clear()
+
+
 def _work(store, inherited, name):
     with Memory(store) as own:
         for number in range(5):

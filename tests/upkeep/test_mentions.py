@@ -326,3 +326,46 @@ def test_a_cleared_namespace_keeps_not_even_its_name(mem):
         assert files_with(named.path, MARK) == []
         named.add("a", "r", "c")
         assert mem.namespaces() == [MARK]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Ginger", "I am allergic to ginger."),
+        ("Grant", "The grant is due on Friday."),
+        ("April", "I moved to Leeds in April 2021."),
+        ("राज", "राजा आया"),
+        ("민수", "김민수가 왔다"),
+        ("Neil", "O’Neil came"),
+        ("Anne", "Marie\u2011Anne came"),
+        ("Ann", "JoAnn and AnnMarie came"),
+        ("John", "John F. Kennedy spoke"),
+        ("Ludwig", "Ludwig van Beethoven wrote it"),
+        ("Gogh", "Vincent van Gogh painted it"),
+        ("Louis", "I live in St. Louis."),
+        ("#12", "see other/repo#12"),
+    ],
+)
+def test_a_word_or_a_longer_name_keeps_its_text_and_the_facts_read_from_it(mem, name, text):
+    mem.add(name, "role", "nurse")
+    claims = mem.observe(text, speaker="Bo").claims
+    mem.erase(entity=name)
+    assert [each.text for each in mem.observations()] == [text]
+    assert mem.claims() == claims
+
+
+def test_a_value_that_is_the_ordinary_word_stays_and_is_listed(mem):
+    mem.add("Ginger", "role", "nurse")
+    mem.add("Bo", "knows", "ginger")
+    mem.add("Tom", "colour", Value("ginger"))
+    assert [each.text for each in mem.erase(entity="Ginger").doubtful] == ["Tom colour ginger"]
+    assert [fact.subject for fact in mem.facts()] == ["Tom"]
+
+
+@pytest.mark.parametrize(
+    "result", ["\x1b[31mYusuf\x1b[0m is ill", {"id": "t-1", "YusufSalary": 9}, {"id": "t-1", "salaryYusuf": 9}]
+)
+def test_colours_and_humps_hide_no_name(mem, result):
+    mem.record("Look").step("get", {}, result)
+    mem.erase(entity="Yusuf")
+    assert not files_with(mem.path, "yusuf")
