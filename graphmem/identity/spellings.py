@@ -6,7 +6,7 @@ other spellings, and takes the one that is there. Where several are there, each 
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
 
@@ -15,6 +15,7 @@ from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
 
+_FAMILIES = {family[0]: family for family in names.MARKS}
 _COMMON = {"'": "'’‘", '"': '"”“', "-": "-–"}
 _MARK = re.compile(f"[{re.escape(''.join(names.MARKS))}\u2011]")
 _PLAIN_MARK = re.compile("""(['"-])""")
@@ -34,10 +35,19 @@ def to_write(tx: Transaction, name: str, beside: str | None) -> str:
 
 def of_many(tx: Transaction, written: Iterable[str]) -> dict[str, str]:
     """What `to_write` would give, if each name were stored before the next is asked about."""
-    found, new = {name: name for name in written}, set[int]()
-    for name in filter(_MARK.search, list(found)):
-        found[name] = _known(name, lambda id: id in new or _is_written(tx, id))
-        new.add(names.name_id(found[name]))
+    found = {name: name for name in written}
+    own = {name: names.name_id(name) for name in filter(_MARK.search, found)}
+    if not own:
+        return found
+    tx.fold.spill_entities()
+    held = entities.existing(tx, own.values())
+    twins = {name: _twins(name) for name, id in own.items() if id not in held}
+    held |= entities.existing(tx, (id for others in twins.values() for id in others))
+    for name, others in twins.items():
+        if own[name] not in held:
+            id = next((id for id in others if id in held), own[name])
+            found[name] = others.get(id, name)
+            held.add(id)
     return found
 
 
@@ -53,17 +63,25 @@ def _is_written(tx: Transaction, id: int) -> bool:
 
 
 def _known(name: str, exists: Callable[[int], bool]) -> str:
-    if len(name) > _MAX_LENGTH or not _MARK.search(name) or names.is_identifier(name) or exists(names.name_id(name)):
+    if not _MARK.search(name) or exists(names.name_id(name)):
         return name
-    return next((other for other in dict.fromkeys(_twins(name)) if exists(names.name_id(other))), name)
+    return next((other for id, other in _twins(name).items() if exists(id)), name)
 
 
-def _twins(name: str) -> Iterator[str]:
-    """With each family of marks written in one way throughout; and then with the common marks in any mixture."""
-    plain = name.translate(names.PLAIN_MARKS)
-    used = [family for family in names.MARKS if family[0] in plain]
-    for marks in product(*used):
-        yield plain.translate({ord(family[0]): mark for family, mark in zip(used, marks, strict=True)})
-    parts = [tuple(_COMMON.get(part, [part])) for part in _PLAIN_MARK.split(plain)]
-    if math.prod(map(len, parts)) <= _MAX_MIXTURES:
-        yield from map("".join, product(*parts))
+def _twins(name: str) -> dict[int, str]:
+    """By id: with each family of marks written in one way throughout, and then with the common marks in any mixture."""
+    if len(name) > _MAX_LENGTH or names.is_identifier(name):
+        return {}
+    parts = _PLAIN_MARK.split(plain := name.translate(names.PLAIN_MARKS))
+    if len(parts) == 3:
+        found = [parts[0] + mark + parts[2] for mark in _FAMILIES[parts[1]]]
+    else:
+        used = [mark for mark in _FAMILIES if mark in plain]
+        found = [
+            plain.translate(dict(zip(map(ord, used), marks, strict=True)))
+            for marks in product(*map(_FAMILIES.__getitem__, used))
+        ]
+        choices = [tuple(_COMMON.get(part, [part])) for part in parts]
+        if math.prod(map(len, choices)) <= _MAX_MIXTURES:
+            found += map("".join, product(*choices))
+    return {names.name_id(other): other for other in found if other != name}

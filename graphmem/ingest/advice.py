@@ -61,11 +61,15 @@ def seems(rows: Sequence[tuple[str, ...]], layout: Layout) -> str:
         return f'it seems to be an edge list: name its relation, as in relation="linked_to"{other}'
     missing = [field for field in layout.required if field not in found.fields]
     long = f"columns={_code(mapped | dict(zip(missing, free, strict=False)))}"
-    subject = mapped.get("subject") or (first[found.fields["subject"]] if "subject" in found.fields else free[0])
+    subject = mapped.get("subject") or (
+        first[found.fields["subject"]] if "subject" in found.fields else next(iter(free), 1)
+    )
     wide = f"wide=True, columns={_code({'subject': subject})}"
     if layout.wide:
         return f"say which column names the things: {wide}"
-    if len(free) >= len(missing) and (layout.relation or "relation" in found.fields):
+    if layout.relation or "relation" in found.fields:
+        if len(free) < len(missing):
+            return f"it seems to have a fact in each row, but no column is left to be the {missing[0]}"
         return f"it seems to have a fact in each row: map the headings, as in {long}"
     other = f"; if each row is one fact, map the headings, as in {long}" if len(free) >= len(missing) else ""
     return f"it seems to be a wide table, with a column for each attribute: pass {wide}{other}"
@@ -119,8 +123,6 @@ def kept_apart(spellings: list[str], line: int) -> str:
     return f"names in one row that differ only in case are kept apart, such as {both} in row {line}; `merge` joins them"
 
 
-def nearly_numbers(heading: str, cell: str) -> str:
-    return (
-        f"column {heading!r} is kept as text, since {quoted(cell)} would not read back as written; "
-        f"for numbers, pass properties={_code({heading: 'number'})}"
-    )
+def nearly_numbers(heading: str, cell: str, is_wide: bool = False) -> str:
+    remedy = "convert it in a data frame" if is_wide else f"pass properties={_code({heading: 'number'})}"
+    return f"column {heading!r} is kept as text, since {quoted(cell)} is no plain number; for numbers, {remedy}"

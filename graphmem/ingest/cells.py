@@ -17,7 +17,7 @@ BOOLEANS = {"true": True, "false": False}
 _GAPS = {"n/a", "#n/a", "na", "nan", "null", "none", "-", "\\n"}
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,19}(?:\.[0-9]{1,25})?(?:e[-+][0-9]{2,3})?")
 _ANY_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,3})?")
-_LIKE_A_NUMBER = re.compile(r"[-+]?[$€£]? ?[0-9][0-9.,'\u00a0 ]{0,30}[$€£%]?")
+_LIKE_A_NUMBER = re.compile(r"[-+]?[$€£]? ?[0-9][0-9.,'\u00a0 ]{0,30}(?:[eE][-+]?[0-9]{1,3})?[$€£%]?")
 _DATE = re.compile(
     r"(?:[12]\d{3}[-/.年] ?[\d#]{1,2}[-/.月] ?[\d#]{1,2}|[12]\d{3}[-/][01]\d$|[01]?\d/[12]\d{3}$"
     r"|\d\d?[-/.] ?\d\d?[-/.] ?[12]\d{3}\b|\d\d?/\d\d?/\d\d\b|\d\d?-[A-Za-z]{3}-\d\d$)"
@@ -68,7 +68,8 @@ def is_gap(value: Any) -> bool:
 
 
 def is_like_a_number(text: str) -> bool:
-    return _LIKE_A_NUMBER.fullmatch(text) is not None
+    """One with leading zeros is a code."""
+    return _LIKE_A_NUMBER.fullmatch(text) is not None and not re.match("0[0-9]", text)
 
 
 def is_like_a_date(value: Any, heading: str = "") -> bool:

@@ -57,6 +57,7 @@ class Table(NamedTuple):
     rows: Callable[[], Iterable[Cells]]
     layout: Layout
     is_melted: bool = False  # whether they are the cells of a wide table
+    is_text: bool = False  # whether its format has no numbers, so that they are written as text
 
 
 class FactReader:
@@ -66,7 +67,7 @@ class FactReader:
         self, table: Table, order: DateOrder | None, has_time: bool, takes_events: Callable[[str], bool]
     ) -> None:
         """`has_time`: the call gives every row a time. `takes_events`: whether a relation's claims may have `at`."""
-        self.rows, self._layout, self._is_melted = table
+        self.rows, self._layout, self._is_melted, self._is_text = table
         self._has_time, self._takes_events = has_time, takes_events
         self._survey = Survey(self.rows, self._layout)
         self._times = TimeReader(self._survey, order)
@@ -130,6 +131,8 @@ class FactReader:
             start, end, observed, at = self._interval(op, {name: by_size(row[name], read[name]) for name in read})
         if at or self._times.has_overruled:
             written = said._replace(start=start or at, end=end, observed=observed, at=None)
+        if self._is_melted and not isinstance(said.object, str | bool):  # its column may hold text another day
+            written = written._replace(object=cells.text(said.object))
         said = self._with_things(said, row, given)
         return FactRow(given.line, said, id, recorded and recorded.start, None if written is said else written)
 
@@ -314,7 +317,7 @@ class FactReader:
             return None
         label = f"column {heading!r}:"
         match described.kind:
-            case None if isinstance(value, str):
+            case None if self._is_text:
                 return self._number_or_text(value, heading)
             case "text":
                 return cells.text(value)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from graphmem.ingest import cells
+from graphmem.ingest import advice, cells
 from graphmem.ingest.cells import Cells
 from graphmem.ingest.facts import Table
 from graphmem.ingest.layout import Layout, plan
-from graphmem.ingest.survey import Survey
+from graphmem.ingest.survey import Numbers, Survey
 
 Rows = Callable[[], Iterable[Cells]]
 
@@ -16,21 +16,29 @@ _BOTH_WAYS = {"undirected": True, "mutual": True, "directed": False}
 _RELATION, _OBJECT = "the heading", "the cell"
 
 
-def long_form(rows: Rows, layout: Layout) -> Table:
-    if layout.wide:
-        mapped = (*layout.columns, ("relation", _RELATION), ("object", _OBJECT))
-        melted = partial(_melted, rows, layout, Survey(rows, layout))
-        return Table(melted, Layout(mapped, properties=layout.properties, ignore=layout.ignore), is_melted=True)
-    return Table(partial(_both_ways, rows, layout) if layout.relation or layout.takes_rest else rows, layout)
+def long_form(rows: Rows, layout: Layout, warn: Callable[[str], None], is_text: bool = False) -> Table:
+    if not layout.wide:
+        both = partial(_both_ways, rows, layout) if layout.relation or layout.takes_rest else rows
+        return Table(both, layout, is_text=is_text)
+    survey = Survey(rows, layout)
+
+    def melted() -> Iterator[Cells]:
+        numbers = survey.numbers if is_text else Numbers()
+        return _melted(rows, layout, numbers, warn)
+
+    mapped = (*layout.columns, ("relation", _RELATION), ("object", _OBJECT))
+    return Table(melted, Layout(mapped, properties=layout.properties, ignore=layout.ignore), True, is_text)
 
 
-def _melted(rows: Rows, layout: Layout, survey: Survey) -> Iterator[Cells]:
+def _melted(rows: Rows, layout: Layout, numbers: Numbers, warn: Callable[[str], None]) -> Iterator[Cells]:
     """The columns that are no relations keep their places, as the options may name them by position."""
     wide, found, headings, width = None, plan((), layout), tuple[str, ...](), 0
     for row in rows():
         if row.headings is not wide:
             wide, found = row.headings, plan(row.headings, layout)
             relations = {index for index in found.rest if wide[index]}
+            for heading in (wide[index] for index in sorted(relations) if wide[index] in numbers.nearly):
+                warn(advice.nearly_numbers(heading, numbers.nearly[heading], is_wide=True))
             width = max((index + 1 for index in range(len(wide)) if index not in relations), default=0)
             headings = (*("" if i in relations else wide[i] for i in range(width)), _RELATION, _OBJECT)
         if row.problem or found.problem:
@@ -38,14 +46,15 @@ def _melted(rows: Rows, layout: Layout, survey: Survey) -> Iterator[Cells]:
             continue
         values = list(map(cells.content, row.values))
         shared = [value if headings[i] or not wide[i] else None for i, value in enumerate(values[:width])]
-        stated = [(wide[i], _typed(values[i], wide[i], survey)) for i in found.rest if wide[i]]
+        stated = [(wide[i], _typed(values[i], wide[i] in numbers.plain)) for i in found.rest if wide[i]]
         subject = values[found.fields["subject"]] if "subject" in found.fields else None
         meant = cells.kept_apart([subject, *(value for _, value in stated)]) or None
-        yield from (Cells(row.line, headings, (*shared, *pair), None, meant) for pair in stated if pair[1] is not None)
+        claims = [Cells(row.line, headings, (*shared, *pair), None, meant) for pair in stated if pair[1] is not None]
+        yield from claims[:1] if subject is None else claims  # a bad row is reported once
 
 
-def _typed(value: Any, heading: str, survey: Survey) -> Any:
-    return cells.plain_number(value) if isinstance(value, str) and heading in survey.numbers.plain else value
+def _typed(value: Any, is_numeric: bool) -> Any:
+    return cells.plain_number(value) if is_numeric and value is not None else value
 
 
 def _both_ways(rows: Rows, layout: Layout) -> Iterator[Cells]:

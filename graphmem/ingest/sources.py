@@ -45,6 +45,9 @@ class Source:
     def stem(self) -> str:
         return self.path.name.partition(".")[0] if self.path else "run"
 
+    def hold(self, rows: Callable[[], Iterable[Cells]], layout: Layout, is_text: bool = False) -> None:
+        self.table = reshaping.long_form(rows, layout, self.warn, is_text)
+
     def warn(self, warning: str) -> None:
         """Once, though a table is read several times."""
         if (warning := f"{self.name}: {warning}") not in self.warnings:
@@ -147,9 +150,9 @@ def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
     with path.open("rb") as file:
         magic = file.read(8)
     if magic.startswith(b"PK\x03\x04"):
-        source.table = reshaping.long_form(partial(tables.workbook, path, layout, source.warn), layout)
+        source.hold(partial(tables.workbook, path, layout, source.warn), layout)
     elif magic.startswith((b"PAR1", b"ARROW1\0\0")):
-        source.table = reshaping.long_form(partial(tables.columnar, path, magic[:1] == b"P", layout), layout)
+        source.hold(partial(tables.columnar, path, magic[:1] == b"P", layout), layout)
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or password-protected Excel file; save it as xlsx or CSV")
     elif magic.startswith(b"\x1f\x8b"):
@@ -182,7 +185,7 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
     elif spoken := _spoken(text, layout):
         source.chat = lambda: map(_record, tables.delimited(text, spoken, source.warn))
     else:
-        source.table = reshaping.long_form(partial(tables.delimited, text, layout, source.warn), layout)
+        source.hold(partial(tables.delimited, text, layout, source.warn), layout, is_text=True)
     return source
 
 
@@ -194,10 +197,10 @@ def _from_items(source: Source, items: Callable[[], Iterable[Item]], layout: Lay
         _check_options(source, "the MCP memory server's file", layout, Layout())
         source.table = Table(partial(mcp_memory.rows, items, source.warn), Layout())
     elif any(_is_fact(headings, layout) for headings in records):
-        source.table = reshaping.long_form(lambda: tables.records(items()), layout)
+        source.hold(lambda: tables.records(items()), layout)
     elif first and isinstance(first[0], list) and not any(isinstance(cell, dict | list) for cell in first[0] or [{}]):
         rows = [item.value if isinstance(item.value, list) else [item.problem or item.value] for item in items()]
-        source.table = reshaping.long_form(partial(tables.listed, rows, layout, source.name, source.warn), layout)
+        source.hold(partial(tables.listed, rows, layout, source.name, source.warn), layout)
     elif _is_chat(first):
         source.chat = items
     elif records and (layout.wide or layout.relation or source.text is None):
@@ -258,7 +261,7 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
         source.name, rows = "the list", partial(tables.listed, data, layout, "the list", source.warn)
     else:
         return None
-    source.table = reshaping.long_form(rows, layout)
+    source.hold(rows, layout)
     return source
 
 

@@ -48,7 +48,7 @@ class Numbers:
     """Of the columns that may hold numbers as text, by heading."""
 
     plain: set[str] = field(default_factory=set)
-    nearly: dict[str, str] = field(default_factory=dict)  # all look like numbers, but this cell is no plain one
+    nearly: dict[str, str] = field(default_factory=dict)  # they seem to be numbers, but this cell is no plain one
 
 
 class Survey:
@@ -102,22 +102,23 @@ class Survey:
 
     @cached_property
     def numbers(self) -> Numbers:
-        """Of the properties, and in a wide table of the relations too."""
-        found, texts = Numbers(), set[str]()
+        """Of the properties, and in a wide table of the relations too, where all cells are text."""
+        numeric, others, odd = Counter[str](), Counter[str](), dict[str, str]()
         for row, planned in self._planned():
             for index in (*planned.properties, *(planned.rest if self._layout.wide else ())):
-                if (heading := row.headings[index]) in texts:
-                    continue
                 if (value := cells.content(row.values[index])) is None or cells.is_gap(value):
                     continue
-                if not isinstance(value, str) or cells.plain_number(value) is not None:
-                    found.plain |= {heading} if isinstance(value, str | Real) else set()
-                elif cells.is_like_a_number(value):
-                    found.nearly.setdefault(heading, value)
-                else:
-                    texts.add(heading)
-        nearly = {heading: value for heading, value in found.nearly.items() if heading not in texts}
-        return Numbers(found.plain - texts - nearly.keys(), nearly)
+                heading, is_plain = row.headings[index], cells.plain_number(value) is not None
+                (numeric if is_plain or cells.is_like_a_number(value) else others)[heading] += 1
+                if not is_plain:
+                    odd.setdefault(heading, value)
+        # A stray word among a property's numbers spoils their sum. In a wide table such columns are ordinary.
+        nearly = {
+            heading: cell
+            for heading, cell in odd.items()
+            if others[heading] <= (0 if self._layout.wide else numeric[heading]) and not re.match("0[0-9]", cell)
+        }
+        return Numbers(numeric.keys() - odd.keys(), nearly)
 
     def relations_between_ids(self, takes_digits: bool) -> set[str]:
         """Those whose numeric objects are all whole, and at least half of which are subjects too."""

@@ -65,6 +65,11 @@ def exists(snap: Snapshot, id: int) -> bool:
     return snap.one("SELECT 1 FROM entities WHERE ns = ? AND id = ?", snap.ns, id) is not None
 
 
+def existing(snap: Snapshot, ids: Iterable[int]) -> set[int]:
+    sql = "SELECT value FROM json_each(?) CROSS JOIN entities ON ns = ? AND entities.id = value"
+    return set(snap.column(sql, as_json(list(ids)), snap.ns))
+
+
 def is_subject(snap: Snapshot, id: int) -> bool:
     return snap.one("SELECT 1 FROM claims WHERE ns = ? AND subject = ?", snap.ns, id) is not None
 

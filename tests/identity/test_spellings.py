@@ -23,7 +23,7 @@ def test_typographic_twins_are_one_thing(mem, first, second, named):
 
 def test_a_store_that_holds_both_spellings_stays_as_it_is(mem, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("graphmem.identity.spellings._twins", lambda name: [])
+        patch.setattr("graphmem.identity.spellings._twins", lambda name: {})
         mem.add("O'Neil", "likes", "tea")
         mem.add("O’Neil", "likes", "jazz")
     mem.add("O’Neil", "likes", "rain")

@@ -51,22 +51,34 @@ def test_unused_columns_warn(load, text, options, unused):
 
 def test_a_property_column_of_plain_numbers_is_numeric(mem, load):
     load(
-        "s,p,o,at,amount,code,note\na,paid,b,2020,100,12,x\na,paid,b,2020,-2.5,A7,\na,paid,b,2020,N/A,,\n",
+        "s,p,o,at,amount,code,note\na,paid,b,2020,100,12,x\na,paid,b,2020,-2.5,A7,\na,paid,b,2020,N/A,B2,\n",
         properties=True,
     )
     assert [claim.properties for claim in mem.claims()] == [
         {"amount": 100, "code": "12", "note": "x"},
         {"amount": -2.5, "code": "A7"},
-        {},
+        {"code": "B2"},
     ]
 
 
-@pytest.mark.parametrize(("cell", "number"), [("007", 7), ("3.10", 3.1)])
-def test_a_number_that_would_not_read_back_stays_as_written(mem, load, cell, number):
+@pytest.mark.parametrize("cell", ["3.10", "1e3", '"1,200"', "about 5"])
+def test_a_cell_that_is_no_plain_number_keeps_its_column_as_written(mem, load, cell):
     with pytest.warns(GraphmemWarning, match=r'kept as text.*properties=\{"x": "number"\}'):
         load(f"s,p,o,x\na,r,b,{cell}\na,r,c,5\n", properties=["x"])
-    load(f"s,p,o,x\na,q,b,{cell}\n", properties={"x": "number"})
-    assert [f.properties["x"] for name in "rq" for f in mem.facts("a", name)] == [cell, "5", number]
+    assert [f.properties["x"] for f in mem.facts()] == [cell.strip('"'), "5"]
+
+
+def test_codes_and_the_text_of_a_typed_format_stay_text_unless_a_kind_is_given(mem, load):
+    load("s,p,o,x,y\na,r,b,007,3.10\n", properties={"x": None, "y": "number"})
+    mem.ingest([{"s": "a", "p": "r", "o": "c", "x": "7"}], properties=True)
+    assert [f.properties for f in mem.facts()] == [{"x": "007", "y": 3.1}, {"x": "7"}]
+
+
+def test_an_unchanged_cell_is_no_news_though_its_column_stops_being_numeric(mem, load):
+    options = {"wide": True, "source": "feed"}
+    load("subject,founded\na,1902\n", snapshot_at="2020", **options)
+    load("subject,founded\na,1902\nb,2013 (1888)\n", snapshot_at="2021", **options)
+    assert len(mem.history("a")) == 1
 
 
 def test_a_heading_of_a_field_may_be_a_property(mem, load):

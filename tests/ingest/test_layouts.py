@@ -143,6 +143,24 @@ def test_a_wide_table(mem, load):
     assert objects(mem.facts("MMM", "staff")) == [96000]
 
 
+def test_a_wide_column_that_is_nearly_numeric_warns(load):
+    with pytest.warns(GraphmemWarning, match="'Staff' is kept as text, since '95,000'"):
+        load(WIDE.replace("95000", '"95,000"'), wide=True, columns={"subject": 1})
+
+
+def test_the_command_has_the_same_options(cli, store, tmp_path):
+    (edges := tmp_path / "edges.csv").write_text("Ann,Bob,2024-01-05,3.10,x\n")
+    (wide := tmp_path / "wide.csv").write_text("name,age\nCy,41\n")
+    flags = "--no-header --relation paid --column at=3 --property 4=number --ignore 5"
+    cli("ingest", store, edges, *flags.split())
+    cli("ingest", store, wide, "--wide", "--column", "subject=name")
+    with Memory(store) as mem:
+        assert [(f.object, f.properties, f.is_event) for f in mem.history()] == [
+            ("Bob", {"4": 3.1}, True),
+            (41, {}, False),
+        ]
+
+
 def test_a_wide_table_with_times(mem):
     rows = [{"name": "Ann", "team": team, "year": year, "note": "x"} for team, year in (("red", 2020), ("blue", 2022))]
     mem.ingest(rows, wide=True, columns={"subject": 1, "valid_from": "year"}, ignore=["note"])
@@ -180,6 +198,7 @@ def test_a_refusal_gives_the_call_that_loads_the_file(load, text, seems, claims)
     ("options", "cause"),
     [
         ({"properties": ["colour"]}, "no column 'colour'"),
+        ({"ignore": ["s", "note"]}, "no column is left to be the subject"),
         ({"ignore": [9]}, "no column 9"),
         ({"properties": {"note": "float"}}, "one of text, number"),
         ({"properties": {"note": "number"}}, "line 2, column 'note': 'x' is not a number"),
