@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
+from numbers import Number
 from typing import Any, NamedTuple
 
 from graphmem.values import times
@@ -44,7 +45,14 @@ def content(value: Any) -> Any:
     if isinstance(value, str):
         value = value.strip()
         return value[1:] if value[:1] == "'" and value.lstrip("'").startswith(FORMULA_STARTS) else value or None
-    return None if type(value).__name__ == "NAType" or (value != value) is True else value
+    return None if isinstance(value, Number) and value != value else native(value)
+
+
+def native(value: Any) -> Any:
+    """Of what pandas and NumPy put in cells, those that cannot be compared like any other value."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return value.tolist() if type(value).__name__ == "ndarray" else value
 
 
 def plain_number(text: str) -> int | float | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.ingest import advice, chats, formats, graphml, jsonstream, mcp_memory, rdf, reshaping, tables
-from graphmem.ingest.cells import Cells
+from graphmem.ingest.cells import Cells, native
 from graphmem.ingest.facts import Table
 from graphmem.ingest.jsonstream import Item
 from graphmem.ingest.layout import Layout, plan
@@ -253,12 +253,15 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
     elif not (isinstance(data, list | tuple) and data):
         return None
     elif all(isinstance(row, Mapping) for row in data):
-        items = [Item(number, dict(row), None) for number, row in enumerate(data, 1)]
+        items = [Item(number, {k: native(v) for k, v in row.items()}, None) for number, row in enumerate(data, 1)]
         source.name, rows = "the list", partial(tables.records, items)
         _from_items(source, lambda: items, layout)
         return source
     elif all(isinstance(row, list | tuple) for row in data):
-        source.name, rows = "the list", partial(tables.listed, data, layout, "the list", source.warn)
+        source.name, rows = (
+            "the list",
+            partial(tables.listed, [tuple(map(native, row)) for row in data], layout, "the list", source.warn),
+        )
     else:
         return None
     source.hold(rows, layout)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from graphmem.ingest import cells, columns
 from graphmem.ingest.cells import Cells
@@ -38,9 +38,9 @@ def _digits(value: str | int | float) -> str:
 
 def whole_number(value: Any) -> int | None:
     """A data frame holds a column of whole numbers with gaps as floats."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(number := float(value)) < 2**63:
+    if isinstance(value, bool) or not isinstance(value, Real) or not -(2**63) < cast(float, value) < 2**63:
         return None
-    return int(value) if number.is_integer() else None  # type: ignore[call-overload]
+    return int(value) if value % 1 == 0 else None  # type: ignore[call-overload]
 
 
 @dataclass

@@ -4,6 +4,7 @@ import random
 import re
 from datetime import date
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
@@ -244,3 +245,10 @@ def test_plain_events_are_stored_as_those_read_one_by_one_are(tmp_path, monkeypa
         assert logged[0] == logged[1]
         assert len(fast.history()) == 200
         assert fast.ingest(file, relation="met").claims == 0
+
+
+@pytest.mark.parametrize("gap", [None, pd.NA, pd.NaT, np.float32("nan")])
+def test_any_kind_of_gap_in_a_list_is_an_empty_cell(mem, gap):
+    mem.ingest([(gap, "a", "r", "b")], header=False, columns={"valid_to": 1})
+    mem.ingest([{"s": "a", "p": "r", "o": "c", "source": gap}])
+    assert [claim.source for claim in mem.claims()] == [None, None]
