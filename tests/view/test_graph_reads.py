@@ -6,7 +6,7 @@ import networkx as nx
 import pyarrow as pa
 import pytest
 
-from graphmem import Edge, GraphmemWarning, InputError, Memory, Name, Node, NotFoundError, Path, Value
+from graphmem import Edge, InputError, Memory, Name, Node, NotFoundError, Path, Value
 from graphmem.values.resources import EXAMPLES
 from tests.support import utc
 
@@ -145,8 +145,9 @@ def test_a_foreign_graph_loads_whole_or_not_at_all(mem):
     with pytest.raises(InputError, match="relation="):
         mem.from_networkx(karate)
     assert mem.facts() == []
-    with pytest.warns(GraphmemWarning, match="edge attribute weight"):
-        mem.from_networkx(karate, relation="knows")
+    mem.from_networkx(karate, relation="knows")
+    weights = mem.cypher("MATCH ()-[f:FACT {relation: 'knows'}]->() RETURN sum(f.weight) AS total")
+    assert weights == [{"total": karate.size("weight")}]
     assert mem.entity("0").properties == {"club": "Mr. Hi"}
     assert nx.is_isomorphic(nx.Graph(mem.facts(relation="knows").to_networkx()), karate)
 
