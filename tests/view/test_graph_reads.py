@@ -147,7 +147,7 @@ def test_a_foreign_graph_loads_whole_or_not_at_all(mem):
     assert mem.facts() == []
     mem.from_networkx(karate, relation="knows")
     weights = mem.cypher("MATCH ()-[f:FACT {relation: 'knows'}]->() RETURN sum(f.weight) AS total")
-    assert weights == [{"total": karate.size("weight")}]
+    assert weights == [{"total": karate.to_directed().size("weight")}]  # an undirected edge is a fact each way
     assert mem.entity("0").properties == {"club": "Mr. Hi"}
     assert nx.is_isomorphic(nx.Graph(mem.facts(relation="knows").to_networkx()), karate)
 
