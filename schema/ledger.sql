@@ -45,6 +45,7 @@ CREATE TABLE relations (ns INTEGER, relation TEXT, is_in_use INTEGER NOT NULL, P
 -- Each kind of value that a property has ever had: 'text', 'integer', 'number', 'boolean' or 'time'.
 CREATE TABLE properties (
     ns INTEGER, name TEXT, kind TEXT, relation TEXT, seq INTEGER NOT NULL,  -- the first claim that had it
+    is_undone INTEGER NOT NULL,  -- when a load was last undone, no claim that stood had it
     PRIMARY KEY (ns, name, kind, relation)
 ) WITHOUT ROWID;
 

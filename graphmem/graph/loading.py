@@ -79,9 +79,9 @@ def layout_of(kinds: dict[str, list[str]], loaded: Iterable[str] = ()) -> Layout
     return Layout(kinds, loaded, own_tables()["FACT"].own)
 
 
-def plan(snap: Snapshot, words: Collection[str] = (), earlier: Iterable[str] = ()) -> Layout:
+def plan(snap: Snapshot, known: int | None, words: Collection[str] = (), earlier: Iterable[str] = ()) -> Layout:
     """Columns for the properties that a query's words name, then for those that had one, as far as there is room."""
-    kinds = facts.property_kinds(snap)
+    kinds = facts.property_kinds(snap, known)
     return layout_of({name: kinds[name] for name in earlier if name in kinds} | kinds, named(kinds, words))
 
 

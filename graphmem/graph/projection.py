@@ -80,7 +80,8 @@ class Projection:
         """
         with fork_gate.answering(), self._ledger.read() as snap:
             if snap.uncommitted:  # a batch may yet be rolled back, so it gets a graph of its own
-                with _temporary(snap, self._moment, layout := loading.plan(snap, words)) as (engine, rows):
+                layout = loading.plan(snap, self._moment.known, words)
+                with _temporary(snap, self._moment, layout) as (engine, rows):
                     yield Current(engine, rows, snap, layout, self._moment)
             else:
                 yield Current(self._sync(snap, words), self._state.rows, snap, self._layout, self._moment)
@@ -223,7 +224,7 @@ class Projection:
 
     def _rebuild(self, snap: Snapshot, words: Collection[str]) -> Engine:
         self._drop()
-        self._layout = loading.plan(snap, words, self._layout.loaded)
+        self._layout = loading.plan(snap, self._moment.known, words, self._layout.loaded)
         if self._take_slot(snap) and self._slot:
             try:
                 self._slot.empty()

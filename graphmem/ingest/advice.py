@@ -113,8 +113,8 @@ def unused_dates(headings: list[str], layout: Layout) -> str:
 
 def ids(relation: str) -> str:
     return (
-        f"the integer objects of {quoted(relation)} are read as entities, since most of them are subjects too; "
-        'if they are numbers, say "number" in a column object_type'
+        f"the integer objects of {quoted(relation)} are read as entities, since most of them are subjects too; if they "
+        'are numbers, load them with a row for each fact, and say "number" in a column object_type'
     )
 
 
@@ -125,4 +125,5 @@ def kept_apart(spellings: list[str], line: int) -> str:
 
 def nearly_numbers(heading: str, cell: str, is_wide: bool = False) -> str:
     remedy = "convert it in a data frame" if is_wide else f"pass properties={_code({heading: 'number'})}"
-    return f"column {heading!r} is kept as text, since {quoted(cell)} is no plain number; for numbers, {remedy}"
+    cause = f"column {heading!r} is kept as text, since {quoted(cell)} is no plain number"
+    return f"{cause}; for numbers, retract this load, and {remedy}"

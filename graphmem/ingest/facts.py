@@ -187,6 +187,10 @@ class FactReader:
         ]
 
     @property
+    def has_times(self) -> bool:
+        return not self._plan.fields.keys().isdisjoint(_DATES)
+
+    @property
     def _is_plain(self) -> bool:
         return self._plan.fields.keys() <= _PLAIN and not (self._plan.properties or self._plan.types)
 

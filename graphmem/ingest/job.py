@@ -1,5 +1,6 @@
 """One call of `ingest`: its options, its transaction and its report, which the loaders share."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -32,6 +33,7 @@ class Job:
     report: IngestReport = field(default_factory=IngestReport)
     to_extract: list[str] = field(default_factory=list)  # the ids of the new texts that the extractor is to read
     warned: set[str] = field(default_factory=set)
+    occurrences: dict[str | None, Counter[int]] = field(default_factory=dict)  # of events, by the name of their file
     bytes_done: int = 0  # of the files before this one
     bytes_total: int = 0
 

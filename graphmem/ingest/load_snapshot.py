@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from graphmem.facts import door, relations
+from graphmem.facts import door, relations, same_day
 from graphmem.ingest import corrections
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job
 from graphmem.ingest.snapshots import Feed
 from graphmem.ingest.sources import Source
-from graphmem.ledger import bodies
-from graphmem.values import limits, properties
+from graphmem.ledger import bodies, claims
+from graphmem.values import limits, names, properties
 from graphmem.values.errors import InputError, LimitError, quoted
 from graphmem.values.statement import Statement
+from graphmem.values.times import DAY, Period
 
 
 class _Row(NamedTuple):
@@ -44,6 +45,12 @@ class SnapshotLoader:
         new = [key for key in new if not job.keeps_out(self._rows[key].said, key, None, self._rows[key].file)]
         for key in sorted(gone):
             feed.drop(key)
+        if (
+            (at := self._at) % DAY == 0
+            and claims.has_undated(job.tx, day := Period(at, at + DAY))
+            and feed.next >= day.end
+        ):
+            self._check_same_day([self._rows[key].said for key in new], day)
         for key in new:
             feed.begin(key, self._rows[key].said)
         feed.log_stops()
@@ -53,6 +60,16 @@ class SnapshotLoader:
         if replaced := feed.latest_here():
             body["replaces"], body["flipped"] = replaced.seq, sorted({*gone, *new})
         return body if body.get("flipped", True) else None
+
+    def _check_same_day(self, rows: list[Statement], day: Period) -> None:
+        """Its rows all start together, so they cannot be moved behind an undated claim as other claims are."""
+        tx = self._job.tx
+        for said in rows:
+            if same_day.last_rival(tx, "add", body := door.prepare(tx, said), day) is not None:
+                slot = f"{names.spelling(body['subject'])} {said.relation}"
+                advice = "that starts later in the day, and still stands; give snapshot_at the time of day"
+                return self._job.warn_once("same day", f"the snapshot contradicts an undated claim of {slot} {advice}")
+        return None
 
     def _checked(self, row: FactRow) -> Statement:
         tx, said = self._job.tx, row.said

@@ -8,6 +8,7 @@ from graphmem.facts import door, same_day, taking_back
 from graphmem.ingest.cells import Cells
 from graphmem.ingest.codes import Codes
 from graphmem.ingest.corrections import Corrections
+from graphmem.ingest.doubts import Doubts
 from graphmem.ingest.facts import FactReader, FactRow
 from graphmem.ingest.job import Job
 from graphmem.ingest.news import News
@@ -49,7 +50,8 @@ class _Loader:
         self._news = News(job, source, reader, content)
         self._corrections = Corrections(job, self._news.all_keys)
         self._codes = Codes(job.tx) if job.layout.wide and self._before > 1 else None
-        self._ends: list[tuple[int, int]] = []  # the line and the entry of each
+        self._doubts = Doubts(job, source)
+        self._spellings = {name.lower(): name for name in reversed(facts.property_kinds(job.tx))}
 
     def all_rows(self) -> Iterator[FactRow]:
         return self._parsed(chain.from_iterable(self._chunks()))
@@ -76,20 +78,20 @@ class _Loader:
     def _finish(self) -> None:
         self._news.log()
         self._tx.flush()
-        if idle := [line for line, seq in self._ends if not facts.has_ended_any(self._tx, self._tx.entry(seq))]:
-            self._warn(idle[0], same_day.ENDED_NOTHING + (f"; so did {len(idle) - 1:,} more" if idle[1:] else ""))
+        self._doubts.finish(self._news.repeated_events)
         displaced, self._tx.fold.lanes.displaced = self._tx.fold.lanes.displaced or (), None
         self._job.report.displaced += sum(seq > self._before for seq in displaced)
 
     def _are_plain(self, rows: list[FactRow]) -> bool:
         """Whether what is stored gives none of them another meaning, or a warning."""
+        if self._reader.has_times and any(
+            not row.dated and row.said and self._tx.is_events(row.said.relation) for row in rows
+        ):
+            return False
         periods = {row.said.start for row in rows if row.said and not row.said.end}
         if any(same_day.may_be_left_behind(self._tx, period) for period in periods):
             return False
         return not self._codes or all(self._codes.kept_apart(row) is row for row in rows)
-
-    def _warn(self, line: int, problem: str) -> None:
-        self._job.warn_once(problem, f"{self._source.name} {self._source.unit} {line}: {problem}")
 
     def _chunks(self) -> Iterator[list[Cells]]:
         rows = iter(self._reader.rows())
@@ -100,18 +102,30 @@ class _Loader:
     def _parsed(self, rows: Iterable[Cells]) -> Iterator[FactRow]:
         for cells in rows:
             try:
-                row = self._reader.parse(cells)
+                row = self._respelled(self._reader.parse(cells))
                 yield self._codes.kept_apart(row) if self._codes else row
             except AmbiguousDateError as error:  # the whole column is in doubt, so this row is not to blame
                 raise self._source.refusal(cells.line, str(error)) from None
             except InputError as error:
                 self._job.bad_row(self._source, cells.line, str(error))
 
+    def _respelled(self, row: FactRow) -> FactRow:
+        """The case of a heading does not matter, so a property goes by the spelling that it first had."""
+        if row.said is None or not row.said.properties:
+            return row
+        given = row.said.properties
+        found = {self._spellings.setdefault(name.lower(), name): value for name, value in given.items()}
+        if len(found) < len(given) or found.keys() == given.keys():
+            return row
+        return row._replace(said=row.said._replace(properties=found), as_written=row.written)
+
     def _write_plain(self, rows: list[FactRow]) -> None:
         new = [(row, keys) for row, (keys, is_news) in zip(rows, self._news.among(rows), strict=True) if is_news]
         said = [self._sourced(row.said) for row, _ in new if row.said]
         door.claim_plain(self._tx, said, [(keys.key, keys.ref) for _, keys in new])
         self._job.report.claims += len(new)
+        for row, _ in new:
+            self._doubts.note(row)
 
     def _write_all(self, rows: Iterable[FactRow], is_sorted: bool) -> None:
         for row in rows:
@@ -143,15 +157,16 @@ class _Loader:
             taking_back.retract(tx, named[-1], keys.key)
             report.retractions += tx.head.seq > before
             return
+        if keys.occurrence and not row.dated and self._reader.has_times:
+            raise InputError("this event has no time, though the table has a column for it")
         tx.record_at(row.recorded if is_news else None)
         body = door.prepare(tx, self._sourced(row.said))
         if may_correct:  # even a row that is known replaces those of its kind that this load no longer has
             self._corrections.apply(keys.ref or 0, row.id or "", row.said.op, body, is_news)
         if is_news:
             if same_day.is_left_behind(tx, row.said, body):
-                self._warn(row.line, same_day.LEFT_BEHIND)
-            entry = tx.append(row.said.op, body, keys.key, keys.ref)
-            self._ends += [(row.line, entry.seq)] * (entry.op == "end")
+                self._doubts.warn(row.line, same_day.LEFT_BEHIND)
+            self._doubts.note(row, tx.append(row.said.op, body, keys.key, keys.ref))
             report.claims += 1
 
     def _sourced(self, said: Statement) -> Statement:

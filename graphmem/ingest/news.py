@@ -3,31 +3,32 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from graphmem.ingest.facts import FactReader, FactRow
 from graphmem.ingest.file_versions import FileVersion, FrameVersion
 from graphmem.ingest.job import Job
 from graphmem.ingest.sources import Source
-from graphmem.ledger import claims, loads
+from graphmem.ledger import loads
 from graphmem.ledger.transaction import Transaction
-from graphmem.values.errors import InputError, quoted
+from graphmem.values.errors import InputError
 
 
 class Keyed(NamedTuple):
     key: int
-    ref: int | None  # of its id; for an event with none, its content
-    content: int  # for all but an event, this is its key
+    ref: int | None  # of its id
+    as_state: int  # the key that it has, or would have, in a relation of states
     occurrence: int = 0  # for an event, its number among the equal rows of its table
 
 
 class _RowKeys:
     """Ask once for each row, in order. An event is known by its source, its content and its occurrence."""
 
-    def __init__(self, tx: Transaction, source: str | None, file_name: str | None) -> None:
+    def __init__(self, tx: Transaction, source: str | None, file_name: str | None, before: Counter[int]) -> None:
+        """`before` counts the events of the files of this load that have the same name, and so the same source."""
         self._tx, self._keys, self._source, self._file_name = tx, tx.keys, source, file_name
-        self._occurrences, self._events = Counter[int](), set[str]()
+        self.occurrences, self._events = before.copy(), set[str]()
 
     def of(self, row: FactRow) -> Keyed:
         keys, said = self._keys, row.said
@@ -40,10 +41,10 @@ class _RowKeys:
         if said.relation not in self._events and not self._tx.is_events(said.relation):
             said = said._replace(source=self._source) if self._source and not said.source else said
             return Keyed(key := keys.row(said, row.id, row.recorded), ref, key)
-        content = keys.row(said, row.id, row.recorded)
-        self._occurrences[content] = occurrence = self._occurrences[content] + 1
+        content = self._keys.event_content(said, row.id, row.recorded)
+        self.occurrences[content] = occurrence = self.occurrences[content] + 1
         key = keys.event_row(said.source or self._source or self._file_name, content, occurrence)
-        return Keyed(key, ref or content, content, occurrence)
+        return Keyed(key, ref, keys.row(said, row.id, row.recorded), occurrence)
 
 
 class News:
@@ -54,26 +55,37 @@ class News:
         self._before = job.tx.head.seq  # a repeat inside the file is kept: it may break a tie
         self._file_name = source.path.name.encode(errors="replace").decode() if source.path else None
         self.origin = job.source or self._file_name  # the source of a row that names none
-        self._keys, self.all_keys = _RowKeys(job.tx, job.source, self._file_name), cache(self._read_keys)
+        earlier = job.occurrences.get(self._file_name, Counter[int]())
+        self._new_keys = partial(_RowKeys, job.tx, job.source, self._file_name, earlier)
+        self._keys, self.all_keys = self._new_keys(), cache(self._read_keys)
+        self._repeated, self._has_new_events = set[int](), False
         table = job.tx, source, job.layout.identity, content
         self._version = FileVersion(*table) if source.path else FrameVersion(*table, self.all_keys)
 
     def among(self, rows: list[FactRow]) -> list[tuple[Keyed, bool]]:
         """Ask once for each row, in order. Gives its keys, and whether it is news."""
         keyed = list(map(self._keys.of, rows))
-        seen = loads.count_seen(self._tx, (key for each in keyed for key in {each.key, each.content}), self._before)
+        seen = loads.count_seen(self._tx, (key for each in keyed for key in {each.key, each.as_state}), self._before)
         found = [(keys, self._is_news(row, keys, seen)) for row, keys in zip(rows, keyed, strict=True)]
-        events = [keys.content for keys, is_news in found if is_news and keys.occurrence == 1]
-        if events and "equal events" not in self._job.warned:
-            self._check_other_sources(events)
+        self._repeated.update(
+            key for keys, is_news in found if keys.occurrence and not is_news for key in (keys.key, keys.as_state)
+        )
+        self._has_new_events |= any(keys.occurrence and is_news for keys, is_news in found)
         return found
+
+    @property
+    def repeated_events(self) -> set[int] | None:
+        """The keys of its events that were known. None if it has no new ones."""
+        return self._repeated if self._has_new_events else None
 
     def log(self) -> None:
         """When all the rows are stored."""
         self._version.log()
+        if self._job.source is None:
+            self._job.occurrences[self._file_name] = self._keys.occurrences
 
     def _read_keys(self) -> set[int]:
-        found, keys = set(), _RowKeys(self._tx, self._job.source, self._file_name)
+        found, keys = set(), self._new_keys()
         for cells in self._reader.rows():
             with suppress(InputError):
                 found.add(keys.of(self._reader.parse(cells)).key)
@@ -85,7 +97,7 @@ class News:
         if row.said is None:
             is_known = is_seen and not all(loads.is_undone(self._tx, each.seq) for each in self._tx.by_key(keys.key))
         elif keys.occurrence:  # it may have been stored before its relation became one of events
-            is_known = is_seen or seen.get(keys.content, 0) >= keys.occurrence
+            is_known = is_seen or seen.get(keys.as_state, 0) >= keys.occurrence
         elif row.dated:
             is_known = is_seen
         else:
@@ -95,13 +107,3 @@ class News:
         self._job.report.known += is_known
         ref = None if row.id is None else keys.ref
         return not (is_known or (row.said and self._job.keeps_out(row.said, keys.key, ref, self._content)))
-
-    def _check_other_sources(self, events: list[int]) -> None:
-        stored = loads.count_seen(self._tx, events, self._before, "ref")
-        rows = (row for ref in stored for row in loads.seen(self._tx, ref, self._before, "ref", most=1))
-        if other := next((row for row in rows if not claims.hidden_part(self._tx, row.seq)), None):
-            self._job.warn_once(
-                "equal events",
-                f"{self._source.name} has events that equal some from {quoted(other.body.get('source'))}; they are "
-                "stored, and so count twice. If they are the same, retract this load, and give both one `source`",
-            )

@@ -43,9 +43,9 @@ class Feed:
         tx.spill_log()
         self._tx, self._at, self._rows_ref = tx, at, tx.keys.snapshot_rows(ref)
         self.loads: list[Entry[bodies.Load]] = [e for e in tx.by_key(ref, "ref") if not loads.is_undone(tx, e.seq)]
-        self._next = min((load.body["at"] for load in self.loads if load.body["at"] > at), default=OPEN)
+        self.next = min((load.body["at"] for load in self.loads if load.body["at"] > at), default=OPEN)
         self._runs = defaultdict[int, list[_Run]](list)
-        for key, *run in tx.all(_RUNS, tx.ns, self._rows_ref, at, self._next):
+        for key, *run in tx.all(_RUNS, tx.ns, self._rows_ref, at, self.next):
             self._runs[key].append(_Run(*run))
         self._stops: dict[int, int] = {}
 
@@ -63,22 +63,22 @@ class Feed:
         tx, runs = self._tx, self._runs[key]
         left = next((run for run in runs if run.stop == self._at and not run.is_withheld), None)
         if said is None and (ended := next((run for run in runs if run.stop == self._at), None)) and not left:
-            self._stops[ended.seq] = self._next
+            self._stops[ended.seq] = self.next
             return
-        right = next((run for run in runs if run.start == self._next and not run.is_withheld), None)
+        right = next((run for run in runs if run.start == self.next and not run.is_withheld), None)
         seq = left.seq if left else self._claim(key, said, self._at)
         if seq is not None:
             if right:
                 tx.append("retract", bodies.Retract(target=tx.entry(right.seq).id, by="load"))
-            if (stop := right.stop if right else self._next) < OPEN or left:
+            if (stop := right.stop if right else self.next) < OPEN or left:
                 self._stops[seq] = stop
 
     def drop(self, key: int) -> None:
         """Let a row be lacking from this time until the next snapshot."""
         tx = self._tx
         for run in (run for run in self._runs[key] if run.start <= self._at < run.stop):
-            if run.stop > self._next and not run.is_withheld:
-                seq = self._claim(key, _restated(tx.entry(run.seq)), self._next)
+            if run.stop > self.next and not run.is_withheld:
+                seq = self._claim(key, _restated(tx.entry(run.seq)), self.next)
                 self._stops |= {seq: run.stop} if seq and run.stop < OPEN else {}
             if run.start < self._at or run.is_withheld:
                 self._stops[run.seq] = self._at

@@ -112,11 +112,12 @@ class Survey:
                 (numeric if is_plain or cells.is_like_a_number(value) else others)[heading] += 1
                 if not is_plain:
                     odd.setdefault(heading, value)
-        # A stray word among a property's numbers spoils their sum. In a wide table such columns are ordinary.
+        # A stray word among numbers spoils their sum. In a wide table, a cell such as "2013 (1888)" is ordinary.
+        remarks = {heading for heading, cell in odd.items() if self._layout.wide and re.match(r"[0-9]+ ", cell)}
         nearly = {
             heading: cell
             for heading, cell in odd.items()
-            if others[heading] <= (0 if self._layout.wide else numeric[heading]) and not re.match("0[0-9]", cell)
+            if heading not in remarks and others[heading] <= numeric[heading] and not re.match("0[0-9]", cell)
         }
         return Numbers(numeric.keys() - odd.keys(), nearly)
 

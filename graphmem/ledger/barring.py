@@ -52,7 +52,7 @@ def keys_of(snap: Snapshot, claim: Entry[bodies.Claim]) -> list[int]:
     is_stamped = snap.is_events(body["relation"]) and time != claim.recorded  # else its next export has another stamp
     is_undated = "snapshot" in body or (time == body["observed_at"] and not is_stamped)
     files = (file for last, file in (load.body.get("tables", []) if load else []) if last >= claim.seq)
-    subject, object = (_folded(names.spelling(body.get(end, ""))) for end in ("subject", "object"))  # type: ignore[arg-type]
+    subject, object = (names.loosely(names.spelling(body.get(end, ""))) for end in ("subject", "object"))  # type: ignore[arg-type]
     row = _Row(subject, body["relation"], object, None if is_undated else time, claim.ref, next(files, None))
     return sorted(row.keys(snap, None, _EVER))
 
@@ -74,10 +74,5 @@ class Bar:
             return False
         period = said.at or said.start or said.end
         time = None if said.is_snapshot_row else period.start if period else said.observed
-        row = _Row(_folded(said.subject), said.relation, _folded(said.object), time, ref, file())
+        row = _Row(names.loosely(said.subject), said.relation, names.loosely(said.object), time, ref, file())
         return not self._loose.isdisjoint(row.keys(self._snap, _EVER, None)) and not loads.was_stored(self._snap, key)
-
-
-def _folded(mention: object) -> str:
-    spelling = "" if mention is None else getattr(mention, "name", getattr(mention, "value", mention))
-    return names.fold(names.as_text(spelling)).translate(names.PLAIN_MARKS)  # type: ignore[arg-type]

@@ -170,10 +170,16 @@ def evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
     )
 
 
-def property_kinds(snap: Snapshot) -> dict[str, list[str]]:
-    """The kinds of value that each property has had in a visible claim, the oldest property first."""
+def property_kinds(snap: Snapshot, known: int | None = None) -> dict[str, list[str]]:
+    """The kinds of value that each property has had in a visible claim, the oldest property first.
+
+    As things are known now, a kind that only undone loads gave does not count beside another.
+    """
     is_hidden = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)"
-    noted = snap.all(f"SELECT name, kind, {is_hidden} FROM properties t WHERE ns = ? ORDER BY seq, name", snap.ns)
+    is_replaced = "is_undone AND EXISTS (SELECT 1 FROM properties WHERE ns = t.ns AND name = t.name AND NOT is_undone)"
+    sql = f"""SELECT name, kind, {is_hidden} FROM properties t
+              WHERE ns = ? AND NOT (? AND {is_replaced}) ORDER BY seq, name"""
+    noted = snap.all(sql, snap.ns, or_latest(known) >= snap.head.recorded)
     shown = {(name, kind) for name, kind, hidden in noted if not hidden}
     if any((name, kind) not in shown for name, kind, _ in noted):  # its first claim is hidden, but a later may not be
         sql = f"SELECT properties FROM claims t WHERE ns = ? AND properties != '' AND NOT {is_hidden}"

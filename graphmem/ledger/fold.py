@@ -156,7 +156,7 @@ class Fold:
                 self._use(relation)
             claim, lane = timeline_claim(entry, object), snap.lane(relation, object, entry.seq)
             if claim.properties and not body.get("erased"):
-                self._note_properties(entry)
+                self._note_properties(entry.seq, relation, body["properties"])
             if claim.start == claim.observed and (day := claim.start // DAY) not in noted:
                 noted.add(day)
                 self._insert("undated_days", day)
@@ -175,12 +175,22 @@ class Fold:
         sql = "INSERT INTO relations VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET is_in_use = 1 WHERE NOT is_in_use"
         self._snap.db.execute(sql, (self._snap.ns, relation))
 
-    def _note_properties(self, entry: Entry[bodies.Claim]) -> None:
-        for name, value in entry.body["properties"].items():
-            found = name, properties.logged_kind(value), entry.body["relation"]
+    def _note_properties(self, seq: int, relation: str, described: dict[str, Any]) -> None:
+        sql = "INSERT INTO properties VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET is_undone = 0"
+        for name, value in described.items():
+            found = name, properties.logged_kind(value), relation
             if found not in self._noted and name != properties.ERASED:
                 self._noted.add(found)
-                self._insert("properties", *found, entry.seq)
+                self._snap.db.execute(sql, (self._snap.ns, *found, seq))
+
+    def _recount_properties(self) -> None:
+        """So that a column that was loaded as text, undone, and loaded as numbers, is one of numbers."""
+        snap = self._snap
+        if snap.db.execute("UPDATE properties SET is_undone = 1 WHERE ns = ?", (snap.ns,)).rowcount:
+            self._noted, self.versions.changes = set(), None  # a graph may need other columns
+            sql = "SELECT seq, relation, properties FROM claims WHERE ns = ? AND properties != '' AND live"
+            for seq, relation, text in snap.db.execute(sql, (snap.ns,)):
+                self._note_properties(seq, relation, orjson.loads(text))
 
     def _mention(self, term: Term, entry: Entry) -> int:
         if type(term) is str:
@@ -264,6 +274,8 @@ class Fold:
                     (entry.recorded, snap.ns, entity, member.seq),
                 )
                 self._reidentify(root)
+        if target.op == "load":
+            self._recount_properties()
 
     def _reinstate(self, entry: Entry[bodies.Target]) -> None:
         """Undo a retraction from here on. What had been retracted before it, by itself, stays so."""
@@ -278,6 +290,9 @@ class Fold:
             if snap.db.execute(sql, (entry.recorded, snap.ns, member.seq, retraction.seq)).rowcount:
                 if member.op in CLAIMS and "status" not in member.body:
                     self._use(member.body["relation"])
+                    if "properties" in member.body:
+                        self._note_properties(member.seq, member.body["relation"], member.body["properties"])
+                        self.versions.changes = None
                     self._update(member, "live", True)
         for lesson in lessons.regrounded(snap):
             snap.db.execute("UPDATE lessons SET has_fallen = 0 WHERE ns = ? AND seq = ?", (snap.ns, lesson.seq))

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from graphmem.values import properties
+from graphmem.values import names, properties
 from graphmem.values.names import Name, Value
 from graphmem.values.records import Entity
 from graphmem.values.statement import Statement
@@ -74,6 +74,13 @@ class Keys:
     def row(self, said: Statement, id: str | None, recorded: int | None) -> int:
         triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed, recorded)
         return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source, *_later_fields(said))
+
+    def event_content(self, said: Statement, id: str | None, recorded: int | None) -> int:
+        """It is the same however the table was saved, since a row that seemed new would count twice."""
+        ends = [names.loosely(end) for end in (said.subject, said.object)]
+        described = properties.loosely(properties.to_log(said.properties)) if said.properties else None
+        dates = said.at or said.start, said.end, said.observed, recorded
+        return self._hash("event content", id, said.relation, *ends, *dates, said.status, described)
 
     def event_row(self, source: str | None, row: int, occurrence: int) -> int:
         return self._hash("event row", source, row, occurrence)

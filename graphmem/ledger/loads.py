@@ -1,7 +1,10 @@
 """Loads, which are the calls of `ingest`, and which of their entries still count as seen."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+import orjson
 
 from graphmem.ledger import bodies
 from graphmem.ledger.log import SPAN, Entry, Snapshot, as_json
@@ -16,6 +19,7 @@ IS_VOID = f"""(
             json_extract(cause.body, '$.by') = 'load'
             OR (SELECT is_undone AND after < r.seq FROM loads WHERE ns = ?1 AND seq > r.seq ORDER BY seq LIMIT 1)))
     AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = log.position % {SPAN} AND whole))"""
+_MAX_COMPARED = 20  # new events that are compared with each old one of their kind
 _UP_TO = f"position BETWEEN ?1 * {SPAN} AND ?1 * {SPAN} + ?2"
 
 
@@ -38,6 +42,19 @@ def was_stored(snap: Snapshot, key: int) -> bool:
     """Whether any entry has had this key, void or not."""
     sql = f"SELECT 1 FROM log INDEXED BY log_key WHERE key = ?3 AND {_UP_TO}"
     return snap.one(sql, snap.ns, SPAN - 1, key) is not None
+
+
+def like_events(snap: Snapshot, after: int) -> Iterator[tuple[Entry[bodies.Claim], Entry[bodies.Claim]]]:
+    """Pairs of a standing event up to a place in the log, and a later one with the same ends, relation and interval."""
+    events = "claims WHERE ns = ?1 AND lane < 0 AND live"
+    sql = f"""
+        WITH new AS (SELECT min(start) AS first, max(start) AS last FROM {events} AND seq > ?2)
+        SELECT json_group_array(seq) FROM new, {events} AND start BETWEEN first AND last
+        GROUP BY subject, relation, object, start, valid_to HAVING min(seq) <= ?2 AND max(seq) > ?2"""
+    for group in snap.column(sql, snap.ns, after) if after > 1 else ():
+        alike = list(snap.several(orjson.loads(group)))
+        later = [entry for entry in alike if entry.seq > after]
+        yield from product(alike[: -len(later)], later[:_MAX_COMPARED])
 
 
 def containing(snap: Snapshot, seq: int) -> Entry[bodies.Load] | None:

@@ -136,6 +136,12 @@ def kind(term: Term) -> Kind:
     return Kind.THING if isinstance(term, str) else Kind.BOOLEAN if isinstance(term, bool) else Kind.NUMBER
 
 
+def loosely(mention: object) -> str:
+    """A subject or object as a table gave it, whatever its case, quotes and dashes."""
+    spelled: Any = "" if mention is None else getattr(mention, "name", getattr(mention, "value", mention))
+    return fold(as_text(spelled)).translate(PLAIN_MARKS)
+
+
 def as_text(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 

@@ -14,6 +14,7 @@ from graphmem.values.errors import InputError, LimitError, quoted
 from graphmem.values.names import Scalar
 
 Property = Scalar | datetime
+_DECIMAL = re.compile(r"-?[0-9]{1,18}(?:\.[0-9]+)?")
 ERASED = ""  # under this name, erasure leaves a token in place of what it took, so that older properties stay ended
 Logged = dict[str, Any]  # each value is text, a number, a boolean, or {"time": microseconds}
 
@@ -78,6 +79,17 @@ def to_text(logged: Logged | None) -> str:
 
 def from_text(text: str) -> dict[str, Property]:
     return from_log(orjson.loads(text)) if text else {}
+
+
+def loosely(logged: Logged) -> dict[str, Any]:
+    """As they are whichever way a table was saved: with no case in names, and with 12, 12.0 and "12.00" alike."""
+
+    def loose(value: Any) -> Any:
+        if isinstance(value, str) and _DECIMAL.fullmatch(value):
+            value = float(value) if "." in value else int(value)
+        return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value
+
+    return {name.lower(): loose(logged[name]) for name in sorted(logged, key=str.lower)}
 
 
 def same(one: str, other: str) -> bool:

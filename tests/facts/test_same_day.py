@@ -95,3 +95,8 @@ def test_a_table_warns_as_a_call_does(opened, row, warning):
 
 def test_a_table_whose_end_ends_something_is_quiet(opened):
     assert opened.ingest([{"subject": "T-7", "relation": "status", "op": "end", "at": DAY}]).warnings == []
+
+
+def test_a_snapshot_of_that_day_says_that_the_older_value_stands(opened):
+    with pytest.warns(GraphmemWarning, match="still stands; give snapshot_at the time"):
+        opened.ingest([{"subject": "T-7", "relation": "status", "object": "done"}], source="feed", snapshot_at=DAY)

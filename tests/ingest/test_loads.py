@@ -196,3 +196,96 @@ def test_an_erased_row_stays_out_of_the_next_export(mem, load, again):
     with pytest.warns(GraphmemWarning, match="1 row stayed out"):
         assert load("subject,relation,object,id,timestamp", again).withheld == 1
     assert not files_with(mem.path, "lupus")
+
+
+PAID = {"relation": "paid", "columns": {"subject": 1, "object": 2, "at": 3}, "properties": True}
+
+
+def total(view):
+    return view.cypher("MATCH ()-[f:FACT]->() RETURN sum(f.amount) AS total")[0]["total"]
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        ["payer,payee,day,amount", "O'Neil,Bob,2024-01-05,12.0"],
+        ["payer,payee,day,Amount", "O’NEIL,Bob,5 Jan 2024,12"],
+        ["payer,payee,day,amount", "O'Neil,Bob,2024-01-05,12.00"],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*kept as text")
+def test_an_event_is_known_again_however_it_was_saved(mem, load, again):
+    load("payer,payee,day,amount", "O'Neil,Bob,2024-01-05,12", **PAID)
+    assert load(*again, **PAID).claims == 0
+    assert total(mem) == 12
+
+
+@pytest.mark.parametrize("change", ["an amount", "the options", "an export"])
+def test_events_that_may_count_twice_warn(mem, load, change, tmp_path):
+    load("payer,payee,day,amount", "Ann,Bob,2024-01-05,12", **PAID)
+    mem.export(tmp_path / "export.csv")
+    with pytest.warns(GraphmemWarning, match="count twice"):
+        if change == "an export":
+            mem.ingest(tmp_path / "export.csv")
+        elif change == "an amount":
+            load("payer,payee,day,amount", "Ann,Bob,2024-01-05,13", **PAID)
+        else:
+            load("payer,payee,day,amount", "Ann,Bob,2024-01-05,12", **PAID | {"ignore": ["amount"]})
+
+
+def test_other_payments_of_the_same_day_are_no_doubt(load):
+    load("payer,payee,day,amount", "Ann,Bob,2024-01-05,12", **PAID)
+    assert not load("payer,payee,day,amount", "Ann,Bob,2024-01-05,12", "Ann,Bob,2024-01-05,13", **PAID).warnings
+    assert not load("payer,payee,day,amount", "Ann,Bob,2024-01-05,14", name="card.csv", **PAID).warnings
+
+
+def test_files_of_one_name_in_two_folders_keep_their_equal_events(mem, tmp_path):
+    for till in "ab":
+        (tmp_path / till).mkdir()
+        (tmp_path / till / "sales.csv").write_text("payer,payee,day,amount\nAnn,Shop,2024-01-05,12\n")
+    with pytest.warns(GraphmemWarning, match="count twice"):
+        mem.ingest(tmp_path, **PAID)
+    assert mem.ingest(tmp_path, **PAID).claims == 0
+    assert total(mem) == 24
+
+
+def test_a_property_keeps_the_case_of_its_first_heading(mem, load):
+    load("payer,payee,day,amount", "Ann,Bob,2024-01-05,1", **PAID)
+    load("payer,payee,day,Amount", "Ann,Bob,2024-02-05,2", name="february.csv", **PAID)
+    assert total(mem) == 3
+
+
+@pytest.mark.parametrize("heading", ["at", "date"])
+def test_an_event_whose_time_is_missing_is_a_bad_row(mem, load, heading):
+    mem.define("paid", events=True)
+    with pytest.raises(InputError, match="line 3, this event has no time"):
+        load(f"subject,relation,object,{heading}", "Ann,paid,Bob,2024-01-05", "Ann,paid,Bob,")
+
+
+@pytest.mark.parametrize("more", [("date", "2024-01-05", "2024-01-06"), ("weight", "1", "2")])
+def test_rows_that_join_though_they_may_be_events_warn(load, more):
+    with pytest.warns(GraphmemWarning, match="line 3: an earlier row .* do not add up"):
+        load(f"subject,relation,object,{more[0]}", *(f"Ann,paid,Bob,{cell}" for cell in more[1:]), properties=True)
+
+
+def test_a_column_that_was_undone_as_text_sums_as_numbers(mem, load):
+    rows = "payer,payee,day,amount", "Ann,Bob,2024-01-05,12.50"
+    with pytest.warns(GraphmemWarning, match="kept as text"):
+        report = load(*rows, **PAID)
+    before, query = mem.status()["last_recorded_at"], "MATCH ()-[f:FACT]->() RETURN property(f, 'amount', 'text') AS t"
+    assert mem.cypher(query) == [{"t": "12.50"}]
+    mem.retract(report)
+    load(*rows, **PAID | {"properties": {"amount": "number"}})
+    assert total(mem) == 12.5
+    assert mem.as_of(known_at=before).cypher(query) == [{"t": "12.50"}]
+    assert mem.verify().ok
+
+
+def test_epoch_zero_is_1970(mem, load):
+    load("subject,relation,object,start", "a,r,x,0", "b,r,x,1700000000")
+    assert [fact.valid_from.year for fact in mem.history()] == [1970, 2023]
+
+
+def test_a_stray_word_among_a_wide_tables_numbers_warns(load):
+    with pytest.warns(GraphmemWarning, match="'tbd' is no plain number"):
+        load("host,cores", "a,5", "b,tbd", "c,3", wide=True, columns={"subject": "host"})

@@ -30,6 +30,7 @@ def test_rows_that_were_erased_under_format_1_stay_out(released, tmp_path):
 def test_the_keys_that_format_2_added():
     keys, paid = Keys("salt"), Statement("add", "Ann", "paid", "Bob", at=Period(0, 1), properties={"amount": 1})
     assert keys.row(paid, None, None) == 2858367738266994020
+    assert keys.event_content(paid, "r1", None) == 5313342450153567590
     assert keys.event_row("bank", 1, 2) == 7078720435680187023
     assert keys.snapshots("cmdb") == 491916416857687504
     assert keys.snapshot_rows(1) == 5433559461843130879
