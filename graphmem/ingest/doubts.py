@@ -35,6 +35,8 @@ class Doubts:
         tx = self._tx
         if idle := [line for line, seq in self._ends if not facts.has_ended_any(tx, tx.entry(seq))]:
             self.warn(idle[0], same_day.ENDED_NOTHING + (f"; so did {len(idle) - 1:,} more" if idle[1:] else ""))
+        if repeated_events and not (self._source.path or self._job.source):
+            self._check_frame(repeated_events)
         for old, new in loads.like_events(tx, self._before) if repeated_events is not None else ():
             if old.key not in (repeated_events or ()) and not claims.hidden_part(tx, old.seq) and _may_be_one(old, new):
                 earlier = quoted(old.body["source"]) if "source" in old.body else "an earlier write"
@@ -44,6 +46,14 @@ class Doubts:
                     "so count twice. If they are the same, retract one load. Only rows with ids are corrected",
                 )
                 break
+
+    def _check_frame(self, repeated: set[int]) -> None:
+        """A frame that has some events of an earlier one, but not all, may have nothing to do with it."""
+        known = next((entry for key in repeated for entry in loads.seen(self._tx, key, self._before, most=1)), None)
+        load = known and loads.containing(self._tx, known.seq)
+        if load and not repeated.issuperset(self._tx.claim_keys(load.body["after"], load.seq)):
+            advice = "are taken to be the same; if they are others, give each frame its own `source`"
+            self._job.warn_once("frames", f"some events equal those of an earlier frame, and {advice}")
 
 
 _REPEATED = (

@@ -1,6 +1,7 @@
 """The rows of a CSV, TSV, xlsx, Parquet or Arrow file, of a data frame, or of a list of records."""
 
 import csv
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,6 +21,7 @@ Warn = Callable[[str], None]
 
 _SEPARATORS = ",\t;|"
 _MAX_HEADER_ROW = 100  # how far down the header may stand
+_UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^<>]* t="str")[^<>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 _MAX_UNPACKED_BYTES = 2_000_000_000  # bytes in a workbook, which is a zip file
 
 
@@ -125,6 +127,8 @@ def workbook(path: Path, layout: Layout, warn: Warn) -> Iterator[Cells]:
         try:
             if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > _MAX_UNPACKED_BYTES:
                 raise LimitError(f"{path} unpacks to over {_MAX_UNPACKED_BYTES:,} bytes; save it as CSV")
+            if cell := _uncomputed_cell(zipfile.ZipFile(file)):
+                warn(f"formulas such as that in {cell} have no value, and read as empty; save it from a spreadsheet")
             sheets, refusals = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets, []
             found = False
             for sheet in sheets:
@@ -251,3 +255,15 @@ def _is_filler(values: Sequence[Any], headings: tuple[str, ...]) -> bool:
     """An empty row, a rule, a comment, or the header again."""
     filled = [text for text in _headings(values) if text.strip(" -:=\x1a") and not text.startswith("```")]
     return not filled or (len(filled) == 1 and filled[0].startswith("# ")) or _headings(values) == headings
+
+
+def _uncomputed_cell(workbook: zipfile.ZipFile) -> str | None:
+    """Libraries write formulas without their values, which openpyxl cannot tell from empty cells in one pass."""
+    for name in (name for name in workbook.namelist() if name.startswith("xl/worksheets/")):
+        with workbook.open(name) as sheet:
+            rest = b""
+            while block := sheet.read(2**20):
+                if found := _UNCOMPUTED.search(rest + block):
+                    return found[1].decode()
+                rest = block[-10_000:]
+    return None

@@ -4,7 +4,7 @@ A hidden row is known by its subject, relation and object, with its day or its i
 it is known more loosely: columns may have been swapped, the relation renamed, or day and month read the other way.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from graphmem.ledger import bodies, claims, loads
@@ -39,9 +39,13 @@ class _Row(NamedTuple):
         if self.ref is not None:
             yield snap.keys.barred(spellings[0][0], ("id", self.ref))
 
+    def naming(self, snap: Snapshot, name: str) -> int:
+        """Bars whatever else its file could be made to say of an entity."""
+        return snap.keys.barred((self.file, name), None)
 
-def keys_of(snap: Snapshot, claim: Entry[bodies.Claim]) -> list[int]:
-    """What bars a claim, if it is a table's row. Its tombstone keeps them."""
+
+def keys_of(snap: Snapshot, claim: Entry[bodies.Claim], gone: Collection[int] = ()) -> list[int]:
+    """What bars a claim, if it is a table's row. Its tombstone keeps them. `gone` are entities that are erased."""
     body = claim.body
     if body.get("erased") or claim.key is None or "observation" in body:
         return body.get("barred", [])
@@ -52,9 +56,11 @@ def keys_of(snap: Snapshot, claim: Entry[bodies.Claim]) -> list[int]:
     is_stamped = snap.is_events(body["relation"]) and time != claim.recorded  # else its next export has another stamp
     is_undated = "snapshot" in body or (time == body["observed_at"] and not is_stamped)
     files = (file for last, file in (load.body.get("tables", []) if load else []) if last >= claim.seq)
-    subject, object = (names.loosely(names.spelling(body.get(end, ""))) for end in ("subject", "object"))  # type: ignore[arg-type]
+    ends = body["subject"], body.get("object", "")
+    subject, object = spelled = [names.loosely(names.spelling(end)) for end in ends]
     row = _Row(subject, body["relation"], object, None if is_undated else time, claim.ref, next(files, None))
-    return sorted(row.keys(snap, None, _EVER))
+    erased = (name for name, end in zip(spelled, ends, strict=True) if row.file and names.entity_id(end) in gone)
+    return sorted([*row.keys(snap, None, _EVER), *(row.naming(snap, name) for name in erased)])
 
 
 class Bar:
@@ -75,4 +81,5 @@ class Bar:
         period = said.at or said.start or said.end
         time = None if said.is_snapshot_row else period.start if period else said.observed
         row = _Row(names.loosely(said.subject), said.relation, names.loosely(said.object), time, ref, file())
-        return not self._loose.isdisjoint(row.keys(self._snap, _EVER, None)) and not loads.was_stored(self._snap, key)
+        keys = *row.keys(self._snap, _EVER, None), *(row.naming(self._snap, end) for end in (row.subject, row.object))
+        return not self._loose.isdisjoint(keys) and not loads.was_stored(self._snap, key)

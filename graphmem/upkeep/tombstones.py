@@ -38,7 +38,7 @@ class Tombstones:
         self, snap: Snapshot, erased: set[int], gone: set[int], tokens: Tokens, names_it: Callable[[str], bool]
     ) -> None:
         """`gone` are the entities that are erased, and `names_it` says whether a relation's name mentions one."""
-        self._snap, self._tokens = snap, tokens
+        self._snap, self._tokens, self._gone = snap, tokens, gone
         self._erased = erased | {e.seq for e in snap.entries(ops=CLAIMS) if e.body.get("erased")}
         claims = [entry for entry in snap.several(sorted(self._erased)) if entry.op in CLAIMS]
         subjects = {names.entity_id(claim.body["subject"]) for claim in claims} - gone
@@ -66,7 +66,7 @@ class Tombstones:
         body = {name: old[name] for name in _KEPT if name in old} | {"erased": True}
         body["subject"] = self._subjects.get(subject) or self._opaque(old["subject"], subject)
         body["relation"] = self._relation(old["relation"])
-        if barred := barring.keys_of(self._snap, claim):
+        if barred := barring.keys_of(self._snap, claim, self._gone):
             body["barred"] = barred
         if "object" in old:
             alike = self._alike[self._value(claim)]

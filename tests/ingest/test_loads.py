@@ -41,7 +41,8 @@ def test_equal_events_from_another_source_are_stored_with_a_warning(mem, load):
 
 def test_rows_from_before_their_relation_held_events_are_not_stored_twice(mem, load):
     rows = ["subject,relation,object,date", "Ann,paid,Bob,2024-01-05", "Ann,paid,Bob,2024-01-05"]
-    load(*rows)
+    with pytest.warns(GraphmemWarning, match="do not add up"):
+        load(*rows)
     mem.define("paid", events=True)
     assert load(*rows).claims == 0
     assert len(mem.history("Ann")) == 2
@@ -289,3 +290,31 @@ def test_epoch_zero_is_1970(mem, load):
 def test_a_stray_word_among_a_wide_tables_numbers_warns(load):
     with pytest.warns(GraphmemWarning, match="'tbd' is no plain number"):
         load("host,cores", "a,5", "b,tbd", "c,3", wide=True, columns={"subject": "host"})
+
+
+def test_an_erased_entity_stays_out_of_its_file_in_any_shape(mem, load):
+    rows = "payer,payee,day,amount", "Zelda,Bob,2024-01-05,12", "Cy,Bob,2024-01-05,7"
+    load(*rows, **PAID)
+    mem.erase(entity="Zelda")
+    with pytest.warns(GraphmemWarning, match="3 rows stayed out"):
+        load(*rows, wide=True, columns={"subject": "payer"})
+    assert not files_with(mem.path, "zelda")
+    assert len(mem.facts("Cy")) == 3
+
+
+def test_frames_that_share_only_some_events_warn(mem):
+    def frame(*payers):
+        return pd.DataFrame({"payer": payers, "payee": "Bob", "day": "2024-01-05"})
+
+    mem.ingest(frame("Ann"), **PAID)
+    assert not mem.ingest(frame("Ann", "Cy"), **PAID).warnings
+    mem.ingest(frame("Di", "Ed"), **PAID)
+    with pytest.warns(GraphmemWarning, match="its own `source`"):
+        mem.ingest(frame("Di", "Flo"), **PAID)
+
+
+def test_a_formula_with_no_value_warns(mem, tmp_path):
+    table = pd.DataFrame({"payer": "Ann", "payee": "Bob", "day": "2024-01-05", "amount": [1, "=2*3"]})
+    table.to_excel(tmp_path / "paid.xlsx", index=False, engine="openpyxl")
+    with pytest.warns(GraphmemWarning, match="in D3 have no value"):
+        mem.ingest(tmp_path / "paid.xlsx", **PAID)
