@@ -1,5 +1,6 @@
 """The memories under test. Each is told a script, and answers its question."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from graphmem.lab.scenarios import JOINING, TAKING_BACK, Event
 from graphmem.lab.trials import Script
 from graphmem.memory import Memory
 from graphmem.serve.harness import answered
+from graphmem.values.errors import ReceiptWarning
 from graphmem.values.names import as_text
 from graphmem.values.rows import Record, as_json
 
@@ -89,7 +91,8 @@ class Local(System):
 
     def write(self, verb: str, arguments: dict[str, Any]) -> dict[str, Any]:
         method, bare = getattr(self.memory, verb), [arguments["id"]] if "id" in arguments else arguments.get("names")
-        done: Record = method(*bare) if bare else method(**arguments)
+        with warnings.catch_warnings(action="ignore", category=ReceiptWarning):  # a scenario may end nothing on purpose
+            done: Record = method(*bare) if bare else method(**arguments)
         return done.to_dict()
 
     def ask(self) -> Reply:

@@ -106,9 +106,20 @@ def _after_fork_in_parent() -> None:
             lock.release()
 
 
+def _undo_imports() -> None:
+    """An import may begin just after the fork has waited for the others. In the child it is as if it had failed."""
+    locks = getattr(sys.modules["_frozen_importlib"], "_module_locks", {})
+    for name, reference in list(locks.items()):
+        if getattr(reference(), "owner", None) != threading.get_ident():
+            del locks[name]
+            if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
+                del sys.modules[name]
+
+
 def _after_fork_in_child() -> None:
     global _gates
     _gates = _Gates()
+    _undo_imports()
     for inherited in list(_inherited):
         inherited.after_fork()
 

@@ -110,3 +110,25 @@ def test_a_fork_waits_neither_for_a_long_query_nor_for_an_embedder(store):
         os._exit(0)
     """
     assert python(_PRELUDE + code, store) == "[True, True] True"
+
+
+def test_a_child_imports_afresh_what_another_thread_had_begun_to_import(store, tmp_path):
+    (tmp_path / "slow.py").write_text("import __main__\n__main__.pause()\nREADY = True\n")
+    code = """
+        sys.path.append(sys.argv[2])
+        parent, begun = os.getpid(), threading.Event()
+
+        def pause():
+            if os.getpid() == parent:
+                begun.set()
+                threading.Event().wait()
+
+        threading.Thread(target=__import__, args=["slow"], daemon=True).start()
+        begun.wait()
+        if not (child := os.fork()):
+            faulthandler.dump_traceback_later(20, exit=True)
+            print(__import__("slow").READY, flush=True)
+            os._exit(0)
+        os.waitpid(child, 0)
+    """
+    assert python(_PRELUDE + code, store, tmp_path) == "True"
