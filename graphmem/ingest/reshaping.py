@@ -13,6 +13,7 @@ from graphmem.ingest.survey import Numbers, Survey
 Rows = Callable[[], Iterable[Cells]]
 
 _BOTH_WAYS = {"undirected": True, "mutual": True, "directed": False}
+_TOTALS = ("total", "totals", "grand total", "subtotal", "sum")
 _RELATION, _OBJECT = "the heading", "the cell"
 
 
@@ -48,6 +49,8 @@ def _melted(rows: Rows, layout: Layout, numbers: Numbers, warn: Callable[[str], 
         shared = [value if headings[i] or not wide[i] else None for i, value in enumerate(values[:width])]
         stated = [(wide[i], _typed(values[i], wide[i] in numbers.plain)) for i in found.rest if wide[i]]
         subject = values[found.fields["subject"]] if "subject" in found.fields else None
+        if isinstance(subject, str) and subject.lower().rstrip(":") in _TOTALS:
+            warn(f"{subject!r} is stored as a thing; if its row sums the others, retract this load, and drop the row")
         meant = cells.kept_apart([subject, *(value for _, value in stated)]) or None
         claims = [Cells(row.line, headings, (*shared, *pair), None, meant) for pair in stated if pair[1] is not None]
         yield from claims[:1] if subject is None else claims  # a bad row is reported once

@@ -318,3 +318,8 @@ def test_a_formula_with_no_value_warns(mem, tmp_path):
     table.to_excel(tmp_path / "paid.xlsx", index=False, engine="openpyxl")
     with pytest.warns(GraphmemWarning, match="in D3 have no value"):
         mem.ingest(tmp_path / "paid.xlsx", **PAID)
+
+
+def test_a_wide_tables_total_warns(load):
+    with pytest.warns(GraphmemWarning, match="'Total' is stored as a thing"):
+        load("host,cores", "a,5", "b,3", "Total,8", wide=True, columns={"subject": "host"})
