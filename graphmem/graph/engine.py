@@ -64,6 +64,7 @@ class Engine:
     def __init__(self, file: Path | None) -> None:
         self._prepared: dict[tuple[str, str], Any] = {}
         self._results: list[Any] = []
+        self._is_serial = False
         self._copying = threading.RLock()  # after Ctrl-C, a second thread may still be loading when this is closed
         try:
             self._database = module().Database(":memory:" if file is None else str(file), **_sizes())
@@ -105,6 +106,12 @@ class Engine:
         for result in self._results:
             result.close()
         self._results.clear()
+
+    def use_one_thread(self, is_serial: bool) -> None:
+        """For the queries that follow. Several threads give the sorted rows of a UNION in any order."""
+        if is_serial != self._is_serial:
+            self._connection.set_max_threads_for_exec(1 if is_serial else os.cpu_count() or 1)
+            self._is_serial = is_serial
 
     def _stop_reading(self) -> None:
         if self._reading:

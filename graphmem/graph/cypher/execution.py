@@ -48,6 +48,7 @@ def execute(
     limit = _evaluate(graph.engine, statement, statement.limit, parameters, timeout) if statement.limit else _EVERY_ROW
     if type(limit) is not int or limit < 0:
         raise statement.error(f"LIMIT must be a whole number, 0 or more, not {quoted(limit)}", statement.limit[0].start)
+    graph.engine.use_one_thread(statement.sorts_a_union)
     rows = _run(graph.engine, statement, _render_statement(statement, parameters, max_rows), timeout, min(most, limit))
     rows.truncated &= most < limit
     if rows.truncated:

@@ -42,6 +42,7 @@ class Statement:
     uses_now: bool = False
     has_lambda: bool = False
     capped_walk: bool = False
+    sorts_a_union: bool = False
     takes_limit: bool = False  # whether a LIMIT may be appended without changing which rows come first
     rendered: "dict[int | None, Rendered]" = field(default_factory=dict)  # as it was last rendered, by its row limit
 
@@ -61,6 +62,7 @@ def prepare(query: str, layout: Layout) -> Statement:
     tokens = properties.to_columns(query, tokens, layout)
     statement = Statement(query, layout, has_lambda=workarounds.has_lambda(tokens))
     words = {token.word for token in tokens}
+    statement.sorts_a_union = {"UNION", "ORDER"} <= words
     statement.takes_limit = "RETURN" in words and not words & {"LIMIT", "ORDER", "UNION", "EXPLAIN", "PROFILE"}
     tokens, statement.places = workarounds.put_distinct_last(query, tokens)
     for start, end in sorted(workarounds.constant_conditions(tokens), reverse=True):
