@@ -94,8 +94,8 @@ def _purpose(line: str, effects: Effects) -> str:
         return "install"
     if effects.is_test:
         return "run tests"
-    commands = [command for command in shell.parse(line) if command.program != "cd"]
-    if any(command.outputs and not command.appends for command in commands[:1]):
+    commands = [each for each in shell.parse(line).commands if each.program != "cd" and (each.words or each.outputs)]
+    if any(not all(command.outputs.values()) for command in commands[:1]):
         return "write a file"
     if effects.runs:
         program = effects.runs.partition(" ")[0]

@@ -111,7 +111,9 @@ class Sandbox:
 
     def _windowed_editor(self, found: Effects, tool: str, input: str) -> None:
         """Commands such as `open FILE` and `edit 3:4`, which acts on the file that is open."""
-        operands = [word for command in shell.parse(input.partition("\n")[0])[:1] for word in command.words[1:]]
+        operands = [
+            word for command in shell.parse(input.partition("\n")[0]).commands[:1] for word in command.words[1:]
+        ]
         if tool == "str_replace_editor" and len(operands) > 1:
             self._editor(found, set(words(operands[0])), operands[1], {})
         elif tool in ("open", "create") and operands:
@@ -123,7 +125,7 @@ class Sandbox:
                 self._scripts[name] += "\n" + input.partition(" ")[2].lstrip("'")
 
     def _shell(self, found: Effects, text: str) -> None:
-        commands, folder = shell.parse(text), ""
+        commands, folder = [c for c in shell.parse(text).commands if c.words or c.outputs], ""
         found.is_shell, found.is_compound = True, len(commands) > 1
 
         def resolved(path: str) -> str:
@@ -137,11 +139,11 @@ class Sandbox:
             named = filter(is_path, (word.partition("::")[0] for word in (*command.words, *command.inputs)))
             made = dict.fromkeys(self._made(command))
             found.reads += [resolved(path) for path in named if path not in made or program in ("sed", "perl", "chmod")]
-            found.reads += map(resolved, command.outputs if command.appends else ())
+            found.reads += map(resolved, filter(command.outputs.get, command.outputs))
             content = command.heredoc if program in ("cat", "tee") else " ".join(operands) if program == "echo" else ""
             for path in [*command.outputs, *made]:
-                found.writes[resolved(path)] = None if command.appends or not content else content
-                if content and not command.appends:
+                found.writes[resolved(path)] = None if any(command.outputs.values()) or not content else content
+                if content and not any(command.outputs.values()):
                     self._scripts[posixpath.basename(path)] = content
             if program in ("rm", "unlink", "rmdir", "mv"):
                 found.deletes += map(resolved, operands[:-1] if program == "mv" else operands)
@@ -171,7 +173,7 @@ class Sandbox:
             return [word for word in operands[1:] if _PATH.fullmatch(word)]
         if program == "patch" or (program == "git" and operands[:1] == ["apply"]):
             patches = [self._script(posixpath.basename(name)) for name in (*operands, *command.inputs)]
-            patched = _PATCHED.findall("\n".join([command.heredoc, *patches]))
+            patched = _PATCHED.findall("\n".join([command.heredoc or "", *patches]))
             return patched or (operands[:1] if program == "patch" else [])
         if program in ("gcc", "g++", "cc", "clang", "gfortran") and operands and not {"-o", "-c"} & set(command.words):
             return ["a.out"]
