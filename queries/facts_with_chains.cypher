@@ -22,4 +22,4 @@ WHERE u.fact = id AND first.observed_at = stated_at
 OPTIONAL MATCH (first)<-[:CAUSED|INFORMED* SHORTEST]-(a:Action)
 RETURN subject, relation, object, id, evidence, stated_at,
        a.trajectory AS trajectory, a.step AS step, a.tool AS tool, a.id AS action
-ORDER BY subject, relation, object, a.started_at, step
+ORDER BY subject, relation, object, a.placed_at, step

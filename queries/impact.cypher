@@ -5,4 +5,4 @@ MATCH (:Trajectory {id: $trajectory})-[:HAS_STEP]->(a:Action)
 WITH a WHERE a.step = $step
 MATCH (a)-[:CAUSED|INFORMED* SHORTEST]->(b:Action)
 RETURN b.trajectory AS trajectory, b.step AS step, b.tool AS tool, b.input AS input
-ORDER BY b.started_at, step
+ORDER BY b.placed_at, step

@@ -5,4 +5,4 @@ MATCH (:Trajectory {id: $trajectory})-[:HAS_STEP]->(b:Action)
 WITH b WHERE b.step = $step
 MATCH (b)<-[:CAUSED|INFORMED* SHORTEST]-(a:Action)
 RETURN a.trajectory AS trajectory, a.step AS step, a.tool AS tool, a.input AS input
-ORDER BY a.started_at, step
+ORDER BY a.placed_at, step

@@ -12,7 +12,8 @@ CREATE NODE TABLE Trajectory (
 );
 CREATE NODE TABLE Action (
     id STRING PRIMARY KEY, trajectory STRING, step INT64, tool STRING, input STRING, agent STRING,
-    started_at TIMESTAMP, strategy STRING
+    started_at TIMESTAMP, strategy STRING,
+    model STRING, tokens_in INT64, tokens_out INT64, cost DOUBLE, duration DOUBLE, placed_at TIMESTAMP
 );
 CREATE NODE TABLE Lesson (
     id STRING PRIMARY KEY, kind STRING, name STRING, text STRING, domain STRING, conditions STRING, actions STRING,

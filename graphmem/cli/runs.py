@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked, window_of
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.database import FILE
+from graphmem.ledger.runs import MEASURES
 from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
@@ -134,6 +135,10 @@ def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
     elif len(steps) == 1 and arguments.steps:
         (step,) = steps
         print(f"step {step.number}: {cell(step.tool)}, {step.status}")
+        if about := [
+            f"{name} {cell(value)}" for name in ("at", *MEASURES) if (value := getattr(step, name)) is not None
+        ]:
+            print(", ".join(about))
         if step.links:
             print(f"used: {cell(step.links)}")
         for part in ("thought", "input", "result"):

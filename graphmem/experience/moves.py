@@ -13,7 +13,7 @@ from graphmem.runs.model import as_text, looks_failed
 from graphmem.runs.story import MUSING, Story
 from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects, command_of
-from graphmem.values import limits, times
+from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Step
 
@@ -131,7 +131,7 @@ def given_story(given: Any) -> Story:
     """Steps as a caller may have them: `Step`s, tools' names, (tool, input, result) tuples, or such dicts."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"steps must be a list of steps, not {quoted(given)}")
-    steps, now = [], times.to_datetime(times.now())
+    steps = []
     for number, step in enumerate(given, 1):
         if isinstance(step, Step):
             step = {"tool": step.tool, "input": step.input, "result": step.result, "status": step.status}
@@ -143,5 +143,5 @@ def given_story(given: Any) -> Story:
         failed = looks_failed(result) if step.get("failed") is None else step["failed"]
         status = step.get("status") or ("error" if failed else "ok")
         said: tuple[str, str, str, Any] = (tool, as_text(step.get("input")), result, status)
-        steps.append(Step("", "", number, *said, None, now, None, None, None, None, None, None, (), ()))
+        steps.append(Step("", "", number, *said, None, None, None, None, None, None, None, None, (), ()))
     return Story(steps)

@@ -35,6 +35,8 @@ Term = Annotated[Any, _Must("a name, a value or an opaque token", names.is_term)
 Time = Annotated[int, _Must("in the years 1 to 9999", lambda time: times.FIRST <= time <= times.LAST)]
 Fraction = Annotated[float, _Must("from 0 to 1", lambda share: 0 <= share <= 1)]
 Place = Annotated[int, _Must("a place from 1 on", lambda place: 1 <= place < 2**40)]
+Count = Annotated[int, _Must("a count", lambda count: 0 <= count < 2**53)]
+Amount = Annotated[float, _Must("finite, and not negative", lambda amount: 0 <= amount < 2**53)]
 Pair = Annotated[list[int], _Must("a pair", lambda pair: len(pair) == 2)]
 Id = str  # of an earlier entry
 
@@ -139,6 +141,8 @@ class Run(Body, total=False):
     isolated: bool
     domain: str
     importance: Fraction
+    reading: int  # the revision of the readers that read it from a file. The first left this out
+    untimed: bool  # the source gave no time, and `at` only places it
 
 
 class Action(Body, total=False):
@@ -154,6 +158,13 @@ class Action(Body, total=False):
     strategy: str
     source_index: int
     source_step: int
+    untimed: bool
+    taken_at: Time  # the source's own time, where `at` had to be later, to keep the run in order
+    model: str
+    tokens_in: Count
+    tokens_out: Count
+    cost: Amount
+    duration: Amount
     unsourced: list[str]
     links: list[Annotated[list[str], _Must("an observation, a rule and its evidence", lambda link: len(link) == 3)]]
 
@@ -168,6 +179,7 @@ class Observation(Body, total=False):
     told: bool  # the extractor reads it
     status: Literal["ok", "error"]
     exit_code: int
+    untimed: bool
     run: Id
     action: Id
 

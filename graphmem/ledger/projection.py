@@ -196,8 +196,9 @@ class Nodes:
             yield from self._lesson(entry)
         elif entry.op == "action":
             body, run = runs.without_hidden(entry, self._hidden).body, self.public_id(body["run"])
-            action = (body["number"], body.get("tool"), body.get("input"), body.get("agent"), body["at"])
-            yield "Action", (entry.id, run, *action, body.get("strategy"))
+            started = runs.own_time(entry)
+            action = (body["number"], body.get("tool"), body.get("input"), body.get("agent"), started)
+            yield "Action", (entry.id, run, *action, body.get("strategy"), *map(body.get, runs.MEASURES), body["at"])
             yield "HAS_STEP", (run, entry.id)
             if "previous" in body:
                 yield "NEXT", (body["previous"], entry.id)

@@ -3,8 +3,9 @@
 from graphmem.ledger.claims import IN_FORCE
 from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, or_latest, seq_of
 from graphmem.values.records import Link, Step
-from graphmem.values.times import to_datetime
+from graphmem.values.times import optional_datetime
 
+MEASURES = ("model", "tokens_in", "tokens_out", "cost", "duration")
 _WHOLLY_HIDDEN = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"
 
 
@@ -80,6 +81,12 @@ def without_hidden(entry: Entry, hidden: dict[int, bool]) -> Entry:
     return entry._replace(body=body)
 
 
+def own_time(entry: Entry) -> int | None:
+    """When a run or an event of it happened, if its source said so. Without that, it is placed at its import."""
+    placed: int = entry.body.get("observed_at", entry.body.get("at"))
+    return None if entry.body.get("untimed") else entry.body.get("taken_at", placed)
+
+
 def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = None) -> list[Step]:
     """`numbers` gives the step of each observation, where `entries` is only part of the run."""
     actions = {entry.id: entry for entry in entries if entry.op == "action"}
@@ -100,7 +107,7 @@ def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = Non
                 result=outcome.get("text"),
                 status=outcome.get("status", body.get("status", "missing")),
                 agent=body.get("agent"),
-                at=to_datetime(body["at"]),
+                at=optional_datetime(own_time(action)),
                 thought=body.get("thought"),
                 strategy=body.get("strategy"),
                 exit_code=outcome.get("exit_code"),
@@ -109,6 +116,7 @@ def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = Non
                 observation=result.id if result else None,
                 links=tuple(Link(numbers.get(o), o, rule, via) for o, rule, via in body.get("links", ())),
                 unsourced=tuple(body.get("unsourced", ())),
+                **{name: body.get(name) for name in MEASURES},
             )
         )
     return found

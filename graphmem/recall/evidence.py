@@ -203,7 +203,7 @@ class Selection:
             speaker=row.speaker,
             kind=row.kind,
             thread=self.snap.find(text.entry.body["run"]).public_id if "run" in text.entry.body else row.thread,
-            observed_at=times.to_datetime(row.observed),
+            observed_at=None if text.entry.body.get("untimed") else times.to_datetime(row.observed),
             recorded_at=times.to_datetime(row.recorded),
             parts=parts,
             fade=self._fade(text),

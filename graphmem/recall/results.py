@@ -52,7 +52,7 @@ class Evidence(Record):
         speaker: Who said it.
         kind: The kind of text, such as "message".
         thread: Its conversation, or the id of its run.
-        observed_at: When it was said.
+        observed_at: When it was said. None for a step whose log gave no time.
         recorded_at: When it was stored.
         parts: What each signal, such as "words" or "meaning", adds to the score.
         fade: From 1 down to 0, by its age and the half-life of its kind.
@@ -68,7 +68,7 @@ class Evidence(Record):
     speaker: str | None
     kind: str
     thread: str | None
-    observed_at: datetime
+    observed_at: datetime | None
     recorded_at: datetime
     parts: dict[str, float] = field(hash=False)
     fade: float
@@ -240,4 +240,5 @@ def _unknown(slot: Unknown, sources: dict[str, str]) -> str:
 def _said(item: Evidence | Note) -> Line:
     who = label(item.speaker or item.kind) + (f", {label(item.kind)}" if isinstance(item, Note) else "")
     warning = f", OUTDATED? {escaped(item.reason)}" if item.stale else ""
-    return Line(f"{day(item.observed_at)}, {who}, source {label(item.id)}{warning}", item.text)
+    when = day(item.observed_at) if item.observed_at else "undated"
+    return Line(f"{when}, {who}, source {label(item.id)}{warning}", item.text)

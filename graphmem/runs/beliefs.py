@@ -116,8 +116,8 @@ def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) 
     if found:
         every, dependents = _all_links(snap, moment)
         for index, belief in enumerate(found):
-            followed = (every[seq] for seq in reachable([seq_of(belief.step.id)], dependents))
-            found[index] = replace(belief, followed=tuple(sorted(followed, key=lambda step: (step.at, step.number))))
+            followed = sorted(reachable([seq_of(belief.step.id)], dependents))  # a cause is logged before its effects
+            found[index] = replace(belief, followed=tuple(every[seq] for seq in followed))
     return found
 
 

@@ -37,6 +37,11 @@ class Action:
     strategy: str | None = None
     source_index: int | None = None
     source_step: int | None = None
+    model: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    duration: float | None = None  # in seconds
     causes: list[Cause] = field(default_factory=list)
     named_causes: list[tuple[str, str, str]] = field(default_factory=list)  # likewise, by their ids in the store
 

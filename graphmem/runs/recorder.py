@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Real
+from numbers import Integral, Real
 from types import TracebackType
 from typing import Any, Self
 
@@ -105,6 +105,11 @@ class Recorder:
         strategy: str | None = None,
         agent: str | None = None,
         id: str | None = None,
+        model: str | None = None,
+        tokens_in: int | None = None,
+        tokens_out: int | None = None,
+        cost: float | None = None,
+        duration: float | None = None,
     ) -> Step:
         """Record an action and its result. What the result states becomes facts, and its links are inferred.
 
@@ -120,6 +125,11 @@ class Recorder:
             strategy: The approach that it is part of.
             agent: Who took it. By default, the run's agent.
             id: An id of your own. A call that is repeated with it is stored once.
+            model: The model that chose it.
+            tokens_in: How many tokens the model read.
+            tokens_out: How many it wrote.
+            cost: What that cost.
+            duration: How many seconds the tool took.
 
         Example:
             >>> run = mem.record("Ship Ann's order")
@@ -131,6 +141,7 @@ class Recorder:
         strategy = None if strategy is None else limits.prose(strategy, "strategy", limits.NAME)
         if not limits.checked(tool, "tool", 200).strip():
             raise InputError("tool is empty")
+        measures = _measures(model=model, tokens_in=tokens_in, tokens_out=tokens_out, cost=cost, duration=duration)
         if isinstance(result, BaseException):
             result, failed = f"{type(result).__name__}: {result}", True
         with self._writing() as tx:
@@ -140,7 +151,7 @@ class Recorder:
                 return runs.steps(run, runs.seen(tx, run, Moment()))[int(earlier.body["number"]) - 1]
             named = self._named_causes(tx, causes, used)
             details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
-            action = self._run.call(tool, input, **details, named_causes=named)
+            action = self._run.call(tool, input, **details, **measures, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
             call = self._write(tx, action, key, ref)
             self._results[self._writer.steps] = answer = self._write(tx, observation)
@@ -151,12 +162,14 @@ class Recorder:
 
         Args:
             text: Its words.
-            **details: `causes`, `used`, `thought`, `strategy` and `agent`, as for `step`.
+            **details: `causes`, `used`, `thought`, `strategy`, `agent`, `model`, `tokens_in`, `tokens_out`, `cost` and
+                `duration`, as for `step`.
 
         Example:
             >>> mem.record("Ship my order").reply("Which order?")
             <Step 1 reply 'Which order?' ok>
         """
+        details |= _measures(**{name: details.get(name) for name in runs.MEASURES})
         with self._writing() as tx:
             named = self._named_causes(tx, details.pop("causes", ()), details.pop("used", ()))
             action = self._run.reply(text, **{"agent": self._agent, **details}, named_causes=named)
@@ -364,6 +377,18 @@ class Recorder:
                 f"{quoted(cause)} cannot be a cause; give an earlier step with a result, or an observation"
             )
         return claims.source_of(tx, result).id, "explicit", "named by the agent"
+
+
+def _measures(model: str | None, **figures: Any) -> dict[str, Any]:
+    checked: dict[str, Any] = {"model": model if model is None else limits.checked(model, "model", 200)}
+    for name, value in figures.items():
+        if value is not None:
+            kind, stored_as, what = (Integral, int, "a count") if "tokens" in name else (Real, float, "a number")
+            is_number = isinstance(value, kind) and not isinstance(value, bool)
+            if not (is_number and 0 <= value < 2**53):
+                raise InputError(f"{name} must be {what} from 0 up, not {quoted(value)}")
+            checked[name] = stored_as(value)
+    return checked
 
 
 def _as_iterable(given: Any) -> Iterable[Any]:

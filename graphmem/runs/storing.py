@@ -20,6 +20,8 @@ from graphmem.values.records import REPLY
 from graphmem.values.statement import Logged, Reported, Statement
 
 Event = Action | Observation
+READING = 2  # the revision of the readers
+_MAX_NUDGE = 1000  # microseconds by which a step may be placed later than it was taken, to break a tie
 
 
 def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | None = None, **about: Any) -> Entry:
@@ -44,13 +46,14 @@ def conclude(tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | No
 class RunWriter:
     """Takes the events of one run in order, over any number of transactions."""
 
-    def __init__(self, run: Entry[bodies.Run], is_chat: bool = False) -> None:
+    def __init__(self, run: Entry[bodies.Run], is_chat: bool = False, is_live: bool = True) -> None:
         self._extracts = is_chat and not run.body.get("isolated")  # then what the user says goes to the extractor
         self.run, self.steps, self.claims = run, 0, 0
         self.ids: dict[Event, str] = {}
         self.numbers: dict[str, int] = {}  # the step of each action and of each result, by id
         self.fields: list[Field] = []  # what the latest observation stated
         self._previous: str | None = None
+        self._is_live = is_live
         self._linker = Linker()
         self._results = ResultReader(run.id if run.body.get("isolated") else None)
 
@@ -89,12 +92,16 @@ class RunWriter:
         named = {source for source, _, _ in action.named_causes}
         inferred = [(id, rule, via) for source, rule, via in causes if (id := self.ids.get(source)) and id not in named]
         links = [[source, rule, via[:200]] for source, rule, via in [*action.named_causes, *inferred]]
-        details = ("agent", "thought", "strategy", "source_index", "source_step")
+        details = ("agent", "thought", "strategy", "source_index", "source_step", *runs.MEASURES)
         optional = {name: getattr(action, name) for name in details}
         optional |= {"previous": self._previous, "links": links or None, "unsourced": unsourced or None}
         body = bodies.Action(run=self.run.id, number=self.steps + 1, at=at, tool=action.tool, input=action.input)
         if action.tool == REPLY:  # saying something needs no answer to succeed
             body["status"] = "ok"
+        if action.at is None and not self._is_live:
+            body["untimed"] = True
+        elif action.at is not None and at - action.at > _MAX_NUDGE:
+            body["taken_at"] = action.at
         body.update(_given(optional))
         return body
 
@@ -102,6 +109,9 @@ class RunWriter:
         is_own = observation.action is not None and observation.action.agent == observation.speaker
         body = bodies.Observation(run=self.run.id, kind=observation.kind, text=observation.text, observed_at=at)
         body["status"] = "error" if observation.failed else "ok"
+        if observation.at is None and observation.kind == "result" and not self._is_live:
+            if observation.action is None or observation.action.at is None:
+                body["untimed"] = True
         if observation.action:
             body["action"] = self.ids[observation.action]
         if self._extracts and observation.kind == "message" and not is_own:
@@ -191,11 +201,12 @@ def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> 
     moments = _moments(tx, events, fresh)
     if entry is None:
         about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
+        about |= {"reading": READING, "untimed": all(event.at is None for event in events) or None}
         entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
     elif not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq):
         conclude(tx, entry, moments[-1], run.outcome, run.reward)
         return entry, 0, 0
-    writing, known = RunWriter(entry, run.is_chat), dict(zip(events, stored, strict=False))
+    writing, known = RunWriter(entry, run.is_chat, is_live=False), dict(zip(events, stored, strict=False))
     new = dict(zip(events[len(stored) :], zip(moments, keys[len(stored) + 1 :], strict=False), strict=True))
     for event in run.events:
         if event in new:

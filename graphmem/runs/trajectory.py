@@ -19,7 +19,7 @@ from graphmem.runs.suspects import rank
 from graphmem.values.errors import NotFoundError, quoted
 from graphmem.values.records import Change, Divergence, Fact, Finding, Insight, StaleBelief, Step, Suspect
 from graphmem.values.rows import Record, Rows, display, shorten
-from graphmem.values.times import to_datetime
+from graphmem.values.times import optional_datetime, to_datetime
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,7 @@ class Trajectory(Record):
         domain: The kind of work.
         importance: From 0 to 1, how much there is to learn from it.
         format: The format of the file that it came from, or "recorded".
-        started_at: When it began.
+        started_at: When it began. None if its source does not say.
 
     Example:
         >>> mem.record("Ship A-17", id="ship").finish("success")
@@ -51,7 +51,7 @@ class Trajectory(Record):
     domain: str | None
     importance: float | None
     format: str | None
-    started_at: datetime
+    started_at: datetime | None
     _ledger: Ledger = field(compare=False)
     _run: Entry[bodies.Run] = field(compare=False)
     _moment: Moment = field(compare=False)
@@ -300,7 +300,7 @@ def load(ledger: Ledger, snap: Snapshot, run: Entry[bodies.Run], moment: Moment)
     pinned = moment._replace(known=snap.head.recorded if moment.known is None else moment.known)
     about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"))
     kind = body.get("domain"), body.get("importance"), body.get("format")
-    return Trajectory(run.public_id, *about, *kind, to_datetime(body["at"]), ledger, run, pinned)
+    return Trajectory(run.public_id, *about, *kind, optional_datetime(runs.own_time(run)), ledger, run, pinned)
 
 
 def insights_of(snap: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insight]:

@@ -76,6 +76,7 @@ class Text(Result):
 
 
 class Evidence(Text):
+    observed_at: datetime | None  # type: ignore[assignment]
     stale: bool
     reason: str | None
 
@@ -106,7 +107,7 @@ class Run(Result):
     id: str
     task: str | None
     outcome: str | None
-    started_at: datetime
+    started_at: datetime | None
 
 
 class Reason(Result):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -431,7 +431,7 @@ class Step(Record):
         result: What the tool gave; for a reply, what was said back. None if there was nothing.
         status: "ok", "error", or "missing" if a call has no result.
         agent: Who took it, if the run says.
-        at: When it was taken.
+        at: When it was taken. None if its source does not say.
         thought: The reasoning that led to it.
         strategy: The approach that it was part of.
         exit_code: That of a command.
@@ -440,6 +440,12 @@ class Step(Record):
         observation: The id of its result.
         links: The earlier observations that it used.
         unsourced: The ids and paths in its input that nothing had supplied.
+        model: The model that chose it. This and the next four are None where the source has none.
+        tokens_in: The tokens that the model read, cached ones included. A response with several calls counts on the
+            first, so that a run's steps add up.
+        tokens_out: The tokens that it wrote, its reasoning included, counted likewise.
+        cost: What the response cost, in the source's currency, counted likewise.
+        duration: The seconds that the tool took; for a reply, that the model took.
     """
 
     _shown: ClassVar[tuple[str, ...]] = ("number", "tool", "status", "input", "result")
@@ -452,7 +458,7 @@ class Step(Record):
     result: str | None
     status: StepStatus
     agent: str | None
-    at: datetime
+    at: datetime | None
     thought: str | None
     strategy: str | None
     exit_code: int | None
@@ -461,6 +467,12 @@ class Step(Record):
     observation: str | None
     links: tuple[Link, ...]
     unsourced: tuple[str, ...]
+    _: KW_ONLY
+    model: str | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    cost: float | None = None
+    duration: float | None = None
 
     @property
     def arguments(self) -> dict[str, Any]:

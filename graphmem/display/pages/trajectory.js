@@ -77,7 +77,9 @@ function describe(each) {
   const linked = (number, link, className) =>
     item(number, el("b", { className }, `${number} ${nameOf(step(number))}`), faint(`${link.rule}: ${link.via}`));
   const outside = (link) => el("div", { className: "item" }, el("b", {}, ["belief", "explicit"].includes(link.rule) ? link.observation : "a message"), faint(`${link.rule}: ${link.via}`));
-  const about = [each.at, each.exit_code !== null && `exit code ${each.exit_code}`, each.source_step !== null && `step ${each.source_step} of the source`];
+  const measure = (value, unit) => value !== null && `${value.toLocaleString("en", { maximumSignificantDigits: 7 })} ${unit}`;
+  const spent = [each.model, measure(each.tokens_in, "tokens in"), measure(each.tokens_out, "out"), each.cost !== null && `cost ${each.cost}`, measure(each.duration, "s")];
+  const about = [each.at, ...spent, each.exit_code !== null && `exit code ${each.exit_code}`, each.source_step !== null && `step ${each.source_step} of the source`];
   return [
     el("h1", {}, `${each.number} ${nameOf(each)}`, el("span", { className: `tag ${{ ok: "good", error: "bad" }[each.status] ?? "faint"}` }, each.status)),
     faint(about.filter(Boolean).join(" · ")),
