@@ -79,6 +79,13 @@ from .values.records import (
     Unknown as Unknown,
 )
 from .values.rows import Rows as Rows
+from .values.schema import (
+    PropertySummary as PropertySummary,
+    RelationSummary as RelationSummary,
+    Schema as Schema,
+    TableSummary as TableSummary,
+    TypeSummary as TypeSummary,
+)
 from .view.view import View as View
 
 __version__: str

@@ -143,6 +143,7 @@ class _Reads(_Awaiting[T]):
     readout = _awaited(View.readout)
     recall = _awaited(View.recall)
     relations = _awaited(View.relations)
+    schema = _awaited(View.schema)
     shortest_path = _awaited(View.shortest_path)
     stale_beliefs = _awaited(View.stale_beliefs)
     subgraph = _awaited(View.subgraph)

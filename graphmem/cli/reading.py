@@ -15,7 +15,7 @@ from graphmem.cli.arguments import (
     scalar,
     window_of,
 )
-from graphmem.cli.output import note, print_json, print_table, show
+from graphmem.cli.output import note, print_json, print_table, say, show
 from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.records import Fact, Readout, Status
@@ -41,6 +41,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--subject", help="only the facts about this entity")
     parser.add_argument("--relation", help="only those of this relation")
 
+    commands.add(schema, window=True)
     parser = commands.add(cypher, window=True)
     parser.add_argument("query", help="the Cypher text, or - to read it from standard input")
     parser.offer("--timeout")
@@ -129,6 +130,13 @@ def claims(arguments: Arguments) -> None:
             arguments.subject, arguments.relation, status=arguments.status, **moment(arguments)
         )
         show(arguments, found, "no claims")
+
+
+def schema(arguments: Arguments) -> None:
+    """Describe the graph, for whoever is to write Cypher: its types, relations and properties, with counts."""
+    with open_store(arguments) as mem:
+        found = window_of(mem, arguments).schema(**moment(arguments))
+    say(arguments, found, [found])
 
 
 def cypher(arguments: Arguments) -> None:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from graphmem.ledger import entities, facts, lessons, runs
-from graphmem.ledger.log import ALL_TIME, CHECK, CLAIMS, SPAN, Entry, Moment, Snapshot, or_latest, seq_of
+from graphmem.ledger import entities, facts, lessons
+from graphmem.ledger.log import ALL_TIME, CHECK, CLAIMS, SPAN, Moment, Snapshot, or_latest, seq_of
 from graphmem.ledger.projection import Nodes, Row, fact_row, latest_evidence, number_of
 from graphmem.values.times import OPEN, UNKNOWN
 
@@ -78,7 +77,7 @@ class _Graph:
         claims = claims.filter(pc.is_null(claims["observation"]))
         if self._is_cut:
             cited.update(map(seq_of, pc.unique(stating["observation"]).drop_null().to_pylist()))
-            steps = filter(self._sees, snap.entries(ops=["action"]))
+            steps = filter(nodes.sees, snap.entries(ops=["action"]))
             cited.update(seq_of(link[0]) for step in steps for link in step.body.get("links", ()))
             wanted = pa.chunked_array([*supports["seq"].chunks, list(cited)], _NUMBER)
             claims = claims.filter(pc.is_in(claims["seq"], wanted))
@@ -94,20 +93,8 @@ class _Graph:
         )
         yield from _blocks(row for seq in others for row in nodes.rows(snap.entry(seq)))
         entries = snap.entries(ops=("observation", "action", "run"))
-        yield from _blocks(row for e in entries if e.seq in cited or self._sees(e) for row in nodes.rows(e))
+        yield from _blocks(row for e in entries if e.seq in cited or nodes.sees(e) for row in nodes.rows(e))
         yield from _blocks(row for lesson in lessons.standing(snap, self._moment) for row in nodes.rows(lesson))
-
-    def _sees(self, entry: Entry) -> bool:
-        body, moment = entry.body, self._moment
-        happened = body["observed_at" if entry.op == "observation" else "at"]
-        if not moment.window or not (entry.op == "run" or "run" in body):
-            return moment.sees(entry.recorded, happened) and moment.earliest <= happened
-        run = entry.seq if entry.op == "run" else seq_of(body["run"])
-        return moment.sees(entry.recorded, happened) and run in self._runs
-
-    @cached_property
-    def _runs(self) -> set[int]:
-        return {run.seq for run in runs.visible_runs(self._snap, self._moment)}
 
     def _facts(self) -> Blocks:
         snap, moment, known, claims = self._snap, self._moment, self._known, self._claims

@@ -7,6 +7,7 @@ A fact's row ends with its properties, as JSON. An edge whose end is not among t
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import orjson
@@ -165,6 +166,19 @@ class Nodes:
     def special(self) -> set[int]:
         """The entries that are hidden or retracted."""
         return {*self._hidden, *self._snap.column("SELECT seq FROM retractions WHERE ns = ?", self._snap.ns)}
+
+    def sees(self, entry: Entry) -> bool:
+        """Whether a text, a step or a run belongs to the moment."""
+        body, moment = entry.body, self._moment
+        happened = body["observed_at" if entry.op == "observation" else "at"]
+        if not moment.window or not (entry.op == "run" or "run" in body):
+            return moment.sees(entry.recorded, happened) and moment.earliest <= happened
+        run = entry.seq if entry.op == "run" else seq_of(body["run"])
+        return moment.sees(entry.recorded, happened) and run in self._runs
+
+    @cached_property
+    def _runs(self) -> set[int]:
+        return {run.seq for run in runs.visible_runs(self._snap, self._moment)}
 
     def public_id(self, id: str) -> str:
         if id not in self._public:

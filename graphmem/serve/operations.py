@@ -76,7 +76,7 @@ def brief(session: Session, asked: requests.Brief) -> results.Briefed:
 @operation(writes=True)
 def add(session: Session, asked: requests.Add) -> results.Written:
     """State one fact, as subject, relation and object. Where a relation has one value at a time (lives_in, works_at,
-    status and others: see the schema), the old value is closed, and kept as history. With `at` it is an event."""
+    status and others: see `cardinality`), the old value is closed, and kept as history. With `at` it is an event."""
     with session.memory._ledger.write() as tx:
         if asked.cardinality is not None:
             relations.require(tx, names.relation_name(asked.relation), asked.cardinality)
@@ -134,6 +134,13 @@ def why(session: Session, asked: requests.Why) -> results.Reasons:
     reasons = [{"fact": _facts([each.fact])[0], "evidence": each.evidence, "chain": each.chain} for each in found]
     hint = None if found else view.why_empty(**options)
     return results.Reasons.model_validate({"reasons": reasons, "hint": hint})
+
+
+@operation()
+def schema(session: Session, asked: requests.Schema) -> results.Schema:
+    """Read this before you write Cypher: the types, relations and properties that there are, and the dialect."""
+    found = _window(session, asked).schema(valid_at=asked.valid_at, known_at=asked.known_at)
+    return results.Schema(lines=str(found).split("\n"))
 
 
 @operation(uses_engine=True)

@@ -14,6 +14,7 @@ from pydantic import (
     field_validator,
 )
 
+from graphmem.facts.relations import built_in_relations
 from graphmem.values import limits
 from graphmem.values.records import Cardinality, Status
 
@@ -25,6 +26,7 @@ Time = Annotated[
 ]
 Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
 RetryId = Annotated[str | None, Field(description="An id of your own. A call that is repeated with it is stored once.")]
+_BUILT_IN_ONES = ", ".join(name for name, relation in built_in_relations().items() if relation.cardinality == "one")
 _PROSE = (
     "text",
     "query",
@@ -99,7 +101,8 @@ class Add(Request):
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
     cardinality: Cardinality | None = Field(
         None,
-        description='For a relation that is new: "one" if a subject has one value at a time, so that this replaces it.',
+        description='For a relation that is new: "one" if a subject has one value at a time, so that this replaces it. '
+        f"These are so already: {_BUILT_IN_ONES}.",
     )
     events: StrictBool = Field(False, description="For a relation that is new: its claims are events that last.")
     confidence: Fraction | None = None
@@ -141,6 +144,10 @@ class Facts(Timed, History):
 class Why(Timed):
     subject: Name
     relation: Relation | None = None
+
+
+class Schema(Timed):
+    all_time: StrictBool = Field(False, description="Describe the graph that `cypher` has with `all_time`.")
 
 
 class Cypher(Timed):

@@ -173,6 +173,10 @@ class Reasons(Answer):
     hint: str | None = None
 
 
+class Schema(Answer):
+    lines: list[str] = Field(description="Of one text, to be read in order.")
+
+
 class Table(Answer):
     columns: list[str]
     rows: list[dict[str, Any]]

@@ -604,6 +604,27 @@ class View:
             start = None if entity is None else scope.existing(entity)[0]
             return explorer(self._ledger, scope.snap, scope.moment, start, path)
 
+    def schema(self, *, valid_at: When | None = None, known_at: When | None = None) -> "graphmem.Schema":
+        """The types, relations, properties and tables that `cypher` finds here, with counts and examples.
+
+        Args:
+            valid_at: When in the world. By default `known_at`, or now.
+            known_at: As the store believed it then. By default, as it does now.
+
+        Returns:
+            The parts as tables. `str()` of it, which has a guide to the dialect, is for a model that writes queries.
+
+        Example:
+            >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
+            >>> _ = mem.add("Ann", "lives_in", "York", valid_from="2023")
+            >>> [(each.written, each.now, each.all_time) for each in mem.schema().relations]
+            [('[:lives_in]', 1, 2)]
+        """
+        from graphmem.view import summary
+
+        with self._read(valid_at, known_at) as scope:
+            return summary.schema(scope)
+
     def cypher(
         self,
         query: str,

@@ -104,14 +104,20 @@ def test_two_servers_share_one_store(request, log):
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 def test_tools_and_resources_describe_themselves(store, mode):
+    with Memory(store) as mem, Memory(store, namespace="other") as other:
+        mem.add("Ann", "lives_in", "York")
+        other.add("Bob", "lives_in", "Leeds")
+
     async def test(model):
         tools = (await model.client.list_tools()).tools
         assert all(tool.description and tool.output_schema for tool in tools)
         assert "erase" not in [t.name for t in tools]
         listed = {str(each.uri): each for each in (await model.client.list_resources()).resources}
         texts = {uri: (await model.client.read_resource(uri)).contents[0].text for uri in listed}
-        assert "REL TABLE FACT" in texts["graphmem://schema"]
-        assert '"lives_in"' in texts["graphmem://schema"]
+        assert "- [:lives_in] one object at a time: 1, all hold now" in texts["graphmem://schema"]
+        assert (await model("schema"))["lines"] == texts["graphmem://schema"].split("\n")
+        (add,) = (tool for tool in tools if tool.name == "add")
+        assert "lives_in" in add.input_schema["properties"]["cardinality"]["description"]
         assert "$subject" in texts["graphmem://queries/history"]
         with pytest.raises(MCPError, match="no resource"):
             await model.client.read_resource("graphmem://queries/../schema/graph")
