@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from graphmem.values import spelling, times
+from graphmem.values import quoting, times
 from graphmem.values.names import as_text
 from graphmem.values.resources import SCHEMA
 from graphmem.values.rows import counted
@@ -22,6 +22,7 @@ _MAX_NOTES_LENGTH = 500  # of a section's headings, and of the notes on what it 
 _MAX_VALUE_LENGTH = 80
 _MAX_CATEGORIES_LENGTH = 900
 _MAX_END_TYPES = 5
+_MAX_SHORT_LIST = 12
 _DETAILS = (3, 6), (12, 20), (50, 60)  # ever fuller: how many values in a list, and how many properties of a relation
 
 _KINDS = {"one": "one object at a time", "many": "many objects at a time", "events": "events"}
@@ -122,7 +123,7 @@ def _counts(relation: RelationSummary, schema: Schema) -> str:
     line = f"{start}: {now:,} {'so far' if relation.kind == 'events' else 'now'}, of {total:,} over all time"
     if now > total / 2:
         return line
-    history = f"[f:FACT {{relation: {spelling.text(relation.name)}}}]"
+    history = f"[f:FACT {{relation: {quoting.text(relation.name)}}}]"
     return f"{line}. This pattern finds {'only those of now' if now else 'NOTHING'}: for all, write {history}"
 
 
@@ -133,7 +134,7 @@ def _details(
         return
     subjects = _listed(relation.subjects, relation.distinct_subjects, min(most_values, 12))
     yield f"from {_ends(relation.subject_types, {})}: {subjects}"
-    objects = _listed(relation.objects, relation.distinct_objects, most_values)
+    objects = _values(relation.objects, relation.distinct_objects, most_values)
     span = f", {_span(relation.least, relation.greatest)}" if relation.least is not None else ""
     yield f"to {_ends(relation.object_types, relation.object_kinds)}{span}: {objects}"
     if relation.as_property:
@@ -141,7 +142,7 @@ def _details(
     yield _dates(relation)
     for each in properties[:most_properties]:
         span = f", {_span(each.least, each.greatest)}" if each.least is not None else ""
-        values = _listed(each.values, each.distinct, min(most_values, 20))
+        values = _values(each.values, each.distinct, min(most_values, 20))
         yield f"has {each.written} on {each.count:,}, {each.kind}{span}: {values}"
     if more := len(properties[most_properties:]):
         yield f"left out: {more:,} more of its properties, which RETURN f shows"
@@ -149,7 +150,7 @@ def _details(
 
 def _ends(types: dict[str, int], kinds: dict[str, int]) -> str:
     ends = {_LITERALS[kind]: count for kind, count in kinds.items() if kind in _LITERALS}
-    ends |= {f"({spelling.type_label(type)})": count for type, count in islice(types.items(), _MAX_END_TYPES)}
+    ends |= {f"({quoting.type_label(type)})": count for type, count in islice(types.items(), _MAX_END_TYPES)}
     more = f" or {counted(len(types) - _MAX_END_TYPES, 'other type')}" if len(types) > _MAX_END_TYPES else ""
     return " or ".join(end if len(ends) == 1 else f"{end} [{count:,}]" for end, count in ends.items()) + more
 
@@ -173,6 +174,11 @@ def _table(table: TableSummary) -> str:
     return "\n  ".join(lines)
 
 
+def _values(counts: Mapping[Any, int], distinct: int, most: int) -> str:
+    """A query filters by these, so a short list is worth its room however little there is."""
+    return _listed(counts, distinct, distinct if distinct <= _MAX_SHORT_LIST else most)
+
+
 def _listed(counts: Mapping[Any, int], distinct: int, most: int) -> str:
     if len(counts) == distinct <= most:
         return "only " + ", ".join(f"{_value(value)} [{count:,}]" for value, count in counts.items())
@@ -185,7 +191,7 @@ def _span(least: Any, greatest: Any) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, str):
-        return spelling.text(value[:_MAX_VALUE_LENGTH]) + ("…" if len(value) > _MAX_VALUE_LENGTH else "")
+        return quoting.text(value[:_MAX_VALUE_LENGTH]) + ("…" if len(value) > _MAX_VALUE_LENGTH else "")
     return _time(value) if isinstance(value, datetime) else as_text(value)
 
 

@@ -11,7 +11,7 @@ from graphmem.graph.loading import own_tables
 from graphmem.ledger import entities, facts
 from graphmem.ledger.census import Census, End, Totals
 from graphmem.ledger.entities import Known
-from graphmem.values import properties, spelling, times
+from graphmem.values import properties, quoting, times
 from graphmem.values.names import Kind, as_text
 from graphmem.values.records import Relation
 from graphmem.values.rows import Rows
@@ -77,7 +77,7 @@ def _types(degrees: Counter[int], known: dict[int, Known]) -> Iterator[TypeSumma
         sizes[entity.shown_type] += 1
         names[entity.shown_type][as_text(entity.name)] += degrees[id]
     for type, count in _ranked(sizes).items():
-        yield TypeSummary(type, f"({spelling.type_label(type)})", count, tuple(_examples(names[type])))
+        yield TypeSummary(type, f"({quoting.type_label(type)})", count, tuple(_examples(names[type])))
 
 
 def _tally(ends: list[End], known: dict[int, Known]) -> tuple[Counter[str], Counter[str], Counter[int]]:
@@ -102,7 +102,7 @@ def _relation(
     is_property = has_one_kind_of_literal and not relation.events and max(end.standing for end in subjects) == 1
     return RelationSummary(
         relation.name,
-        f"[{spelling.relation_label(relation.name)}]",
+        f"[{quoting.relation_label(relation.name)}]",
         "events" if relation.events else relation.cardinality,
         totals.standing,
         totals.all_time,
@@ -120,7 +120,7 @@ def _relation(
         _listed(object_names),
         min(numbers, default=None),
         max(numbers, default=None),
-        spelling.property_of("x", relation.name, own_tables()["Entity"].own) if is_property else None,
+        quoting.property_of("x", relation.name, own_tables()["Entity"].own) if is_property else None,
     )
 
 
@@ -133,7 +133,7 @@ def _properties(scope: Scope, census: Census, order: list[str]) -> Iterator[Prop
     mixed = {name for name, kinds in every.items() if len(kinds) > 1 and set(kinds) != {"integer", "number"}}
     for relation in order:
         for (name, kind), values in sorted(found[relation].items(), key=lambda item: (-item[1].total(), item[0])):
-            written = spelling.property_of("f", name, own_tables()["FACT"].own, kind if name in mixed else None)
+            written = quoting.property_of("f", name, own_tables()["FACT"].own, kind if name in mixed else None)
             span = (min(values), max(values)) if kind in ("number", "time") else (None, None)
             yield PropertySummary(relation, name, written, kind, values.total(), len(values), _listed(values), *span)
 

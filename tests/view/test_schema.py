@@ -176,6 +176,14 @@ def test_the_text_is_bounded_and_says_what_it_left_out(mem, count, note):
     assert len(schema.relations) == count
 
 
+def test_a_short_list_of_objects_stays_whole_where_room_is_scarce(mem):
+    with mem.batch():
+        for number in range(150):
+            for state in range(7):
+                mem.add("Ann", f"relation_{number}", Value(f"state {state}"))
+    assert {line.count("'state") for line in str(mem.schema()).split("\n") if line.startswith("  to ")} == {7}
+
+
 def test_it_shows_and_converts(story):
     schema = story[0].schema()
     assert schema._repr_html_().count("<table") == 4
