@@ -47,6 +47,7 @@ class Memory(View):
         extractor: Turns text into claims. By default, a grammar of English.
         embedder: Turns text into vectors. By default, MiniLM. With False, recall uses words alone.
         half_lives: By kind of observation, the days in which it fades by half, or None for never.
+        keep_secrets: Store the keys, tokens and passwords in runs as they are. By default each becomes a placeholder.
 
     Example:
         >>> with Memory("team.graphmem") as mem:
@@ -65,6 +66,7 @@ class Memory(View):
         extractor: "graphmem.Extractor | None" = None,
         embedder: "graphmem.Embedder | Literal[False] | None" = None,
         half_lives: Mapping[str, float | None] | None = None,
+        keep_secrets: bool = False,
     ) -> None:
         if not limits.checked(namespace, "namespace"):
             raise InputError("namespace is empty")
@@ -85,6 +87,7 @@ class Memory(View):
             if not os.path.exists(folder / FILE):
                 self._made = [each for each in (folder, *folder.parents) if not os.path.exists(each)]
             ledger = Ledger(opening.open_database(folder, create=create), namespace)
+        ledger.keeps_secrets, ledger.scrub = bool(keep_secrets), _scrub
         settings.phrasings = ledger.home / PHRASINGS
         super().__init__(ledger, Moment(), settings)
 
@@ -480,6 +483,7 @@ class Memory(View):
         domain = domain and limits.checked(domain, "domain", 200)
         with self._ledger.write() as tx:
             job = Job(tx, laid_out, date_order, encoding, skip_bad, isolate, domain, progress)
+            job.keeps_secrets = self._ledger.keeps_secrets
             job.source, job.snapshot_at = source, times.moment(snapshot_at, "snapshot_at")
             loading.load(job, data)
         report = job.report
@@ -718,6 +722,13 @@ def _settle_skills(tx: Transaction) -> None:
         from graphmem.experience.skills import settle
 
         settle(tx)
+
+
+def _scrub(ledger: Ledger) -> None:
+    from graphmem.upkeep.erase import clear_copies
+
+    ledger.reclaim()
+    _warn_of(clear_copies(ledger))
 
 
 def _warn_of(uncleared: Sequence[str]) -> None:

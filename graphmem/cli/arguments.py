@@ -28,6 +28,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "-n --namespace": {"help": "the namespace to use; default: default"},
     "--json": {"action": "store_true", "help": "print JSON, for programs"},
     "--encoding": {"metavar": "CODEC", "help": "of text files, such as cp1252; default: UTF-8, or UTF-16"},
+    "--keep-secrets": {"action": "store_true", "help": "do not mask the keys, tokens and passwords in runs"},
     "--observed-at": {"metavar": "TIME", "help": "when it was said; default: now"},
     "--id": {"help": "an id of your own; a retried call is then stored once"},
     "--speaker": {"help": 'who "I" is; default: user'},

@@ -13,7 +13,7 @@ from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import REPLY, Step
-from graphmem.values.rows import Rows, cell, shorten
+from graphmem.values.rows import Rows, cell, counted, shorten
 
 if TYPE_CHECKING:
     from graphmem.runs.trajectory import Trajectory
@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--run", dest="id", metavar="ID", help="which run, where there are several")
     parser.offer("--json")
     parser.add_argument("--html", type=page, nargs="?", const="", metavar="PAGE", help="also write an offline page")
-    parser.offer("--encoding")
+    parser.offer("--encoding", "--keep-secrets")
     question = parser.add_mutually_exclusive_group().add_argument
     question("--steps", nargs="?", const=(1, None), type=_range, metavar="N[-M]", help="show a step, a range, or all")
     question("--why", type=int, metavar="N", help="all that step N depended on")
@@ -48,10 +48,13 @@ def _range(text: str) -> tuple[int, int]:
 def inspect(arguments: Arguments) -> None:
     """Show what matters in an agent's run. It needs no store."""
     is_store = limits.is_shared(arguments.path) or (Path(arguments.path) / FILE).is_file()
-    with Memory(arguments.path if is_store else None, namespace=arguments.namespace or "default") as mem:
+    path, namespace = arguments.path if is_store else None, arguments.namespace or "default"
+    with Memory(path, namespace=namespace, keep_secrets=arguments.keep_secrets) as mem:
         if not is_store:
             with progress("read") as advance:
-                mem.ingest(arguments.path, isolate=True, encoding=arguments.encoding, progress=advance)
+                report = mem.ingest(arguments.path, isolate=True, encoding=arguments.encoding, progress=advance)
+            if report.secrets:
+                note(f"{counted(report.secrets, 'secret')} masked; --keep-secrets shows them, but never on a page")
         found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
         if not found:
             raise InputError(f"{source} holds no run")
@@ -151,7 +154,7 @@ def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
 
 def _against(arguments: Arguments, run: "Trajectory") -> None:
     if Path(arguments.against).is_file():
-        with Memory() as other:
+        with Memory(keep_secrets=arguments.keep_secrets) as other:
             other.ingest(arguments.against, encoding=arguments.encoding)
             if not (found := other.trajectories()):
                 raise NotFoundError(f"{quoted(arguments.against)} holds no run")

@@ -3,16 +3,18 @@
 import logging
 from contextlib import closing
 
-from graphmem.cli.arguments import Arguments, Commands
+from graphmem.cli.arguments import Arguments, Commands, picked
 from graphmem.cli.output import note
 from graphmem.values.errors import needs_extra
+
+_OPTIONS = ("allow_erase", "keep_secrets", "timeout")
 
 
 def register(commands: Commands) -> None:
     for parser in (commands.add(mcp, store=False), commands.add(serve, store=False)):
         parser.offer("store")
         parser.add_argument("--allow-erase", action="store_true", help="let clients destroy what is stored")
-        parser.offer("--timeout")
+        parser.offer("--keep-secrets", "--timeout")
         parser.add_argument("-v", "--verbose", action="store_true", help="log each operation on standard error")
     commands.named["mcp"].offer("-n --namespace", default="default")
     option = commands.named["serve"].add_argument
@@ -31,7 +33,7 @@ def mcp(arguments: Arguments) -> None:
         from graphmem.serve import mcp as face
         from graphmem.serve.service import Service
 
-    with closing(Service(arguments.store, allow_erase=arguments.allow_erase, timeout=arguments.timeout)) as service:
+    with closing(Service(arguments.store, **picked(arguments, *_OPTIONS))) as service:
         service.check(arguments.namespace)
         face.serve(service, arguments.namespace)
 
@@ -45,8 +47,7 @@ def serve(arguments: Arguments) -> None:
         from graphmem.serve.service import Service
 
     access = Access(arguments.host, read_tokens(arguments.tokens), arguments.allow_host)
-    options = {"allow_erase": arguments.allow_erase, "timeout": arguments.timeout, "size": face.SIZE}
-    with closing(Service(arguments.store, **options)) as service:
+    with closing(Service(arguments.store, size=face.SIZE, **picked(arguments, *_OPTIONS))) as service:
         service.check()
         app = face.application(service, access, body=arguments.max_body, allow_reset=arguments.allow_reset)
         face.serve(app, arguments.host, arguments.port, lambda url: note(f"serving on {url}; see {url}/openapi.json"))

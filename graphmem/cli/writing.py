@@ -29,7 +29,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
     parser.add_argument("--domain", help="the kind of work that the runs are of")
-    parser.offer("--encoding")
+    parser.offer("--encoding", "--keep-secrets")
 
     parser = commands.add(add)
     parser.offer("subject", "relation", "object")
@@ -81,7 +81,8 @@ def ingest(arguments: Arguments) -> None:
     options = picked(arguments, "source", "snapshot_at", "date_order", "skip_bad", "isolate", "domain", "encoding")
     options |= picked(arguments, "header", "relation", "ignore", "wide")
     options["properties"] = arguments.all_properties or dict(map(_with_kind, arguments.property))
-    with open_store(arguments, create=True, extractor=extractor(arguments)) as mem, progress("ingest") as advance:
+    settings = {"extractor": extractor(arguments), "keep_secrets": arguments.keep_secrets}
+    with open_store(arguments, True, **settings) as mem, progress("ingest") as advance:
         report = mem.ingest(arguments.paths, columns=dict(arguments.column), progress=advance, **options)
     say(arguments, report, [report])
     if report.id and not arguments.json:

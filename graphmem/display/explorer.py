@@ -8,12 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from graphmem.display import masking
 from graphmem.display.pages import Page, page
 from graphmem.facts import reading
 from graphmem.ledger import claims, entities, facts
 from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version
+from graphmem.runs.secrets.fields import holds
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.trajectory import Trajectory, load
 from graphmem.values import properties
 from graphmem.values.names import Kind, as_text
@@ -40,16 +43,24 @@ def explorer(
         start = next(iter([id for id, _ in busiest.most_common(1)] or touching), None)
     shown = list(islice(_nearest(touching, start), _MAX_VERSIONS))
     ends = {end for version in shown for end in (version.subject, version.object)}
-    known = sorted(entities.several(snap, ends, moment.known), key=lambda entity: str(entity.name))
-    places, sources = {entity.id: place for place, entity in enumerate(known)}, _Sources(ledger, snap, moment)
+    known, masker = list(entities.several(snap, ends, moment.known)), Masker(snap.keys)
+    labels = {entity.id: as_text(entity.name) for entity in known}
+    roles = {version.object: version.relation for version in shown if holds(version.relation)}
+    masker.learn([{roles.get(id, "name"): label} for id, label in labels.items()])
+    sources = _Sources(ledger, snap, moment, masker)
     numbers = {id: number for number, id in enumerate(dict.fromkeys(version.id for version in shown))}
+    evidence = [sources.of(id) for id in numbers]  # first, since a run may show that a name is a secret
+    labels = {id: shorten(masker.mask(label, roles.get(id, "name")), 300) for id, label in labels.items()}
+    known.sort(key=lambda entity: labels[entity.id])
+    places, relation = {entity.id: place for place, entity in enumerate(known)}, cache(masker.hide)
     data = {
         "title": f"{Path(ledger.location).name}: {ledger.namespace}" if ledger.database.durable else ledger.namespace,
-        "entities": [[shorten(as_text(e.name), 300), e.type if e.kind == Kind.THING else "value"] for e in known],
+        "entities": [[labels[e.id], e.type if e.kind == Kind.THING else "value"] for e in known],
         "versions": [
-            [places[v.subject], v.relation, places[v.object], *_times(v), numbers[v.id], *_about(v)] for v in shown
+            [places[v.subject], relation(v.relation), places[v.object], *_times(v), numbers[v.id], *_about(v, masker)]
+            for v in shown
         ],
-        "evidence": [sources.of(id) for id in numbers],
+        "evidence": evidence,
         "chains": sources.chains,
         "left_out": len(everything) - len(shown),
         "focus": places.get(start or 0, 0),
@@ -58,8 +69,8 @@ def explorer(
     return Page(page("explorer", ledger.namespace, data, path))
 
 
-def _about(version: Version) -> tuple[str, bool]:
-    return shorten(cell(properties.from_text(version.properties))[1:-1], 300), bool(version.is_event)
+def _about(version: Version, masker: Masker) -> tuple[str, bool]:
+    return shorten(cell(masker.hide(properties.from_text(version.properties)))[1:-1], 300), bool(version.is_event)
 
 
 def _times(version: Version) -> list[float | None]:
@@ -87,10 +98,11 @@ def _nearest(touching: dict[int, list[Version]], start: int | None) -> Iterator[
 
 
 class _Sources:
-    def __init__(self, ledger: Ledger, snap: Snapshot, moment: Moment) -> None:
+    def __init__(self, ledger: Ledger, snap: Snapshot, moment: Moment, masker: Masker) -> None:
         self._snap, self._known = snap, Moment(None, moment.known)
         self.chains: dict[str, Any] = {}
-        self._run = cache(lambda id: load(ledger, snap, snap.entry(seq_of(id)), self._known))
+        self._run = cache(lambda id: masking.masked(load(ledger, snap, snap.entry(seq_of(id)), self._known), masker))
+        self._excerpt = cache(lambda text: shorten(masker.hide(text), 400))
 
     def of(self, fact: int) -> dict[str, Any]:
         rows = [(seq, since, end) for seq, since, end in facts.supports(self._snap, fact) if self._known.knows(since)]
@@ -100,7 +112,9 @@ class _Sources:
             seen = claims.observation(self._snap, source)
             about = f"{seen.id} · {cell(seen.observed_at)} · {seen.speaker or seen.kind}"
             until = until if self._known.knows(until) else OPEN
-            items.append([about, shorten(seen.text or "", 400), _time(since), _time(until), self._chain(source)])
+            if "run" in source.body:
+                self._run(source.body["run"])  # its other texts may say what is secret in this one
+            items.append([about, self._excerpt(seen.text or ""), _time(since), _time(until), self._chain(source)])
         return {"items": items, "more": len(rows) - len(items)}
 
     def _chain(self, source: Entry) -> str | None:

@@ -22,6 +22,7 @@ from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import Settings
 from graphmem.runs.model import outcome_of
 from graphmem.runs.recorder import Recorder
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import gist
 from graphmem.runs.trajectory import Trajectory, insights_of, load
 from graphmem.values import limits
@@ -213,6 +214,9 @@ class Experience:
             self._check_writable()
             steps = [steps] if isinstance(steps, str | Step) else steps
             cited = [_cited_seq(tx, step, "action") for step in ([error, *steps] if isinstance(error, Step) else steps)]
+            if not self._ledger.keeps_secrets:  # before the error is cut to a line, which might cut a secret
+                whole, correction = Masker(tx.keys).hide((_error_text(error), correction))
+                line = _error_line(whole)
             body = bodies.Lesson(kind="fix", name=line, text=correction, steps=sorted(set(cited)))
             return receipts.bare(tx.append("lesson", body))
 
@@ -391,9 +395,13 @@ class Experience:
 
 
 def _error_line(error: object) -> str:
+    return gist(_error_text(error), 200)
+
+
+def _error_text(error: object) -> str:
     if isinstance(error, BaseException):
         error = f"{type(error).__name__}: {error}"
-    return gist((error.result or "") if isinstance(error, Step) else limits.prose(error, "error"), 200)
+    return (error.result or "") if isinstance(error, Step) else limits.prose(error, "error")
 
 
 def _cited_seq(tx: Transaction, given: object, op: str) -> int:

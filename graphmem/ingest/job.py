@@ -28,6 +28,8 @@ class Job:
     source: str | None = None
     snapshot_at: int | None = None
     snapshot: Callable[[Source, FactRow, Callable[[], int]], None] | None = None  # takes its rows, one by one
+    keeps_secrets: bool = False
+    secrets: set[str] = field(default_factory=set)  # the placeholders in the runs that were stored
     after: int = 0  # the last entry before this load
     tables: list[list[int]] = field(default_factory=list)  # for the load's entry
     report: IngestReport = field(default_factory=IngestReport)
@@ -65,11 +67,12 @@ class Job:
 
     def part(self) -> "Job":
         """For work that may be rolled back: it counts only once it is absorbed."""
-        return replace(self, report=IngestReport(), to_extract=[], tables=[], warned=set(self.warned))
+        return replace(self, report=IngestReport(), to_extract=[], tables=[], secrets=set(), warned=set(self.warned))
 
     def absorb(self, part: "Job") -> None:
         self.to_extract += part.to_extract
         self.tables += part.tables
+        self.secrets |= part.secrets
         self.warned |= part.warned
         for name in set(self.report._columns()) - {"id"}:
             total = getattr(self.report, name)

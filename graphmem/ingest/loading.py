@@ -20,6 +20,7 @@ from graphmem.ledger import bodies
 from graphmem.ledger.collector import collector_paused
 from graphmem.runs import storing
 from graphmem.runs.model import Action
+from graphmem.runs.secrets.masker import Masker
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.rows import counted
@@ -34,6 +35,7 @@ def load(job: Job, given: Any) -> None:
     snapshot = None if job.snapshot_at is None else _snapshot(job, job.snapshot_at)
     job.snapshot = snapshot.take if snapshot else None
     _load_all(job, given)
+    job.report.secrets = len(job.secrets)
     _log(job, snapshot)
 
 
@@ -117,7 +119,9 @@ def _load_runs(job: Job, source: Source) -> None:
         occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
         name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
         before, run.domain = tx.head.seq, job.domain or run.domain
-        entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate)
+        masker = None if job.keeps_secrets else Masker(tx.keys)
+        entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate, masker)
+        job.secrets |= masker.masked if masker else set()
         report.steps, report.claims = report.steps + steps, report.claims + claims
         report.known += tx.head.seq == before
         if run.is_chat:

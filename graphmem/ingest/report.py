@@ -41,6 +41,7 @@ class IngestReport(Record):
         displaced: How many new rows never held, because another took their place from the very start.
         ended: How many rows of the source's last snapshot are lacking from this one.
         withheld: How many rows stay out, because they seem to be forgotten or erased ones in another form.
+        secrets: How many different keys, tokens and passwords were masked in the runs that were stored.
         id: What `retract` takes to undo the load, as it takes the report itself. Empty if nothing was stored.
     """
 
@@ -58,6 +59,7 @@ class IngestReport(Record):
     displaced: int = 0
     ended: int = 0
     withheld: int = 0
+    secrets: int = 0
     id: str = field(default="", compare=False)
 
     def __str__(self) -> str:
@@ -66,6 +68,8 @@ class IngestReport(Record):
         text = "stored " + (", ".join(stored) or "nothing new")
         if self.trajectories:
             text += f" from {counted(len(self.trajectories), 'run')}"
+        if self.secrets:
+            text += f"; {counted(self.secrets, 'secret')} masked"
         rest = {"corrected": self.corrections, "ended": self.ended, "never held": self.displaced}
         rest |= {"known already": self.known, "withheld": self.withheld, "left out": len(self.skipped)}
         return text + "".join(f"; {count:,} {what}" for what, count in rest.items() if count)

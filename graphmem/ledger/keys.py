@@ -131,6 +131,10 @@ class Keys:
         rated = {} if confidence is None else {"confidence": confidence}
         return self._hash("insight", {"kind": "insight", "text": text, "trajectory": run, **rated})
 
+    def secret(self, secret: str) -> int:
+        """The 48 bits of its placeholder."""
+        return self._hash("secret", secret) >> 15
+
     def lesson_id(self, identity: Sequence[object]) -> str:
         """`identity` starts with the lesson's kind."""
         return f"{identity[0]}-{self._hash(*identity) >> 23:010x}"

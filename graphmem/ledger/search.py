@@ -130,4 +130,10 @@ def purge(ledger: Ledger) -> list[str]:
     """After an erasure, leave nothing of the erased texts in the cache. Gives the files that would not go."""
     with ledger.read(follow=False) as snap:
         cache = SearchCache(ledger, snap.ns)
-    return cache.purge(lambda snap: {(entry.seq, entry.recorded) for entry in _visible(snap)})
+    return cache.purge(_never_rewritten)
+
+
+def _never_rewritten(snap: Snapshot) -> set[tuple[int, int]]:
+    """A text in which a secret was masked later is still visible, but its vector is that of the secret."""
+    rewritten = {seq for erasure in snap.entries(ops=("erase",)) for seq in erasure.body["rewrote"]}
+    return {(entry.seq, entry.recorded) for entry in _visible(snap) if entry.seq not in rewritten}

@@ -68,6 +68,7 @@ class Transaction(Snapshot):
         # What an undated claim is dated. It is the recorded time, unless a wrong clock has pushed that far ahead.
         is_ahead = self.clock - times.now() - skew > MAX_CLOCK_STEP
         self._present = self._tick = Snapshot.now(self) + 1 if is_ahead else self.clock
+        self.needs_scrubbing = False  # it rewrote entries, whose old text the files keep
         self._name = name
         self._before = head.copy()
         self._log: list[tuple[Any, ...]] = []
@@ -270,6 +271,8 @@ class Ledger:
         self.database, self.namespace = database, namespace
         self.home = database.folder  # where the store's own settings lie
         self.closed, self.skew, self._has_warned = False, 0, False
+        self.keeps_secrets = False
+        self.scrub: Callable[[Ledger], object] = lambda _: None  # clears the files after a write that needs it
         self._open: dict[Caller, Transaction] = {}
         self._definitions: tuple[object, dict[str, Relation]] = (None, {})
         database.hold(self)
@@ -351,6 +354,8 @@ class Ledger:
             finally:
                 self._open.pop(writer, None)
                 transaction.end()
+        if transaction.needs_scrubbing:
+            self.scrub(self)
 
     @block
     def batch(self) -> Generator[None, None, None]:

@@ -2,8 +2,11 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 from graphmem.runs.changes import is_changing
+from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.story import Story
 from graphmem.values.records import Divergence, Step
 from graphmem.values.rows import shorten
@@ -22,9 +25,15 @@ def _first_unmatched(calls: list[Step], others: list[Step]) -> Step | None:
     return None
 
 
-def diverge(own: Story, other: Story, other_id: str) -> Divergence | None:
+def _without_placeholders(steps: Sequence[Step]) -> list[Step]:
+    return [replace(step, input=PLACEHOLDER.sub("REDACTED", step.input)) for step in steps]
+
+
+def diverge(own: Story, other: Story, other_id: str, same_namespace: bool) -> Divergence | None:
     """Wording, and the order of look-ups, do not count. None if the two did the same."""
     ours, theirs = (own.calls, other.calls) if own.calls or other.calls else (own.steps, other.steps)
+    if not same_namespace:  # each has placeholders of its own for one secret
+        ours, theirs = _without_placeholders(ours), _without_placeholders(theirs)
     step, instead = _first_unmatched(ours, theirs), _first_unmatched(theirs, ours)
     if step is None and instead is None:
         changing = ([call for call in calls if is_changing(call.tool)] for calls in (ours, theirs))

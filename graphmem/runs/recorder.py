@@ -4,19 +4,22 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from numbers import Integral, Real
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from graphmem.facts import door, receipts
 from graphmem.identity import resolve
 from graphmem.ledger import bodies, claims, facts, keys, lessons, retries, runs
 from graphmem.ledger.blocks import block
-from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Observation, Run, as_text, outcome_of
+from graphmem.runs.secrets import earlier
+from graphmem.runs.secrets.masker import Masker, fields_of
 from graphmem.runs.trajectory import insight
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, NotFoundError, StoreError, quoted
@@ -25,6 +28,8 @@ from graphmem.values.records import REPLY, Claim, Fact, Insight, Mention, Receip
 from graphmem.values.rows import Rows
 from graphmem.values.statement import Statement
 from graphmem.values.times import When
+
+T = TypeVar("T")
 
 MAX_RECENT_STEPS = 50
 
@@ -42,7 +47,10 @@ class Recorder:
         'success'
     """
 
-    def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None) -> None:
+    def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None, masker: Masker | None) -> None:
+        self._masker = masker
+        self._notes: list[str] = []  # what it has stored besides events
+        self._late: list[str] = []  # secrets that the stored entries have yet to be cleared of
         self._ledger, self._agent, self._run = ledger, agent, Run("recorded")
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
         self._actions: dict[str, Action] = {}
@@ -57,8 +65,10 @@ class Recorder:
         with ledger.write() as tx:
             if id is not None and runs.id_is_taken(tx, limits.checked(id, "id", 500)):
                 raise InputError(f"there is a trajectory {quoted(id)} already; resume it, or give another id")
-            run = storing.start(tx, id, tx.moments(1), isolate, task=task, format="recorded", **about)
-            recorder = cls(ledger, run, agent)
+            masker, about = None if ledger.keeps_secrets else Masker(tx.keys), about | {"task": task}
+            about = masker.hide(about) if masker else about
+            run = storing.start(tx, id, tx.moments(1), isolate, format="recorded", **about)
+            recorder = cls(ledger, run, agent, masker)
             recorder.message(task)
         return recorder
 
@@ -67,7 +77,7 @@ class Recorder:
         with ledger.read() as snap:
             if not (found := runs.visible_runs(snap, Moment(), limits.checked(id, "id"))):
                 raise NotFoundError(f"there is no trajectory {quoted(id)}")
-            recorder = cls(ledger, found[0], agent)
+            recorder = cls(ledger, found[0], agent, None if ledger.keeps_secrets else Masker(snap.keys))
             recorder._catch_up(snap)
         return recorder
 
@@ -80,6 +90,11 @@ class Recorder:
     def task(self) -> str | None:
         """What the run is to do."""
         return self._writer.run.body.get("task")
+
+    @property
+    def secrets(self) -> int:
+        """How many different keys, tokens and passwords this recorder has masked."""
+        return len(self._masker.masked) if self._masker else 0
 
     @property
     def recent(self) -> Rows[Step]:
@@ -145,10 +160,10 @@ class Recorder:
         if isinstance(result, BaseException):
             result, failed = f"{type(result).__name__}: {result}", True
         with self._writing() as tx:
-            earlier, key, ref = retries.find(tx, id, keys.step_content(self.id, tool, as_text(input), as_text(result)))
-            if earlier is not None:
+            same, key, ref = retries.find(tx, id, keys.step_content(self.id, tool, as_text(input), as_text(result)))
+            if same is not None:
                 run = self._writer.run
-                return runs.steps(run, runs.seen(tx, run, Moment()))[int(earlier.body["number"]) - 1]
+                return runs.steps(run, runs.seen(tx, run, Moment()))[int(same.body["number"]) - 1]
             named = self._named_causes(tx, causes, used)
             details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
             action = self._run.call(tool, input, **details, **measures, named_causes=named)
@@ -233,10 +248,13 @@ class Recorder:
         def append(tx: Transaction) -> Entry:
             if not self._results:
                 raise InputError("no step has a result yet; for a claim of its own, use Memory.add")
+            (subject_masked, stated, described) = self._hide(tx, (subject, {relation: object}, properties))
             result, start = self._results[max(self._results)], times.period(valid_from, "valid_from")
-            subject_here, object_here = (resolve.in_run(tx, end, self._writer.run.id) for end in (subject, object))
+            subject_here, object_here = (
+                resolve.in_run(tx, end, self._writer.run.id) for end in (subject_masked, *stated.values())
+            )
             said = Statement("add", subject_here, names.relation_name(relation), object_here, start)
-            said = said._replace(at=times.required(at, "at"), properties=properties)
+            said = said._replace(at=times.required(at, "at"), properties=described)
             claim = door.claim(tx, said._replace(observed=result.body["observed_at"], observation=result.id))
             if not tx.is_events(said.relation):
                 slots = self._state.setdefault(names.spelling(claim.body["subject"]), {})
@@ -264,6 +282,7 @@ class Recorder:
         if confidence is not None:
             body["confidence"] = limits.fraction(confidence, "confidence")
         with self._writing() as tx:
+            body["text"] = self._hide(tx, text)
             body["steps"] = [seq_of(self._recent[-1].id)] if self._recent else []
             key = tx.keys.insight(body["trajectory"], text, body.get("confidence"))  # said again, it is the same one
             same = [e for e in tx.by_key(key) if lessons.standing(tx, Moment(), id=e.id)]
@@ -287,7 +306,8 @@ class Recorder:
             self._run.reward = None  # it was that of another outcome
         self._run.describe({"outcome": outcome, "reward": None if reward is None else float(reward)})
         with self._writing() as tx:
-            storing.conclude(tx, self._writer.run, tx.moments(1), self._run.outcome, self._run.reward)
+            outcome = self._hide(tx, self._run.outcome)
+            storing.conclude(tx, self._writer.run, tx.moments(1), outcome, self._run.reward)
         self._finished = True
 
     def __enter__(self) -> Self:
@@ -310,6 +330,7 @@ class Recorder:
                 if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
                     self._catch_up(tx)
                 yield tx
+                self._late = []
             finally:
                 self._head = tx.head.seq
                 self._run.events.clear()
@@ -322,6 +343,8 @@ class Recorder:
         """Take in the events that were recorded elsewhere, so that new steps can link to them."""
         for entry in runs.seen(snap, self._writer.run, Moment(), after=self._last.seq):
             body = entry.body
+            if self._masker:
+                self._masker.learn([body.get(name) for name in TEXT_FIELDS])
             if entry.op == "action":
                 said, agent = body.get("input", ""), body.get("agent")
                 is_reply = body.get("tool") == REPLY
@@ -355,12 +378,49 @@ class Recorder:
                 slots.pop(field.relation, None)
 
     def _write(self, tx: Transaction, event: Action | Observation, *key_and_ref: int | None) -> Entry:
+        if self._masker and self._run.events:  # a call and its result, since either may show what the other holds
+            self._learn(tx, self._masker, [*map(fields_of, self._run.events)])
+            self._masker.mask_fields(self._run.events)
+            self._run.events.clear()
         self._last = self._writer.write(tx, event, tx.moments(1), *key_and_ref)
         if isinstance(event, Action):
             self._actions[self._last.id] = event
         else:
             self._update_state()
         return self._last
+
+    def _has_task(self, task: str) -> bool:
+        """Whether this is its task, before or after masking."""
+        return self.task in (None, task) or (
+            self._masker is not None and self._masker.could_give(task, self.task or "")
+        )
+
+    def _hide(self, tx: Transaction, value: T) -> T:
+        if self._masker is None:
+            return value
+        self._learn(tx, self._masker, value)
+        self._notes.append(str(masked := self._masker.mask(value)))
+        return masked
+
+    def _learn(self, tx: Transaction, masker: Masker, value: object) -> None:
+        """Take in the secrets of what is about to be stored, and mask them in what was stored before."""
+        was_rolled_back = bool(self._late)  # then the events here may be masked, and the stored ones not
+        self._late += masker.learn(value)
+        events = self._writer.ids
+        texts = (text for event in events for text in vars(event).values() if isinstance(text, str))
+        if was_rolled_back or earlier.may_hold(chain(texts, self._notes), self._late):
+            if earlier.mask_stored(tx, self._writer.run, masker, self._late):
+                self._replay(tx, masker)
+
+    def _replay(self, tx: Transaction, masker: Masker) -> None:
+        """So that later steps link to the earlier ones by the placeholder."""
+        ids, self._writer, self._state = self._writer.ids, storing.RunWriter(tx.entry(self._writer.run.seq)), {}
+        masker.mask_fields(ids)
+        for event, id in ids.items():
+            self._writer.recall(event, tx.entry(seq_of(id)))
+            if isinstance(event, Observation):
+                self._update_state()
+        self._recent = deque(runs.steps(self._writer.run, runs.seen(tx, self._writer.run, Moment())), MAX_RECENT_STEPS)
 
     def _named_causes(self, tx: Transaction, causes: Any, used: Any) -> list[tuple[str, str, str]]:
         named = [self._cause(tx, cause) for cause in _as_iterable(causes)]

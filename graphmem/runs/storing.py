@@ -12,6 +12,8 @@ from graphmem.ledger.log import LATEST, Entry, Moment, is_entry_id, seq_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.runs.links import Linker
 from graphmem.runs.model import Action, Observation, Run, parsed
+from graphmem.runs.secrets import earlier
+from graphmem.runs.secrets.masker import Masker, fields_of
 from graphmem.runs.tools.results import Field, ResultReader
 from graphmem.values import names, times
 from graphmem.values.errors import InputError
@@ -37,9 +39,9 @@ def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | No
 
 
 def conclude(tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | None, reward: float | None) -> None:
-    earlier = runs.run_entries(tx, run.seq, "outcome")
+    before = runs.run_entries(tx, run.seq, "outcome")
     stated = _given({"outcome": outcome, "reward": reward})
-    if stated and not (earlier and stated.items() <= earlier[-1].body.items()) and not run.body.get("erased"):
+    if stated and not (before and stated.items() <= before[-1].body.items()) and not run.body.get("erased"):
         tx.append("outcome", bodies.Outcome(run=run.id, at=at) | stated)
 
 
@@ -185,11 +187,14 @@ def _dropped(tx: Transaction, subject: Term, relation: str, objects: list[Term],
     return dropped
 
 
-def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> tuple[Entry, int, int]:
+def store(
+    tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool, masker: Masker | None
+) -> tuple[Entry, int, int]:
     """Store a run that was read from a file, or the part of it that is new.
 
     Each event's key hashes all the events up to it, so a run that has grown is known by its beginning.
     `ordinal` tells apart the runs of one file that begin alike. Gives the run, its new steps and claims.
+    The keys are those of the texts as they were read, so that a run is known whether or not it was masked.
     """
     events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
     keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]
@@ -199,13 +204,18 @@ def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> 
     entry, stored = _stored_part(tx, keys)
     fresh = len(events) - len(stored)
     moments = _moments(tx, events, fresh)
+    if entry is not None and (
+        not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq)
+    ):
+        outcome = Masker(tx.keys).hide(run.outcome) if masker else run.outcome
+        conclude(tx, entry, moments[-1], outcome, run.reward)
+        return entry, 0, 0
+    if masker:
+        _mask(tx, run, masker, entry, events[len(stored) :])
     if entry is None:
         about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
         about |= {"reading": READING, "untimed": all(event.at is None for event in events) or None}
         entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
-    elif not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq):
-        conclude(tx, entry, moments[-1], run.outcome, run.reward)
-        return entry, 0, 0
     writing, known = RunWriter(entry, run.is_chat, is_live=False), dict(zip(events, stored, strict=False))
     new = dict(zip(events[len(stored) :], zip(moments, keys[len(stored) + 1 :], strict=False), strict=True))
     for event in run.events:
@@ -215,6 +225,17 @@ def store(tx: Transaction, run: Run, name: str, ordinal: int, isolate: bool) -> 
             writing.recall(event, known.get(event))
     conclude(tx, entry, moments[-1], run.outcome, run.reward)
     return entry, sum(isinstance(event, Action) for event in new), writing.claims
+
+
+def _mask(tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh: list[Event]) -> None:
+    """A run that has grown may show only now that its stored part has a secret."""
+    is_fresh = set(fresh).__contains__
+    masker.learn([fields_of(each) for each in (run, *(event for event in run.events if not is_fresh(event)))])
+    if (secrets := masker.learn([*map(fields_of, fresh)])) and stored is not None:
+        earlier.mask_stored(tx, stored, masker, secrets)
+    masker.mask_fields(event for event in run.events if not is_fresh(event))
+    masker.masked.clear()  # only what is stored now is counted
+    masker.mask_fields([run, *fresh])
 
 
 def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[Entry]]:

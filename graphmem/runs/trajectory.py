@@ -215,7 +215,8 @@ class Trajectory(Record):
             if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", run.task == self.task))):
                 raise NotFoundError("there is no run to compare with")
             other = ranked[-1]
-        return diverge(self._links_only, other._links_only, other.id)
+        homes = {(run._ledger.location, run._ledger.namespace) for run in (self, other)}
+        return diverge(self._links_only, other._links_only, other.id, len(homes) == 1)
 
     def insights(self) -> Rows[Insight]:
         """What was noted in this run, with `Recorder.insight`.

@@ -186,6 +186,7 @@ class Recorded(Answer):
     run: str
     step: Step | None
     outcome: str | None
+    secrets: int | None = None  # how many have been masked in the run, if any
 
 
 class Inspected(Answer):

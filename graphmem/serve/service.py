@@ -21,13 +21,20 @@ logger = logging.getLogger(__name__)
 
 class Service:
     def __init__(
-        self, store: str, *, allow_erase: bool = False, timeout: float = limits.TIMEOUT, size: int = SIZE
+        self,
+        store: str,
+        *,
+        allow_erase: bool = False,
+        keep_secrets: bool = False,
+        timeout: float = limits.TIMEOUT,
+        size: int = SIZE,
     ) -> None:
         if not 0 < timeout < 1e6:
             raise InputError("the timeout must be a positive number of seconds")
         warnings.simplefilter("ignore", ReceiptWarning)  # it names what was stored, which no log may
         self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
-        self.sessions, self._sandbox, self._size = Sessions(store, timeout), Sandbox(store, timeout, size), size
+        self.sessions = Sessions(store, timeout, keep_secrets)
+        self._sandbox, self._size = Sandbox(store, timeout, size), size
 
     def check(self, namespace: str = "default") -> None:
         """Raise an error unless the store can be read."""

@@ -28,7 +28,7 @@ class Session:
                 recorder = self._recorders.pop(id, None)
                 if recorder is None or not recorder._is_intact():
                     recorder = self._find(id, task, about)
-                if task is not None and recorder.task not in (None, task):
+                if task is not None and not recorder._has_task(task):
                     raise InputError(f"the run {quoted(id)} has another task; give this one a new id")
                 yield recorder
             self._recorders[id] = recorder
@@ -47,8 +47,8 @@ class Session:
 class Sessions:
     """The one that has been idle longest is closed when there are too many."""
 
-    def __init__(self, store: str, timeout: float) -> None:
-        self.store, self.timeout = store, timeout
+    def __init__(self, store: str, timeout: float, keep_secrets: bool = False) -> None:
+        self.store, self.timeout, self._keep_secrets = store, timeout, keep_secrets
         self._open: OrderedDict[str, Session] = OrderedDict()
         self._users = Counter[str]()
         self._lock = threading.Lock()
@@ -57,7 +57,8 @@ class Sessions:
     def of(self, namespace: str) -> Iterator[Session]:
         with self._lock:
             if namespace not in self._open:
-                self._open[namespace] = Session(Memory(self.store, namespace=namespace), self.timeout)
+                memory = Memory(self.store, namespace=namespace, keep_secrets=self._keep_secrets)
+                self._open[namespace] = Session(memory, self.timeout)
             self._open.move_to_end(namespace)
             self._users[namespace] += 1
             idle = [name for name in self._open if name not in self._users]

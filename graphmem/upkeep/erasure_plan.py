@@ -12,10 +12,11 @@ from graphmem.ledger.fold import family
 from graphmem.ledger.lessons import Fallen
 from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Snapshot, seq_of
 from graphmem.runs.model import parsed
+from graphmem.runs.secrets.masker import placeholder
 from graphmem.upkeep.mentions import Mentions
 from graphmem.upkeep.tombstones import TERMS, Tokens, Tombstones, terms, untyped
 from graphmem.values import names, properties
-from graphmem.values.names import Kind, Term
+from graphmem.values.names import Kind, Term, Value
 from graphmem.values.records import Excerpt
 from graphmem.values.rows import shorten
 
@@ -77,13 +78,16 @@ class Plan:
 
     def take_entity(self, given: object) -> None:
         snap = self._snap
-        meant = list(entities.several(snap, resolve.to_read(snap, given, "subject", None)))
+        name = str(getattr(given, "name", getattr(given, "value", given)))
+        stand_in = placeholder(snap.keys, name)  # if it is a secret, this is what runs have of it
+        ids = [id for each in (given, stand_in, Value(stand_in)) for id in resolve.to_read(snap, each, "subject", None)]
+        meant = list(entities.several(snap, ids))
         meant = [entity for entity in meant if entity.kind == Kind.THING] or meant
         if len(distinct := [entity for entity in meant if not entity.part("scope")]) > 1:
             raise resolve.ambiguous(given, distinct)
         self._entities = {member for root in meant for member in entities.members(snap, root.id)}
         spellings = [str(e.name) for e in entities.several(snap, self._entities) if e.kind != Kind.OPAQUE]
-        spellings.append(name := str(getattr(given, "name", getattr(given, "value", given))))
+        spellings += [name, stand_in]
         self._mentions = Mentions(each for each in spellings if len(each) > _MAX_NAMELESS_DIGITS or not each.isdigit())
         self._sort_other_names()
         for entry in snap.entries(ops=CLAIMS):

@@ -12,6 +12,8 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from graphmem.runs.secrets import detecting
+from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.values import names
 from graphmem.values.resources import SCHEMA
 
@@ -115,6 +117,17 @@ class _Place(NamedTuple):
         return not any(map(str.isalnum, self.before + self.after))
 
 
+def _is_secret(place: _Place) -> bool:
+    """A key is the same key whatever is joined to it, and a URL's password is no part of an address."""
+    is_password = place.after.startswith("@") and re.search(r"://[^/\s]*:\Z", place.before) is not None
+    return is_password or _is_key(place.name)
+
+
+@lru_cache(maxsize=100)
+def _is_key(name: str) -> bool:
+    return PLACEHOLDER.fullmatch(name) is not None or any(found.secret == name for found in detecting.find(name))
+
+
 class Mentions:
     """`spellings` are the entity's name and aliases."""
 
@@ -215,7 +228,9 @@ class Mentions:
 
     def _candidates(self, text: str) -> Iterator[_Place]:
         for place in self._places(text):
-            if names.fold(place.name) not in self._shared and not self._is_in_other_name(place):
+            if _is_secret(place):
+                yield place
+            elif names.fold(place.name) not in self._shared and not self._is_in_other_name(place):
                 if _is_whole_identifier(place) if names.is_identifier(place.name) else not _is_in_address(place):
                     yield place
 

@@ -7,7 +7,10 @@ import json
 import os
 from pathlib import Path
 
+from graphmem.display import masking
 from graphmem.ledger.database import create_private
+from graphmem.runs.secrets.fields import PLACEHOLDER
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values import limits
 from graphmem.values.errors import StoreError
@@ -59,6 +62,9 @@ def _embedded(data: object) -> str:
 
 
 def trajectory_page(run: Trajectory, path: str | os.PathLike[str] | None) -> str:
+    with run._ledger.read(even_closed=True) as snap:
+        masker = Masker(snap.keys)
+    run = masking.masked(run, masker)
     steps = run.steps
     most = min(20_000, max(300, _MAX_STEP_CHARACTERS // (3 * len(steps) + 1)))
 
@@ -72,5 +78,10 @@ def trajectory_page(run: Trajectory, path: str | os.PathLike[str] | None) -> str
         for step in steps
     ]
     ranked = [{"number": step.number, "score": step.score, "reasons": step.reasons} for step in run.suspects()]
-    data = {"run": {**run.to_dict(), "task": cut(run.task)}, "steps": shown, "suspects": ranked}
-    return page("trajectory", run.id, data | {"findings": run.findings(), "changes": run.changes()}, path)
+    data = {"run": {**run.to_dict(), "task": cut(run.task)}, "steps": shown}
+    changes = [change.to_dict() for change in run.changes()]
+    for change in changes:
+        change |= {side: masker.hide({change["relation"]: change[side]}).popitem()[1] for side in ("before", "after")}
+    derived = {"suspects": ranked, "findings": run.findings(), "changes": changes}
+    data |= masker.mask(json.loads(_embedded(derived)))
+    return page("trajectory", run.id, data | {"secrets": len(set(PLACEHOLDER.findall(_embedded(data))))}, path)

@@ -109,7 +109,8 @@ const task = el("div", { id: "task", title: "Show all of the task", onclick: () 
 document.body.append(
   el("header", {},
     el("h1", {}, run.id, run.outcome && el("span", { className: `tag ${run.outcome === "success" ? "good" : "bad"}` }, run.outcome),
-      el("span", { className: "tag faint" }, `${steps.length} steps`), errors > 0 && el("span", { className: "tag faint" }, `${errors} failed`)),
+      el("span", { className: "tag faint" }, `${steps.length} steps`), errors > 0 && el("span", { className: "tag faint" }, `${errors} failed`),
+      data.secrets > 0 && el("span", { className: "tag faint" }, `${data.secrets} ${data.secrets > 1 ? "secrets" : "secret"} masked`)),
     task),
   el("main", {},
     el("aside", { id: "summary" },

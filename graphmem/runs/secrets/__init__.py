@@ -1,0 +1,1 @@
+"""Finds the credentials in a run, and puts placeholders in their stead."""

@@ -1,0 +1,101 @@
+"""Rewrites the texts inside a JSON text, at any depth of quoting, and leaves all else as it was written."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from graphmem.runs.secrets.fields import MAX_NAME, holds
+
+KEY = "\0key"  # stands for the name of a key, which has none
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity', re.DOTALL)
+_NAMING = {"name", "key", "field", "selector", "label", "element", "header", "variable", "parametername"}
+_NAMED = {"value", "text", "stringvalue", "val", "keys", "parametervalue"}
+_MAX_QUOTING = 8  # levels of JSON inside strings
+
+
+@dataclass(slots=True)
+class _Container:
+    is_object: bool
+    name: str
+    key: str | None = None  # of the value that comes next
+    subject: str = ""  # as in {"name": "DB_PASSWORD", "value": ...}
+    scalars: list[tuple[re.Match[str], str, str]] = field(default_factory=list)  # each token, its name and its text
+
+
+def rewrite(
+    text: str, name: str, change: Callable[[str, str], str], matters: Callable[[str], bool], depth: int = 0
+) -> str:
+    """`change` is given each plain text and the name of its field. A number that it changes becomes a string."""
+    if not (matters(text) or holds(name)):
+        return text
+    if depth > _MAX_QUOTING or not _is_json(text):
+        return change(text, name)
+    edits = []
+    for token, inner_name, inner in _scalars(text, name):
+        if (changed := rewrite(inner, inner_name, change, matters, depth + 1)) != inner:
+            edits.append((*token.span(), _quoted(changed, token[0].isascii())))
+    return spliced(text, sorted(edits))
+
+
+def spliced(text: str, edits: list[tuple[int, int, str]]) -> str:
+    parts, position = [], 0
+    for start, end, new in edits:
+        parts += [text[position:start], new]
+        position = end
+    return "".join([*parts, text[position:]])
+
+
+def _quoted(text: str, as_ascii: bool) -> str:
+    return json.dumps(text, ensure_ascii=as_ascii).encode(errors="backslashreplace").decode()
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return False
+    try:
+        json.loads(text, parse_int=len)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _scalars(text: str, name: str) -> Iterator[tuple[re.Match[str], str, str]]:
+    stack = [_Container(False, name)]
+    for token in _TOKEN.finditer(text):
+        inside, mark = stack[-1], token[0][0]
+        if mark in "}]":
+            yield from _with_subject(stack.pop())
+            continue
+        value = token[0] if mark != '"' else json.loads(token[0]) if "\\" in token[0] else token[0][1:-1]
+        if inside.is_object and inside.key is None:
+            inside.key = value
+            yield token, KEY, value
+            continue
+        own = inside.name if inside.key is None else inside.key[-MAX_NAME:]
+        if mark in "{[":
+            stack.append(_Container(mark == "{", own))
+        elif mark == '"' or token[0][-1].isdigit():
+            if not inside.is_object and inside.scalars and _introduces(inside.scalars):
+                own = inside.scalars[-1][2]
+            elif own.lower() in _NAMING and len(value) <= MAX_NAME:
+                subject = re.sub(r"(?i)\W+(?:field|input|textbox|box)?\W*$", "", value)
+                inside.subject = subject if holds(subject) else inside.subject
+            inside.scalars.append((token, own, value))
+        inside.key = None
+    yield from stack[0].scalars
+
+
+def _introduces(scalars: list[tuple[re.Match[str], str, str]]) -> bool:
+    """Whether a list's latest item names the next, as an option or a header does."""
+    last = scalars[-1][2]
+    return (
+        len(last) <= MAX_NAME and (last.startswith("--") or (len(scalars) == 1 and "-" in last)) and bool(holds(last))
+    )
+
+
+def _with_subject(container: _Container) -> Iterator[tuple[re.Match[str], str, str]]:
+    for token, name, value in container.scalars:
+        is_named = container.is_object and name.lower() in _NAMED
+        yield token, container.subject or container.name if is_named else name, value
