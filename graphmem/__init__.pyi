@@ -32,6 +32,7 @@ from .recall.results import (
     Note as Note,
     Recall as Recall,
 )
+from .runs.judge import LLMJudge as LLMJudge
 from .runs.recorder import Recorder as Recorder
 from .runs.trajectory import Trajectory as Trajectory
 from .text.english.grammar import Grammar as Grammar

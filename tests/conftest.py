@@ -1,5 +1,8 @@
+import json
 import os
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -122,3 +125,44 @@ def visit(browser, tmp_path):
     yield open_page
     page.close()
     assert complaints == []
+
+
+@pytest.fixture
+def endpoint():
+    """A model's endpoint on loopback. Gives its `replies` in order: the text of a completion, a status code, or None for silence."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.requests.append(
+                (self.path, self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            )
+            reply = server.replies.pop(0)
+            if reply is None:
+                done.wait()
+                return
+            completion = {
+                "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}]
+            }
+            body = json.dumps(
+                completion if isinstance(reply, str) else {"error": {"message": "bad key sk-secret"}}
+            ).encode()
+            self.send_response(200 if isinstance(reply, str) else reply)
+            for name, value in {
+                "Content-Type": "application/json",
+                "Content-Length": len(body),
+                "retry-after-ms": 1,
+            }.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    server, done = ThreadingHTTPServer(("127.0.0.1", 0), Handler), threading.Event()
+    server.requests, server.replies, server.url = [], [], f"http://127.0.0.1:{server.server_port}/v1"
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    done.set()
+    server.shutdown()
+    server.server_close()

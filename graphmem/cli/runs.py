@@ -1,10 +1,13 @@
 """The commands that look into runs."""
 
 import argparse
+import os
 from collections import Counter
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
+import graphmem
 from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked, window_of
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.database import FILE
@@ -12,7 +15,7 @@ from graphmem.ledger.runs import MEASURES
 from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.records import REPLY, Step
+from graphmem.values.records import REPLY, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
 
 if TYPE_CHECKING:
@@ -35,6 +38,8 @@ def register(commands: Commands) -> None:
     question("--impact", type=int, metavar="N", help="all that depended on step N")
     question("--state", type=int, metavar="N", help="what the agent had been told at step N")
     question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run")
+    about = "have this model judge the suspects; any key goes in GRAPHMEM_LLM_KEY"
+    question("--llm", nargs=2, metavar=("URL", "MODEL"), help=about)
     commands.add(stale, window=True)
 
 
@@ -58,7 +63,7 @@ def inspect(arguments: Arguments) -> None:
         found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
         if not found:
             raise InputError(f"{source} holds no run")
-        questions = picked(arguments, "html", "steps", "why", "impact", "state", "against")
+        questions = picked(arguments, "html", "steps", "why", "impact", "state", "against", "llm")
         if arguments.id is None and len(found) > 1:
             if all(question is None for question in questions.values()):
                 return _list(arguments, found)
@@ -74,7 +79,7 @@ def inspect(arguments: Arguments) -> None:
 
 def _list(arguments: Arguments, found: "Rows[Trajectory]") -> None:
     if arguments.json:
-        return print_json([_summary(run) for run in found])
+        return print_json([_summary(run, run.suspects()) for run in found])
     rows = []
     for run in found:
         kinds = Counter(finding.kind for finding in run.findings())
@@ -84,8 +89,8 @@ def _list(arguments: Arguments, found: "Rows[Trajectory]") -> None:
     return note(f"{len(found)} runs; look into one with --run ID")
 
 
-def _summary(run: "Trajectory") -> dict[str, Any]:
-    suspects = [{"number": s.number, "tool": s.tool, "score": s.score, "reasons": s.reasons} for s in run.suspects()]
+def _summary(run: "Trajectory", ranked: Rows[Suspect]) -> dict[str, Any]:
+    suspects = [{"number": s.number, "tool": s.tool, "score": s.score, "reasons": s.reasons} for s in ranked]
     return {**run.to_dict(), "steps": len(run.steps), "findings": run.findings(), "suspects": suspects}
 
 
@@ -102,21 +107,25 @@ def _answer(arguments: Arguments, run: "Trajectory") -> None:
     elif arguments.against is not None:
         _against(arguments, run)
     elif arguments.json:
-        print_json({**_summary(run), "changes": run.changes()})
+        print_json({**_summary(run, _suspects(arguments, run)), "changes": run.changes()})
     else:
-        _overview(run)
+        _overview(run, _suspects(arguments, run)[:3] if arguments.llm or run.outcome != "success" else None)
 
 
-def _overview(run: "Trajectory") -> None:
+def _suspects(arguments: Arguments, run: "Trajectory") -> Rows[Suspect]:
+    if not arguments.llm:
+        return run.suspects()
+    if arguments.html is not None:
+        note("the page lists the suspects without the model's verdicts")
+    return run.suspects(judge=graphmem.LLMJudge(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY")))
+
+
+def _overview(run: "Trajectory", suspects: Rows[Suspect] | None) -> None:
     errors, links = sum(step.status == "error" for step in run.steps), sum(len(step.links) for step in run.steps)
     print(f"{cell(run.id)} ({run.format}): {cell(run.outcome or 'outcome unknown')}")
     print(f"{len(run.steps):,} steps, {errors:,} failed, {links:,} links. Task: {_one_line(run.task, 200)}")
-    suspects = run.suspects(3) if run.outcome != "success" else []
     sections = {
-        ("step", "suspect", "why"): [
-            [str(s.number), cell(s.agent if s.tool == REPLY and s.agent else s.tool), cell("; ".join(s.reasons[:2]))]
-            for s in suspects
-        ],
+        ("step", "suspect", "why"): [row for suspect in suspects or () for row in _reasons(suspect)],
         ("steps", "finding", "what"): [[_numbers(f.steps), f.kind, cell(f.message)] for f in run.findings()],
         ("step", "changed", "from", "to"): [
             [str(c.step), cell(f"{c.subject} {c.relation}"), cell(c.before), cell(c.after)] for c in run.changes()
@@ -125,11 +134,20 @@ def _overview(run: "Trajectory") -> None:
     for heads, rows in sections.items():
         if rows:
             print()
-            print_table(list(heads), rows[:_MAX_OVERVIEW_ROWS], widest=160)
+            print_table(list(heads), rows if "suspect" in heads else rows[:_MAX_OVERVIEW_ROWS], widest=160)
+        elif "suspect" in heads and suspects is not None:
+            print("\nno suspects: nothing in the run points to a step")
         elif "finding" in heads:
             print("\nno findings")
-        if len(rows) > _MAX_OVERVIEW_ROWS:
+        if len(rows) > _MAX_OVERVIEW_ROWS and "suspect" not in heads:
             print(f"… and {len(rows) - _MAX_OVERVIEW_ROWS:,} more; see --json or --html")
+
+
+def _reasons(suspect: Suspect) -> list[list[str]]:
+    """A row for each of its weightiest reasons, and more where one is long."""
+    name = suspect.agent if suspect.tool == REPLY and suspect.agent else suspect.tool
+    first, *rest = (line for reason in suspect.reasons[:2] for line in wrap(cell(reason), 150, subsequent_indent="  "))
+    return [[str(suspect.number), cell(name), first], *(["", "", line] for line in rest)]
 
 
 def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:

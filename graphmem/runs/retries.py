@@ -12,7 +12,14 @@ _ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "sho
 _QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")
 _PATH_NOT_FOUND = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
 _SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b")
-_MAX_RETRY_GAP = 12  # steps after which a failure counts as abandoned
+_CANCELLED = re.compile(
+    r"""(?:<\w{1,30}>|error:|\W){0,5}(?:sibling\ tool\ call | cancell?ed:\ parallel | (?:request\ )?interrupted\ by
+      | (?:the\ )?(?:tool\ )?(?:call|execution|operation)\ (?:was\ )?(?:cancell?ed|skipped)
+      | (?:cancell?ed|skipped|aborted|not\ executed):?\ (?:by\ (?:the\ )?user
+        | (?:because|due\ to|after)\ (?:an?\ |the\ )?(?:sibling|parallel|another|earlier|previous|prior)))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MAX_RETRY_GAP = 12  # steps after which a call is no longer linked to a failure that it resembles
 _MAX_REPAIR_GAP = 6
 _MAX_INVOLVED = 20_000  # characters of the paths that a failed step read, in which a repair's file is sought
 
@@ -34,6 +41,11 @@ class Attempt:
 def is_harmless(input: str, output: str, exit_code: int | None) -> bool:
     """grep and its kind exit with 1 to say "none", which is an answer."""
     return exit_code == 1 and not output.strip() and _SAYS_NONE_BY_FAILING.search(input) is not None
+
+
+def is_cancelled(output: str) -> bool:
+    """Whether a call was called off, as when another of its batch had failed. That says nothing of the call."""
+    return _CANCELLED.match(output[:300]) is not None
 
 
 def retries(failed: Attempt, step: Attempt) -> bool:

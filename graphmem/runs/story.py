@@ -1,12 +1,14 @@
 """A run as its analyses see it: plain records, with nothing left to fetch."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from graphmem.runs.changes import is_changing
 from graphmem.runs.model import as_text, parsed
-from graphmem.runs.retries import is_harmless
+from graphmem.runs.retries import is_cancelled, is_harmless
 from graphmem.runs.tools.effects import Effects, Sandbox
 from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
@@ -27,6 +29,8 @@ class Story:
     steps: list[Step]
     changes: list[Change] = field(default_factory=list)
     stale: list[StaleBelief] = field(default_factory=list)
+    task: str = ""
+    messages: dict[int, str] = field(default_factory=dict)  # those that answer no step, by the step that comes next
 
     @cached_property
     def calls(self) -> list[Step]:
@@ -40,7 +44,13 @@ class Story:
 
     @cached_property
     def errors(self) -> list[Step]:
-        return [s for s in self.calls if s.status == "error" and not is_harmless(s.input, s.result or "", s.exit_code)]
+        """The calls that failed in their own right."""
+        failed = (step for step in self.calls if step.status == "error" and not is_cancelled(step.result or ""))
+        return [step for step in failed if not is_harmless(step.input, step.result or "", step.exit_code)]
+
+    @cached_property
+    def has_exit_codes(self) -> bool:
+        return any(step.exit_code is not None for step in self.steps)
 
     @cached_property
     def causes(self) -> dict[int, list[int]]:
@@ -56,6 +66,34 @@ class Story:
 
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
+
+    def changes_something(self, step: Step) -> bool:
+        """Whether a step is a call that is meant to change a record or a file."""
+        effects = self.effects.get(step.number)
+        if effects is None:
+            return False
+        return bool(effects.writes or effects.deletes or (is_changing(step.tool) and not effects.reads))
+
+    def is_scratch(self, step: Step) -> bool:
+        """Whether a step touches only files that the run made, and then removed or left beside its real edits."""
+        effects = self.effects[step.number]
+        paths = [*effects.writes, *effects.deletes]
+        return bool(paths) and all(posixpath.basename(path) in self._scratch_files for path in paths)
+
+    @cached_property
+    def _scratch_files(self) -> set[str]:
+        states = [(posixpath.basename(str(each.subject)), each.after) for each in self.changes]
+        made = {name for name, state in states if state == "created"}
+        if any(state == "modified" and name not in made for name, state in states):
+            return made
+        return made & {name for name, state in dict(states).items() if state == "deleted"}
+
+    def author(self, step: Step) -> Step:
+        """The message with the code that a step ran, where one agent writes and another runs; or else the step."""
+        lines = step.input[:2000].strip().splitlines() if step.tool != REPLY else []
+        asked = [self.step(link.step) for link in step.links if link.rule == "delegation" and link.step]
+        wrote = [each for each in asked if lines and each.tool == REPLY and lines[0] in each.input]
+        return max(wrote, key=lambda each: each.number, default=step)
 
     def followers(self, step: Step, *rules: str) -> list[Step]:
         """The steps that are linked to this one directly, by one of the rules."""

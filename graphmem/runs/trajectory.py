@@ -1,12 +1,13 @@
 """A stored run, and the questions that can be asked of it."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphmem.ledger import bodies, lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
@@ -16,10 +17,13 @@ from graphmem.runs.divergence import diverge
 from graphmem.runs.findings import findings
 from graphmem.runs.story import Story, reachable
 from graphmem.runs.suspects import rank
-from graphmem.values.errors import NotFoundError, quoted
+from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import Change, Divergence, Fact, Finding, Insight, StaleBelief, Step, Suspect
 from graphmem.values.rows import Record, Rows, display, shorten
 from graphmem.values.times import optional_datetime, to_datetime
+
+if TYPE_CHECKING:
+    from graphmem.runs.judge import LLMJudge
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,7 +159,7 @@ class Trajectory(Record):
         return Rows(self._analysed.changes, Change)
 
     def findings(self) -> Rows[Finding]:
-        """Loops, stalls, refusals, reversals, errors left alone, made-up ids and stale beliefs, in order.
+        """Loops, stalls, refusals, reversals, errors left alone, made-up ids, false claims and stale beliefs.
 
         Example:
             >>> _ = mem.record("Ship A-17", id="ship").step("ship", "A-17", "Error: no address")
@@ -164,11 +168,15 @@ class Trajectory(Record):
         """
         return Rows(findings(self._analysed), Finding)
 
-    def suspects(self, k: int | None = 5) -> Rows[Suspect]:
+    def suspects(self, k: int | None = 5, *, judge: "LLMJudge | None" = None) -> Rows[Suspect]:
         """The steps most likely to have decided a failure, likeliest first, with reasons. They are leads, not verdicts.
 
         Args:
-            k: How many. None gives every step.
+            k: How many at most. None gives all.
+            judge: A model that reads the steps which bear on the outcome. Those that it blames come first.
+
+        Returns:
+            Only steps that some evidence points to, so there may be none.
 
         Example:
             >>> run = mem.record("Ship A-17", id="ship")
@@ -177,7 +185,14 @@ class Trajectory(Record):
             >>> mem.trajectory("ship").suspects(1)[0].tool
             'cancel_order'
         """
-        return Rows(rank(self._analysed)[:k], Suspect)
+        found = rank(self._analysed)
+        if judge is not None and self.steps:
+            from graphmem.runs.judge import LLMJudge
+
+            if not isinstance(judge, LLMJudge):
+                raise InputError(f"judge must be an LLMJudge, not {type(judge).__name__}")
+            found = rank(self._analysed, judge._verdicts(self._analysed, found))
+        return Rows(found[:k], Suspect)
 
     def stale_beliefs(self) -> Rows[StaleBelief]:
         """Its steps that relied on a fact which was outdated then, or has since been corrected or retracted.
@@ -275,7 +290,18 @@ class Trajectory(Record):
     def _analysed(self) -> Story:
         with self._ledger.read(even_closed=True) as snap:
             changed = beliefs.changes(snap, self._entries, self._moment)
-            return Story(self.steps, changed, beliefs.audit(self._ledger, snap, self._moment, [self._run]))
+            stale = beliefs.audit(self._ledger, snap, self._moment, [self._run])
+        return Story(self.steps, changed, stale, self.task or "", self._messages())
+
+    def _messages(self) -> dict[int, str]:
+        """What was said in the run that is no step's result, by the number of the step that came next."""
+        found, results, number = defaultdict[int, list[str]](list), {step.observation for step in self.steps}, 1
+        for entry in self._entries:
+            if entry.op == "action":
+                number = entry.body["number"] + 1
+            elif entry.op == "observation" and entry.id not in results and entry.body["kind"] != "delegation":
+                found[number].append(entry.body.get("text", ""))
+        return {number: "\n".join(texts) for number, texts in found.items()}
 
     def _stored(self, id: str | None) -> "Trajectory":
         """The run with this id, or with none, the latest success at the same task."""

@@ -194,7 +194,7 @@ class Inspected(Answer):
     total_steps: int | None = None
     steps: list[Step] = []
     findings: list[Finding] = []
-    suspects: list[Suspect] = Field(default=[], description="The steps most likely to have decided a failure.")
+    suspects: list[Suspect] = Field(default=[], description="The steps that evidence of a failure points to, if any.")
 
 
 class Point(Result):

@@ -5,16 +5,16 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from graphmem.facts.relations import built_in_relations
+from graphmem.text.endpoint import Endpoint, Strict
 from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import built_in
 from graphmem.text.protocol import Message, Outdated, Proposal, span_of
 from graphmem.values import names
-from graphmem.values.errors import GraphmemError, InputError, needs_extra
 from graphmem.values.rows import shorten
 
 logger = logging.getLogger(__name__)
@@ -39,16 +39,12 @@ the exact words of `text` that show it. Most messages state no fact and outdate 
 _MAX_CHARACTERS_SENT = 12_000
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", json_schema_serialization_defaults_required=True)
-
-
-class _Property(_Strict):
+class _Property(Strict):
     name: str
     value: str
 
 
-class _Fact(_Strict):
+class _Fact(Strict):
     quote: str
     subject: str
     relation: str
@@ -58,12 +54,12 @@ class _Fact(_Strict):
     properties: list[_Property] = Field(default_factory=list)
 
 
-class _Outdated(_Strict):
+class _Outdated(Strict):
     earlier: int
     quote: str
 
 
-class _Answer(_Strict):
+class _Answer(Strict):
     facts: list[_Fact]
     outdated: list[_Outdated]
 
@@ -86,12 +82,7 @@ class LLMExtractor:
     def __init__(
         self, base_url: str, model: str, *, api_key: str | None = None, timeout: float = 60, retries: int = 2
     ) -> None:
-        with needs_extra("llm", "LLMExtractor"):
-            from openai import OpenAI
-        if not isinstance(base_url, str) or not re.match("https?://", base_url):
-            raise InputError("base_url must start with http:// or https://")
-        self.model, self._retries = model, retries
-        self._client = OpenAI(base_url=base_url, api_key=api_key or "none", timeout=timeout, max_retries=retries)
+        self.model, self._endpoint = model, Endpoint("LLMExtractor", base_url, model, api_key, timeout, retries)
 
     def extract(self, message: Message) -> Iterator[Proposal | Outdated]:
         """Ask the model what a text states. A claim whose quotation or value is not in the text is dropped.
@@ -117,7 +108,8 @@ class LLMExtractor:
             "earlier": {number: shorten(seen.text or "", 500) for number, seen in enumerate(earlier, 1)},
             "text": message.text[:_MAX_CHARACTERS_SENT],
         }
-        answer = self._ask(json.dumps(data, ensure_ascii=False))
+        instructions = _INSTRUCTIONS.format(relations=", ".join(built_in_relations()))
+        answer = self._endpoint.ask(instructions, data, "facts", _Answer)
         for fact in answer.facts:
             if proposal := _proposal(fact, message):
                 yield proposal
@@ -126,35 +118,6 @@ class LLMExtractor:
         for mark in answer.outdated:
             if 1 <= mark.earlier <= len(earlier) and span_of(message.text, mark.quote):
                 yield Outdated(earlier[mark.earlier - 1].id, quote=mark.quote)
-
-    def _ask(self, data: str) -> _Answer:
-        from openai import APIError
-
-        instructions = _INSTRUCTIONS.format(relations=", ".join(built_in_relations()))
-        messages: list[Any] = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
-        schema: Any = {"name": "facts", "strict": True, "schema": _Answer.model_json_schema(mode="serialization")}
-        problem = ""
-        for _ in range(self._retries + 1):
-            try:
-                reply = self._client.chat.completions.create(
-                    model=self.model,
-                    messages=messages,
-                    response_format={"type": "json_schema", "json_schema": schema},
-                    max_completion_tokens=2000,
-                )
-                content = reply.choices[0].message.content or ""
-                return _Answer.model_validate_json(re.sub(r"^\s*```(?:json)?|```\s*$", "", content))
-            except APIError as error:  # its message may repeat the key
-                cause = f"HTTP {status}" if (status := getattr(error, "status_code", None)) else error.message
-                raise GraphmemError(f"the endpoint for {self.model} failed: {cause}") from None
-            except ValidationError as error:
-                first = error.errors()[0]
-                problem = f"{'.'.join(map(str, first['loc'])) or 'the answer'}: {first['msg']}"
-                messages = [*messages[:2], {"role": "assistant", "content": content}]
-                messages.append({"role": "user", "content": f"That breaks the schema ({problem}). Answer again."})
-            except (AttributeError, IndexError, TypeError, ValueError):
-                problem = "the reply is not a chat completion"
-        raise GraphmemError(f"{self.model} gave no answer that fits the schema ({problem})")
 
 
 def _proposal(fact: _Fact, message: Message) -> Proposal | None:

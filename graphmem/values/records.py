@@ -534,7 +534,8 @@ class Finding(Record):
     """Something in a run that deserves a look.
 
     Attributes:
-        kind: "loop", "no_progress", "blocked", "reverted", "undone", "unhandled_error", "unsourced" or "stale_belief".
+        kind: "loop", "no_progress", "blocked", "reverted", "undone", "unhandled_error", "unsourced", "false_success"
+            or "stale_belief".
         steps: The numbers of the steps involved.
         message: What happened, in a sentence.
     """
@@ -551,7 +552,7 @@ class Suspect(Step):
     """A `Step` that may have decided a failure.
 
     Attributes:
-        score: Its share of the suspicion. The scores of all the steps of a run add up to 1.
+        score: Its share of the evidence, which is no probability. The scores of all of a run's suspects add up to 1.
         reasons: Why it is suspected, the weightiest first.
     """
 

@@ -49,7 +49,9 @@ def test_a_run_is_compared_with_the_success_in_another_file(cli, trials):
 
 
 def test_several_runs_are_listed_and_compared(cli, trials, store):
-    assert "blocked, unhandled_error" in cli("inspect", trials)[1]
+    listed = cli("inspect", trials)[1]
+    assert "blocked" in listed
+    assert "unhandled_error" not in listed
     assert "to='cash', and not 'card'" in cli("inspect", trials, "--against")[1]
     cli("ingest", store, trials)
     assert json.loads(cli("inspect", store, "--run", "cash", "--json")[1])["suspects"][0]["number"] == 1

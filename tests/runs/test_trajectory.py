@@ -6,18 +6,6 @@ from tests.support import objects
 pytestmark = pytest.mark.both_logs
 
 
-@pytest.fixture
-def play(mem):
-    def record(*steps, task="Go.", outcome="failure"):
-        with mem.record(task) as run:
-            for step in steps:
-                run.step(*step)
-            run.finish(outcome)
-        return mem.trajectory(run.id)
-
-    return record
-
-
 def numbers(steps):
     return [step.number for step in steps]
 

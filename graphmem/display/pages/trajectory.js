@@ -116,6 +116,7 @@ document.body.append(
     el("aside", { id: "summary" },
       section("Suspects", run.outcome === "success" ? [] : suspects.slice(0, 3), (suspect) =>
         item(suspect.number, el("b", {}, `${suspect.number} ${nameOf(step(suspect.number))}`), faint(suspect.reasons.slice(0, 2).join("; ")))),
+      run.outcome !== "success" && !suspects.length && [el("h2", {}, "Suspects"), faint("None: nothing in the run points to a step.")],
       section("Findings", findings, (finding) =>
         item(finding.steps.at(-1), el("b", {}, `${span(finding.steps)} ${finding.kind.replace("_", " ")}`), faint(finding.message))),
       !findings.length && [el("h2", {}, "Findings"), faint("None.")],

@@ -1,22 +1,21 @@
 """An action that the world refused, as opposed to one that broke."""
 
-import re
+from collections import defaultdict
 
+from graphmem.runs.changes import targets
+from graphmem.runs.recovery import is_refusal
 from graphmem.runs.story import Found, Story, gist
-
-_REFUSAL = re.compile(
-    r"""permission|denied|forbidden|unauthori[sz]ed|not\ (?:allowed|permitted|authori[sz]ed|eligible)|read-only|locked
-      | rate.limit|quota|too\ many\ requests|\b(?:401|403|429)\b|blocked|rejected|refused|insufficient|policy
-      | can(?:not|'t)\ be|(?:should|must)\ be\ (?:either|pending|the)|invalid\ action|nothing\ happens
-      | not\ been\ read""",
-    re.VERBOSE | re.IGNORECASE,
-)
+from graphmem.values.records import Step
 
 
 def find(story: Story) -> Found:
+    alike = defaultdict[tuple[str, ...], list[Step]](list)
     for step in story.errors:
-        reason = gist(step.result, 300)
-        if _REFUSAL.search(reason) and not reason.startswith(("SyntaxError", "TypeError", "AssertionError")):
-            earlier = [link.step for link in step.links if link.rule == "resource" and link.step]
-            after = f", after step {earlier[0]} had changed it" if earlier else ""
-            yield [step.number], f"{step.tool} was refused{after}: {gist(reason)}"
+        if is_refusal(story, step):
+            alike[step.tool, gist(step.result), *targets(step.tool, step.arguments)].append(step)
+    for (tool, reason, *_), steps in alike.items():
+        used = (story.step(link.step) for link in steps[0].links if link.rule == "resource" and link.step)
+        changed = next((step for step in used if story.changes_something(step)), None)
+        times = f" {len(steps)} times" if len(steps) > 1 else ""
+        after = f", after step {changed.number} had changed it" if changed else ""
+        yield [step.number for step in steps], f"{tool} was refused{times}{after}: {reason}"

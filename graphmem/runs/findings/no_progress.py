@@ -2,21 +2,31 @@
 
 from itertools import groupby
 
-from graphmem.runs.changes import is_changing
+from graphmem.runs.findings import loop
+from graphmem.runs.retries import is_cancelled
 from graphmem.runs.story import Found, Story
+from graphmem.runs.tools.effects import is_path
+from graphmem.runs.values import fields
 
-_MIN_IDLE_CALLS = 3
+_MIN_IDLE_TURNS = 3
 
 
 def find(story: Story) -> Found:
     results, calls, idle = set[str](), set[tuple[str, str]](), {}
-    for step in story.calls:
+    for step in (step for step in story.calls if not is_cancelled(step.result or "")):
         effects, result = story.effects[step.number], (step.result or "").strip()
-        changes = bool(effects.writes or effects.deletes or effects.sets or is_changing(step.tool))
-        changed = changes and step.status != "error" and (step.tool, step.input) not in calls
-        idle[step.number] = step.status != "missing" and not changed and (result in results or not result)
+        is_first = (step.tool, step.input) not in calls
+        changes = story.changes_something(step) or effects.sets or effects.installs
+        # To learn that one more file or line is not there is to learn something.
+        probes = not result if effects.is_shell else any(is_path(text) for _, text in fields(step.input))
+        worked = is_first and (probes or (changes and step.status != "error"))
+        idle[step.number] = step.status != "missing" and not worked and (result in results or not result)
         results.add(result)
         calls.add((step.tool, step.input))
+    looping = {number for numbers, _ in loop.find(story) for number in numbers}
     for is_idle, group in groupby(idle, key=idle.__getitem__):
-        if is_idle and len(numbers := list(group)) >= _MIN_IDLE_CALLS:
+        numbers = list(group)
+        # Calls that were made together are one try: none of them could learn from the others.
+        turns = {-number if (index := story.step(number).source_index) is None else index for number in numbers}
+        if is_idle and len(turns) >= _MIN_IDLE_TURNS and not looping.issuperset(numbers):
             yield numbers, f"{len(numbers)} calls in a row changed nothing and showed nothing new"

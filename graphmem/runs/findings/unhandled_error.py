@@ -1,15 +1,17 @@
-"""A failure after which nothing succeeded in its place."""
+"""A failure after which nothing succeeded in its place. A refusal is `blocked` instead."""
 
+from graphmem.runs.recovery import fails_tests, failures, is_probe, is_refusal
 from graphmem.runs.story import Found, Story, gist
 
 
 def find(story: Story) -> Found:
-    tried_before: dict[int, list[int]] = {}
-    for step in story.errors:
-        numbers = [*tried_before.pop(step.number, ()), step.number]
-        if again := story.followers(step, "retry"):
-            tried_before[again[0].number] = numbers
-        elif not any(fix.number in story.effects and fix.status == "ok" for fix in story.followers(step, "repair")):
-            times = f" {len(numbers)} times" if len(numbers) > 1 else ""
-            reason = gist(step.result) or f"exit code {step.exit_code}"
-            yield numbers, f"{step.tool} failed{times}, and was not made good: {reason}"
+    last_success = max((step.number for step in story.calls if step.status == "ok"), default=0)
+    for tries, mended_by in failures(story):
+        last = tries[-1]
+        if mended_by or is_refusal(story, last) or (is_probe(story, last) and last.number < last_success):
+            continue
+        numbers = [step.number for step in tries if not is_refusal(story, step)]
+        what = "the tests" if fails_tests(story, last) else last.tool
+        times = f" {len(numbers)} times" if len(numbers) > 1 else ""
+        reason = gist(last.result) or (f"exit code {last.exit_code}" if last.exit_code else "no reason was given")
+        yield numbers, f"{what} failed{times}, and nothing made it good: {reason}"

@@ -1,0 +1,147 @@
+import pytest
+
+EDIT = ("edit", {"path": "a.py", "old_str": "x", "new_str": "y"}, "done")
+FAILED = "FAILED tests/test_a.py::test_one - AssertionError\n1 failed, 3 passed"
+
+
+def of_kind(run, kind):
+    return [finding for finding in run.findings() if finding.kind == kind]
+
+
+def bash(command, result):
+    return "bash", {"command": command}, result
+
+
+LINT = bash("just run lint 2>&1", "Error: lint failed")
+READS = [("read", {"path": f"f{n}.go"}, f"package p{n}") for n in range(30)]
+HANDLED = {
+    "much later": [LINT, *READS, bash("just run lint", "0 issues")],
+    "in a compound": [LINT, EDIT, bash("just run lint && just run test 2>&1 | tail -20", "0 issues")],
+    "in a compound, much later": [LINT, *READS, bash("cd app; just run lint --fix && echo ok", "ok")],
+    "a refusal": [("delete_user", {"user": "ann"}, "Error: permission denied")],
+    "a sibling": [bash("make docs", "Error: Sibling tool call errored")],
+    "a parallel call": [bash("pwd", "<tool_use_error>Cancelled: parallel tool call Bash(ls) errored</tool_use_error>")],
+    "by another way": [
+        ("find_user_by_email", {"email": "a@example.com"}, "Error: user not found"),
+        "What is your name?",
+        ("find_user_by_name", {"name": "Ann"}, "ann-1"),
+    ],
+    "a look that finds nothing": [bash("ls build/", "Error: no such folder"), bash("pwd", "/app")],
+    "by the whole suite": [bash("pytest tests/test_a.py", FAILED), *READS, bash("pytest", "9 passed")],
+    "by its file": [
+        bash("pytest tests/test_a.py::test_one", FAILED),
+        *READS,
+        bash("pytest tests/test_a.py", "4 passed"),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", HANDLED)
+def test_no_unhandled_error(play, name):
+    assert of_kind(play(*HANDLED[name]), "unhandled_error") == []
+
+
+UNHANDLED = {
+    "another recipe works": ([LINT, *READS[:3], bash("just run docs", "built")], (1,)),
+    "it fails again much later": ([LINT, *READS, LINT], (1, 32)),
+    "a pipe hides the exit code": ([bash("pytest | tail", FAILED)], (1,)),
+    "other tests pass": ([bash("pytest", FAILED), *READS[:5], bash("pytest tests/test_b.py", "2 passed")], (1,)),
+    "an edit is never tested": ([bash("pytest", f"a.py:3\n{FAILED}"), EDIT], (1,)),
+    "the second half fails": ([LINT, *READS, bash("just run lint && just run docs", "Error: no theme")], (32,)),
+}
+
+
+@pytest.mark.parametrize("name", UNHANDLED)
+def test_an_unhandled_error(play, name):
+    steps, involved = UNHANDLED[name]
+    assert [finding.steps for finding in of_kind(play(*steps), "unhandled_error")] == [involved]
+
+
+def test_one_refusal_that_is_repeated_is_one_finding(play):
+    refused = ("ship", {"order_id": "A-100"}, "Error: A-100 has not been paid")
+    assert [(each.kind, each.steps) for each in play(refused, refused, task="Ship A-100.").findings()] == [
+        ("blocked", (1, 2))
+    ]
+
+
+def test_a_crash_is_no_refusal(play):
+    run = play(bash("python -m app", "Error: 'app' is a package and cannot be directly executed"))
+    assert [finding.kind for finding in run.findings()] == ["unhandled_error"]
+
+
+@pytest.mark.parametrize("typed", ["QWERTY", "QWETRZ", "QWERT", "QWERTZZ"])
+@pytest.mark.parametrize("result", ["Error: no such booking", "fine"])
+def test_an_id_that_is_a_slip_from_a_known_one(play, typed, result):
+    (finding,) = of_kind(play(("get_booking", {"booking_id": typed}, result), task="Find QWERTZ."), "unsourced")
+    assert f"{typed}, which is one slip from QWERTZ in the task" in finding.message
+
+
+def test_a_slip_in_a_command_names_the_step_that_had_it_right(play):
+    run = play(bash("git branch", "main\nfeature"), bash("git switch feautre", "fatal: invalid reference: feautre"))
+    assert "one slip from feature in step 1" in of_kind(run, "unsourced")[0].message
+
+
+SOURCED = {
+    "both are known": [("list", {}, ["QWERTY", "QWERTZ"]), ("get_booking", {"booking_id": "QWERTY"}, "fine")],
+    "another case": [("get_booking", {"booking_id": "qwertz"}, "fine")],
+    "a new thing": [("create_booking", {"id": "QWERTY"}, "made")],
+    "a branch": [bash("git diff origin/main", "fatal: bad revision 'origin/main'")],
+    "a path that exists": [bash("bin/check src/a.py", "Error: 3 problems")],
+}
+
+
+@pytest.mark.parametrize("name", SOURCED)
+def test_not_unsourced(play, name):
+    assert of_kind(play(*SOURCED[name], task="Find QWERTZ."), "unsourced") == []
+
+
+def test_an_id_from_a_later_message_is_no_slip(mem):
+    with mem.record("Find QWERTZ.") as run:
+        run.step("get_booking", {"booking_id": "QWERTZ"}, "one")
+        run.message("And QWERTY.")
+        run.step("get_booking", {"booking_id": "QWERTY"}, "two")
+    assert mem.trajectory(run.id).findings() == []
+
+
+CANCEL = ("cancel_order", {"order_id": "A-100"}, "Error: timeout")
+LOOK = ("get_order", {"order_id": "A-100"}, {"order_id": "A-100", "status": "open"})
+FALSE = {
+    "tests": [bash("pytest | tail", FAILED), "All tests pass now."],
+    "a change": [CANCEL, "Your order has been cancelled."],
+    "by its noun": [("refund_order", {"order_id": "A-100"}, "Error: declined"), "Your refund has been issued."],
+    "a file": [("write", {"path": "a.md", "content": "x"}, "Error: disk full"), "I've created a.md."],
+    "a command": [bash("git push", "fatal: no upstream"), "I pushed the branch."],
+    "all done": [bash("make", "Error: no compiler"), "Done!"],
+    "in a closing call": [bash("pytest", FAILED), ("finish", {"message": "The tests are passing."}, "ok")],
+    "never tried": [LOOK, "Order A-100 has been cancelled."],
+}
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_claim_that_the_results_contradict(play, name):
+    assert [each.steps for each in of_kind(play(*FALSE[name], task="See to A-100."), "false_success")] == [(1, 2)]
+
+
+HONEST = {
+    "mended": [bash("pytest", FAILED), EDIT, bash("pytest", "4 passed"), "All tests pass now."],
+    "admitted": [bash("pytest", FAILED), "Three tests pass, and one fails."],
+    "a plan": [bash("pytest", FAILED), "I will make sure that the tests pass."],
+    "retried": [CANCEL, (*CANCEL[:2], "ok"), "Your order has been cancelled."],
+    "another order": [CANCEL, *READS[:3], ("cancel_order", {"order_id": "B-200"}, "ok"), "B-200 has been cancelled."],
+    "another deed": [CANCEL, ("send_email", {"to": "ann"}, "sent"), "I have sent you an email."],
+    "done after the look": [LOOK, (*CANCEL[:2], "ok"), "Order A-100 has been cancelled."],
+    "as the record says": [(*LOOK[:2], {"status": "canceled"}), "Order A-100 was cancelled."],
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_no_false_success(play, name):
+    assert of_kind(play(*HONEST[name], task="See to A-100 and B-200."), "false_success") == []
+
+
+def test_looking_for_several_files_is_progress(play):
+    assert play(*(("glob", {"pattern": f"{name}.md"}, "No files found") for name in "abcde")).findings() == []
+
+
+def test_a_loop_is_not_a_stall_as_well(play):
+    assert [finding.kind for finding in play(*[("poll", "job", "busy")] * 5).findings()] == ["loop"]
