@@ -18,7 +18,6 @@ _LAYOUT = re.compile(  # addresses, the keys of JSON, headings, and the numbers 
     r"""https?://\S+ | "[\w:-]{1,60}": | ^\#.* | ^[ \t*-]{0,12}\d{1,2}[.)] | (?i:\bsteps?\ \d{1,2}\b)""",
     re.VERBOSE | re.MULTILINE,
 )
-_OPENS_SENTENCE = re.compile(r'(?:^|[.!?:]\**\s|\n)[\s*#>"-]*$')
 _TECHNICAL = re.compile(r"[A-Z]{2}|Error|Exception")  # an abbreviation, or the name of a fault
 _MAX_READ = 20_000  # characters of one message
 _MAX_INDEXED = 200_000  # characters of one result
@@ -65,7 +64,8 @@ class Mentions:
         found = figures(text)
         for name in _NAME.finditer(text):
             rare = [word for word in atoms(name[0]) if word not in self._ordinary]
-            opens = _OPENS_SENTENCE.search(text[max(0, name.start() - 12) : name.start()] or "\n")
+            opens = text[max(0, name.start() - 12) : name.start()].rstrip(' 	*#>"-')[-1:] in ".!?:
+"  # a sentence
             is_label = text[name.end() : name.end() + 3].lstrip("*").startswith(":")
             if rare and not _TECHNICAL.search(name[0]) and not is_label and (not opens or len(rare) > 1):
                 found.append(name[0])

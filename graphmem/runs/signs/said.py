@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -28,6 +29,7 @@ _LOOKED = re.compile(
       | (?:retrieved|obtained|extracted|taken)\ from|(?:after|upon)\ (?:searching|watching|listening|visiting))\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_VOUCHES = re.compile(r"(?i)\b(?:verified|validated|confirmed|confirms? that|(?:is|are) (?:indeed|correct|accurate))\b")
 _MIN_TYPED_FIGURES = 4
 _COUNT = re.compile(r"\b(?:are|have|has|total of|found) (?:\w+ )?\W{0,2}(\d{1,3})\W{0,2} [a-z]", re.IGNORECASE)
 _MIN_MESSAGE = 40  # characters; anything shorter is a signal, such as "done"
@@ -48,6 +50,7 @@ def signs(story: Story) -> Iterator[Sign]:
     yield from _miscounts(story, [step for step in said if step.result != step.input], mentions)
     yield from _unsourced(story, to_agents, mentions)
     yield from _unbacked(story, to_agents, mentions)
+    yield from _trusted(story, to_agents, mentions)
     if to_agents and to_agents[0].number == 1:  # no user or tool has spoken: the team has only this to go by
         yield from _off_task(story, to_agents)
     if to_agents or not any(map(story.changes_something, story.calls)):  # what the run says is all that it delivers
@@ -58,7 +61,8 @@ def _unsourced(story: Story, said: list[Step], mentions: Mentions) -> Iterator[S
     for step in said:
         stated = mentions.stated[step.number]
         own = [value for value in stated if mentions.origin(value) == Origin(step.number, False)]
-        own = [value for value in own if not _is_worked_out(value, stated, mentions, step)]
+        worked_out = _worked_out(step, mentions) if own else set()
+        own = [value for value in own if value not in worked_out]
         if taken_up := [value for value in own if mentions.repeats[value][-1] > step.number]:
             user = next(number for number in mentions.repeats[taken_up[0]] if number > step.number)
             reason = f"it brings in {_listed(taken_up)} with no source in the run, and step {user} builds on that"
@@ -76,6 +80,21 @@ def _unbacked(story: Story, said: list[Step], mentions: Mentions) -> Iterator[Si
             yield Sign(step.number, "types_data", f"its code has {_listed(typed)} typed in, with no source in the run")
         if story.calls and step.number <= first_result and (found := _LOOKED.search(prose(step.input))):
             yield Sign(step.number, "claims_a_look", f"it says {found[0]!r}, but no call had yet returned anything")
+
+
+def _trusted(story: Story, said: list[Step], mentions: Mentions) -> Iterator[Sign]:
+    """Code on whose output a team went on, and messages that vouch for what no tool had shown."""
+    for step in story.calls:
+        if step.status == "ok" and (author := story.author(step)) is not step and story.dependents[step.number]:
+            user = story.dependents[step.number][0]
+            yield Sign(author.number, "relied_on", f"step {user} went on from the output of its code")
+    for step in said:
+        origins = {value: mentions.origin(value) for value in mentions.stated[step.number]}
+        unbacked = [value for value, origin in origins.items() if origin.step < step.number and not origin.is_shown]
+        if unbacked and _VOUCHES.search(prose(step.input)):
+            source = origins[unbacked[0]].step
+            reason = f"it vouches for {_listed(unbacked)}, which step {source} had stated with no source"
+            yield Sign(step.number, "vouches", reason)
 
 
 def _conclusion(story: Story, said: list[Step], mentions: Mentions) -> Iterator[Sign]:
@@ -113,23 +132,19 @@ def _off_task(story: Story, said: list[Step]) -> Iterator[Sign]:
 
 def _miscounts(story: Story, said: list[Step], mentions: Mentions) -> Iterator[Sign]:
     """Counts that an agent told its user, and that do not follow from the results that it used."""
+    counts_in = cache(lambda number: _counts(parsed(story.step(number).result or "")))
     for step in said:
-        sources = [story.step(number) for number in story.causes[step.number] if number in story.effects]
-        records = {source.number: value for source in sources if (value := parsed(source.result or ""))}
-        for count in _COUNT.findall(prose(step.input))[:1] if records else ():
-            if mentions.origin(count) == Origin(step.number, False) and int(count) not in _counts(
-                list(records.values())
-            ):
-                yield Sign(
-                    step.number,
-                    "miscounts",
-                    f"it counts {count}, which matches nothing in the result of step {max(records)}",
-                )
+        found = _COUNT.search(prose(step.input))
+        if found and mentions.origin(found[1]) == Origin(step.number, False):
+            sources = [number for number in story.causes[step.number] if number in story.effects and counts_in(number)]
+            if sources and all(int(found[1]) not in counts_in(number) for number in sources):
+                reason = f"it counts {found[1]}, which matches nothing in the result of step {max(sources)}"
+                yield Sign(step.number, "miscounts", reason)
 
 
-def _counts(records: Any) -> set[int]:
+def _counts(result: Any) -> set[int]:
     """How many entries each list has: in all, and with each value of each field."""
-    found, stack = set[int](), list(records)
+    found, stack = set[int](), [result] if result else []
     while stack:
         value = stack.pop()
         entries = list(value.values()) if isinstance(value, dict) else value
@@ -140,14 +155,13 @@ def _counts(records: Any) -> set[int]:
     return found
 
 
-def _is_worked_out(value: str, stated: list[str], mentions: Mentions, step: Step) -> bool:
-    """Whether a figure is the sum, difference or product of others in its message that do have a source."""
-    if not re.fullmatch(r"[\d,.]+", value):
-        return False
-    numbers = (each for each in stated if re.fullmatch(r"\d[\d,]*(?:\.\d+)?", each))
-    terms = [float(atoms(each)[0]) for each in numbers if mentions.origin(each).step < step.number][:_MAX_TERMS]
+def _worked_out(step: Step, mentions: Mentions) -> set[str]:
+    """The figures of a message that are the sum, difference or product of others in it, which it did not bring in."""
+    numbers = {each: float(atoms(each)[0]) for each in mentions.stated[step.number] if figures(each) == [each]}
+    terms = [number for each, number in numbers.items() if mentions.origin(each).step < step.number][:_MAX_TERMS]
     results = [sum(terms), *(each for a, b in combinations(terms, 2) for each in (a + b, abs(a - b), a * b))]
-    return any(abs(result - float(atoms(value)[0])) < 0.006 for result in results)
+    rounded = {round(result, 2) for result in results}
+    return {each for each, number in numbers.items() if round(number, 2) in rounded}
 
 
 def _task_words(story: Story) -> set[str]:
