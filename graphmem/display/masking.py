@@ -15,9 +15,10 @@ _IDS = ("id", "trajectory", "observation")
 
 def masked(run: Trajectory, masker: Masker) -> Trajectory:
     """Its findings and suspects are worked out from the masked steps, since they quote parts of them."""
-    masker.learn([_texts(run), *map(_texts, run.steps)])
+    masker.learn([_texts(run), *map(_texts, run.steps), *run._messages.values()])
     shown = _masked(run, masker)
     vars(shown)["steps"] = Rows((_step(step, masker) for step in run.steps), Step)
+    vars(shown)["_messages"] = {number: masker.mask(text) for number, text in run._messages.items()}
     return shown
 
 

@@ -5,6 +5,7 @@ import warnings
 from collections import deque
 from typing import Any
 
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
 from graphmem.text.endpoint import Endpoint, Strict
@@ -59,11 +60,11 @@ class LLMJudge:
     a warning.
 
     Args:
-        base_url: The endpoint's URL, up to but without /chat/completions.
-        model: The endpoint's name for the model.
-        api_key: The only key that is sent. None is taken from the environment.
-        timeout: The seconds that one request may take.
-        retries: How many more times to try after a lost connection, a 429 or 5xx, or an answer that breaks the schema.
+        base_url: As for `LLMExtractor`.
+        model: Its name there. It needs room for some 15,000 tokens.
+        api_key: The only key that is sent.
+        timeout: The seconds that judging one run may take, at each try.
+        retries: As for `LLMExtractor`.
 
     Example:
         >>> judge = LLMJudge("http://localhost:8080/v1", "my-model")
@@ -75,9 +76,11 @@ class LLMJudge:
     ) -> None:
         self.model, self._endpoint = model, Endpoint("LLMJudge", base_url, model, api_key, timeout, retries)
 
-    def _verdicts(self, story: Story, suspects: list[Suspect]) -> list[Sign]:
-        shown = _shown(story, _slice(story, suspects))
-        data = {"task": _cut(story.task, _MAX_TASK_CHARACTERS), "steps": list(shown.values())}
+    def _verdicts(self, story: Story, suspects: list[Suspect], masker: Masker) -> list[Sign]:
+        """An older store, or one that keeps secrets, holds them as they were. None is sent."""
+        masker.learn([story.task, *story.messages.values(), *([s.input, s.result, s.thought] for s in story.steps)])
+        shown = _shown(story, _slice(story, suspects), masker)
+        data = {"task": _cut(masker.mask(story.task), _MAX_TASK_CHARACTERS), "steps": list(shown.values())}
         culprits = self._endpoint.ask(_INSTRUCTIONS, data, "culprits", _Answer).culprits
         found: dict[int, Sign] = {}
         for culprit in culprits[:_MAX_CULPRITS]:
@@ -109,7 +112,7 @@ def _slice(story: Story, suspects: list[Suspect]) -> list[Step]:
     return [story.step(number) for number in sorted(chosen)]
 
 
-def _shown(story: Story, steps: list[Step]) -> dict[int, dict[str, Any]]:
+def _shown(story: Story, steps: list[Step], masker: Masker) -> dict[int, dict[str, Any]]:
     found: dict[int, dict[str, Any]] = {}
     for step in steps:
         message = story.messages.get(step.number)
@@ -129,7 +132,7 @@ def _shown(story: Story, steps: list[Step]) -> dict[int, dict[str, Any]]:
     )
     left = _MAX_CHARACTERS_SENT
     for index, (each, name) in enumerate(texts):  # what the short texts do not need goes to the long ones
-        each[name] = _cut(each[name], left // (len(texts) - index))
+        each[name] = _cut(masker.mask(each[name]), left // (len(texts) - index))
         left -= len(each[name])
     return {number: {name: value for name, value in each.items() if value} for number, each in found.items()}
 

@@ -64,8 +64,7 @@ class Mentions:
         found = figures(text)
         for name in _NAME.finditer(text):
             rare = [word for word in atoms(name[0]) if word not in self._ordinary]
-            opens = text[max(0, name.start() - 12) : name.start()].rstrip(' 	*#>"-')[-1:] in ".!?:
-"  # a sentence
+            opens = text[max(0, name.start() - 12) : name.start()].rstrip(' \t*#>"-')[-1:] in ".!?:\n"  # a sentence
             is_label = text[name.end() : name.end() + 3].lstrip("*").startswith(":")
             if rare and not _TECHNICAL.search(name[0]) and not is_label and (not opens or len(rare) > 1):
                 found.append(name[0])

@@ -15,6 +15,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.runs import beliefs
 from graphmem.runs.divergence import diverge
 from graphmem.runs.findings import findings
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import Story, reachable
 from graphmem.runs.suspects import rank
 from graphmem.values.errors import InputError, NotFoundError, quoted
@@ -191,7 +192,9 @@ class Trajectory(Record):
 
             if not isinstance(judge, LLMJudge):
                 raise InputError(f"judge must be an LLMJudge, not {type(judge).__name__}")
-            found = rank(self._analysed, judge._verdicts(self._analysed, found))
+            with self._ledger.read(even_closed=True) as snap:
+                masker = Masker(snap.keys)
+            found = rank(self._analysed, judge._verdicts(self._analysed, found, masker))
         return Rows(found[:k], Suspect)
 
     def stale_beliefs(self) -> Rows[StaleBelief]:
@@ -291,8 +294,9 @@ class Trajectory(Record):
         with self._ledger.read(even_closed=True) as snap:
             changed = beliefs.changes(snap, self._entries, self._moment)
             stale = beliefs.audit(self._ledger, snap, self._moment, [self._run])
-        return Story(self.steps, changed, stale, self.task or "", self._messages())
+        return Story(self.steps, changed, stale, self.task or "", self._messages)
 
+    @cached_property
     def _messages(self) -> dict[int, str]:
         """What was said in the run that is no step's result, by the number of the step that came next."""
         found, results, number = defaultdict[int, list[str]](list), {step.observation for step in self.steps}, 1

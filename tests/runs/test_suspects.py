@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from graphmem import GraphmemError, GraphmemWarning, InputError, LLMJudge
+from graphmem import GraphmemError, GraphmemWarning, InputError, LLMJudge, Memory
 from graphmem.values.resources import EXAMPLES
 from tests.support import saved
 
@@ -164,3 +164,16 @@ def test_the_command_line_takes_a_judge(endpoint, cli, monkeypatch):
     endpoint.replies.append(json.dumps({"culprits": [verdict(3, (3, "toaster"))]}))
     assert "big says: It read the wrong order." in cli("inspect", REFUND, "--llm", endpoint.url, "big")[1]
     assert endpoint.requests[0][1]["Authorization"] == "Bearer mine"
+
+
+def test_no_secret_that_a_store_keeps_reaches_the_judge_or_a_page(endpoint):
+    password = "-".join(["plum", "Tractor", "8841"])
+    with Memory(keep_secrets=True) as mem:
+        with mem.record("Log in.") as run:
+            run.message(f"Use postgres://ann:{password}@db.example.com/shop")
+            run.step("unlock", {"door_id": password + "x"}, "Error: no such door")
+            run.step("login", {"password": password}, "Error: denied")
+        stored = mem.trajectory(run.id)
+        judged(endpoint, stored, verdict(2, (2, "denied")))
+        assert password not in json.dumps(endpoint.requests[0][2])
+        assert password not in stored.to_html()
