@@ -704,9 +704,9 @@ class Memory(View):
         return nearest_earlier(self._settings.index(self._ledger), entry)
 
     def _close_graphs(self) -> None:
-        for view in (self, self._last_view):
-            if view is not None and view._projection is not None:
-                view._projection.close()
+        for graph in [reference() for reference in self._graphs.keyrefs()]:
+            if graph is not None:
+                graph.close()
 
 
 def _retract(tx: Transaction, target: Entry) -> Entry:

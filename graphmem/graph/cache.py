@@ -17,7 +17,6 @@ from typing import Any, BinaryIO
 
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from graphmem.graph import engine
 from graphmem.ledger import cache_folders
 from graphmem.ledger.cache_folders import Access, remove
 from graphmem.values.resources import SCHEMA
@@ -117,7 +116,7 @@ class Slot:
     def _describe(self, state: object) -> list[object]:
         schema = xxh3_64_hexdigest((SCHEMA / "graph.cypher").read_bytes())
         leftovers = sorted(f.name for f in self.folder.glob("graph.*") if f.stat().st_size or f.is_dir())
-        return [engine.version(), schema, self._checksum, xxh3_64_hexdigest(json.dumps(state).encode()), leftovers]
+        return [schema, self._checksum, xxh3_64_hexdigest(json.dumps(state).encode()), leftovers]
 
 
 # The system's own calls: a library's locks in Python could be left held by Ctrl-C.

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -20,11 +19,13 @@ from graphmem.ledger.projection import Delta, Row
 from graphmem.values.resources import SCHEMA
 
 if TYPE_CHECKING:
+    from graphmem.graph.sandbox import Sandbox
     from graphmem.ledger.bulk import Blocks
 
 FACT_TABLES = ("FACT", "FORMER_FACT")
 
-_MIN_ROWS_FOR_SECOND_THREAD = 10_000
+Step = tuple[str, Any]  # a statement and None, or a table and the Arrow rows to copy into it
+
 _EPOCH = datetime(1970, 1, 1)
 # The properties that tell one edge from the others of its source node.
 _EDGE_KEYS = {"FACT": ("id", "recorded_from"), "FORMER_FACT": ("id", "recorded_from"), "SUPPORTS": ("fact", "claim")}
@@ -141,41 +142,31 @@ def to_arrow(blocks: "Blocks", layout: Layout) -> dict[str, Any]:
     return found
 
 
-def fill(engine: Engine, snap: Snapshot, moment: Moment, layout: Layout) -> int:
+def fill(sandbox: "Sandbox", snap: Snapshot, moment: Moment, layout: Layout) -> int:
     """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
     from graphmem.ledger.bulk import everything
 
-    waiting = tables(layout)
-    for name in [name for name, table in waiting.items() if not table.ends]:
-        engine.run(waiting.pop(name).ddl)
-    count, copying = 0, None
-    with ThreadPoolExecutor(1) as loader:
-        for part in everything(snap, moment):
-            arrow = to_arrow(part, layout)
-            count += sum(map(len, arrow.values()))
-            if copying is not None:
-                copying.result()
-            if count < _MIN_ROWS_FOR_SECOND_THREAD:
-                _copy(engine, arrow, waiting)
-            else:
-                copying = loader.submit(_copy, engine, arrow, waiting)
-        if copying is not None:
-            copying.result()
-    for table in waiting.values():
-        engine.run(table.ddl)
+    count, waiting = 0, tables(layout)
+    steps: list[Step] = [(waiting.pop(name).ddl, None) for name, table in tables(layout).items() if not table.ends]
+    for part in everything(snap, moment):
+        for name, rows in to_arrow(part, layout).items():
+            count += len(rows)
+            steps += _edge_steps(waiting.pop(name), rows) if name in waiting else [(name, rows)]
+        sandbox.post("write", _take_steps, [steps])
+        steps = []
+    sandbox.ask("write", _take_steps, [[(table.ddl, None) for table in waiting.values()]])
     return count
 
 
-def _copy(engine: Engine, arrow: dict[str, Any], waiting: dict[str, Table]) -> None:
-    """`waiting` has the tables of edges, until they are created."""
-    for name in list(arrow):
-        if name in waiting:
-            _copy_edges(engine, waiting.pop(name), arrow.pop(name))
+def _take_steps(engine: Engine, steps: list[Step]) -> None:
+    for text, rows in steps:
+        if rows is None:
+            engine.run(text)
         else:
-            engine.copy(name, arrow.pop(name))
+            engine.copy(text, rows)
 
 
-def _copy_edges(engine: Engine, table: Table, rows: Any) -> None:
+def _edge_steps(table: Table, rows: Any) -> Iterator[Step]:
     """Blank columns at the end are added afterwards, which is free. kuzu is as slow to copy one as a full one."""
     import pyarrow.compute as pc
 
@@ -187,10 +178,10 @@ def _copy_edges(engine: Engine, table: Table, rows: Any) -> None:
             break
         blank.insert(0, f"{name} {type} DEFAULT false" if name == "is_event" else f"{name} {type}")
         columns.pop()
-    engine.run(replace(table, own=dict(columns)).ddl)
-    engine.copy(table.name, rows.select(range(rows.num_columns - len(blank))))
+    yield replace(table, own=dict(columns)).ddl, None
+    yield table.name, rows.select(range(rows.num_columns - len(blank)))
     for column in blank:
-        engine.run(f"ALTER TABLE {table.name} ADD {column}")
+        yield f"ALTER TABLE {table.name} ADD {column}", None
 
 
 def apply(engine: Engine, delta: Delta, layout: Layout) -> None:

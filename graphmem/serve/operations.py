@@ -30,7 +30,7 @@ class Operation(NamedTuple):
     run: Callable[[Session, Any], results.Answer]
     writes: bool
     destroys: bool  # it is offered only where the server allows erasure
-    uses_engine: bool  # it runs in the sandbox
+    uses_engine: bool  # it runs Cypher, and so waits for a lane and has the server's timeout
 
 
 OPERATIONS: dict[str, Operation] = {}

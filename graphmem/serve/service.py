@@ -1,22 +1,26 @@
 """Runs an operation for either face, and logs that it did: never what was asked or stored."""
 
 import logging
+import queue
 import time
 import traceback
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from graphmem.serve.operations import OPERATIONS
+from graphmem.graph import budget
+from graphmem.serve.operations import OPERATIONS, Operation
 from graphmem.serve.requests import Request
 from graphmem.serve.results import SIZE, bounded
-from graphmem.serve.sandbox import Sandbox
 from graphmem.serve.session import Sessions
 from graphmem.values import limits
-from graphmem.values.errors import GraphmemError, InputError, ReceiptWarning
+from graphmem.values.errors import GraphmemError, GraphmemWarning, InputError, QueryError, ReceiptWarning
 from graphmem.values.rows import shorten
 
 logger = logging.getLogger(__name__)
+
+QUERIES_AT_ONCE = 2  # so that one slow query holds up no other
+MAX_RESULT_BYTES = 32 * 2**20  # that a query may bring into the server, before its answer is cut to size
 
 
 class Service:
@@ -32,9 +36,14 @@ class Service:
         if not 0 < timeout < 1e6:
             raise InputError("the timeout must be a positive number of seconds")
         warnings.simplefilter("ignore", ReceiptWarning)  # it names what was stored, which no log may
+        warnings.filterwarnings("ignore", ".*max_rows", GraphmemWarning)  # the answer says that it was cut
         self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
-        self.sessions = Sessions(store, timeout, keep_secrets)
-        self._sandbox, self._size = Sandbox(store, timeout, size), size
+        self.sessions, self._size = Sessions(store, timeout, keep_secrets), size
+        # A graph answers one query at a time, so each lane has graphs of its own.
+        self._lanes = [Sessions(store, timeout) for _ in range(QUERIES_AT_ONCE)]
+        self._free_lanes = queue.LifoQueue[Sessions]()  # the warmest first
+        for lane in self._lanes:
+            self._free_lanes.put(lane)
 
     def check(self, namespace: str = "default") -> None:
         """Raise an error unless the store can be read."""
@@ -45,7 +54,7 @@ class Service:
         operation, start, outcome = self.operations[name], time.perf_counter(), "ok"
         try:
             if operation.uses_engine:
-                return self._sandbox.run(name, namespace, request)
+                return self._run_in_lane(operation, namespace, request)
             with self.sessions.of(namespace) as session:
                 return bounded(operation.run(session, request), self._size)
         except GraphmemError as error:
@@ -58,9 +67,20 @@ class Service:
         finally:
             logger.info("%s %s in %.1f ms", name, outcome, 1000 * (time.perf_counter() - start))
 
+    def _run_in_lane(self, operation: Operation, namespace: str, request: Request) -> dict[str, Any]:
+        try:
+            lane = self._free_lanes.get(timeout=self.sessions.timeout)
+        except queue.Empty:
+            raise QueryError("other queries are keeping the engine busy; ask again") from None
+        try:
+            with lane.of(namespace) as session, budget.imposed(lane.timeout, MAX_RESULT_BYTES):
+                return bounded(operation.run(session, request), self._size)
+        finally:
+            self._free_lanes.put(lane)
+
     def close(self) -> None:
-        self._sandbox.close()
-        self.sessions.close()
+        for sessions in (*self._lanes, self.sessions):
+            sessions.close()
 
 
 def explain_arguments(problems: Iterable[Mapping[str, Any]], request: type[Request] | None) -> str:

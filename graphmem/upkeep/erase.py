@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from graphmem.facts import receipts, taking_back
-from graphmem.graph import cache
+from graphmem.graph import cache, projection
 from graphmem.ledger import bodies, search
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
@@ -80,4 +80,6 @@ def clear_copies(ledger: Ledger) -> list[str]:
     with ledger.read(follow=False) as snap:
         ns = snap.ns
     # The file first: that waits for every reader of an older commit, so none can build a graph afterwards.
-    return ledger.database.scrub() + cache.clear(ledger.database.folder, ns) + search.purge(ledger)
+    uncleared = ledger.database.scrub()
+    projection.kill_holders(ledger)
+    return uncleared + cache.clear(ledger.database.folder, ns) + search.purge(ledger)

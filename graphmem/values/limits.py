@@ -4,6 +4,7 @@ import os
 import re
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Literal
 
 from graphmem.values.errors import InputError, LimitError, quoted
 
@@ -18,6 +19,8 @@ QUERY = 100_000  # characters of Cypher
 QUERY_NESTING = 64  # levels of brackets in Cypher
 TIMEOUT = 30.0  # seconds for a query, unless the caller says otherwise
 MAX_ROWS = 100_000  # rows from a query, likewise
+
+MaxMemory = int | Literal["auto"] | None  # bytes for a query
 
 
 def checked(text: object, what: str, limit: int = NAME) -> str:

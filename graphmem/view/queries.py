@@ -23,12 +23,13 @@ def run(
     parameters: Mapping[str, Any],
     timeout: float | None = limits.TIMEOUT,
     max_rows: int | None = limits.MAX_ROWS,
+    max_memory: limits.MaxMemory = "auto",
 ) -> Rows[dict[str, Any]]:
     from graphmem.graph.cypher import execution, properties
 
     words = properties.words_of(limits.checked(query, "the query", limits.QUERY))
     with projection.lock, projection.current(words) as graph:
-        return execution.execute(graph, query, parameters, moment, timeout, max_rows)
+        return execution.execute(graph, query, parameters, moment, timeout, max_rows, max_memory)
 
 
 def bind(scope: Scope, kind: str, name: str, value: Any) -> Any:

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakKeyDictionary
 
 import graphmem  # annotations name the results through it, so that each is imported only when it is needed
 from graphmem.facts import relations
@@ -17,7 +18,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.recall.settings import Settings
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.limits import MAX_ROWS, TIMEOUT
+from graphmem.values.limits import MAX_ROWS, TIMEOUT, MaxMemory
 from graphmem.values.records import (
     Claim,
     Difference,
@@ -51,6 +52,7 @@ class View:
     def __init__(self, ledger: Ledger, moment: Moment, settings: Settings) -> None:
         self._ledger, self._moment, self._settings = ledger, moment, settings
         self._projection: Projection | None = None
+        self._graphs: WeakKeyDictionary[Projection, None] = WeakKeyDictionary()  # of a Memory and all its views
         self._last_view: View | None = None
 
     @property
@@ -632,6 +634,7 @@ class View:
         *,
         timeout: float | None = TIMEOUT,
         max_rows: int | None = MAX_ROWS,
+        max_memory: MaxMemory = "auto",
         valid_at: When | None = None,
         known_at: When | None = None,
     ) -> Rows[dict[str, Any]]:
@@ -642,6 +645,8 @@ class View:
             parameters: The value of each `$name` in it.
             timeout: Seconds after which it ends with a `QueryError`. None for no limit.
             max_rows: A result that this cuts short warns, and has `.truncated` set. None for no limit.
+            max_memory: Bytes that it may take, beyond the graph's own, before it ends with a `QueryError`. "auto" is
+                GRAPHMEM_MAX_MEMORY, or else half of the memory that is free. None for no limit.
             valid_at: Run it on the graph of that moment, as `as_of` would.
             known_at: Likewise, as the store believed it then.
 
@@ -658,7 +663,7 @@ class View:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict, not {quoted(parameters)}")
         view = self._at(valid_at, known_at)
-        return queries.run(view._graph(), view._moment, query, parameters or {}, timeout, max_rows)
+        return queries.run(view._graph(), view._moment, query, parameters or {}, timeout, max_rows, max_memory)
 
     def query(self, name: str, /, **parameters: Any) -> Rows[dict[str, Any]]:
         """Run a named query from `queries/`, as `cypher` would.
@@ -927,7 +932,7 @@ class View:
             return last
         if last is not None and moment.window and last._moment._replace(valid=moment.valid) == moment:
             view._projection = last._projection  # only the present has moved
-        self._last_view = view
+        view._graphs, self._last_view = self._graphs, view
         return view
 
     def _over(self, scope: Scope, period: tuple[int, int]) -> "View":
@@ -954,4 +959,5 @@ class View:
 
         if self._projection is None:
             self._projection = Projection(self._ledger, self._moment)
+            self._graphs[self._projection] = None
         return self._projection

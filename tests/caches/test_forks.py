@@ -98,7 +98,7 @@ def test_a_fork_waits_neither_for_a_long_query_nor_for_an_embedder(store):
         for thread in threads:
             thread.start()
         embedding.wait()
-        while not mem._graph()._engine._interrupted:
+        while not mem._graph()._sandbox._awaits_reply:
             time.sleep(0.01)
         slot = mem._graph()._slot
         child_answers(mem, expected)

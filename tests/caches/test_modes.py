@@ -80,16 +80,20 @@ def test_a_group_that_shares_the_log_shares_the_caches():
     code = """
         import logging, os, shutil, tempfile
         from filled import fill, opened, queried, searched
-        with opened(None) as mem:  # loads all that is needed, while this user may still read it
-            fill(mem, 3), queried(mem), searched(mem)
+        from graphmem.graph import sandbox
+        from users import become
+        sandbox.SPARE_SECONDS, sandbox._setting = 600, lambda: None
         store = tempfile.mkdtemp()
         with opened(store) as mem:
             fill(mem, 30)
         for path, mode in ((store, 0o2770), (store + "/log.sqlite", 0o660)):
             os.chown(path, 60001, 60000), os.chmod(path, mode)
-        os.umask(0o077), os.setgroups([60000])
         for user in (60001, 60002):
-            os.setresgid(user, user, 0), os.setresuid(user, user, 0)
+            sandbox._kill_all()
+            with opened(None) as mem:  # both processes load all that is needed, while they may still read it
+                fill(mem, 3), queried(mem), searched(mem)
+                mem._graph()._sandbox.ask("write", become, [user])
+            become(None, user)
             with opened(store) as mem:
                 mem.observe("amber")
                 mem.index(), queried(mem)

@@ -13,9 +13,10 @@ from urllib.parse import quote
 import pytest
 
 from graphmem import InputError, Memory, QueryError
-from graphmem.serve import requests, sandbox
+from graphmem.serve import requests
 from graphmem.serve.access import Access
 from graphmem.serve.service import Service
+from tests.engines import ENDLESS, GREEDY, busy_engine
 from tests.support import files_with
 
 ALL, TEAM = "a" * 20, "t" * 20
@@ -201,17 +202,39 @@ def test_32_clients_lose_no_write_and_store_no_retry_twice(serve, request, log):
 
 
 @pytest.mark.slow
-def test_a_query_that_eats_memory_or_ignores_its_timeout_is_stopped(store, monkeypatch):
-    monkeypatch.setattr(sandbox, "MAX_CHILD_BYTES", 400 * 2**20)
+def test_a_query_that_eats_memory_or_has_a_huge_result_is_stopped(store, monkeypatch):
+    monkeypatch.setenv("GRAPHMEM_MAX_MEMORY", "200MB")
     with closing(Service(str(store), timeout=60)) as service:
         with pytest.raises(QueryError, match="ran out of memory; bound its lists"):
-            service.run("cypher", "default", requests.Cypher(query="RETURN size(range(1, 100000000))"))
-        monkeypatch.setattr(sandbox, "_GRACE_SECONDS", -59.7)
-        endless = "UNWIND range(1, 30000) AS a UNWIND range(1, 30000) AS b RETURN sum(a * b % 7)"
-        with pytest.raises(QueryError, match="timed out"):
-            service.run("cypher", "default", requests.Cypher(query=endless))
+            service.run("cypher", "default", requests.Cypher(query=GREEDY))
         monkeypatch.undo()
+        wide = requests.Cypher(
+            query="UNWIND range(1, 40) AS n RETURN $text + CAST(n AS STRING) AS text",
+            parameters={"text": "x" * 200_000},
+        )
+        monkeypatch.setattr("graphmem.serve.service.MAX_RESULT_BYTES", 2**20)
+        with pytest.raises(QueryError, match="the result is over 1 MB"):
+            service.run("cypher", "default", wide)
         assert service.run("cypher", "default", requests.Cypher(query="RETURN 1 AS one"))["rows"] == [{"one": 1}]
+
+
+@pytest.mark.slow
+def test_a_slow_query_holds_up_no_other_of_its_namespace(store):
+    with closing(Service(str(store), timeout=60)) as service, ThreadPoolExecutor(1) as client:
+        service.run("add", "default", requests.Add(subject="Ann", relation="likes", object="tea"))
+        slow = client.submit(service.run, "cypher", "default", requests.Cypher(query=ENDLESS))
+        engine = busy_engine()
+        assert len(service.run("why", "default", requests.Why(subject="Ann"))["reasons"]) == 1
+        assert not slow.done()
+        engine.kill()
+        assert isinstance(slow.exception(), QueryError)
+
+
+def test_the_servers_timeout_bounds_queries_that_take_none(store):
+    with closing(Service(str(store), timeout=1e-6)) as service:
+        service.run("add", "default", requests.Add(subject="Ann", relation="likes", object="tea"))
+        with pytest.raises(QueryError, match="timed out after 1e-06 seconds"):
+            service.run("why", "default", requests.Why(subject="Ann"))
 
 
 @pytest.mark.slow

@@ -6,12 +6,12 @@ import os
 import sys
 from contextlib import AsyncExitStack
 
-import psutil
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from graphmem import Memory
 from graphmem.serve.results import SIZE
+from tests.engines import busy_engine
 from tests.experience.runs import both, install
 from tests.support import files_with
 
@@ -172,8 +172,7 @@ def test_the_server_outlives_its_engine_and_erases_where_it_may(store):
         assert "timed out after 2 seconds" in await model.refused("cypher", query=endless)
         assert (await model("cypher", query=ACTIVE))["rows"] == [{"name": "Berlin"}]
         running = asyncio.create_task(model.refused("cypher", query=endless))
-        await asyncio.sleep(0.3)
-        (engine,) = [each for each in psutil.Process().children(recursive=True) if "work()" in " ".join(each.cmdline())]
+        engine = await asyncio.to_thread(busy_engine)
         engine.send_signal(11)
         assert "crashed the engine" in await running
         assert (await model("cypher", query=ACTIVE))["rows"] == [{"name": "Berlin"}]

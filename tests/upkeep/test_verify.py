@@ -51,9 +51,13 @@ def test_an_unreadable_page_of_a_derived_table_is_repaired(cli, store, history):
     assert_repaired(cli, store, history, "file: ")
 
 
+def drift(engine):
+    engine.run("MATCH ()-[f:FACT {relation: 'likes'}]->() DELETE f")
+
+
 def test_a_graph_that_has_drifted_is_named_and_repaired(cli, store, history):
     with Memory(store) as mem, mem._graph().current() as graph:
-        graph.engine.run("MATCH ()-[f:FACT {relation: 'likes'}]->() DELETE f")
+        graph.engine.call(drift)
     assert_repaired(cli, store, history, "graph: FACT")
 
 

@@ -2,8 +2,9 @@
 
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from graphmem.graph.cypher.tokens import Token
 from graphmem.graph.cypher.values import Values
 from graphmem.graph.cypher.workarounds import WALK_HOPS
 from graphmem.graph.engine import Engine, EngineError
+from graphmem.graph.layout import Layout
 from graphmem.graph.projection import Current
 from graphmem.ledger.log import ALL_TIME, Moment
 from graphmem.values import limits, times
@@ -20,6 +22,7 @@ from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quot
 from graphmem.values.rows import Rows
 
 Result = Rows[dict[str, Any]]
+Call = Callable[..., Result]
 
 _EVERY_ROW = 2**62
 _UNCONVERTED_TYPES = {"STRING", "INT64", "DOUBLE", "BOOL"}
@@ -28,11 +31,16 @@ _TIMES = re.compile("TIMESTAMP|DATE|INTERVAL")
 
 
 def execute(
-    graph: Current, query: str, given: Mapping[str, Any], moment: Moment, timeout: float | None, max_rows: int | None
+    graph: Current,
+    query: str,
+    given: Mapping[str, Any],
+    moment: Moment,
+    timeout: float | None,
+    max_rows: int | None,
+    max_memory: limits.MaxMemory = "auto",
 ) -> Result:
     """`moment` is the time that `active(f)` means. Where it has no valid time, that is the present."""
-    if timeout is not None and not (isinstance(timeout, Real) and 0 < timeout < 1e9):
-        raise InputError(f"timeout must be a positive number of seconds or None, not {quoted(timeout)}")
+    call = partial(graph.engine.call, timeout=timeout, max_memory=max_memory)
     if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < _EVERY_ROW):
         raise InputError(f"max_rows must be a positive whole number or None, not {quoted(max_rows)}")
     statement = prepare(query, graph.layout)
@@ -43,13 +51,12 @@ def execute(
         for name, time in ((FIRST, since), (LAST, until - 1), (EARLIEST, moment.earliest)):
             parameters[name] = _naive_utc(min(max(time, _YEARS[0]), _YEARS[1]))
     for name, condition in statement.conditions.items():
-        parameters[name] = _evaluate(graph.engine, statement, condition, parameters, timeout) is True
+        parameters[name] = _evaluate(call, statement, condition, parameters) is True
     most = max_rows or _EVERY_ROW
-    limit = _evaluate(graph.engine, statement, statement.limit, parameters, timeout) if statement.limit else _EVERY_ROW
+    limit = _evaluate(call, statement, statement.limit, parameters) if statement.limit else _EVERY_ROW
     if type(limit) is not int or limit < 0:
         raise statement.error(f"LIMIT must be a whole number, 0 or more, not {quoted(limit)}", statement.limit[0].start)
-    graph.engine.use_one_thread(statement.sorts_a_union)
-    rows = _run(graph.engine, statement, _render_statement(statement, parameters, max_rows), timeout, min(most, limit))
+    rows = _run(call, statement, _render_statement(statement, parameters, max_rows), min(most, limit))
     rows.truncated &= most < limit
     if rows.truncated:
         message = f"only the first {max_rows:,} rows are returned; raise max_rows for more"
@@ -74,11 +81,9 @@ def _check_times(statement: Statement, parameters: dict[str, Any], held: Moment)
             )
 
 
-def _evaluate(
-    engine: Engine, statement: Statement, expression: list[Token], values: dict[str, Any], timeout: float | None
-) -> Any:
+def _evaluate(call: Call, statement: Statement, expression: list[Token], values: dict[str, Any]) -> Any:
     asked = [Token("added", "RETURN ", expression[0].start), *expression, Token("added", " AS answer", 0)]
-    return _run(engine, statement, render(asked, values, statement.has_lambda), timeout, 1)[0]["answer"]
+    return _run(call, statement, render(asked, values, statement.has_lambda), 1)[0]["answer"]
 
 
 def _render_statement(statement: Statement, values: dict[str, Any], max_rows: int | None) -> Rendered:
@@ -94,11 +99,12 @@ def _render_statement(statement: Statement, values: dict[str, Any], max_rows: in
     return rendered
 
 
-def _run(engine: Engine, statement: Statement, rendered: Rendered, timeout: float | None, most: int) -> Result:
+def _run(call: Call, statement: Statement, rendered: Rendered, most: int) -> Result:
+    shape = statement.places, statement.layout, statement.sorts_a_union
     try:
-        return _fetch(engine, rendered, timeout, most, statement)
+        return call(_fetch, rendered.text, rendered.parameters, most, *shape)
     except EngineError as error:
-        raise _explain(statement, rendered, str(error), timeout) from None
+        raise _explain(statement, rendered, str(error)) from None
 
 
 def _bind(statement: Statement, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -155,11 +161,14 @@ def _to_engine(value: Any, name: str, depth: int = 0) -> Any:
     raise QueryError(f"${name} cannot be passed to Cypher: {quoted(value)}")
 
 
-def _fetch(engine: Engine, query: Rendered, timeout: float | None, most: int, statement: Statement) -> Result:
-    places = statement.places
-    with engine.read(query.text, query.parameters, timeout or 0) as result:
+def _fetch(
+    engine: Engine, text: str, parameters: dict[str, Any], most: int, places: Any, layout: Layout, is_serial: bool
+) -> Result:
+    """In the engine's process."""
+    engine.use_one_thread(is_serial)
+    with engine.read(text, parameters) as result:
         columns, types = result.get_column_names(), result.get_column_data_types()
-        columns = [properties.heading(column, statement.layout) for column in columns]
+        columns = [properties.heading(column, layout) for column in columns]
         count = min(result.get_num_tuples(), most)
         if risky := [i for i, type in enumerate(types) if type not in _UNCONVERTED_TYPES and _TIMES.search(type)]:
             _check_years(result, risky, count)
@@ -191,17 +200,13 @@ def _check_years(result: Any, columns: list[int], count: int) -> None:
     result.reset_iterator()
 
 
-def _explain(statement: Statement, rendered: Rendered, message: str, timeout: float | None) -> QueryError:
+def _explain(statement: Statement, rendered: Rendered, message: str) -> QueryError:
     if place := re.search(r"\(line: (\d+), offset: (\d+)\)", message):
         cause = message[: place.start()].removeprefix("Parser exception: ").strip()
         generic = re.match("Invalid input|mismatched input|extraneous input|no viable|missing ", cause)
         position = rendered.origin(int(place[1]), int(place[2]))
         position = len(statement.original.rstrip()) if position is None else position
         return statement.error("syntax error" if generic else f"syntax error: {cause}", position)
-    if message.startswith("Interrupted"):
-        return QueryError(f"the query timed out after {timeout:g} seconds; narrow it, or raise the timeout")
-    if "buffer pool is full" in message or "bad_alloc" in message:
-        return QueryError("the query ran out of memory; bound its paths (*1..5), or use * SHORTEST")
     if statement.has_lambda and "Assertion failed" in message:
         return QueryError("the engine takes no text or list parameter inside all(), any() or ->; filter in the pattern")
     if "read-only transaction" in message:
