@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from itertools import islice
 from typing import Literal
 
@@ -14,12 +13,12 @@ from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version, fact_id
-from graphmem.runs.changes import is_changing, targets
-from graphmem.runs.model import parsed
 from graphmem.runs.story import reachable
+from graphmem.runs.tools.calls import call_of
+from graphmem.runs.tools.results import is_entry
 from graphmem.runs.values import fields, is_distinctive
 from graphmem.values import names, properties, timeline
-from graphmem.values.records import REPLY, Change, Claim, Fact, StaleBelief, Step
+from graphmem.values.records import REPLY, Claim, Fact, StaleBelief, Step
 from graphmem.values.rows import Rows
 from graphmem.values.times import OPEN
 
@@ -38,7 +37,7 @@ def learned(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tu
         yield entry, stated[entry.id] or [snap.entry(seq) for seq in used if not claims.hidden_part(snap, seq)]
 
 
-def _slot(snap: Snapshot, claim: ClaimEntry, known: int | None) -> Slot:
+def slot_of(snap: Snapshot, claim: ClaimEntry, known: int | None) -> Slot:
     return entities.canonical(snap, names.entity_id(claim.body["subject"]), known), claim.body["relation"]
 
 
@@ -52,7 +51,7 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
     now = OPEN - 1
     for entry, said in learned(snap, entries, moment):
         for claim in said:
-            slots[_slot(snap, claim, moment.known)][claim.seq] = claim
+            slots[slot_of(snap, claim, moment.known)][claim.seq] = claim
         if entry.op == "action" and entry.body["number"] == step:
             now = entry.body["at"]
             break
@@ -70,39 +69,6 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
                 evidence[id] = Rows((claims.claim(snap, slot[seq]) for seq in fact.claims), Claim)
     held = reading.to_facts(ledger, snap, reading.in_order(facts.named(snap, found)), moment.known)
     return Rows((replace(fact, _claims=lambda fact: evidence[number_of(fact.id)]) for fact in held), Fact)
-
-
-def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change]:
-    numbers = {entry.id: entry.body["number"] for entry in entries if entry.op == "action"}
-    held: dict[Slot, dict[int, names.Scalar]] = {}
-    found, first_seen = [], dict[int, int]()
-    acted_on = cache(lambda action: _acted_on(snap.entry(seq_of(action)).body))
-    for entry, said in learned(snap, entries, moment):
-        for claim in said if entry.body.get("action") in numbers else ():
-            body, object = claim.body, claims.said_object(claim)
-            subject, relation = _slot(snap, claim, moment.known)
-            values, value = held.setdefault((subject, relation), {}), names.spelling(body.get("object", ""))
-            type = body["subject"].get("type") if isinstance(body["subject"], dict) else None
-            is_file, is_local = type == "file", type in ("file", "test")
-            is_news = first_seen.setdefault(subject, entry.seq) != entry.seq
-            if claim.op == "end":
-                before, after = values.pop(object, None), None
-            elif object in values and not is_file and not snap.is_events(relation):
-                continue
-            else:
-                before, after = values.popitem()[1] if values and snap.is_one(relation) else None, value
-                before, values[object] = None if is_file else before, value
-            # A field that a result shows for the first time was learned, unless the step set out to change it.
-            name = names.spelling(body["subject"])
-            if before is not None or is_local or (is_news and str(name) in acted_on(entry.body["action"])):
-                found.append(Change(numbers[entry.body["action"]], name, relation, before, after))
-    return found
-
-
-def _acted_on(action: bodies.Action) -> set[str]:
-    """The ids of what a step set out to change."""
-    tool = action.get("tool", "")
-    return set(" ".join(targets(tool, parsed(action.get("input", "")))).split()) if is_changing(tool) else set()
 
 
 def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) -> Rows[StaleBelief]:
@@ -133,9 +99,9 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
     results = {entry.body.get("action"): said for entry, said in history if entry.op == "observation"}
     for entry, said in history:
         if entry.op == "observation":
-            for claim in (claim for claim in said if claim.op == "add"):
+            for claim in (claim for claim in said if claim.op == "add" and not is_entry(claim.body["subject"])):
                 subject, relation = names.spelling(claim.body["subject"]), claim.body["relation"]
-                by_value[str(names.spelling(claim.body["object"]))][_slot(snap, claim, moment.known)] = claim
+                by_value[str(names.spelling(claim.body["object"]))][slot_of(snap, claim, moment.known)] = claim
                 if snap.is_one(relation):
                     by_subject[str(subject)][relation] = claim
             for claim in (claim for claim in said if claim.op == "end"):
@@ -144,8 +110,10 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
             relied, tool = {claim.seq: claim for claim in said}, entry.body.get("tool", REPLY)
             given = {text for _, text in fields(entry.body.get("input", ""))} if tool != REPLY else set()
             given |= {via for _, rule, via in entry.body.get("links", ()) if rule == "value" and tool != REPLY}
+            call = call_of(tool, entry.body.get("input", ""))
+            given |= {thing.id for thing in call.things}
             # A step that sets a slot back to an old value does not mistake it for the present one.
-            restored = (claim for claim in results.get(entry.id, ()) if _restores(tool, claim, by_value))
+            restored = (claim for claim in results.get(entry.id, ()) if call.changes and _restores(claim, by_value))
             given -= {str(names.spelling(claim.body["object"])) for claim in restored}
             for value in sorted(given):
                 sources = list(islice(reversed(by_value.get(value, {}).values()), 20))  # the latest first
@@ -153,28 +121,28 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
                 # Of several slots with this value, one that still has it is reason enough.
                 if telling and not any(_holds(snap, c, entry.body["at"], moment.known) for c in sources):
                     relied |= {claim.seq: claim for claim in sources[:1]}
-                if is_changing(tool) and value in by_subject:
+                if call.changes and value in by_subject:
                     relied |= {claim.seq: claim for claim in by_subject[value].values()}
             yield from ((entry, claim) for claim in relied.values())
 
 
-def _restores(tool: str, claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
+def _restores(claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
     earlier = by_value.get(str(names.spelling(claim.body.get("object", ""))), {})
     slot = (names.entity_id(claim.body["subject"]), claim.body["relation"])
-    return claim.op == "add" and slot in earlier and is_changing(tool)
+    return claim.op == "add" and slot in earlier
 
 
 def _holds(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
     """An event stands until it is taken back."""
     if snap.is_events(claim.body["relation"]):
         return claims.retraction(snap, claim.seq, known) is None
-    return bool(facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), _object(snap, claim, known)))
+    return bool(facts.select(snap, Moment(valid, known), *slot_of(snap, claim, known), _object(snap, claim, known)))
 
 
 def _holds_as_described(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
     if "properties" not in claim.body or snap.is_events(claim.body["relation"]):
         return _holds(snap, claim, valid, known)
-    held = facts.select(snap, Moment(valid, known), *_slot(snap, claim, known), _object(snap, claim, known))
+    held = facts.select(snap, Moment(valid, known), *slot_of(snap, claim, known), _object(snap, claim, known))
     said = properties.to_text(claim.body["properties"])
     return any(properties.same(fact.version.properties, said) for fact in held)
 
@@ -186,7 +154,7 @@ def _judge(
     when = action.body["at"]
     if _holds_as_described(snap, claim, when, known):
         return None
-    subject, relation = _slot(snap, claim, known)
+    subject, relation = slot_of(snap, claim, known)
     object = None if snap.is_one(relation) else _object(snap, claim, known)
     truth = [] if snap.is_events(relation) else facts.select(snap, Moment(when, known), subject, relation, object)
     problem: Problem = "outdated"

@@ -11,38 +11,17 @@ from typing import Any
 
 from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import testruns
+from graphmem.runs.tools.calls import Call
 from graphmem.runs.tools.effects import Effects, same_file
-from graphmem.runs.tools.results import is_id_field, is_serial, words
-from graphmem.values.lexical import singular
+from graphmem.runs.tools.verbs import is_changing as is_changing, is_looking as is_looking
 
-CHANGING = frozenset(
-    """add append approve archive assign attach book buy cancel charge close commit create deactivate activate
-    delete deploy disable edit enable exchange grant insert install lock mark merge modify move patch pay place
-    post publish put refund register reject remove rename reopen replace reschedule reserve reset resolve
-    restart restore return revoke roll rollback save scale schedule send set start stop submit subscribe toggle
-    transfer unassign uninstall unlock unsubscribe update upgrade upload upsert write""".split()
-)
-_LOOKING = frozenset("""get list search find read fetch show check view query describe lookup count""".split())
 _SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
 _MAX_LINKED_SOURCES = 5
 
 
-def is_changing(tool: str) -> bool:
-    """Whether a tool's name says that it changes something."""
-    return next((word in CHANGING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
-
-
-def is_looking(tool: str) -> bool:
-    return next((word in _LOOKING for word in words(tool) if word in CHANGING or word in _LOOKING), False)
-
-
 def targets(tool: str, arguments: Any) -> list[str]:
-    """The ids in a call that say what it acts on: those that the tool is named for, or else the first."""
-    given = arguments.items() if isinstance(arguments, dict) else ()
-    ids = {n: v for n, v in given if type(v) in (str, int) and (is_id_field(n) or n in ("name", "key", "url"))}
-    named = {singular(word) for word in words(tool)}
-    chosen = [name for name in ids if words(name)[0] in named] or list(ids)[:1]
-    return [f"{words(name)[0]} {ids[name]}" if is_serial(str(ids[name])) else str(ids[name]) for name in chosen]
+    """The ids in a call that say what it acts on."""
+    return [str(thing) for thing in Call(tool, arguments if isinstance(arguments, dict) else {}).targets]
 
 
 @dataclass
@@ -65,7 +44,7 @@ class Changes:
         self._packages: dict[str, Observation] = {}
         self._failing: defaultdict[str, set[str]] = defaultdict(set)  # tests, by the command that ran them
 
-    def used_by(self, tool: str, arguments: Any, effects: Effects) -> Iterator[Cause]:
+    def used_by(self, effects: Effects) -> Iterator[Cause]:
         modules = [name.replace(".", "/") + ".py" for name in effects.imports]
         for path in (*effects.reads, *effects.deletes, *modules):
             if (file := self._find(path)) and file.changed_by:
@@ -87,12 +66,11 @@ class Changes:
         for path in effects.writes:
             if (made := self._find(posixpath.dirname(path))) and made.changed_by and not self._find(path):
                 yield made.changed_by, "file", made.path
-        acted_on = [] if effects.reads or effects.writes else targets(tool, arguments)
-        for resource in (*effects.needs, *acted_on):
+        for resource in effects.needs:
             if resource in self._resources:
                 yield self._resources[resource], "resource", resource
 
-    def apply(self, tool: str, arguments: Any, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
+    def apply(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
         """Note what a step did. Gives the facts that it makes, as (name, type, status)."""
         facts = self._tests(effects, result)
         if result.failed and not (effects.is_compound and result.exit_code is not None):  # else part of it ran
@@ -115,8 +93,6 @@ class Changes:
             facts.append((file.path, "file", status))
         self._resources |= dict.fromkeys(effects.sets, result)
         self._packages |= dict.fromkeys(effects.installs, result)
-        if is_changing(tool) and not effects.writes:
-            self._resources |= dict.fromkeys(targets(tool, arguments), result)
         return facts
 
     def _tests(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:

@@ -1,17 +1,37 @@
 """What each action depended on, with the rule and the value that show it. Coming next is never a reason."""
 
-from typing import Any, NamedTuple
+import re
+from typing import NamedTuple
 
 from graphmem.runs import retries
-from graphmem.runs.changes import Changes, is_changing
+from graphmem.runs.changes import Changes
 from graphmem.runs.model import Action, Cause, Observation, parsed
+from graphmem.runs.resources import Resources
 from graphmem.runs.retries import Attempt
+from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
-from graphmem.runs.tools.results import is_id_field
+from graphmem.runs.tools.ids import is_id_field
+from graphmem.runs.tools.results import Field, ResultReader
 from graphmem.runs.values import Values, fields
 from graphmem.values.records import REPLY
 
 _MAX_OPEN_FAILURES = 8
+_MAX_UNSOURCED = 10
+# Names that anyone may try without having been told: git's, the system's, and those of a project's usual files.
+_WELL_KNOWN = re.compile(
+    r"""(?:(?:refs/)?(?:remotes/|heads/)?(?:origin/|upstream/)?(?:main|master|develop|dev|trunk|HEAD)(?:\.{2,3}|$))+
+      | (?:FETCH|ORIG|MERGE)_HEAD | (?:origin|upstream)/(?:staging|production|release|gh-pages)
+      | /(?:dev|proc|sys|bin|sbin|usr/(?:local/)?s?bin)/.* | /(?:etc|usr|var|opt|home|root|tmp)(?:/(?:log|lib|local))?
+      | /etc/(?:hosts|hostname|passwd|group|fstab|os-release|resolv\.conf|crontab|environment|profile)
+      | /var/log/(?:syslog|messages|auth\.log) | ~/\.(?:bashrc|zshrc|profile|gitconfig|(?:ssh|kube|aws)/config)
+      | (?:.*/)?(?:(?:README|CHANGELOG|CONTRIBUTING|LICENSE|AGENTS)(?:\.\w+)? | setup\.(?:py|cfg) | pyproject\.toml
+          | requirements\.txt | tox\.ini | pytest\.ini | package(?:-lock)?\.json | tsconfig\.json | Cargo\.toml
+          | go\.mod | pom\.xml | CMakeLists\.txt | docker-compose\.ya?ml | \.?git/(?:config|HEAD)
+          | \.?v?env/bin/\w+)
+      | (?:us|eu|ap|sa|ca|me|af)-(?:north|south|east|west|central){1,2}-?\d | [a-z]{2}_[A-Z]{2}
+      | (?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Z]\w+""",
+    re.VERBOSE,
+)
 
 
 class Links(NamedTuple):
@@ -22,44 +42,51 @@ class Links(NamedTuple):
 class Linker:
     """Is shown the events of one run, in order. Each takes time in proportion to its own text."""
 
-    def __init__(self) -> None:
+    def __init__(self, results: ResultReader) -> None:
+        self._results, self._resources = results, Resources()
         self._values, self._changes, self._sandbox = Values(), Changes(), Sandbox()
         self._count = 0
-        self._running: dict[Action, tuple[Attempt, Any]] = {}
+        self._running: dict[Action, tuple[Attempt, Call]] = {}
         self._failures: dict[Observation, Attempt] = {}
 
     def link(self, action: Action) -> Links:
         self._count += 1
         arguments = parsed(action.input) if action.tool != REPLY else None
         effects = self._sandbox.effects(action.tool, action.input, arguments) if action.tool != REPLY else Effects()
-        used, new = self._values.used_by(action)
+        call = call_of(action.tool, action.input)
+        slips = self._values.slips(call)
+        used, new = self._values.used_by(action, call)
         whole = frozenset(text for name, text in fields(action.input) if name)
         # Without the JSON around them, which would make any two short commands look alike.
         said = (effects.is_shell and isinstance(arguments, dict) and command_of(arguments)) or action.input
         attempt = Attempt(self._count, action.tool, said, effects, whole, frozenset(s for s, _ in used))
-        self._running[action] = attempt, arguments
+        self._running[action] = attempt, call
         found = [*action.causes, *self._after_failures(attempt)]  # the strongest rules first
-        found += self._changes.used_by(action.tool, arguments, effects)
+        found += [*self._changes.used_by(effects), *self._resources.changes_before(call)]
         found += [(source, "value", value) for source, value in used]
+        found += self._resources.looks_before(call)
         causes: dict[Observation, Cause] = {}
         for source, rule, via in found:
             causes.setdefault(source, (source, rule, via))
-        return Links(list(causes.values()), self._unsourced(action, effects, new))
+        return Links(list(causes.values()), _unsourced(action, call, effects, new, slips))
 
-    def see(self, observation: Observation) -> list[tuple[str, str, str]]:
-        """Gives the files and tests whose status this observation changes."""
+    def see(self, observation: Observation) -> tuple[list[tuple[str, str, str]], list[Field]]:
+        """Gives the files and tests whose status this observation changes, and what it says of other things."""
         self._values.see(observation)
         action = observation.action
         if action is None or observation.delegates or action not in self._running:
-            return []
-        attempt, arguments = self._running.pop(action)
+            return [], []
+        attempt, call = self._running.pop(action)
         if observation.speaker:
-            return []
-        facts = self._changes.apply(action.tool, arguments, attempt.effects, observation)
+            return [], []
+        stated = [] if observation.failed else self._results.read(call, observation.text)
+        if not observation.failed:
+            self._resources.note(call, observation, stated)
+        facts = self._changes.apply(attempt.effects, observation)
         if observation.failed or any(status == "failing" for *_, status in facts):
             attempt.error = observation.text[:2000] + observation.text[2000:][-4000:]
             self._failures = dict([*self._failures.items(), (observation, attempt)][-_MAX_OPEN_FAILURES:])
-        return facts
+        return facts, stated
 
     def _after_failures(self, attempt: Attempt) -> list[Cause]:
         found = []
@@ -72,8 +99,12 @@ class Linker:
                 found += [(observation, "repair", what) for what in mended if what]
         return found
 
-    def _unsourced(self, action: Action, effects: Effects, new: list[str]) -> list[str]:
-        creates = is_changing(action.tool) and action.tool.lower().startswith(("create", "add", "register"))
-        ids = {text for name, text in fields(action.input) if is_id_field(name) and not (creates and name == "id")}
-        paths = {path for path in effects.reads if path not in effects.writes}
-        return [v[:200] for v in dict.fromkeys(new) if v in ids or v in paths or f"./{v}" in paths][:10]
+
+def _unsourced(action: Action, call: Call, effects: Effects, new: list[str], slips: list[str]) -> list[str]:
+    """Whoever makes a thing may choose its id."""
+    creates = call.verb in ("create", "add", "register")
+    given = [*fields(action.input), *((thing.field, thing.id) for thing in call.things if call.is_request)]
+    ids = {text for name, text in given if is_id_field(name) and not (creates and name == "id")}
+    paths = {path for path in effects.reads if path not in effects.writes}
+    found = [value for value in new if value in ids or value in paths or f"./{value}" in paths]
+    return [v[:200] for v in dict.fromkeys([*slips, *found]) if not _WELL_KNOWN.fullmatch(v[:200])][:_MAX_UNSOURCED]

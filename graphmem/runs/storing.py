@@ -11,10 +11,10 @@ from graphmem.ledger import bodies, claims, entities, facts, loads, runs
 from graphmem.ledger.log import LATEST, Entry, Moment, is_entry_id, seq_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.runs.links import Linker
-from graphmem.runs.model import Action, Observation, Run, parsed
+from graphmem.runs.model import Action, Observation, Run
 from graphmem.runs.secrets import earlier
 from graphmem.runs.secrets.masker import Masker, fields_of
-from graphmem.runs.tools.results import Field, ResultReader
+from graphmem.runs.tools.results import Field, ResultReader, is_entry
 from graphmem.values import names, times
 from graphmem.values.errors import InputError
 from graphmem.values.names import Term
@@ -56,8 +56,7 @@ class RunWriter:
         self.fields: list[Field] = []  # what the latest observation stated
         self._previous: str | None = None
         self._is_live = is_live
-        self._linker = Linker()
-        self._results = ResultReader(run.id if run.body.get("isolated") else None)
+        self._linker = Linker(ResultReader(run.id if run.body.get("isolated") else None))
 
     def recall(self, event: Event, stored: Entry | None) -> None:
         """Catch up with an event that is in the log already, or that is never stored."""
@@ -123,15 +122,10 @@ class RunWriter:
 
     def _fields(self, observation: Observation) -> list[Field]:
         """What an observation states. Files and tests belong to the run's own sandbox."""
-        found = [
-            Field(_local(name, type, self.run.id), "status", [{"value": status}], False)
-            for name, type, status in self._linker.see(observation)
-        ]
-        action = observation.action
-        if action and not observation.failed and not observation.speaker and (result := parsed(observation.text)):
-            found += self._results.read(action.tool, parsed(action.input), result)
-        self.fields = found
-        return found
+        own, stated = self._linker.see(observation)
+        found = [Field(_local(name, type, self.run.id), "status", [{"value": now}], False) for name, type, now in own]
+        self.fields = [*found, *stated]
+        return self.fields
 
     def _state(self, tx: Transaction, field: Field, observation: Entry[bodies.Observation]) -> None:
         """Claim what a result reports of one slot, and end what it no longer reports."""
@@ -146,11 +140,18 @@ class RunWriter:
         said = said._replace(cardinality=None if field.is_list else "one")
         added = [door.claim(tx, said._replace(object=Reported(term))).body["object"] for term in field.objects]
         self.claims += len(added)
-        if not added or not tx.is_one(relation):
+        if (not added or not tx.is_one(relation)) and not field.is_partial:
             subject = resolve.to_write(tx, said.subject, "subject")
             for gone in _dropped(tx, subject, relation, added, at, field.is_list):
-                door.claim(tx, said._replace(op="end", object=Logged(gone), cardinality=None))
-                self.claims += 1
+                self._end(tx, said._replace(op="end", object=Logged(gone), cardinality=None), gone, at)
+
+    def _end(self, tx: Transaction, end: Statement, gone: Term, at: int) -> None:
+        """An entry that has left its list takes its fields with it."""
+        door.claim(tx, end)
+        self.claims += 1
+        for relation in _relations(tx, names.entity_id(gone), at) if is_entry(gone) else ():
+            for value in _dropped(tx, gone, relation, [], at, is_list=True):
+                self._end(tx, end._replace(subject=Logged(gone), relation=relation, object=Logged(value)), value, at)
 
 
 def _local(name: str, type: str, run: str) -> Term:
@@ -158,20 +159,24 @@ def _local(name: str, type: str, run: str) -> Term:
     return {"name": name, "type": type, "scope": run, **({} if names.is_identifier(name) else {"exact": True})}
 
 
+def _relations(tx: Transaction, subject: int, at: int) -> list[str]:
+    found = facts.select(tx, Moment(at), entities.canonical(tx, subject))
+    return sorted({fact.version.relation for fact in found if not fact.version.is_event})
+
+
 def _emptied(tx: Transaction, fields: list[Field], at: int) -> Iterator[Field]:
-    """When `hold` becomes null, so does `hold_reason`."""
+    """When `hold` becomes null, so does `hold_reason`. When no payment names a card, `payments_card_id` is empty."""
     reported = {(names.entity_id(field.subject), field.relation) for field in fields}
-
-    @cache
-    def held(subject: int) -> list[str]:
-        found = facts.select(tx, Moment(at), entities.canonical(tx, subject))
-        return sorted({fact.version.relation for fact in found if not fact.version.is_event})
-
-    for field in (field for field in fields if not field.objects):
+    held = cache(lambda subject: _relations(tx, subject, at))
+    for field in fields:
+        if field.is_partial or (field.objects and not field.is_list):
+            continue
         own = held(subject := names.entity_id(field.subject))
         first, last = (bisect_left(own, field.relation + mark) for mark in "_`")  # "`" is the character after "_"
         for relation in own[first:last]:
-            if (subject, relation) not in reported:
+            is_other = field.objects and (tx.is_one(relation) or relation.endswith(("_list", "_reported")))
+            if (subject, relation) not in reported and not is_other:
+                reported.add((subject, relation))
                 yield Field(field.subject, relation, [], not tx.is_one(relation))
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from graphmem.ledger import bodies, lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
-from graphmem.runs import beliefs
+from graphmem.runs import beliefs, differences
 from graphmem.runs.divergence import diverge
 from graphmem.runs.findings import findings
 from graphmem.runs.secrets.masker import Masker
@@ -292,7 +292,7 @@ class Trajectory(Record):
     @cached_property
     def _analysed(self) -> Story:
         with self._ledger.read(even_closed=True) as snap:
-            changed = beliefs.changes(snap, self._entries, self._moment)
+            changed = differences.changes(snap, self._entries, self._moment)
             stale = beliefs.audit(self._ledger, snap, self._moment, [self._run])
         return Story(self.steps, changed, stale, self.task or "", self._messages)
 

@@ -11,9 +11,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
+from urllib.parse import unquote
 
 from graphmem.runs.model import Action, Observation, parsed
-from graphmem.runs.tools.results import is_id_field
+from graphmem.runs.tools.calls import Call
+from graphmem.runs.tools.ids import is_id_field, looks_like_id
 from graphmem.values.lexical import found_in
 from graphmem.values.records import REPLY
 
@@ -42,6 +44,9 @@ _SOUGHT = re.compile(
 )
 _SYNTAX = {"class", "import", "return", "function", "error"}
 _WORD = re.compile(r"\w+")
+_URL = re.compile(r"(?:://[^/\s\"']{0,200}|\$\{?\w{1,50}\}?)(/[^\s\"'?#<>]{1,500})")
+_CAPITALS = re.compile(r"\b[A-Z]{4,40}\b")
+_MAX_SLIPS_SOUGHT = 20  # ids of one call
 _MAX_INDEXED = 200_000  # characters of one text
 _MAX_PHRASES = 1_000  # arguments of one action that are sought in earlier texts as phrases
 
@@ -63,6 +68,18 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 def fields(text: str) -> list[tuple[str, str]]:
     structure = parsed(text)
     return [(name, str(value)[:_MAX_INDEXED]) for name, value in leaves(text if structure is None else structure)]
+
+
+def _sorted_fields(text: str) -> list[tuple[str, str]]:
+    """So that the order of keys never decides which value a link shows."""
+    return sorted(fields(text), key=lambda field: (not is_id_field(field[0]), field))
+
+
+def _in_urls(text: str) -> Iterator[str]:
+    """The ids among the parts of a URL's path."""
+    for path in _URL.findall(text):
+        parts = (unquote(part).removesuffix(".json") for part in path.rstrip(".,;)").split("/"))
+        yield from (part for part in parts if (looks_like_id(part) or part.isalnum()) and re.search(r"\d.*\d", part))
 
 
 def is_distinctive(token: str) -> bool:
@@ -101,6 +118,11 @@ def _forms(token: str) -> Iterator[str]:
         yield from (piece for piece in pieces if piece != token and is_distinctive(piece))
 
 
+def _requested(call: Call) -> list[tuple[str, str]]:
+    """The ids that a request carries in its URL or its body, as if they were arguments."""
+    return [(thing.field, thing.id) for thing in call.things if call.is_request and is_id_field(thing.field)]
+
+
 class Values:
     def __init__(self) -> None:
         self._first: dict[str, Source] = {}
@@ -111,6 +133,7 @@ class Values:
         self._task_words: dict[str, Source] = {}  # the words of the task
         self._found_lines: deque[tuple[Observation, list[int], str]] = deque(maxlen=20)
         self._overheard: dict[Action, Observation] = {}
+        self._letter_ids: defaultdict[int, dict[str, None]] = defaultdict(dict)  # by length; those that may be ids
 
     def see(self, observation: Observation) -> None:
         action = observation.action
@@ -124,17 +147,31 @@ class Values:
             shown = set(tokens(observation.text[:_MAX_INDEXED]))
             self._repeats.update(shown - found_in(action.input, shown))
 
-    def used_by(self, action: Action) -> tuple[list[tuple[Observation, str]], list[str]]:
+    def slips(self, call: Call) -> list[str]:
+        """The ids of letters only that nothing has shown, and that differ by one letter from one that was shown."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        spelled = (thing.id for thing in call.things if thing.id.isalpha() and not thing.is_label)
+        new = [id for id in spelled if len(id) > 3 and id.lower() not in self._texts_with_word][:_MAX_SLIPS_SOUGHT]
+        return [
+            id
+            for id in new
+            for length in (len(id) - 1, len(id), len(id) + 1)
+            if process.extractOne(id, self._letter_ids[length].keys(), scorer=OSA.distance, score_cutoff=1)
+        ]
+
+    def used_by(self, action: Action, call: Call) -> tuple[list[tuple[Observation, str]], list[str]]:
         """The values with their sources, and the values that nothing has shown before."""
         used, new = [], []
-        for value, forms in self._candidates(action):
+        for value, forms in self._candidates(action, call):
             known = next((form for form in forms if form in self._first), None)
             if known is None:
                 new.append(value)
             elif not self._is_boilerplate(value):
                 used.append((self._first[known], value))
                 used += self._parts_of(value) if "/" in value and "://" not in value else ()
-        used += [*self._phrases(action), *self._names_in(action.input), *self._lines_in(action)]
+        used += [*self._phrases(action, call), *self._names_in(action.input), *self._lines_in(action)]
         self._index(action.input, action)
         sources = [(self._overheard.get(s) if isinstance(s, Action) else s, value) for s, value in used]
         shown = {value for _, value in used}
@@ -152,11 +189,11 @@ class Values:
         """Part of a prompt or a footer, which most results have whatever was asked."""
         return self._results >= 5 and self._repeats[value] > 0.6 * self._results
 
-    def _candidates(self, action: Action) -> Iterator[tuple[str, list[str]]]:
-        for name, text in fields(action.input):
+    def _candidates(self, action: Action, call: Call) -> Iterator[tuple[str, list[str]]]:
+        for name, text in [*_requested(call), *_sorted_fields(action.input)]:
             if text.isdigit() and is_id_field(name):
                 yield text, [f"id {text}", text]
-            yield from ((token, list(_forms(token))) for token in tokens(text))
+            yield from ((token, list(_forms(token))) for token in [*tokens(text), *tokens(" ".join(_in_urls(text)))])
             if "\n" in text or name.startswith("old"):
                 yield from ((line, [line]) for line in _lines(text) if line in self._first)
 
@@ -165,7 +202,10 @@ class Values:
         for name, part in parts:
             if part.isdigit() and is_id_field(name):
                 self._first.setdefault(f"id {part}", source)
-            for token in [*tokens(part), *_listed(part)]:
+            if not isinstance(source, Action):
+                for word in [part] if part.isalpha() and is_id_field(name) else _CAPITALS.findall(part):
+                    self._letter_ids[len(word)][word] = None
+            for token in [*tokens(part), *tokens(" ".join(_in_urls(part))), *_listed(part)]:
                 for form in _forms(token):
                     self._first.setdefault(form, source)
             for line in _lines(part) if "\n" in part else ():
@@ -185,7 +225,7 @@ class Values:
 
     def _names_in(self, text: str) -> Iterator[tuple[Source, str]]:
         """Names inside prose, such as a product's in a reply."""
-        for _, part in fields(text):
+        for _, part in _sorted_fields(text):
             found, start = _WORD.findall(part) if part.count(" ") > 3 else [], 0
             while start < len(found):
                 for end in range(min(start + 5, len(found)), start, -1):
@@ -207,12 +247,12 @@ class Values:
                     yield source, f"line {hit}"
                     return
 
-    def _phrases(self, action: Action) -> Iterator[tuple[Source, str]]:
+    def _phrases(self, action: Action, called: Call) -> Iterator[tuple[Source, str]]:
         """Whole arguments that are names or phrases, such as "Ann Lee" or the text of `click[Buy Now]`."""
         if action.tool == REPLY:
             return
         searches = 0
-        for name, text in fields(action.input):
+        for name, text in [*_requested(called), *_sorted_fields(action.input)]:
             call = re.fullmatch(r"\w+\s*[\[(](.+)[\])]", text) if not name else None
             sought = _SOUGHT.search(text[:500])
             phrase = (sought[1] or sought[2] if sought else call[1] if call else text if name else "").strip(" '\"")

@@ -3,21 +3,26 @@
 import re
 
 from graphmem.runs.story import Found, Story
-from graphmem.runs.tools.results import is_id_field, words
-from graphmem.runs.values import fields
+from graphmem.runs.tools import envelopes, records
+from graphmem.runs.tools.calls import Call, call_of
+from graphmem.runs.tools.ids import is_id_field, kind_of, words
+from graphmem.runs.tools.verbs import LOOKING
+from graphmem.runs.values import fields, leaves
 from graphmem.values.records import Step
 
 _PAIRS = """add/remove add/delete create/delete create/remove create/cancel insert/delete open/close start/stop
     enable/disable activate/deactivate book/cancel place/cancel reserve/cancel schedule/cancel grant/revoke
-    attach/detach charge/refund take/drop take/put pick/drop pick/put on/off increase/decrease close/reopen"""
+    attach/detach charge/refund take/drop take/put pick/drop pick/put on/off increase/decrease close/reopen
+    suspend/resume pause/resume"""
 _OPPOSITES = {frozenset(pair.split("/")) for pair in _PAIRS.split()}
 _MAX_CALLS_APART = 200
 _VERBS = frozenset[str]().union(*_OPPOSITES)
+_REMARKS = {"reason", "comment", "note", "message"}
 _PREPOSITIONS = {"from", "in", "on", "to"}
 
 
 def find(story: Story) -> Found:
-    standing: list[tuple[Step, set[str], set[str]]] = []
+    standing: list[tuple[Step, Call, set[str], set[str], set[str]]] = []
     edits: dict[tuple[str, str, str], int] = {}
     for step in (step for step in story.calls if step.status == "ok"):
         effects = story.effects[step.number]
@@ -29,25 +34,52 @@ def find(story: Story) -> Found:
                 edits[path, *effects.replaces] = step.number
         if effects.writes or effects.deletes:  # removing a scratch file is tidiness
             continue
-        verbs, about = _describe(step)
+        call = call_of(step.tool, step.input)
+        if call.verb in LOOKING:
+            continue
+        verbs, about = _describe(step, call)
         for index in range(len(standing) - 1, max(-1, len(standing) - _MAX_CALLS_APART), -1):
-            earlier, its_verbs, its_about = standing[index]
-            if about and about <= its_about and (undoing := _undoing(its_verbs, verbs)):
+            earlier, its_call, its_verbs, its_about, made = standing[index]
+            is_same = about <= its_about and _agree(its_call, call)
+            is_its_product = bool(made & about) and about <= its_about | made
+            if about and (is_same or is_its_product) and (undoing := _undoing(its_verbs, verbs)):
                 del standing[index]
                 yield [earlier.number, step.number], f"{undoing}, on {', '.join(sorted(about))[:80]}"
                 break
         else:
-            made = {text for name, text in fields(step.result or "") if is_id_field(name)}
-            standing.append((step, verbs, about | made))
+            standing.append((step, call, verbs, about, _made(step, call) - about))
 
 
-def _describe(step: Step) -> tuple[set[str], set[str]]:
+def _describe(step: Step, call: Call) -> tuple[set[str], set[str]]:
     """The words that may be its verb, and what it acts on."""
-    if given := [(name, text) for name, text in fields(step.input) if name]:
-        return set(words(step.tool)), {text for name, text in given if is_id_field(name)} or {text for _, text in given}
+    if call.things and (call.is_request or any(thing.field for thing in call.things)):
+        return set(words(call.name)), {thing.id for thing in call.things}
+    if call.is_request:
+        return set(words(call.name)), set()
+    if given := {text for name, text in fields(step.input) if name}:
+        return set(words(step.tool)), given
     said = re.findall(r"[\w./-]+", step.input.lower()[:200])
     verbs = {word for word in said[:3] if word.removeprefix("un") in _VERBS or word.endswith(("install", "lock"))}
     return verbs | set(words(step.tool)), {word for word in said if word[0] != "-"} - verbs - _PREPOSITIONS
+
+
+def _made(step: Step, call: Call) -> set[str]:
+    """The id of what a step made. The other ids in its result, such as the customer's, were there before."""
+    if not call.makes and call.verb not in ("start", "grant", ""):
+        return set()
+    result = envelopes.answer(step.result or "")
+    shown = [(name, str(value)) for name, value in leaves(result) if is_id_field(name)]
+    own = records.own_id(call, result, "", records.Place.ALONE) if isinstance(result, dict) else None
+    if own is not None and str(result[own]) not in call.given:
+        return {str(result[own])}
+    return {id for name, id in shown if not kind_of(name) or call.is_named_for(kind_of(name))}
+
+
+def _agree(earlier: Call, later: Call) -> bool:
+    """Adding one label to a ticket is not undone by removing another, nor by removing its assignee."""
+    shared = earlier.arguments.keys() & later.arguments.keys() - _REMARKS
+    is_same_side = not (earlier.nouns and later.nouns) or earlier.nouns[-1] == later.nouns[-1]
+    return is_same_side and all(str(earlier.arguments[name]) == str(later.arguments[name]) for name in shared)
 
 
 def _undoing(earlier: set[str], later: set[str]) -> str | None:

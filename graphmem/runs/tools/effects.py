@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from graphmem.runs.tools import shell
-from graphmem.runs.tools.results import words
+from graphmem.runs.tools.ids import words
 
 _PATH = re.compile(r"(?:~|\.{1,2})?/?(?:[\w@+.-]{1,100}/){0,40}[\w@+-][\w@+.-]{0,100}/?")
 _PATH_FIELDS = ("file_path", "path", "filename", "file_name", "file", "filepath", "notebook_path", "target_file")

@@ -1,63 +1,69 @@
 """What a JSON tool result says about the world, by rules that know no tool and no domain.
 
 An object with an id is an entity. Its scalar fields are single values, the ids and entities that it holds
-are edges, and nested objects without an id are flattened (`address_city`).
+are edges, and nested objects without an id are flattened (`address_city`). What a list or a table holds that is no
+entity in its own right is an *entry*: a thing that belongs to its holder, and is known by its content or its key.
+Keys are always taken in sorted order, so that their order in the result never matters.
 """
 
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from graphmem.runs.tools import envelopes, ids, records, verbs
+from graphmem.runs.tools.calls import Call, Thing
+from graphmem.runs.tools.ids import is_id_field as is_id_field, words as words
+from graphmem.runs.tools.records import Place
 from graphmem.values import limits, names
 from graphmem.values.lexical import singular
 from graphmem.values.names import Term
 
-_ID_WORDS = {"id", "uuid", "guid"}
-_WEAK_ID_WORDS = {"number", "no", "key", "code", "ref", "reference", "sku", "slug", "name"}  # only with support
-_READING = {"get", "read", "fetch", "lookup", "look", "describe", "show", "retrieve", "view", "check", "inspect"}
-_VERBS = _READING.union(
-    "list search find query create add update set modify edit delete remove cancel close mark".split()
-)
-_NO_KINDS = {"status", "state", "field", "detail", "info", "by", "as", "resolved", "done", "record"}
-_PEOPLE = {"assignee", "requester", "owner", "author", "reporter", "creator", "submitter", "sender", "recipient"}
+ENTRY = "list_entry"  # the type of an entry
+
+_BEFORE_LABEL = ": "
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded"}
-_LOOKS_LIKE_ID = re.compile(r"(?=.*\d)[A-Za-z#][\w#-]{3,}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_PAGING = re.compile(r"(?:next|prev|previous) (?:page|cursor|token|page token)|page|per page|page size|has more|cursor")
+# These hang on another thing, and have a status of their own.
+_DEPENDENTS = frozenset(
+    "payment refund shipment shipping delivery tracking comment note message invoice return review transaction".split()
+)
 _MAX_DEPTH = 12
 _MAX_VALUE_LENGTH = 2_000  # a longer string is a document, not a value; it stays in the observation
+_MAX_RELATION_LENGTH = 200
+_MAX_LABEL_LENGTH = 160  # of the content by which an entry is named
+
+Record = dict[str, Any]
+Holder = tuple[int, str] | None  # the slot in which a result showed a thing, or None if it stood alone
 
 
 class Field(NamedTuple):
-    """The whole content of one slot, as a result reports it. No objects: it is null or empty."""
+    """The content of one slot, as a result reports it. No objects: it is null or empty."""
 
     subject: Term
     relation: str
     objects: list[Term]
     is_list: bool
+    is_partial: bool = False  # one page of a list, which says nothing of the members that it lacks
 
 
-def words(name: str) -> list[str]:
-    return list(_words(name) if len(name) < 100 else _words.__wrapped__(name))
+class _Said(NamedTuple):
+    """The latest value of a thing's field, and where it was shown."""
+
+    value: Any
+    holder: Holder
+    call: Call
 
 
-@lru_cache(maxsize=4096)
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", name).lower())
+def is_entry(term: Any) -> bool:
+    return isinstance(term, dict) and term.get("type") == ENTRY
 
 
-def is_id_field(name: str) -> bool:
-    parts = words(name)
-    return bool(parts) and singular(parts[-1]) in _ID_WORDS
-
-
-def _stem(name: str) -> list[str]:
-    """`order` for `order_id`."""
-    return [singular(word) for word in words(name)[:-1]]
-
-
-def _is_id(value: Any) -> bool:
-    return type(value) is int or (isinstance(value, str) and 0 < len(value.strip()) <= 500)
+def content_of(term: Term) -> names.Scalar:
+    """As a value reads back, but for an entry without the holder with which its name begins."""
+    spelled = names.spelling(term)
+    return str(spelled).rpartition(_BEFORE_LABEL)[2] if is_entry(term) else spelled
 
 
 class ResultReader:
@@ -65,167 +71,366 @@ class ResultReader:
 
     def __init__(self, scope: str | None = None) -> None:
         self._scope = scope
+        self._call = Call("", {})
         self._numbered: dict[str, dict[str, set[str]]] = {}
-        self._seen: set[str] = set()  # every id so far
-        self._tool: list[str] = []
-        self._arguments: dict[str, Any] = {}
-        self._asked: dict[str, str] = {}  # each id in the arguments, with the first field that says what it is of
-        self._foreign: set[str] = set()  # those of things that the tool is not named for
+        self._said: defaultdict[str, dict[tuple[int, str], _Said]] = defaultdict(dict)  # by id
+        self._held: dict[tuple[Holder, int], Record | None] = {}  # what a slot said of a thing; None: it only refers
+        self._tables: set[Holder] = set()  # the slots whose keys have shown themselves to be data
 
-    def read(self, tool: str, arguments: Any, result: Any) -> list[Field]:
-        self._tool = [singular(word) for word in words(tool)]
-        given = arguments.items() if isinstance(arguments, dict) else ()
-        self._arguments = {name: value for name, value in given if _is_id(value)}
-        self._asked, self._foreign = {}, set()
-        for name, value in self._arguments.items():
-            self._asked[str(value)] = self._asked.get(str(value)) or (name if _stem(name) else "")
-            if set(_stem(name)) - set(self._tool):
-                self._foreign.add(str(value))
-        if isinstance(result, dict) and _READING.isdisjoint(self._tool) and len(result) <= 4:
-            # "status": "success" is about the call here, and not about the thing that it names.
-            result = {name: value for name, value in result.items() if str(value).lower() not in _ACKNOWLEDGEMENTS}
-        if isinstance(result, dict) and self._own_id(result, "", None, False) is None:
-            if (asked := self._asked_about(result)) is not None:
-                subject = self._thing(self._arguments[asked], self._noun(asked, ""), typed=True)
-                said = {name: value for name, value in result.items() if name not in ("ok", "success")}
-                return _merged(self._fields(subject, said, "", 0))
-        return _merged(self._top_level(result, "", None, 0))
+    def read(self, call: Call, text: str) -> list[Field]:
+        self._call = call = Call("", {}) if call.is_reshaped else call
+        for target in call.targets if call.changes else ():
+            self._said.pop(target.id, None)
+        result = envelopes.answer(text)
+        if isinstance(result, dict):
+            return _merged(self._answer(self._without_remarks(result), "", 0))
+        return _merged(self._unheld(result, "", 0))
 
-    def _asked_about(self, result: dict[str, Any]) -> str | None:
-        """A look-up by one id often returns the record without it."""
-        ids = [name for name in self._arguments if is_id_field(name) and set(_stem(name)) <= set(self._tool)]
-        wraps = any(isinstance(v, dict) and self._own_id(v, k, None, False) for k, v in result.items())
-        is_record = len(result) > 3 or not _READING.isdisjoint(self._tool)
-        return ids[0] if len(ids) == 1 and is_record and not wraps else None
+    def _without_remarks(self, result: Record) -> Record:
+        """Leave out what is about the call, and not about the thing that it names, such as "status": "success"."""
 
-    def _top_level(self, value: Any, container: str, filed_under: str | None, depth: int) -> Iterator[Field]:
+        def is_remark(name: str, value: Any) -> bool:
+            if (name in ("ok", "success") and value is True) or _PAGING.fullmatch(" ".join(ids.words(name))):
+                return not isinstance(value, dict | list) and "id" not in result
+            if self._call.verb in verbs.LOOKING or not isinstance(value, str):
+                return False
+            is_sentence = name in ("status", "message", "result") and value.count(" ") > 1
+            if is_sentence and ("success" in value.lower() or verbs.echoes(self._call.verb, value)):
+                return value not in self._call.arguments.values() and (name != "status" or len(result) <= 4)
+            return len(result) <= 4 and value.lower() in _ACKNOWLEDGEMENTS
+
+        return {name: value for name, value in result.items() if not is_remark(name, value)}
+
+    def _answer(self, record: Record, container: str, depth: int) -> Iterator[Field]:
+        """An object that is the whole answer. A look-up by one id often returns the record without that id."""
+        call, target = self._call, self._target()
+        own = records.own_id(call, record, container, Place.ALONE)
+        inner = [name for name in record if singular(name) in records.GENERAL_CONTAINERS]
+        if own is None and len(inner) == 1 and isinstance(record[inner[0]], dict) and depth < _MAX_DEPTH:
+            yield from self._answer(record[inner[0]], inner[0], depth + 1)
+        elif target and self._describes(target, record, own):
+            yield from self._described(self._asked(target), record)
+        elif own is not None:
+            entity, rest = self._entity(record, own, container, Place.ALONE)
+            yield from self._described(entity, rest, self._kind_is_other(own, record))
+        elif found := list(self._unheld(record, container, depth)):
+            yield from found
+        elif target and call.nouns and call.verb in verbs.LOOKING and not call.is_filtered:
+            # `get_balance(account_id)` shows one side of the account, and its fields are named for that side.
+            side = call.nouns[-1]
+            plain = {name: value for name, value in record.items() if side in ids.singular_words(name)}
+            rest = {name: value for name, value in record.items() if name not in plain}
+            yield from self._fields(self._asked(target), plain | ({side: rest} if rest else {}), "", 0)
+
+    def _target(self) -> Thing | None:
+        """The one thing that the call asked about."""
+        targets = self._call.targets
+        is_one = len(targets) == 1 and not targets[0].is_label
+        return targets[0] if is_one and not isinstance(self._call.arguments[targets[0].field], list) else None
+
+    def _asked(self, target: Thing) -> Term:
+        kind = "user" if not ids.PEOPLE.isdisjoint(target.kind.split("_")) else target.kind
+        return self._thing(target.id, kind, typed=True)
+
+    def _describes(self, target: Thing, record: Record, own: str | None) -> bool:
+        """Whether a record that lacks the id that was asked about is that thing's all the same."""
+        call, kind = self._call, target.kind.split("_")
+        if own is not None:  # `get_order(order_id)` may give only the id of the order's customer
+            its_kind = ids.kind_of(own)
+            if str(record[own]) == target.id or not its_kind or call.is_named_for(its_kind) or call.changes:
+                return False
+        if call.nouns and not call.is_named_for(kind) and target.field:
+            return False
+        if call.nouns[-1:] not in ([], kind[-1:]) and call.nouns[-1] in _DEPENDENTS:
+            return False
+        for name, value in record.items():
+            is_general = singular(name) in records.GENERAL_CONTAINERS
+            if isinstance(value, dict) and (inner := records.own_id(call, value, name, Place.ALONE)):
+                if str(value[inner]) == target.id or call.is_named_for(ids.singular_words(name)):
+                    return False
+            elif isinstance(value, list) and (call.verb in ("list", "search", "find", "query") or is_general):
+                if call.verb in ("list", "search", "find", "query") or singular(name) != "item":
+                    return False
+        if call.verb in verbs.LOOKING or len(record) > 3:
+            return True
+        # A short answer to a change is about the thing if it says what was asked for, and else about the call.
+        said = [*record, *(value for value in record.values() if isinstance(value, str))]
+        is_echo = any(value == call.arguments.get(name) for name, value in record.items())
+        return call.changes and (is_echo or any(verbs.echoes(call.verb, value) for value in said))
+
+    def _kind_is_other(self, own: str, record: Record) -> bool:
+        """`get_payment_status(order_id)` gives the order's id, and the payment's status."""
+        call, kind = self._call, ids.kind_of(own)
+        is_flat = not any(isinstance(value, dict | list) for value in record.values())
+        is_other = bool(kind) and bool(call.nouns) and call.nouns[-1] in _DEPENDENTS and call.nouns[-1] not in kind
+        return is_other and is_flat and str(record[own]) in call.given and call.verb not in verbs.EDITING
+
+    def _described(self, entity: Term, record: Record, status_is_others: bool = False) -> Iterator[Field]:
+        if status_is_others:
+            noun = self._call.nouns[-1]
+            record = {
+                f"{noun}_{name}" if ids.is_status_field(name) and noun not in name.lower() else name: value
+                for name, value in record.items()
+            }
+        self._note(entity, record, None)
+        for field in self._fields(entity, record, "", 0):
+            yield field._replace(is_partial=self._call.is_filtered) if field.subject == entity else field
+
+    def _unheld(self, value: Any, container: str, depth: int) -> Iterator[Field]:
         """Look for entities where no entity encloses them, as in a page of search results."""
         if depth > _MAX_DEPTH:
             return
-        if isinstance(value, list):
-            for item in value:
-                own = self._own_id(item, container, None, False) if isinstance(item, dict) else None
-                if own is None or str(item[own]) not in self._foreign:  # else it is a comment or line of that thing
-                    yield from self._top_level(item, container, None, depth + 1)
-        elif isinstance(value, dict):
-            if entity := self._entity(value, container, filed_under, False):
-                yield from self._fields(*entity, "", depth)
-            else:
-                for name, item in value.items():
-                    keyed = _names_entity(name, item)
-                    yield from self._top_level(
-                        item, container if keyed else name[:200], name if keyed else None, depth + 1
-                    )
+        if envelopes.is_wrapper(value):
+            yield from self._unheld(envelopes.opened(value), "", depth + 1)
+        elif isinstance(value, list):
+            yield from self._rows(value, container, depth)
+        elif not isinstance(value, dict):
+            return
+        elif own := records.own_id(self._call, value, container, Place.ALONE):
+            yield from self._described(*self._entity(value, own, container, Place.ALONE))
+        else:
+            for name, item in sorted(value.items()):
+                if records.is_filed_by_id(name, item):
+                    own = records.own_id(self._call, item, container, Place.HELD, name)
+                    record = item if own else item | {"id": name}
+                    yield from self._described(*self._entity(record, own or "id", container, Place.ROW))
+                else:
+                    is_data = records.is_data_key(name, item)
+                    yield from self._unheld(item, container if is_data else name[:_MAX_RELATION_LENGTH], depth + 1)
 
-    def _entity(
-        self, record: dict[str, Any], container: str, filed_under: str | None, nested: bool
-    ) -> tuple[Term, dict[str, Any]] | None:
+    def _rows(self, rows: list[Any], container: str, depth: int) -> Iterator[Field]:
+        """A list that no entity encloses. Rows that are no entities belong to the thing that was asked about."""
+        call, target = self._call, None if self._call.changes else self._target()
+        found = [row for row in rows if isinstance(row, dict) and not envelopes.is_wrapper(row)]
+        owns = [records.own_id(call, row, container, Place.ROW) for row in found]
+        repeated, loose = _repeated(found, owns), []
+        for row, own in zip(found, owns, strict=True):
+            refers = own and ids.is_id_field(own) and target and records.only_refers(row, own)
+            if own and (self._day(own, row) or not (refers or str(row[own]) in repeated)):
+                yield from self._described(*self._entity(row, own, container, Place.ROW))
+            elif not own and (inner := list(self._unheld_inside(row, depth))):
+                yield from inner
+            elif own or target:
+                loose.append(row)
+        for row in rows:
+            if isinstance(row, list) or envelopes.is_wrapper(row):
+                yield from self._unheld(row, container, depth + 1)
+        is_general = singular(container) in ("", *records.GENERAL_CONTAINERS)
+        said = [word for word in ids.words(call.name) if singular(word) in call.nouns[-1:]]
+        relation = names.relation_name(
+            (said[0] if said else "entries") if is_general or not container.strip() else container
+        )
+        if target and (loose or (not rows and depth <= 1)):
+            holder = self._asked(target)
+            for field in self._list(holder, relation, "", [(None, row) for row in loose], depth, are_entries=True):
+                yield field._replace(is_partial=call.is_filtered or depth > 1) if field.subject == holder else field
+        elif loose:
+            for entry, row in self._entries(None, relation, loose):
+                yield from self._fields(entry, row, "", depth + 1)
+
+    def _unheld_inside(self, row: Record, depth: int) -> Iterator[Field]:
+        """A row may only wrap a record, as `{"score": 0.9, "node": {...}}` does."""
+        for name, value in sorted(row.items()):
+            if isinstance(value, dict) and (own := records.own_id(self._call, value, name, Place.ROW)):
+                if self._target() is None or name in ("node", "_source") or len(row) == 1:
+                    yield from self._described(*self._entity(value, own, name, Place.ROW))
+            elif self._target() is None and isinstance(value, dict | list):
+                yield from self._unheld(value, name, depth + 2)
+
+    def _day(self, own: str, record: Record) -> str | None:
+        """A flight that is looked up for a day has its number on every day, and its seats and prices on that one."""
+        call = self._call
+        asked = [value for name, value in sorted(call.arguments.items()) if name in ("date", "day", "departure_date")]
+        if not asked or call.changes or ids.is_id_field(own):
+            return None
+        return str(record.get("date") or asked[0])
+
+    def _entity(self, record: Record, own: str, container: str, place: Place) -> tuple[Term, Record]:
         """The entity that a record describes, and the rest of the record."""
-        own = self._own_id(record, container, filed_under, nested)
-        if own is None:
-            return None if filed_under is None else (self._thing(filed_under, self._noun("id", container)), record)
         rest = {name: value for name, value in record.items() if name != own}
-        id = str(record[own])
-        asked = self._asked.get(id)
-        noun = self._noun(asked if asked and not _stem(own) and not nested else own, container)
-        if is_serial(id):
+        id, kind = str(record[own]), ids.kind_of(own)
+        asked = self._call.given.get(id)
+        noun = self._noun(asked if asked and not kind and place != Place.HELD else own, container)
+        if ids.is_serial(id):
             seen = self._numbered.setdefault(id, {})
-            if not _stem(own) and seen and (not noun or noun in rest):  # `update_status` names no kind
-                noun = max(seen, key=lambda other: len(rest.keys() & seen[other]))
+            if not kind and seen and (not noun or noun in rest):  # `update_status` names no kind
+                noun = max(sorted(seen), key=lambda other: len(rest.keys() & seen[other]))
             seen.setdefault(noun, set()).update(rest)
-        return self._thing(id, noun, typed=True), rest
-
-    def _own_id(self, record: dict[str, Any], container: str, filed_under: str | None, nested: bool) -> str | None:
-        """Which field identifies this record itself, and not something that it refers to."""
-        about = {singular(word) for word in words(container)}
-        best, best_rank = None, 0
-        for name, value in record.items():
-            parts = words(name)
-            if not parts or not _is_id(value) or parts[-1] not in _ID_WORDS | _WEAK_ID_WORDS:
-                continue
-            stem, strong = set(_stem(name)), parts[-1] in _ID_WORDS
-            named = bool(stem) and (stem <= about or (not nested and stem <= set(self._tool)))
-            given = not nested and not container and str(value) in self._asked
-            if not strong and (" " in str(value) or not (named or given)):
-                continue
-            if parts[-1] == "name" and not given:
-                continue
-            rank = 16 * (strong and not stem) + 8 * (str(value) == filed_under) + 4 * named + 2 * given
-            is_new = strong and str(value) not in self._seen and str(value) not in self._asked
-            rank += 3 * (is_new and not nested and name == next(iter(record)) and _READING.isdisjoint(self._tool))
-            rank = 2 * rank + (strong and (rank > 0 or not nested)) * 5
-            if rank > best_rank:
-                best, best_rank = name, rank
-        return best
+        entity = self._thing(id, noun, typed=True)
+        if place != Place.HELD and (day := self._day(own, record)):
+            return self._entry(entity, "on", day), record
+        return entity, rest
 
     def _noun(self, field: str, container: str) -> str:
         """What kind of thing an id names."""
-        if not _PEOPLE.isdisjoint(_stem(field) or map(singular, words(container))):
+        if not ids.PEOPLE.isdisjoint(ids.kind_of(field) or ids.singular_words(container)):
             return "user"
-        if stem := _stem(field):
-            return "_".join(stem)
-        if words(container) and singular(container) not in ("result", "data", "item", "record", "value", "row"):
-            return singular("_".join(words(container)))
-        verb = next((index for index, word in enumerate(self._tool[:-1]) if word in _VERBS), 0)
-        return next((word for word in self._tool[verb + 1 :] + self._tool[:1] if word not in _VERBS | _NO_KINDS), "")
+        if kind := ids.kind_of(field):
+            return "_".join(kind)
+        if ids.words(container) and singular(container) not in records.GENERAL_CONTAINERS:
+            return singular("_".join(ids.words(container)))
+        return self._call.noun
 
     def _thing(self, id: Any, noun: str, typed: bool = False) -> Term:
-        self._seen.add(name := str(id).strip())
-        term: dict[str, Any] = {"name": name}
+        term: dict[str, Any] = {"name": (name := str(id).strip())}
         if not names.is_identifier(name):
             term["exact"] = True
-        if is_serial(name) and noun:
+        if ids.is_serial(name) and noun:
             term["key"] = noun
         if self._scope:
             term["scope"] = self._scope
-        if typed and noun not in ("", "value"):
+        if typed and noun not in ("", "value", ENTRY):
             term["type"] = noun
         return term if len(term) > 1 else name
 
-    def _fields(self, subject: Term, record: dict[str, Any], prefix: str, depth: int) -> Iterator[Field]:
-        for name, value in record.items() if depth <= _MAX_DEPTH else ():
-            if not name.strip() or len(prefix + name) > 200:
+    def _entry(self, holder: Term | None, relation: str, label: str) -> Term:
+        """Named like `B-1 payments: amount=10, card_id=card-77`."""
+        if len(label) > _MAX_LABEL_LENGTH:
+            label = f"{label[:_MAX_LABEL_LENGTH]}… {names.digest(label) % 16**8:08x}"
+        label = label.replace(_BEFORE_LABEL, ":\N{NO-BREAK SPACE}")
+        whose = "" if holder is None else names.spelling(holder)
+        term: dict[str, Any] = {
+            "name": f"{whose} {relation}{_BEFORE_LABEL}{label}".strip(),
+            "exact": True,
+            "type": ENTRY,
+        }
+        if isinstance(holder, dict) and "key" in holder:
+            term["key"] = holder["key"]
+        return term | {"scope": self._scope} if self._scope else term
+
+    def _entries(self, holder: Term | None, relation: str, rows: list[Record]) -> Iterator[tuple[Term, Record]]:
+        """Rows that are alike in every field are numbered, so that each of them counts."""
+        counts = Counter[str]()
+        for row in rows:
+            if label := _label(row):
+                counts[label] += 1
+                yield self._entry(holder, relation, label if counts[label] == 1 else f"{label} ({counts[label]})"), row
+
+    def _fields(self, subject: Term, record: Record, prefix: str, depth: int) -> Iterator[Field]:
+        if depth > _MAX_DEPTH:
+            return
+        keyed = {name: value for name, value in record.items() if records.is_data_key(name, value)}
+        if keyed:
+            relation = names.relation_name(prefix.removesuffix("_") or "entries")
+            yield from self._list(subject, relation, relation, sorted(keyed.items()), depth)
+        for name, value in sorted(record.items()):
+            if name in keyed or not name.strip() or len(prefix + name) > _MAX_RELATION_LENGTH:
                 continue
             relation = names.relation_name(prefix + name)
-            if isinstance(value, dict) and value and all(_names_entity(k, v) for k, v in value.items()):
-                yield from self._list(subject, relation, name, list(value.items()), depth)
-            elif isinstance(value, dict):
-                if entity := self._entity(value, name, None, True):
-                    yield Field(subject, relation, [entity[0]], False)
-                    yield from self._fields(*entity, "", depth + 1)
-                else:
-                    yield from self._fields(subject, value, f"{prefix}{name}_", depth + 1)
-                    if not value:
-                        yield Field(subject, relation, [], True)
+            if isinstance(value, dict):
+                yield from self._object(subject, relation, prefix, name, value, depth)
             elif isinstance(value, list):
                 yield from self._list(subject, relation, name, [(None, item) for item in value], depth)
             else:
                 yield Field(subject, relation, self._scalar(name, value, False), False)
 
-    def _list(
-        self, subject: Term, relation: str, name: str, items: list[tuple[str | None, Any]], depth: int
+    def _object(
+        self, subject: Term, relation: str, prefix: str, name: str, value: Record, depth: int
     ) -> Iterator[Field]:
+        own = records.own_id(self._call, value, name, Place.HELD)
+        slot = (names.entity_id(subject), relation)
+        if own is None and (not value or slot in self._tables or records.is_table(name, value)):
+            self._tables.update([slot] if value else [])
+            yield from self._list(subject, relation, name, sorted(value.items()), depth)
+        elif own is None:
+            yield from self._fields(subject, value, f"{prefix}{name}_", depth + 1)
+        else:
+            entity, rest = self._entity(value, own, name, Place.HELD)
+            yield Field(subject, relation, [entity], False)
+            refers = ids.is_id_field(own) and records.only_refers(value, own)
+            if refers or (its_own := self._own_fields(entity, rest, slot)) is None:
+                yield from self._fields(subject, rest, f"{prefix}{name}_", depth + 1)
+            else:
+                yield from self._fields(entity, its_own, "", depth + 1)
+
+    def _list(
+        self,
+        subject: Term,
+        relation: str,
+        name: str,
+        items: list[tuple[Any, Any]],
+        depth: int,
+        are_entries: bool = False,
+    ) -> Iterator[Field]:
+        """The members of a list, or of a table, where each comes with its key."""
         objects: list[Term] = []
-        for filed_under, item in items:
-            if not isinstance(item, dict):
+        entries: list[tuple[Term, Record]] = []
+        rows: list[Record] = []
+        members, holder = set[int](), (names.entity_id(subject), relation)
+        owns = [None if are_entries else self._member_id(key, item, name) for key, item in items]
+        repeated = _repeated([item for _, item in items], [None if own == "" else own for own in owns])
+        for (key, item), own in zip(items, owns, strict=True):
+            if own is not None and (key is not None or str(item[own]) not in repeated):
+                entity, rest = self._entity(item if own else item | {"id": key}, own or "id", name, Place.HELD)
+                is_filed = key is not None and own != ""
+                its_own = self._note(entity, rest, holder) if is_filed else self._own_fields(entity, rest, holder)
+                if its_own is not None and names.entity_id(entity) not in members:
+                    members.add(names.entity_id(entity))
+                    objects.append(entity)
+                    yield from self._fields(entity, its_own, "", depth + 1)
+                    continue
+            if key is not None:
+                content = item if isinstance(item, dict) else {"values" if isinstance(item, list) else "value": item}
+                is_nested_table = isinstance(item, dict) and item and records.is_table("", item)
+                content = {"entries": item} if is_nested_table else content
+                entries.append((self._entry(subject, relation, key), {"key": key} | content))
+            elif isinstance(item, dict | list):
+                rows.append(item if isinstance(item, dict) else {"values": item})
+            else:
                 objects += self._scalar(name, item, True)
-            elif entity := self._entity(item, name, filed_under, True):
-                objects.append(entity[0])
-                yield from self._fields(*entity, "", depth + 1)
-            else:  # a row with no identity: its values would lose their pairing, so only its ids are kept
-                for field in self._fields(subject, item, f"{relation}_", depth + 1):
-                    things = [term for term in field.objects if names.kind(term) == names.Kind.THING]
-                    if field.subject != subject:
-                        yield field
-                    elif things:
-                        yield Field(subject, field.relation, things, True)
+        for entry, row in [*entries, *self._entries(subject, relation, rows)]:
+            objects.append(entry)
+            for field in self._fields(entry, row, "", depth + 1):
+                yield field
+                things = [term for term in field.objects if names.kind(term) == names.Kind.THING and not is_entry(term)]
+                if field.subject is entry and things and len(relation + field.relation) < _MAX_RELATION_LENGTH:
+                    yield Field(subject, f"{relation}_{field.relation}", things, True)  # a short cut past the entry
         yield Field(subject, relation, objects, True)
 
+    def _member_id(self, key: str | None, item: Any, container: str) -> str | None:
+        """The field that makes a member an entity. "" if its key does, and None if it is none."""
+        if not isinstance(item, dict):
+            return None
+        own = records.own_id(self._call, item, container, Place.HELD, key)
+        if key is not None and own is not None and str(item[own]) == key:
+            return None if ids.kind_of(own) and records.says_how_held(item) else own
+        if key is not None:
+            is_id = records.is_filed_by_id(key, item) and not ids.is_serial(key)
+            return "" if is_id and not records.says_how_held(item) else None
+        return own if own is not None and not records.only_refers(item, own) else None
+
+    def _own_fields(self, entity: Term, record: Record, holder: Holder) -> Record | None:
+        """Those of a held record's fields that are the entity's. None if they turn out to be the holder's.
+
+        They are, if the run has seen the same field of the same thing elsewhere with another value, and has not
+        changed the thing since. Each holder is judged once, so that a second reading agrees with the first.
+        """
+        id, said = names.entity_id(entity), self._said[str(names.spelling(entity))]
+        differing = {
+            name: other.call
+            for name, value in record.items()
+            if (other := said.get((id, name))) and other.holder != holder and other.value != value
+            if not ids.is_status_field(name) and None not in (value, other.value)
+        }
+        earlier = self._held.setdefault((holder, id), None if differing else record)
+        if earlier is None:
+            return None
+        self._held[holder, id] = record
+        # What this holder only says again does not take the place of what another call has said since.
+        stale = {name for name, call in differing.items() if call != self._call and earlier.get(name) == record[name]}
+        return self._note(entity, {name: value for name, value in record.items() if name not in stale}, holder)
+
+    def _note(self, entity: Term, record: Record, holder: Holder) -> Record:
+        id = names.entity_id(entity)
+        said = self._said[str(names.spelling(entity))]
+        said.update(((id, name), _Said(value, holder, self._call)) for name, value in record.items())
+        return record
+
     def _scalar(self, name: str, value: Any, in_list: bool) -> list[Term]:
-        if _is_id(value) and is_id_field(name):
-            return [self._thing(value, self._noun(name, "") if _stem(name) else "")]
+        if ids.can_be_id(value) and ids.is_id_field(name):
+            return [self._thing(value, self._noun(name, "") if ids.kind_of(name) else "")]
         if isinstance(value, str):
-            if _LOOKS_LIKE_ID.fullmatch(value[:200]) or (in_list and value.isdigit() and not is_serial(value)):
+            if ids.looks_like_id(value) or (in_list and value.isdigit() and not ids.is_serial(value)):
                 return [self._thing(value[:200], "")] if len(value) < 200 else []
             return [{"value": value}] if value.strip() and len(value) <= _MAX_VALUE_LENGTH else []
         if isinstance(value, int) and abs(value) >= 2**63:
@@ -233,17 +438,27 @@ class ResultReader:
         return [value] if isinstance(value, int | float) and math.isfinite(value) else []
 
 
-def is_serial(id: str) -> bool:
-    """A short number, which each table of a database hands out anew."""
-    return id.isdigit() and len(id) < 8
+def _repeated(rows: list[Any], owns: list[str | None]) -> set[str]:
+    """The ids that several rows have, with different fields beside them. Such rows are not the thing itself."""
+    first: dict[str, Record] = {}
+    named = [(str(row[own]), row) for row, own in zip(rows, owns, strict=True) if own is not None]
+    return {id for id, row in named if first.setdefault(id, row) != row}
 
 
-def _names_entity(key: str, value: Any) -> bool:
-    """Whether `value` is a record filed under its id."""
-    if not isinstance(value, dict) or not _is_id(key):
-        return False
-    own = any(is_id_field(name) and str(item) == key for name, item in value.items())
-    return own or key.isdigit() or (_LOOKS_LIKE_ID.fullmatch(key) is not None and len(re.findall(r"\d", key)) > 1)
+def _label(value: Any, depth: int = 0) -> str:
+    """The content of a row as text, with ids first. An entity inside it counts by its id alone."""
+    if depth > _MAX_DEPTH or value is None:
+        return ""
+    if isinstance(value, list):
+        return f"[{', '.join(_label(item, depth + 1) for item in value)}]"
+    if not isinstance(value, dict):
+        text = names.as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return repr(text) if re.search(r"[,=\n()]|^\s|\s$", text) else text
+    if depth and ids.can_be_id(value.get("id")):
+        return str(value["id"])
+    order = sorted(value, key=lambda name: (not (ids.is_id_field(name) or ids.is_weak_id_field(name)), name))
+    text = ", ".join(f"{name}={label}" for name in order if (label := _label(value[name], depth + 1)))
+    return f"({text})" if depth and text else text
 
 
 def _merged(fields: Iterator[Field]) -> list[Field]:
@@ -254,4 +469,6 @@ def _merged(fields: Iterator[Field]) -> list[Field]:
         _, objects = found[slot] if slot in found and field.is_list else (field, {})
         objects.update((names.entity_id(term), term) for term in field.objects)
         found[slot] = field, objects
-    return [field._replace(objects=list(objects.values())) for field, objects in found.values()]
+    merged = [field._replace(objects=list(objects.values())) for field, objects in found.values()]
+    # A number of no known kind means the one record that has it, so it waits for this result's records.
+    return sorted(merged, key=lambda field: any(isinstance(term, str) and term.isdigit() for term in field.objects))

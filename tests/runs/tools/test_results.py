@@ -31,6 +31,9 @@ def test_an_object_with_an_id_is_an_entity(run):
         ("QXTRPL", "room_view", "sea"),
         ("QXTRPL", "extras", "x-1"),
         ("x-1", "price", 9.5),
+        ("QXTRPL", "payments", payment := "QXTRPL payments: card_id=card-77, amount=100"),
+        (payment, "card_id", "card-77"),
+        (payment, "amount", 100),
         ("QXTRPL", "payments_card_id", "card-77"),
         ("QXTRPL", "tags", "late"),
     }

@@ -1,0 +1,85 @@
+"""The records of services that a run has looked at or changed, and so which of those steps a later one rests on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from graphmem.runs.model import Cause, Observation
+from graphmem.runs.tools import ids, verbs
+from graphmem.runs.tools.calls import Call, Thing
+from graphmem.runs.tools.results import Field, is_entry
+from graphmem.values import names
+
+_MAX_KINDS_OF_LOOK = 4  # at one thing, that a change is linked to
+_MAX_SCANNED = 200_000  # characters of a result in words
+_AMONG_OTHERS = ""  # in place of a tool's name, for a result that showed the thing without being asked for it
+
+
+@dataclass
+class _Resource:
+    changed_by: Observation | None = None
+    looks: dict[str, Observation] = field(default_factory=dict)  # since that change: the latest by each tool
+
+
+class Resources:
+    def __init__(self) -> None:
+        self._known: defaultdict[str, dict[str, _Resource]] = defaultdict(dict)  # by id and kind
+
+    def changes_before(self, call: Call) -> Iterator[Cause]:
+        for target in call.targets:
+            for resource in self._matching(target):
+                if resource.changed_by:
+                    yield resource.changed_by, "resource", str(target)
+
+    def looks_before(self, call: Call) -> Iterator[Cause]:
+        """Looks from before a thing's last change are left out, since that change has them in its chain."""
+        for target in call.targets if call.changes else ():
+            for resource in self._matching(target):
+                yield from ((look, "look", str(target)) for look in resource.looks.values())
+
+    def note(self, call: Call, result: Observation, fields: list[Field]) -> None:
+        """Take in a call that worked, with what its result stated."""
+        if call.changes:
+            for target in call.targets:
+                for resource in [self._resource(target), *self._matching(target)]:
+                    resource.changed_by, resource.looks = result, {}
+            return
+        for thing in _shown(call, result, fields):
+            self._resource(thing).looks[_AMONG_OTHERS] = result
+        for target in call.targets:
+            if target.is_label and call.verb not in verbs.LOOKING:
+                continue
+            looks = self._resource(target).looks
+            for outdated in (_AMONG_OTHERS, call.name):
+                looks.pop(outdated, None)
+            looks[call.name] = result
+            if len(looks) > _MAX_KINDS_OF_LOOK:
+                del looks[next(iter(looks))]
+
+    def _resource(self, thing: Thing) -> _Resource:
+        id = thing.id.lstrip("#")
+        return self._known[id].setdefault(thing.kind if ids.is_serial(id) else "", _Resource())
+
+    def _matching(self, thing: Thing) -> list[_Resource]:
+        """Ticket 7 is not user 7, but a 7 of no known kind may be either."""
+        kinds = self._known.get(thing.id.lstrip("#"), {})
+        own = thing.kind.rpartition("_")[2]
+        return [found for kind, found in kinds.items() if not (kind and own) or kind.rpartition("_")[2] == own]
+
+
+def _shown(call: Call, result: Observation, fields: list[Field]) -> set[Thing]:
+    """The things that a result describes. One that it only names, as a user's record does its orders, is not seen."""
+    if not fields and call.verb in verbs.LOOKING and result.text.lstrip()[:1] not in ("{", "["):
+        lines = (line for line in result.text[:_MAX_SCANNED].splitlines() if len(line.split()) > 1)
+        named = {word for line in lines for word in re.findall(r"[\w-]+", line)}
+        return {Thing(word, "") for word in named if re.fullmatch(r"[A-Z]+-\d+", word) or ids.looks_like_id(word)}
+    found = set()
+    for subject, relation, objects, *_ in fields:
+        if not is_entry(subject):
+            found.add(Thing(str(names.spelling(subject)), subject.get("key", "") if isinstance(subject, dict) else ""))
+        if ids.is_weak_id_field(relation) and ids.words(relation)[-1] != "name" and len(objects) == 1:
+            kind = "_".join(ids.kind_of(relation)) or (subject.get("type", "") if isinstance(subject, dict) else "")
+            if call.is_named_for(kind.split("_")):  # an issue is known by its number too
+                found.add(Thing(str(names.spelling(objects[0])), kind))
+    return found

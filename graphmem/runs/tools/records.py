@@ -1,0 +1,167 @@
+"""The shape of a JSON record: which field is its own id, whether it only refers to a thing, and which keys are data."""
+
+import re
+from enum import Enum, auto
+from typing import Any
+
+from graphmem.runs.tools import ids, verbs
+from graphmem.runs.tools.calls import Call
+
+# Names under which an answer holds its records, whatever they are.
+GENERAL_CONTAINERS = frozenset({"result", "data", "item", "record", "value", "row"})
+# What a call leaves behind, beside the thing that it acted on.
+_TRACES = frozenset("transaction receipt confirmation job task operation event run execution".split())
+# What records commonly point to.
+_SETTINGS = frozenset(
+    "account project product plan store warehouse location category method parent group channel region".split()
+)
+# These say how a thing is held, and never what it is.
+_HOLDING = frozenset("quantity qty role seat share position rank allocation".split())
+_AMOUNTS = frozenset("amount currency type date at time".split())
+_DATA_KEY = re.compile(
+    r"""[-+$€£]?\d[\d\W]*(?:[A-Z]{1,2}|T[\d:.+-]+Z?|[QWH]\d+)?  # a number, a date, a seat
+      | [^@\s]+@[^@\s]+ | \w+://.* | [~.]*/.* | [\w./-]+\.(?:py|js|ts|json|txt|md|csv|ya?ml|com|org|net|io|test)
+      | [A-Z]+-?\d+ | (?:Q[1-4]|[A-Z][a-z]{2,8})[ -]\d{4}""",
+    re.VERBOSE,
+)
+_TECHNICAL = re.compile(r"(?i)(?:sha|md|crc|ipv|base|utf|iso|int|float|p|h|x|ec|s|co|pm)[-_]?\d{1,4}")
+_MIN_KEYS_OF_A_TABLE = 20
+
+
+class Place(Enum):
+    ALONE = auto()  # the answer itself
+    ROW = auto()  # in a list that no entity holds
+    HELD = auto()  # inside an entity
+
+
+def own_id(call: Call, record: dict[str, Any], container: str, place: Place, key: str | None = None) -> str | None:
+    """The field that identifies this record itself, and not something that it refers to. A tie gives None."""
+    ranks = {
+        name: rank
+        for name, value in record.items()
+        if ids.can_be_id(value)
+        and (ids.is_id_field(name) or ids.is_weak_id_field(name))
+        and (rank := _rank(call, record, name, container, place, key))
+    }
+    best = max(ranks.values(), default=None)
+    chosen = sorted(name for name, rank in ranks.items() if rank == best)
+    return chosen[0] if len({str(record[name]) for name in chosen}) == 1 else None
+
+
+def _rank(
+    call: Call, record: dict[str, Any], name: str, container: str, place: Place, key: str | None
+) -> tuple[int, ...] | None:
+    value, kind, is_strong = str(record[name]).strip(), ids.kind_of(name), ids.is_id_field(name)
+    about = set(ids.singular_words(container))
+    is_given = value in call.given
+    is_asked = is_given and place == Place.ALONE and about <= GENERAL_CONTAINERS
+    is_named = place != Place.HELD and call.is_named_for(kind)
+    is_contained = bool(kind) and set(kind) <= about
+    if not is_strong:
+        is_label = ids.words(name)[-1] == "name"
+        if " " in value or not (is_asked or ((is_named or is_contained) and not is_label)):
+            return None
+    if is_strong and not kind:
+        return 9, name == "id", ids.words(name) == ["id"]
+    if value == key:
+        return 8, is_strong
+    if is_contained:
+        return 7, is_strong, len(kind)
+    if place == Place.HELD or (ids.is_plumbing(name) and not is_named):
+        return None
+    is_party = not ids.PARTIES.isdisjoint(kind)
+    is_made = call.changes and not is_given and (is_named or not is_party) and not _reports_on_target(call, record)
+    if is_made and ((call.makes and is_named) or verbs.echoes(call.verb, " ".join(kind))):
+        return 6, is_strong, len(kind)
+    if is_named:  # `get_order_payment` gives a payment, and `update_order_payment` an order
+        return 5, is_strong, call.changes and is_given, call.nouns.index(kind[-1]), len(kind), is_given
+    if is_made and is_strong and (not _TRACES.isdisjoint(kind) or (call.makes and _SETTINGS.isdisjoint(kind))):
+        return 4, _TRACES.isdisjoint(kind) == call.makes
+    if is_asked:
+        return 3, any(thing.id == value for thing in call.targets), is_strong
+    if is_given or (call.changes and call.targets and not call.makes):
+        return None
+    return 1, not is_party, _SETTINGS.isdisjoint(kind)
+
+
+def _reports_on_target(call: Call, record: dict[str, Any]) -> bool:
+    """After `ship(order_id)`, "shipped" is said of the order, whatever other ids come with it."""
+    statuses = (value for name, value in record.items() if ids.is_status_field(name) and isinstance(value, str))
+    is_shown = any(ids.can_be_id(value) and str(value) in call.given for value in record.values())
+    return not call.makes and is_shown and any(verbs.echoes(call.verb, status) for status in statuses)
+
+
+def only_refers(record: dict[str, Any], own: str) -> bool:
+    """Whether the fields beside an id say how that thing is used here, such as the amount that a card paid."""
+    others = {name: value for name, value in record.items() if name != own}
+    if not ids.kind_of(own):  # a bare `id` is the record's own, and so is a role beside it
+        return not {"quantity", "qty"}.isdisjoint(others)
+    if not ids.is_id_field(own) and not {"date", "day"}.isdisjoint(others):  # a flight's number recurs every day
+        return True
+    return bool(others) and (says_how_held(others) or _is_of_another_kind(own, record[own]))
+
+
+def says_how_held(fields: dict[str, Any]) -> bool:
+    last_words = {word for name in fields if not ids.is_id_field(name) for word in ids.singular_words(name)[-1:]}
+    return bool(last_words & _HOLDING) or ("amount" in last_words and last_words <= _AMOUNTS)
+
+
+def _is_of_another_kind(field: str, id: Any) -> bool:
+    """`payment_id: "gift_card_77"` names a card. `pay_77`, `pmt_77` and `P-77` may all name a payment."""
+    kind, spelled = "".join(ids.kind_of(field)), re.match(r"([a-z]{4,})(?:_[a-z]+)*[_-]\w*\d", str(id))
+    if not kind or not spelled or any(word in str(id) for word in ids.kind_of(field)):
+        return False
+    letters = iter(kind)
+    return not all(letter in letters for letter in spelled[1])
+
+
+def is_filed_by_id(key: str, value: Any) -> bool:
+    """Whether `value` is a record that is filed under its id."""
+    if not isinstance(value, dict) or not ids.can_be_id(key):
+        return False
+    return repeats_key(key, value) or key.isdigit() or _is_id_like(key)
+
+
+def repeats_key(key: str, record: dict[str, Any]) -> bool:
+    return any(ids.can_be_id(value) and str(value) == key and ids.is_id_field(name) for name, value in record.items())
+
+
+def _is_id_like(key: str) -> bool:
+    """`last_24h`, `sha256` and `address_line_10` are names of fields."""
+    if not ids.looks_like_id(key) or _TECHNICAL.fullmatch(key):
+        return False
+    is_field = re.fullmatch(r"[a-z][a-zA-Z_]*\d{1,3}(?:[a-zA-Z_]+\d{0,3})?", key)
+    return len(re.findall(r"\d", key)) > 1 and not is_field
+
+
+def is_data_key(key: str, value: Any) -> bool:
+    """Whether a key is plainly a value, such as an id, a date or an address, and so no name for a relation."""
+    is_data = len(key) > 100 or (_DATA_KEY.fullmatch(key) and not _TECHNICAL.fullmatch(key)) or _is_id_like(key)
+    return bool(is_data) or (isinstance(value, dict) and repeats_key(key, value))
+
+
+def is_table(container: str, record: dict[str, Any]) -> bool:
+    """Whether all the keys of an object are data, to judge by them together."""
+    keys, values, said = list(record), list(record.values()), ids.words(container)
+    if not {"by", "per"}.isdisjoint(said[1:-1]) or said[:1] == ["by"]:
+        return True
+    if 2 * sum(map(is_data_key, keys, values)) > len(keys):
+        return True
+    shapes = {_shape(value) for value in values if value is not None}
+    if len(shapes) != 1 or any(ids.is_id_field(key) or ids.is_status_field(key) for key in keys):
+        return False
+    is_plural = bool(said) and ids.singular_words(container)[-1] != said[-1]
+    if all(re.fullmatch(r"[A-Z]{2,5}(?:[-/][A-Z]{2,5})?", key) for key in keys):  # currencies, airports, tickers
+        return is_plural or shapes != {"text"}
+    if all(key[:1].isupper() and not re.fullmatch(r"(?:[A-Z][a-z]+){2,}", key) for key in keys):  # proper names
+        return shapes != {"text"} or all(str(value).isdigit() or ids.looks_like_id(str(value)) for value in values)
+    if isinstance(next(iter(shapes)), frozenset):  # records of one shape, such as one for each user
+        return is_plural
+    is_like_fields = any(len(ids.words(key)) > 1 and " " not in key for key in keys)
+    return len(keys) >= _MIN_KEYS_OF_A_TABLE and not is_like_fields
+
+
+def _shape(value: Any) -> object:
+    if isinstance(value, dict):
+        return frozenset(value)
+    return "text" if isinstance(value, str) else "list" if isinstance(value, list) else "number"
