@@ -51,7 +51,8 @@ class Call:
         said = ids.words(self.name)
         if (known := verbs.verb_of(said)) or len(said) != 2 or said[0].endswith(("ed", "est", "ent", "ast", "ing")):
             return known
-        return said[0] if any(ids.kind_of(name) == said[1:] for name in self.arguments if ids.is_id_field(name)) else ""
+        kinds = [ids.kind_of(name) for name in self.arguments if ids.is_id_field(name)]
+        return said[0] if said[1:] in kinds and said[0] not in verbs.NEUTRAL else ""
 
     @property
     def changes(self) -> bool:

@@ -130,7 +130,7 @@ def _is_id_like(key: str) -> bool:
     """`last_24h`, `sha256` and `address_line_10` are names of fields."""
     if not ids.looks_like_id(key) or _TECHNICAL.fullmatch(key):
         return False
-    is_field = re.fullmatch(r"[a-z][a-zA-Z_]*\d{1,3}(?:[a-zA-Z_]+\d{0,3})?", key)
+    is_field = re.fullmatch(r"[a-z]\d+|[a-z][a-zA-Z_]*\d{1,3}(?:[a-zA-Z_]+\d{0,3})?", key)
     return len(re.findall(r"\d", key)) > 1 and not is_field
 
 

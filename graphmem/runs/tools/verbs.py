@@ -24,9 +24,11 @@ CHANGING = (MAKING | EDITING) | frozenset(
     upgrade void waive""".split()
 )
 LOOKING = frozenset(
-    """browse calculate check compare compute count describe download estimate fetch find get inspect list look lookup
-    preview query quote read retrieve search show track validate verify view""".split()
+    """browse check count describe fetch find get inspect list look lookup preview query read retrieve search show track
+    view""".split()
 )
+# These are no look-ups, and yet seldom change what they are given.
+NEUTRAL = frozenset("analyze calculate compare compute download estimate quote summarize test validate verify".split())
 # What a name ends in when it is a noun, such as `refund_status`.
 _VIEWS = frozenset("status details detail info history summary policy eligibility options logs lookup search".split())
 _IRREGULAR = {"pay": "paid", "send": "sent", "freeze": "frozen", "deny": "denied", "buy": "bought"}

@@ -100,8 +100,9 @@ def test_fields_that_differ_between_holders_are_no_change(mem):
 
 def test_entries_that_name_one_card_all_survive(mem):
     play(mem, booking(payments=paid(10, 10, -5)))
-    query = "MATCH (:booking)-[:payments]->(e)-[:payment_id]->(c) RETURN c.name AS card, count(*) AS n, sum(e.amount) AS sum"
-    assert mem.cypher(query) == [{"card": "card_5550001", "n": 3, "sum": 15}]
+    entries = objects(mem.facts("B-1", "payments"))
+    assert sorted(mem.facts(entry, "amount")[0].object for entry in entries) == [-5, 10, 10]
+    assert [objects(mem.facts(entry, "payment_id")) for entry in entries] == [["card_5550001"]] * 3
 
 
 def test_an_entity_that_a_list_has_twice_counts_twice(mem):
