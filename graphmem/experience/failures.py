@@ -7,10 +7,10 @@ from sys import intern
 from typing import NamedTuple
 
 from graphmem.experience.moves import Move, bare_input
-from graphmem.runs.changes import is_looking
 from graphmem.runs.story import Story, gist
 from graphmem.runs.tools.effects import command_of
-from graphmem.runs.tools.results import words
+from graphmem.runs.tools.ids import words
+from graphmem.runs.tools.verbs import is_looking
 from graphmem.runs.values import fields
 from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten

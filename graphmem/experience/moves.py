@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from graphmem.experience.words import keywords
 from graphmem.ledger.log import is_entry_id, seq_of
-from graphmem.runs.changes import is_changing
 from graphmem.runs.model import as_text, looks_failed
 from graphmem.runs.story import MUSING, Story
 from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects, command_of
+from graphmem.runs.tools.verbs import is_changing
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Step

@@ -14,7 +14,7 @@ from graphmem.experience.episodes import Episode
 from graphmem.experience.moves import ActionNames, Move
 from graphmem.experience.similarity import pairs, vectors
 from graphmem.experience.words import keywords
-from graphmem.runs.changes import is_looking
+from graphmem.runs.tools.verbs import is_looking
 from graphmem.values.lexical import stem, stems_of
 
 Actions = tuple[str, ...]

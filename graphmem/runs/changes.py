@@ -7,21 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import testruns
-from graphmem.runs.tools.calls import Call
 from graphmem.runs.tools.effects import Effects, same_file
-from graphmem.runs.tools.verbs import is_changing as is_changing, is_looking as is_looking
 
 _SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
 _MAX_LINKED_SOURCES = 5
-
-
-def targets(tool: str, arguments: Any) -> list[str]:
-    """The ids in a call that say what it acts on."""
-    return [str(thing) for thing in Call(tool, arguments if isinstance(arguments, dict) else {}).targets]
 
 
 @dataclass

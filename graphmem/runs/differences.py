@@ -29,6 +29,12 @@ class _Report:
     holder: int | None = None  # the thing inside which the result shows it
     is_dropped: bool = False  # an entry that has left its list
 
+    @property
+    def names(self) -> list[str]:
+        """Its id, and the key or number by which calls may name it, as they do an issue."""
+        others = [term for relation in ("key", "number") for term in self.added.get(relation, {}).values()]
+        return [str(names.spelling(term)) for term in (self.term, *(() if is_entry(self.term) else others))]
+
 
 @dataclass
 class _Seen:
@@ -89,13 +95,13 @@ class _Comparison:
         self, subject: int, report: _Report, call: Call, at: int
     ) -> list[tuple[str, Scalar | None, Scalar | None]]:
         """The relations that differ, each with a value before and after."""
-        seen, name = self._seen[subject], str(names.spelling(report.term))
+        seen = self._seen[subject]
         type = report.term.get("type") if isinstance(report.term, dict) else None
         is_local = type in ("file", "test") and isinstance(report.term, dict) and "scope" in report.term
         is_file = is_local and type == "file"
         seen.with_entries |= {r for r, values in report.added.items() if any(map(is_entry, values.values()))}
         fresh = set(report.added) if is_local else self._brought_about(seen, report, call)
-        is_touched = self._named_at.get(name, -1) > seen.at
+        is_touched = any(self._named_at.get(name, -1) > seen.at for name in report.names)
         found: list[tuple[str, Scalar | None, Scalar | None]] = []
         for relation in dict.fromkeys([*report.added, *report.ended]):
             is_known, is_one = relation in seen.values, self._snap.is_one(relation)
@@ -115,13 +121,13 @@ class _Comparison:
             if (not is_next_page and not is_other_view) if is_known else relation in fresh:
                 found += [(relation, *pair) for pair in _pairs([] if is_file else gone, came)]
         seen.at = at
-        if name in call.given:
+        if any(name in call.given for name in report.names):
             seen.asked_by.add(call.name)
         return sorted(found, key=lambda change: not ids.is_status_field(change[0]))
 
     def _brought_about(self, seen: _Seen, report: _Report, call: Call) -> set[str]:
         """Of the fields that a result shows for the first time, those that a changing call put there."""
-        changed_at, cause = self._changed.get(str(names.spelling(report.term)), (-1, call))
+        changed_at, cause = next(filter(None, map(self._changed.get, report.names)), (-1, call))
         is_answer = call.changes and report.holder is None and not call.is_reshaped
         if is_entry(report.term) or not (is_answer or changed_at > seen.at):
             return set()

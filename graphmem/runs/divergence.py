@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from graphmem.runs.changes import is_changing
 from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.story import Story
+from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import Divergence, Step
 from graphmem.values.rows import shorten
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from graphmem.runs.story import Story
-from graphmem.runs.tools.results import words
+from graphmem.runs.tools.ids import words
 from graphmem.runs.values import fields
 from graphmem.values.records import REPLY, Step
 

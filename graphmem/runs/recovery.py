@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from graphmem.runs.changes import is_changing, targets
 from graphmem.runs.story import Story, gist
 from graphmem.runs.tools import shell, testruns
+from graphmem.runs.tools.calls import targets
 from graphmem.runs.tools.effects import command_of
-from graphmem.runs.tools.results import words
+from graphmem.runs.tools.ids import words
+from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import Step
 
 _NO_RIGHT = re.compile(
@@ -119,7 +120,7 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
         if effects.is_shell and failed.exit_code is None and story.has_exit_codes:  # the harness did not run it
             yield "ran a command"
     elif is_changing(failed.tool):
-        yield from (("changed", target) for target in targets(failed.tool, failed.arguments))
+        yield from (("changed", target) for target in targets(failed.tool, failed.input))
     else:
         yield "looked", *words(failed.tool)[:2], *_listed_by(failed)
     if not effects.runs:
@@ -144,7 +145,7 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
     if effects.is_shell:
         yield "ran a command"
     elif is_changing(step.tool):
-        yield from (("changed", target) for target in targets(step.tool, step.arguments))
+        yield from (("changed", target) for target in targets(step.tool, step.input))
     else:
         yield "looked", *words(step.tool)[:2], *_listed_by(step)
 
@@ -176,5 +177,5 @@ def _scopes(commands: list[shell.Command], widened: bool = True) -> Iterator[str
 
 def _listed_by(step: Step) -> list[str]:
     """The ids that earlier calls gave a look-up. To get another of them is the next item of work, and no second try."""
-    given = targets(step.tool, step.arguments)
+    given = targets(step.tool, step.input)
     return [link.via for link in step.links if link.rule == "value" and link.step and link.via in given]

@@ -45,14 +45,16 @@ class Resources:
                 for resource in [self._resource(target), *self._matching(target)]:
                     resource.changed_by, resource.looks = result, {}
             return
-        for thing in _shown(call, result, fields):
+        for thing in (shown := _shown(call, result, fields)):
             self._resource(thing).looks[_AMONG_OTHERS] = result
+        described = {thing.id for thing in shown}
         for target in call.targets:
             if target.is_label and call.verb not in verbs.LOOKING:
                 continue
             looks = self._resource(target).looks
-            for outdated in (_AMONG_OTHERS, call.name):
-                looks.pop(outdated, None)
+            if target.id in described or call.is_named_for(target.kind.split("_")):
+                looks.pop(_AMONG_OTHERS, None)
+            looks.pop(call.name, None)
             looks[call.name] = result
             if len(looks) > _MAX_KINDS_OF_LOOK:
                 del looks[next(iter(looks))]

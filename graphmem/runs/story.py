@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from graphmem.runs.changes import is_changing
 from graphmem.runs.model import as_text, parsed
 from graphmem.runs.retries import is_cancelled, is_harmless
 from graphmem.runs.tools.effects import Effects, Sandbox
+from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
 

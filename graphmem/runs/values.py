@@ -152,7 +152,8 @@ class Values:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        spelled = (thing.id for thing in call.things if thing.id.isalpha() and not thing.is_label)
+        existing = (thing for thing in call.things if not (call.makes and call.is_named_for(thing.kind.split("_"))))
+        spelled = (thing.id for thing in existing if thing.id.isalpha() and not thing.is_label)
         new = [id for id in spelled if len(id) > 3 and id.lower() not in self._texts_with_word][:_MAX_SLIPS_SOUGHT]
         return [
             id

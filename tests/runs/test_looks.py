@@ -95,6 +95,12 @@ def test_a_look_at_another_side_of_a_thing_does_not_hide_the_reading(play):
     assert why(run) == [1, 2, 3]
 
 
+def test_a_look_at_what_a_thing_holds_does_not_hide_the_list_that_showed_it(play):
+    listed = ("list_accounts", {}, [{"account_id": "A-1", "balance": 5}])
+    held = ("get_transactions", {"account_id": "A-1"}, [{"id": 1, "amount": 2}])
+    assert why(play(listed, held, ("close_account", {"account_id": "A-1"}), task="Close A-1.")) == [1, 2]
+
+
 def test_ticket_7_is_not_user_7(play):
     assert why(play(("get_user", {"id": 7}), ("close_ticket", {"id": 7}), task="Close 7.")) == []
 

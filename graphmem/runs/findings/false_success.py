@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from graphmem.runs.changes import is_changing, targets
 from graphmem.runs.model import parsed
 from graphmem.runs.recovery import failures, is_probe
 from graphmem.runs.story import Found, Story, gist
-from graphmem.runs.tools.results import is_id_field, words
+from graphmem.runs.tools.calls import targets
+from graphmem.runs.tools.ids import is_id_field, words
+from graphmem.runs.tools.verbs import is_changing
 from graphmem.runs.values import fields
 from graphmem.values.lexical import stem, stems_of, words_of
 from graphmem.values.records import REPLY, Step
@@ -104,7 +105,7 @@ def _denies(story: Story, claim: str, failed: Step, is_last_call: bool, worked: 
         return is_last_call and not deeds.isdisjoint(stems_of(words_of(effects.runs or failed.input[:80])))
     meant = stems_of(word for word in words(failed.tool) if is_changing(word)) or {stem("edit")}
     meant = meant.union(*(group for group in _SAME_DEED if group & meant))
-    things = [*targets(failed.tool, failed.arguments), *(path.rpartition("/")[2] for path in effects.writes)]
+    things = [*targets(failed.tool, failed.input), *(path.rpartition("/")[2] for path in effects.writes)]
     is_named = any(thing.split()[-1] in claim for thing in things if thing.strip())
     if not story.changes_something(failed) or not deeds:
         return False

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from graphmem.runs.story import Found, Story
-from graphmem.runs.tools.results import is_id_field, words
+from graphmem.runs.tools.ids import is_id_field, words
 from graphmem.runs.values import fields
 from graphmem.values.records import Step
 

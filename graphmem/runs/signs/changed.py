@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from graphmem.runs.changes import targets
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
-from graphmem.runs.tools.results import is_id_field
+from graphmem.runs.tools.calls import targets
+from graphmem.runs.tools.ids import is_id_field
 from graphmem.runs.values import fields
 from graphmem.values.lexical import stems_of, words_of
 from graphmem.values.records import REPLY, Step
@@ -26,7 +26,7 @@ def signs(story: Story) -> Iterator[Sign]:
     to_records = [step for step in changing if step.number not in on_files and step.arguments]
     yield from _edits(story, changing)
     for step in to_records:
-        what = ", ".join(targets(step.tool, step.arguments))
+        what = ", ".join(targets(step.tool, step.input))
         yield Sign(step.number, "changes", f"it changes {what}" if what else f"it acts for the user, with {step.tool}")
     yield from _wrong_records(story, {step.number for step in to_records})
     last = story.steps[-1]

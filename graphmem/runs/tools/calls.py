@@ -108,8 +108,9 @@ class Call:
         return bool(kind) and set(kind) <= set(self.nouns)
 
     def _things(self, name: str, given: Any) -> Iterator[Thing]:
-        is_id, is_weak = ids.is_id_field(name), ids.is_weak_id_field(name)
-        kind = ids.kind_of(name) if is_id or is_weak else ids.singular_words(name)
+        plain = re.sub(r"_?[oO]r_?(?:[kK]ey|[nN]ame|[sS]lug)$", "", name)  # as in `issueIdOrKey`
+        is_id, is_weak = ids.is_id_field(plain), ids.is_weak_id_field(plain)
+        kind = ids.kind_of(plain) if is_id or is_weak else ids.singular_words(name)
         kind = [word for word in kind if word not in ("from", "to", "source", "target", "destination")]
         if ids.is_plumbing(name) and not self.is_named_for(kind):
             return
@@ -148,3 +149,8 @@ def call_of(tool: str, input: str) -> Call:
     if len(arguments) == 1 and isinstance(inner := next(map(arguments.get, arguments.keys() & _WRAPPERS), None), dict):
         arguments = inner
     return Call(tool, arguments)
+
+
+def targets(tool: str, input: str) -> list[str]:
+    """The ids in a call that say what it acts on. A short number comes with its kind, as in "ticket 7"."""
+    return [str(thing) for thing in call_of(tool, input).targets]

@@ -91,14 +91,15 @@ def _reports_on_target(call: Call, record: dict[str, Any]) -> bool:
     return not call.makes and is_shown and any(verbs.echoes(call.verb, status) for status in statuses)
 
 
-def only_refers(record: dict[str, Any], own: str) -> bool:
+def only_refers(record: dict[str, Any], own: str, container: str) -> bool:
     """Whether the fields beside an id say how that thing is used here, such as the amount that a card paid."""
     others = {name: value for name, value in record.items() if name != own}
-    if not ids.kind_of(own):  # a bare `id` is the record's own, and so is a role beside it
-        return not {"quantity", "qty"}.isdisjoint(others)
+    if not (kind := ids.kind_of(own)):  # a bare `id` is the record's own, unless it is plainly another thing's
+        is_other = says_how_held(others) and _is_of_another_kind(ids.singular_words(container), record[own])
+        return is_other or others.keys() == {"value"} or not {"quantity", "qty"}.isdisjoint(others)
     if not ids.is_id_field(own) and not {"date", "day"}.isdisjoint(others):  # a flight's number recurs every day
         return True
-    return bool(others) and (says_how_held(others) or _is_of_another_kind(own, record[own]))
+    return bool(others) and (says_how_held(others) or _is_of_another_kind(kind, record[own]))
 
 
 def says_how_held(fields: dict[str, Any]) -> bool:
@@ -106,12 +107,12 @@ def says_how_held(fields: dict[str, Any]) -> bool:
     return bool(last_words & _HOLDING) or ("amount" in last_words and last_words <= _AMOUNTS)
 
 
-def _is_of_another_kind(field: str, id: Any) -> bool:
-    """`payment_id: "gift_card_77"` names a card. `pay_77`, `pmt_77` and `P-77` may all name a payment."""
-    kind, spelled = "".join(ids.kind_of(field)), re.match(r"([a-z]{4,})(?:_[a-z]+)*[_-]\w*\d", str(id))
-    if not kind or not spelled or any(word in str(id) for word in ids.kind_of(field)):
+def _is_of_another_kind(kind: list[str], id: Any) -> bool:
+    """The id `gift_card_77` names no payment. `pay_77`, `pymt_77` and `P-77` may all do."""
+    spelled = re.match(r"([a-z]{4,})(?:_[a-z]+)*[_-]\w*\d", str(id)[:100])
+    if not kind or not spelled or any(word in str(id) for word in kind):
         return False
-    letters = iter(kind)
+    letters = iter("".join(kind))
     return not all(letter in letters for letter in spelled[1])
 
 
@@ -130,7 +131,7 @@ def _is_id_like(key: str) -> bool:
     """`last_24h`, `sha256` and `address_line_10` are names of fields."""
     if not ids.looks_like_id(key) or _TECHNICAL.fullmatch(key):
         return False
-    is_field = re.fullmatch(r"[a-z]\d+|[a-z][a-zA-Z_]*\d{1,3}(?:[a-zA-Z_]+\d{0,3})?", key)
+    is_field = re.fullmatch(r"(?:[a-z]|\w*field_?)\d+|[a-z][a-zA-Z_]*\d{1,3}(?:[a-zA-Z_]+\d{0,3})?", key)
     return len(re.findall(r"\d", key)) > 1 and not is_field
 
 

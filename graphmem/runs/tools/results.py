@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 from graphmem.runs.tools import envelopes, ids, records, verbs
 from graphmem.runs.tools.calls import Call, Thing
-from graphmem.runs.tools.ids import is_id_field as is_id_field, words as words
 from graphmem.runs.tools.records import Place
 from graphmem.values import limits, names
 from graphmem.values.lexical import singular
@@ -24,6 +23,7 @@ ENTRY = "list_entry"  # the type of an entry
 
 _BEFORE_LABEL = ": "
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded"}
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?", re.ASCII)
 _PAGING = re.compile(r"(?:next|prev|previous) (?:page|cursor|token|page token)|page|per page|page size|has more|cursor")
 # These hang on another thing, and have a status of their own.
 _DEPENDENTS = frozenset(
@@ -75,6 +75,7 @@ class ResultReader:
         self._numbered: dict[str, dict[str, set[str]]] = {}
         self._said: defaultdict[str, dict[tuple[int, str], _Said]] = defaultdict(dict)  # by id
         self._held: dict[tuple[Holder, int], Record | None] = {}  # what a slot said of a thing; None: it only refers
+        self._values: dict[tuple[int, str], Term] = {}  # the latest literal of each slot
         self._tables: set[Holder] = set()  # the slots whose keys have shown themselves to be data
 
     def read(self, call: Call, text: str) -> list[Field]:
@@ -83,8 +84,21 @@ class ResultReader:
             self._said.pop(target.id, None)
         result = envelopes.answer(text)
         if isinstance(result, dict):
-            return _merged(self._answer(self._without_remarks(result), "", 0))
-        return _merged(self._unheld(result, "", 0))
+            found = self._answer(self._without_remarks(result), "", 0)
+        else:
+            found = self._unheld(result, "", 0)
+        return [self._as_before(field) for field in _merged(found)]
+
+    def _as_before(self, field: Field) -> Field:
+        """One tool gives 15.1 where another gives "15.1". The value keeps the form in which the run first saw it."""
+        if field.is_list or not field.objects or names.kind(term := field.objects[0]) == names.Kind.THING:
+            return field
+        earlier = self._values.setdefault(slot := (names.entity_id(field.subject), field.relation), term)
+        is_text = names.kind(term) == names.kind(earlier) == names.Kind.TEXT  # "1.10" is not "1.1", nor "ann" "Ann"
+        if _loosely(earlier) == _loosely(term) and (not is_text or ids.is_status_field(field.relation)):
+            return field._replace(objects=[earlier])
+        self._values[slot] = term
+        return field
 
     def _without_remarks(self, result: Record) -> Record:
         """Leave out what is about the call, and not about the thing that it names, such as "status": "success"."""
@@ -109,7 +123,8 @@ class ResultReader:
         if own is None and len(inner) == 1 and isinstance(record[inner[0]], dict) and depth < _MAX_DEPTH:
             yield from self._answer(record[inner[0]], inner[0], depth + 1)
         elif target and self._describes(target, record, own):
-            yield from self._described(self._asked(target), record)
+            is_table = bool(record) and records.is_table("", record)
+            yield from self._described(self._asked(target), {"entries": record} if is_table else record)
         elif own is not None:
             entity, rest = self._entity(record, own, container, Place.ALONE)
             yield from self._described(entity, rest, self._kind_is_other(own, record))
@@ -143,14 +158,15 @@ class ResultReader:
             return False
         if call.nouns[-1:] not in ([], kind[-1:]) and call.nouns[-1] in _DEPENDENTS:
             return False
+        if all(isinstance(value, dict | list) for value in record.values()) and _holds(record, target.id):
+            return False
         for name, value in record.items():
-            is_general = singular(name) in records.GENERAL_CONTAINERS
+            is_page = singular(name) in records.GENERAL_CONTAINERS - {"item"}
             if isinstance(value, dict) and (inner := records.own_id(call, value, name, Place.ALONE)):
                 if str(value[inner]) == target.id or call.is_named_for(ids.singular_words(name)):
                     return False
-            elif isinstance(value, list) and (call.verb in ("list", "search", "find", "query") or is_general):
-                if call.verb in ("list", "search", "find", "query") or singular(name) != "item":
-                    return False
+            elif isinstance(value, list) and (is_page or call.verb in ("list", "search", "find", "query")):
+                return False
         if call.verb in verbs.LOOKING or len(record) > 3:
             return True
         # A short answer to a change is about the thing if it says what was asked for, and else about the call.
@@ -205,7 +221,7 @@ class ResultReader:
         owns = [records.own_id(call, row, container, Place.ROW) for row in found]
         repeated, loose = _repeated(found, owns), []
         for row, own in zip(found, owns, strict=True):
-            refers = own and ids.is_id_field(own) and target and records.only_refers(row, own)
+            refers = own and ids.is_id_field(own) and target and records.only_refers(row, own, container)
             if own and (self._day(own, row) or not (refers or str(row[own]) in repeated)):
                 yield from self._described(*self._entity(row, own, container, Place.ROW))
             elif not own and (inner := list(self._unheld_inside(row, depth))):
@@ -311,7 +327,7 @@ class ResultReader:
             return
         keyed = {name: value for name, value in record.items() if records.is_data_key(name, value)}
         if keyed:
-            relation = names.relation_name(prefix.removesuffix("_") or "entries")
+            relation = names.relation_name(f"{prefix}entries")
             yield from self._list(subject, relation, relation, sorted(keyed.items()), depth)
         for name, value in sorted(record.items()):
             if name in keyed or not name.strip() or len(prefix + name) > _MAX_RELATION_LENGTH:
@@ -327,7 +343,7 @@ class ResultReader:
     def _object(
         self, subject: Term, relation: str, prefix: str, name: str, value: Record, depth: int
     ) -> Iterator[Field]:
-        own = records.own_id(self._call, value, name, Place.HELD)
+        own = None if ids.is_status_field(name) else records.own_id(self._call, value, name, Place.HELD)
         slot = (names.entity_id(subject), relation)
         if own is None and (not value or slot in self._tables or records.is_table(name, value)):
             self._tables.update([slot] if value else [])
@@ -337,7 +353,7 @@ class ResultReader:
         else:
             entity, rest = self._entity(value, own, name, Place.HELD)
             yield Field(subject, relation, [entity], False)
-            refers = ids.is_id_field(own) and records.only_refers(value, own)
+            refers = ids.is_id_field(own) and records.only_refers(value, own, name)
             if refers or (its_own := self._own_fields(entity, rest, slot)) is None:
                 yield from self._fields(subject, rest, f"{prefix}{name}_", depth + 1)
             else:
@@ -397,7 +413,7 @@ class ResultReader:
         if key is not None:
             is_id = records.is_filed_by_id(key, item) and not ids.is_serial(key)
             return "" if is_id and not records.says_how_held(item) else None
-        return own if own is not None and not records.only_refers(item, own) else None
+        return own if own is not None and not records.only_refers(item, own, container) else None
 
     def _own_fields(self, entity: Term, record: Record, holder: Holder) -> Record | None:
         """Those of a held record's fields that are the entity's. None if they turn out to be the holder's.
@@ -409,7 +425,7 @@ class ResultReader:
         differing = {
             name: other.call
             for name, value in record.items()
-            if (other := said.get((id, name))) and other.holder != holder and other.value != value
+            if (other := said.get((id, name))) and other.holder != holder and _loosely(other.value) != _loosely(value)
             if not ids.is_status_field(name) and None not in (value, other.value)
         }
         earlier = self._held.setdefault((holder, id), None if differing else record)
@@ -436,6 +452,22 @@ class ResultReader:
         if isinstance(value, int) and abs(value) >= 2**63:
             return [{"value": str(value)[: limits.NAME]}]
         return [value] if isinstance(value, int | float) and math.isfinite(value) else []
+
+
+def _holds(value: Any, id: str, depth: int = 0) -> bool:
+    if not isinstance(value, dict | list):
+        return str(value) == id
+    parts = value.values() if isinstance(value, dict) else value
+    return depth < _MAX_DEPTH and any(_holds(part, id, depth + 1) for part in parts)
+
+
+def _loosely(value: Any) -> object:
+    """Alike for 15.1 and "15.10", and for "Open" and "open". A leading zero makes a code, and no number."""
+    value = value["value"] if isinstance(value, dict) and "value" in value else value
+    if not isinstance(value, str | bool):
+        return value
+    text = str(value).strip().lower()
+    return (float(text) if "." in text else int(text)) if _NUMBER.fullmatch(text) else text
 
 
 def _repeated(rows: list[Any], owns: list[str | None]) -> set[str]:

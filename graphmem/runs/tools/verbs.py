@@ -16,9 +16,9 @@ EDITING = frozenset(
 )
 CHANGING = (MAKING | EDITING) | frozenset(
     """accept acknowledge activate apply approve archive assign ban block cancel checkin checkout close commit complete
-    confirm deactivate decline decrease delete deny deploy destroy disable dismiss dispatch downgrade enable enroll
-    escalate exchange extend freeze fulfil fulfill fund grant increase install kill lock mark merge move pause pay
-    promote provision publish reactivate reassign rebook reboot redeem refuel refund reject remove renew reopen
+    confirm deactivate decline decrease delete deny deploy destroy disable dismiss dispatch dispute downgrade enable
+    enroll escalate exchange extend freeze fulfil fulfill fund grant increase install kill lock mark merge move pause
+    pay promote provision publish reactivate reassign rebook reboot redeem refuel refund reject remove renew reopen
     reschedule reset resolve restart restore resume return revert revoke roll rollback rotate scale ship start stop
     subscribe suspend terminate toggle transition unarchive unassign unblock unfreeze uninstall unlock unsubscribe
     upgrade void waive""".split()
@@ -29,7 +29,8 @@ LOOKING = frozenset(
 )
 # These are no look-ups, and yet seldom change what they are given.
 NEUTRAL = frozenset("analyze calculate compare compute download estimate quote summarize test validate verify".split())
-# What a name ends in when it is a noun, such as `refund_status`.
+_ALSO_NOUNS = frozenset("book charge deploy dispute exchange purchase refund return transfer upgrade".split())
+# What a name ends in when such a word is a noun, as in `refund_status`.
 _VIEWS = frozenset("status details detail info history summary policy eligibility options logs lookup search".split())
 _IRREGULAR = {"pay": "paid", "send": "sent", "freeze": "frozen", "deny": "denied", "buy": "bought"}
 
@@ -41,8 +42,7 @@ def verb_of(name: Sequence[str]) -> str:
         return ""
     if verb == "check" and name[name.index(verb) + 1 :][:1] in (["in"], ["out"]):
         return f"check{name[name.index(verb) + 1]}"
-    is_noun = verb in ("refund", "return", "transfer", "deploy", "exchange", "upgrade", "purchase", "charge", "book")
-    return "get" if is_noun and name[-1] in _VIEWS else verb
+    return "get" if verb in _ALSO_NOUNS and name[-1] in _VIEWS else verb
 
 
 def is_changing(tool: str) -> bool:

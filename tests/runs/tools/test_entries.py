@@ -77,6 +77,8 @@ def test_an_answer_about_the_id_that_was_asked(mem, step, fact):
     "field",
     [
         lambda n: {"payments": paid(n)},
+        lambda n: {"payments": [{"id": "card_5550001", "amount": n}]},
+        lambda n: {"custom_fields": [{"id": "card_5550001", "value": n}]},
         lambda n: {"payment": paid(n)[0]},
         lambda n: {"payments": [{"payment_id": "card_5550001", "amount": n, "note": "x"}]},
         lambda n: {"items": [{"item_id": "card_5550001", "quantity": n}]},
@@ -165,7 +167,7 @@ def test_keys_that_are_data_name_no_relation(mem, keys, value):
 
 
 def test_keys_that_only_look_like_data_stay_fields(mem):
-    fields = {"address1": "a", "sha256": "b", "last_24h": 1, "p95": 2, "2fa_enabled": True}
+    fields = {"address1": "a", "sha256": "b", "last_24h": 1, "p95": 2, "2fa_enabled": True, "customfield_10020": 3}
     play(mem, booking(**fields, place={"City": "York", "Street": "High"}))
     assert {fact.relation for fact in mem.facts()} == {*fields, "place_city", "place_street"}
 
@@ -245,6 +247,29 @@ def test_a_field_that_first_appears_after_a_changing_call_is_a_change(mem, steps
 def test_any_new_field_of_a_record_that_was_seen_whole_is_a_change(mem):
     run = play(mem, booking(**WHOLE), ("cancel_booking", {"booking_id": "B-1"}, "Done."), booking(**WHOLE, fee=5))
     assert changes(run) == [(3, "B-1", "fee", None, 5)]
+
+
+def test_one_value_in_two_forms_is_no_change(mem):
+    first, second = (
+        booking(used=15.1, status="Open", version="1.1"),
+        booking(used="15.10", status="open", version="1.10"),
+    )
+    assert changes(play(mem, first, second)) == [(2, "B-1", "version", "1.1", "1.10")]
+    assert objects(mem.history("B-1", "used")) == [15.1]
+
+
+def test_an_issue_that_calls_name_by_its_key(mem):
+    given = {"issueIdOrKey": "PROJ-12", "cloudId": "abc-123"}
+    before = {"id": "10012", "key": "PROJ-12", "status": {"id": "1", "name": "Open"}}
+    after = before | {"status": {"id": "1", "name": "Done"}, "resolution": "Fixed"}
+    run = play(mem, ("getIssue", given, before), ("transitionIssue", given, "ok"), ("getIssue", given, after))
+    assert changes(run) == [(3, "10012", "status_name", "Open", "Done"), (3, "10012", "resolution", None, "Fixed")]
+
+
+def test_an_answer_that_only_wraps_the_thing_is_not_its_record(mem):
+    answer = {"Instances": [{"InstanceId": "i-0a1b22", "State": "running"}]}
+    play(mem, ("bash", "aws ec2 describe-instances --instance-ids i-0a1b22", answer))
+    assert triples(mem) == {("i-0a1b22", "state", "running")}
 
 
 def test_a_field_that_is_only_learned_is_no_change(mem):
