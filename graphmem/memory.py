@@ -451,7 +451,7 @@ class Memory(View):
 
         Args:
             data: A file, a folder, or a list of those; a pandas or polars frame, an Arrow table, or a list of dicts or
-                tuples. The format is detected.
+                tuples; or an agent framework's own messages, spans or result. The format is detected.
             source: Where a table's rows come from; by default, the file's name. Later rows of a source correct it.
             snapshot_at: The table is all that `source` holds at this time. What is new starts, and what has gone ends.
             columns: For headings that are not recognised, the heading of each field, as in `{"subject": "Employee"}`;

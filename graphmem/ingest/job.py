@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
+from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.layout import Layout
 from graphmem.ingest.report import BadRow, IngestReport
@@ -36,6 +38,8 @@ class Job:
     to_extract: list[str] = field(default_factory=list)  # the ids of the new texts that the extractor is to read
     warned: set[str] = field(default_factory=set)
     occurrences: dict[str | None, Counter[int]] = field(default_factory=dict)  # of events, by the name of their file
+    read_with_others: set[Path] = field(default_factory=set)  # the files that are parts of runs in other files
+    earlier: EarlierReadings | None = None
     bytes_done: int = 0  # of the files before this one
     bytes_total: int = 0
 
@@ -74,6 +78,7 @@ class Job:
         self.tables += part.tables
         self.secrets |= part.secrets
         self.warned |= part.warned
+        self.earlier = part.earlier
         for name in set(self.report._columns()) - {"id"}:
             total = getattr(self.report, name)
             total += getattr(part.report, name)

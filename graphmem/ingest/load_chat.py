@@ -1,8 +1,9 @@
 """Stores the turns of a chat log."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import islice
 
 from graphmem.ingest import chats
 from graphmem.ingest.job import Job
@@ -16,6 +17,21 @@ from graphmem.values.errors import InputError
 from graphmem.values.times import AmbiguousDateError, DateOrder
 
 
+def was_stored(job: Job, source: Source) -> bool:
+    """Whether a source has been loaded as a chat, going by its first turns."""
+    items = islice(source.items(), 3) if source.items and job.after > 1 else ()
+    for turn in islice((turn for number, item in enumerate(items) for turn in _turns(source, number, item)), 5):
+        content = job.tx.keys.turn_content(turn.speaker, turn.text, turn.time, turn.thread, turn.id, turn.kind)
+        if loads.seen(job.tx, job.tx.keys.turn(content, 1)):
+            return True
+    return False
+
+
+def _turns(source: Source, number: int, item: Item) -> Iterator[chats.Turn]:
+    named = chats.is_turn(item.value) or (isinstance(item.value, dict) and chats.key_of(item.value, "thread"))
+    return chats.turns(item.value, () if named else (f"{source.stem}-{number}",))
+
+
 class ChatLoader:
     def __init__(self, job: Job, source: Source, items: Callable[[], Iterable[Item]]) -> None:
         self._job, self._source, self._items = job, source, items
@@ -27,8 +43,7 @@ class ChatLoader:
         for number, item in enumerate(source.sound(self._items(), partial(job.bad_row, source))):
             is_turn = chats.is_turn(item.value)
             is_flat |= is_turn
-            named = is_turn or (isinstance(item.value, dict) and chats.key_of(item.value, "thread"))
-            found = list(chats.turns(item.value, () if named else (f"{source.stem}-{number}",)))
+            found = list(_turns(source, number, item))
             if not found and not item.cut and (is_flat or not isinstance(item.value, dict | list)):
                 job.bad_row(source, item.line, "this has no speaker and text")
             for turn in (turn for turn in found if turn.text.strip() and turn.speaker != "system"):

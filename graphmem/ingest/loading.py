@@ -1,16 +1,16 @@
 """Loads files and data frames into a namespace, all or nothing."""
 
 import os
-from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from graphmem.facts import relations
-from graphmem.ingest import sources
+from graphmem.ingest import outcomes, sources
 from graphmem.ingest.facts import FactReader
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
+from graphmem.ingest.load_runs import load_runs
 from graphmem.ingest.load_snapshot import SnapshotLoader
 from graphmem.ingest.load_table import load_table
 from graphmem.ingest.report import BadRow
@@ -18,9 +18,6 @@ from graphmem.ingest.sources import Source
 from graphmem.ingest.text import checked_encoding
 from graphmem.ledger import bodies
 from graphmem.ledger.collector import collector_paused
-from graphmem.runs import storing
-from graphmem.runs.model import Action
-from graphmem.runs.secrets.masker import Masker
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.rows import counted
@@ -65,14 +62,18 @@ def _load_all(job: Job, given: Any) -> None:
         return _load(job, source)
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-        takes = "a path, a list of paths, a data frame, an Arrow table or a list of rows"
+        takes = (
+            "a path, a list of paths, a data frame, an Arrow table, a list of rows, or the messages or spans of a run"
+        )
         raise InputError(f"ingest takes {takes}, not {quoted(given)}")
     try:
         named = [limits.path(path, "the file") for path in paths]
         files = [file for path in named for file in sources.files(path)]
         job.bytes_total = sum(file.stat().st_size for file in files)
-        for file in files:
-            if job.skip_bad and file not in named:
+        for file in sorted(files, key=_may_belong_to_another):
+            if file.resolve() in job.read_with_others:
+                job.report.files += 1
+            elif job.skip_bad and file not in named:
                 _load_or_skip(job, file)
             else:
                 _load(job, sources.from_file(file, job.layout, job.encoding))
@@ -80,6 +81,11 @@ def _load_all(job: Job, given: Any) -> None:
     except OSError as error:
         raise InputError(f"cannot read {error.filename or given}: {error.strerror}") from error
     return None
+
+
+def _may_belong_to_another(file: Path) -> bool:
+    """A sub-agent's file, or a reward, is read with its run. So it waits, and is loaded alone only if none took it."""
+    return file.name.startswith("agent-") or outcomes.is_reward_file(file)
 
 
 def _load_or_skip(job: Job, file: Path) -> None:
@@ -97,8 +103,8 @@ def _load_or_skip(job: Job, file: Path) -> None:
 def _load(job: Job, source: Source) -> None:
     if source.table is None and (job.source is not None or job.snapshot_at is not None):
         raise InputError(f"`source` and snapshot_at are for tables of facts, and {source.name} is none")
-    if source.chat is not None:
-        ChatLoader(job, source, source.chat).load()
+    if source.is_chat and source.items:
+        ChatLoader(job, source, source.items).load()
     elif source.table is not None:
         takes_events = partial(relations.takes_events, job.tx)
         reader = FactReader(source.table, job.date_order, job.snapshot_at is not None, takes_events)
@@ -107,24 +113,6 @@ def _load(job: Job, source: Source) -> None:
         for warning in reader.warnings:
             source.warn(warning)
     else:
-        _load_runs(job, source)
+        load_runs(job, source)
     job.report.files += 1
     job.report.warnings += source.warnings
-
-
-def _load_runs(job: Job, source: Source) -> None:
-    tx, report, occurrences = job.tx, job.report, Counter[int]()
-    for index, run in enumerate(source.runs(partial(job.bad_row, source))):
-        opening = [e.input if isinstance(e, Action) else e.text for e in run.events[:2]]
-        occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
-        name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
-        before, run.domain = tx.head.seq, job.domain or run.domain
-        masker = None if job.keeps_secrets else Masker(tx.keys)
-        entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate, masker)
-        job.secrets |= masker.masked if masker else set()
-        report.steps, report.claims = report.steps + steps, report.claims + claims
-        report.known += tx.head.seq == before
-        if run.is_chat:
-            job.to_extract += [said.id for said in tx.entries(after=before) if "told" in said.body]
-        report.trajectories.append(entry.public_id)
-        job.tick(source)

@@ -2,25 +2,40 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from graphmem.ingest import advice, chats, formats, graphml, jsonstream, mcp_memory, rdf, reshaping, tables
+from graphmem.ingest import (
+    advice,
+    chats,
+    eval_archive,
+    formats,
+    graphml,
+    jsonstream,
+    live_objects,
+    mcp_memory,
+    rdf,
+    reshaping,
+    tables,
+)
 from graphmem.ingest.cells import Cells, native
+from graphmem.ingest.documents import RunReader, holds_runs
 from graphmem.ingest.facts import Table
 from graphmem.ingest.jsonstream import Item
 from graphmem.ingest.layout import Layout, plan
+from graphmem.ingest.messages.accounts import holds_calls
 from graphmem.ingest.text import TextFile
 from graphmem.ledger import keys
 from graphmem.runs.model import Run
-from graphmem.values.errors import InputError, LimitError
+from graphmem.values.errors import InputError
 
 _JSON = (".json", ".jsonl", ".ndjson", ".traj")
-SUFFIXES = {*_JSON, ".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".arrow", ".feather", ".graphml", ".nt", ".ttl"}
+LOGS = (*_JSON, ".eval")
+SUFFIXES = {*LOGS, ".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".arrow", ".feather", ".graphml", ".nt", ".ttl"}
 _OTHER_GRAPHS = {  # by how they begin
     r"<.*<gexf\b": "GEXF; load it with from_networkx(networkx.read_gexf(path))",
     r"<.*<rdf:RDF\b": "RDF/XML; save it as Turtle, as with `rdfpipe -o turtle`",
@@ -36,7 +51,9 @@ class Source:
     path: Path | None
     digest: Callable[[], str]
     table: Table | None = None  # set for a table
-    chat: Callable[[], Iterable[Item]] | None = None  # set for a chat log
+    items: Callable[[], Iterable[Item]] | None = None  # set for a chat log, and for what may hold runs
+    is_chat: bool = False
+    parts: list[Path] = field(default_factory=list)  # the other files that its runs were read from
     unit: str = "line"
     text: TextFile | None = None
     warnings: list[str] = field(default_factory=list)
@@ -56,13 +73,21 @@ class Source:
     def refusal(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.name} {self.unit} {line}, {problem}")
 
-    def runs(self, on_bad_line: Callable[[int, str], None]) -> Iterator[Run]:
-        """Items that are whole runs stream. Others, such as messages, are gathered and read together."""
-        count = 0
-        for document, line in self._documents(on_bad_line):
-            for run in self._read(document, line):
-                count += 1
-                yield run
+    def runs(self, on_bad_line: Callable[[int, str], None]) -> Iterator[tuple[Run, Any]]:
+        """Each with the document that it is from."""
+        assert self.items is not None
+        reader, count = RunReader(self.name, self.unit, self.text, on_bad_line), 0
+        for found in reader.runs(self.sound(self.items(), on_bad_line)):
+            count += 1
+            yield found
+        self.parts = [part.resolve() for part in reader.parts]
+        for warning in reader.warnings():
+            self.warn(warning)
+        if not count and reader.first_call:
+            raise InputError(
+                f"{self.name} has what looks like a tool call at {reader.first_call}, in a form that no reader knows. "
+                "It is not stored as a chat, which would lose its calls; convert it to OpenAI chat messages"
+            )
         if not count:
             known = "; ".join(format.NAME for format in formats.formats())
             cut = f" ({self.warnings[0]})" if self.warnings else ""
@@ -72,36 +97,13 @@ class Source:
             )
 
     def _as_table(self) -> str:
-        assert self.text is not None
-        first = next(jsonstream.items(self.text), Item(0, None, None)).value
+        assert self.items is not None
+        first = next(iter(self.items()), Item(0, None, None)).value
         if isinstance(first, dict) and "nodes" in first and first.keys() & {"links", "edges"}:
             return ". It seems to be a graph; load it with from_networkx(networkx.node_link_graph(data))"
         if not isinstance(first, dict) or len(first) < 2 or any(isinstance(v, dict | list) for v in first.values()):
             return ""
         return f". As a table, {advice.seems([tuple(first)], Layout())}"
-
-    def _documents(self, on_bad_line: Callable[[int, str], None]) -> Iterator[tuple[Any, int]]:
-        assert self.text is not None
-        found, lines = False, list[Item]()  # `lines`: the top-level items that are no runs themselves
-        for array, items in groupby(self.sound(jsonstream.items(self.text), on_bad_line), key=lambda i: i.array):
-            loose = lines if array is None else []
-            for item in items:
-                format = formats.detect(item.value)
-                if format and not getattr(format, "ONE_PER_FILE", False):
-                    found = True
-                    yield item.value, item.line
-                elif format or not item.cut:
-                    loose.append(item)
-            if array is not None and formats.detect(document := [item.value for item in loose]):
-                found = True
-                yield document, loose[0].line
-            elif array is not None:
-                lines += [item._replace(value=[item.value]) for item in loose]
-        if formats.detect(document := [item.value for item in lines]):
-            yield document, lines[0].line
-        elif found:
-            for item in lines:
-                on_bad_line(item.line, "this is not a run in any known format")
 
     def sound(self, items: Iterable[Item], on_bad_line: Callable[[int, str], None]) -> Iterator[Item]:
         for item in items:
@@ -111,18 +113,6 @@ class Source:
                 on_bad_line(item.line, item.problem)
                 continue
             yield item
-
-    def _read(self, document: Any, line: int) -> Iterator[Run]:
-        format = formats.detect(document)
-        assert format is not None
-        try:
-            for run in format.read(document):
-                self.warnings += [f"{self.name}: {warning}" for warning in run.warnings]
-                yield run
-        except LimitError as error:
-            raise LimitError(f"{self.name} line {line}: {error}") from None
-        except (AttributeError, KeyError, IndexError, TypeError) as error:  # a field of the wrong shape
-            raise InputError(f"{self.name} line {line}: malformed {format.NAME} ({error!r})") from error
 
 
 def files(path: Path) -> list[Path]:
@@ -149,6 +139,9 @@ def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
     source = Source(str(path), path, lambda: _file_digest(path))
     with path.open("rb") as file:
         magic = file.read(8)
+    if magic.startswith(b"PK\x03\x04") and eval_archive.is_one(path):
+        source.items, source.unit = partial(eval_archive.items, path), "sample"
+        return source
     if magic.startswith(b"PK\x03\x04"):
         source.hold(partial(tables.workbook, path, layout, source.warn), layout)
     elif magic.startswith((b"PAR1", b"ARROW1\0\0")):
@@ -183,7 +176,8 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
     elif other := next((what for begins, what in _OTHER_GRAPHS.items() if re.match(begins, start, re.DOTALL)), None):
         raise InputError(f"{text.path} seems to be {other}")
     elif spoken := _spoken(text, layout):
-        source.chat = lambda: map(_record, tables.delimited(text, spoken, source.warn))
+        source.items = lambda: map(_record, tables.delimited(text, spoken, source.warn))
+        source.is_chat = _only_talks(source.items())
     else:
         source.hold(partial(tables.delimited, text, layout, source.warn), layout, is_text=True)
     return source
@@ -202,9 +196,21 @@ def _from_items(source: Source, items: Callable[[], Iterable[Item]], layout: Lay
         rows = [item.value if isinstance(item.value, list) else [item.problem or item.value] for item in items()]
         source.hold(partial(tables.listed, rows, layout, source.name, source.warn), layout)
     elif _is_chat(first):
-        source.chat = items
-    elif records and (layout.wide or layout.relation or source.text is None):
+        source.items, source.is_chat = items, _only_talks(items())
+    elif records and (layout.wide or layout.relation or (source.text is None and not _may_be_runs(items()))):
         raise advice.no_header(source.name, records[:1], layout)
+    else:
+        source.items = items
+
+
+def _only_talks(items: Iterable[Item]) -> bool:
+    """A log with a tool call anywhere in it is no chat."""
+    return not any(holds_calls(item.value) for item in items)
+
+
+def _may_be_runs(items: Iterable[Item]) -> bool:
+    values = [item.value for item in items]
+    return holds_runs(values) or holds_calls(values)
 
 
 def _check_options(source: Source, what: str, layout: Layout, allowed: Layout) -> None:
@@ -243,20 +249,22 @@ def _record(cells: Cells) -> Item:
 
 
 def from_memory(data: Any, layout: Layout) -> Source | None:
-    """A pandas or polars frame, an Arrow table, or a list of rows. None for anything else."""
+    """A pandas or polars frame, an Arrow table, a list of rows, or a framework's objects. None for anything else."""
     source = Source("the data frame", None, lambda: _rows_digest(rows), unit="row")
     rows: Callable[[], Iterable[Cells]]
     if hasattr(data, "itertuples"):
         rows = partial(tables.frame, data, layout)
     elif hasattr(data, "__arrow_c_stream__") or hasattr(data, "collect_schema"):
         rows = partial(tables.arrow, _arrow_table(data), layout)
+    elif live_objects.is_object(data) or (isinstance(data, list | tuple) and _are_objects(data)):
+        return _from_objects(live_objects.plain(data), layout)
     elif not (isinstance(data, list | tuple) and data):
         return None
     elif all(isinstance(row, Mapping) for row in data):
         items = [Item(number, {k: native(v) for k, v in row.items()}, None) for number, row in enumerate(data, 1)]
         source.name, rows = "the list", partial(tables.records, items)
         _from_items(source, lambda: items, layout)
-        return source
+        return source if source.table or source.is_chat else _from_objects(live_objects.plain(data), layout)
     elif all(isinstance(row, list | tuple) for row in data):
         source.name, rows = (
             "the list",
@@ -265,6 +273,23 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
     else:
         return None
     source.hold(rows, layout)
+    return source
+
+
+def _are_objects(data: Sequence[Any]) -> bool:
+    """Rather than rows: a list of dicts may be either, and a list of lists of messages is several runs."""
+    inner = [item for row in data[:3] if isinstance(row, list) for item in row[:1]]
+    is_mixed = any(map(live_objects.is_object, data)) and not all(isinstance(row, Mapping) for row in data)
+    return is_mixed or (bool(inner) and all(map(live_objects.is_object, inner)))
+
+
+def _from_objects(value: Any, layout: Layout) -> Source | None:
+    if isinstance(value, dict) and not (_may_be_runs([Item(1, value, None)]) or _is_chat([value])):
+        return None
+    items = [Item(number, each, None) for number, each in enumerate(value if isinstance(value, list) else [value], 1)]
+    digest = partial(_rows_digest, partial(tables.records, items))
+    source = Source("the list" if isinstance(value, list) else "the object", None, digest, unit="item")
+    _from_items(source, lambda: items, layout)
     return source
 
 

@@ -30,16 +30,16 @@ class TextFile:
     """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path, self._encoding = path, encoding
+        self.path, self.encoding = path, encoding
         self.position = 0  # the bytes that have been read, for a progress bar
 
     def blocks(self) -> Iterator[str]:
-        line, expected = 1, self._encoding or "UTF-8, or UTF-16 with a byte-order mark"
+        line, expected = 1, self.encoding or "UTF-8, or UTF-16 with a byte-order mark"
         try:
             with self.path.open("rb") as file:
                 raw = iter(partial(file.read, _BLOCK), b"")
-                if self._encoding:
-                    decoded = codecs.iterdecode(raw, self._encoding)
+                if self.encoding:
+                    decoded = codecs.iterdecode(raw, self.encoding)
                 else:
                     decoded, _ = webencodings.iter_decode(raw, "utf-8", errors="strict")
                 for number, block in enumerate(decoded):

@@ -24,6 +24,13 @@ def _went_on(snap: Snapshot, run: Entry, moment: Moment) -> bool:
     return any(body.get("observed_at", body.get("at", 0)) >= moment.earliest for body in entries)
 
 
+def first_readings(snap: Snapshot) -> list[Entry]:
+    """The runs that the first readers read from files, and those that are erased and so do not say."""
+    where = """position IN (SELECT ?1 + seq FROM trajectories WHERE ns = ?2) AND json_extract(body, '$.reading') IS NULL
+               AND json_extract(body, '$.format') IS NOT 'recorded'"""
+    return list(snap.select(where, snap.ns * SPAN, snap.ns))
+
+
 def id_is_taken(snap: Snapshot, id: str) -> bool:
     return snap.one("SELECT 1 FROM trajectories WHERE ns = ? AND id = ?", snap.ns, id) is not None
 

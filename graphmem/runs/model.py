@@ -77,7 +77,7 @@ class Run:
     domain: str | None = None
     importance: float | None = None
     events: list[Action | Observation] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    has_unread_calls: bool = False  # its log has what looks like calls, which no reader knew
     _briefs: dict[str | None, Observation] = field(default_factory=dict)  # by sub-agent: what it was told to do
     _pending: dict[str | None, list[Cause]] = field(default_factory=dict)  # by agent: what its next step responds to
     _awaiting: dict[str | None, Action] = field(default_factory=dict)  # by agent: a reply not yet answered
@@ -86,13 +86,15 @@ class Run:
     def is_chat(self) -> bool:
         """Whether one assistant only talks with its user."""
         actions = [event for event in self.events if isinstance(event, Action)]
-        return all(action.tool == REPLY for action in actions) and len({action.agent for action in actions}) <= 1
+        only_talks = not self.has_unread_calls and all(action.tool == REPLY for action in actions)
+        return only_talks and len({action.agent for action in actions}) <= 1
 
     def call(self, tool: Any, input: Any, **details: Any) -> Action:
         action = Action(clean(str(tool or "unknown"))[:200], as_text(input), **details)
         action.thought = clean(action.thought) if action.thought else None
         action.strategy = clean(action.strategy) if action.strategy else None
         action.agent = clean(str(action.agent))[:200] if action.agent else None
+        action.model = clean(action.model)[:200] if action.model else None
         action.source_step = action.source_step if type(action.source_step) is int else None
         action.causes += self._pending.pop(action.agent, ())
         if brief := self._briefs.get(action.agent):

@@ -38,10 +38,13 @@ def start(tx: Transaction, id: str | None, at: int, isolate: bool, key: int | No
     return tx.append("run", body, key)
 
 
-def conclude(tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | None, reward: float | None) -> None:
-    before = runs.run_entries(tx, run.seq, "outcome")
+def conclude(
+    tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | None, reward: float | None, again: bool = True
+) -> None:
+    """Without `again`, an outcome that the run has ever had is no news: a file does not undo a later `finish`."""
+    before = runs.run_entries(tx, run.seq, "outcome")[-1 if again else 0 :]
     stated = _given({"outcome": outcome, "reward": reward})
-    if stated and not (before and stated.items() <= before[-1].body.items()) and not run.body.get("erased"):
+    if stated and not any(stated.items() <= each.body.items() for each in before) and not run.body.get("erased"):
         tx.append("outcome", bodies.Outcome(run=run.id, at=at) | stated)
 
 
@@ -201,11 +204,7 @@ def store(
     `ordinal` tells apart the runs of one file that begin alike. Gives the run, its new steps and claims.
     The keys are those of the texts as they were read, so that a run is known whether or not it was masked.
     """
-    events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
-    keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]
-    for event in events:
-        content = (event.tool, event.input) if isinstance(event, Action) else event.text
-        keys.append(tx.keys.event(keys[-1], event.at, content))
+    events, keys = _keyed(tx, run, ordinal)
     entry, stored = _stored_part(tx, keys)
     fresh = len(events) - len(stored)
     moments = _moments(tx, events, fresh)
@@ -213,7 +212,7 @@ def store(
         not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq)
     ):
         outcome = Masker(tx.keys).hide(run.outcome) if masker else run.outcome
-        conclude(tx, entry, moments[-1], outcome, run.reward)
+        conclude(tx, entry, moments[-1], outcome, run.reward, again=False)
         return entry, 0, 0
     if masker:
         _mask(tx, run, masker, entry, events[len(stored) :])
@@ -228,8 +227,22 @@ def store(
             writing.write(tx, event, *new[event])
         else:
             writing.recall(event, known.get(event))
-    conclude(tx, entry, moments[-1], run.outcome, run.reward)
+    conclude(tx, entry, moments[-1], run.outcome, run.reward, again=False)
     return entry, sum(isinstance(event, Action) for event in new), writing.claims
+
+
+def is_known(tx: Transaction, run: Run, ordinal: int) -> bool:
+    """Whether `store` would find a stored run that this one repeats or continues."""
+    return _stored_part(tx, _keyed(tx, run, ordinal)[1])[0] is not None
+
+
+def _keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[int]]:
+    events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
+    keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]
+    for event in events:
+        content = (event.tool, event.input) if isinstance(event, Action) else event.text
+        keys.append(tx.keys.event(keys[-1], event.at, content))
+    return events, keys
 
 
 def _mask(tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh: list[Event]) -> None:

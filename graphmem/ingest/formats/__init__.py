@@ -3,11 +3,12 @@
     RANK                     formats are asked in this order, the most particular first
     NAME                     for people
     matches(document)        whether a JSON document is in this format
-    read(document)           its runs
+    read(document, accounts) its runs. It tells `accounts` what it has read, and the rest is reported
     ONE_PER_FILE             optional: gather a file's documents into one list first
+    parts(file, document)    optional: other files whose lines belong to the document, for `accounts.parts`
 
 A document is one JSON object, or a list of the elements or lines of a file whose items are not runs
-themselves.
+themselves. A format that only spells messages in its own way needs no file: see `ingest.messages`.
 """
 
 import importlib
@@ -16,6 +17,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Protocol, cast
 
+from graphmem.ingest.messages.accounts import Accounts
 from graphmem.runs.model import Run
 
 
@@ -25,7 +27,7 @@ class Format(Protocol):
 
     def matches(self, document: Any) -> bool: ...
 
-    def read(self, document: Any) -> Iterator[Run]: ...
+    def read(self, document: Any, accounts: Accounts) -> Iterator[Run]: ...
 
 
 @cache

@@ -1,12 +1,21 @@
 """The Agent Trajectory Interchange Format. A sub-agent that is in the same file joins its parent's run."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from graphmem.ingest.messages import outputs
+from graphmem.ingest.messages.accounts import Accounts
+from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.records import Call
+from graphmem.ingest.messages.transcript import spend
+from graphmem.ingest.messages.usage import usage_of
 from graphmem.runs.model import Action, Observation, Run, as_text, objects, timestamp
 
 RANK = 10
 NAME = "ATIF"
+
+_MAX_NESTING = 50
 
 
 def _is_atif(value: Any) -> bool:
@@ -24,15 +33,16 @@ def matches(document: Any) -> bool:
     return bool(_documents(document))
 
 
-def read(document: Any) -> Iterator[Run]:
-    unread = _documents(document)
-    cited = {_id(ref) for each in unread for step in objects(each["steps"]) for ref in _references(step)}
-    unread.sort(key=lambda each: _id(each) in cited)  # parents first
-    while unread:
-        run, parent = Run(NAME), unread.pop(0)
-        unread += filter(_is_atif, objects(parent.get("subagent_trajectories")))
-        _read(run, parent, unread, None)
-        yield run.describe({key: parent.get(key) for key in ("trajectory_id", "session_id")})
+def read(document: Any, accounts: Accounts) -> Iterator[Run]:
+    given = _documents(document)
+    cited = {_id(ref) for each in given for step in objects(each["steps"]) for ref in _references(step)}
+    unread = _Unread(sorted(given, key=lambda each: _id(each) in cited))  # parents first
+    while parent := unread.next():
+        reader = _Reader(Run(NAME), unread, accounts)
+        reader.read(parent, None, 0)
+        scores = {**Fields.of(parent).inner("finalmetrics").get("extra", {}), **(parent.get("extra") or {})}
+        about = {key: scores.get(key) for key in ("reward", "resolved", "success")}
+        yield reader.run.describe(about | {key: parent.get(key) for key in ("trajectory_id", "session_id")})
 
 
 def _id(trajectory: dict[str, Any]) -> str:
@@ -52,58 +62,105 @@ def _references(step: dict[str, Any]) -> list[dict[str, Any]]:
     return [ref for result in _results(step) for ref in objects(result.get("subagent_trajectory_ref"))]
 
 
-def _name(trajectory: dict[str, Any]) -> str:
-    return as_text((trajectory.get("agent") or {}).get("name"))[:200] or "agent"
+class _Unread:
+    """Gives each trajectory once: in order, or by its id. One that is given brings in those that it embeds."""
+
+    def __init__(self, trajectories: list[dict[str, Any]]) -> None:
+        self._order: deque[str] = deque()
+        self._by_id: dict[str, deque[dict[str, Any]]] = {}
+        self._add(trajectories)
+
+    def next(self) -> dict[str, Any] | None:
+        while self._order:
+            if found := self.take(self._order.popleft()):
+                return found
+        return None
+
+    def take(self, id: str) -> dict[str, Any] | None:
+        if not self._by_id.get(id):
+            return None
+        found = self._by_id[id].popleft()
+        self._add(objects(found.get("subagent_trajectories")))
+        return found
+
+    def _add(self, trajectories: list[dict[str, Any]]) -> None:
+        for each in filter(_is_atif, trajectories):
+            self._order.append(_id(each))
+            self._by_id.setdefault(_id(each), deque()).append(each)
 
 
-def _read(
-    run: Run, trajectory: dict[str, Any], unread: list[dict[str, Any]], parent: Action | None
-) -> Observation | None:
-    """Gives a sub-agent's last words."""
-    agent, last = _name(trajectory), None
-    if parent and agent == parent.agent:
-        agent += f" {_id(trajectory)[:40]}"
-    if parent:
-        briefs = [as_text(step.get("message")) for step in objects(trajectory["steps"]) if _source(step) == "user"]
-        run.delegate(parent, briefs[0] if briefs else parent.input, agent)
-    for index, step in enumerate(objects(trajectory["steps"])):
-        text, at, results = as_text(step.get("message")), timestamp(step.get("timestamp")), _results(step)
-        place = {"at": at, "source_index": index, "source_step": step.get("step_id")}
-        if _source(step) == "user":
-            if not parent or last:
-                run.message(text, to=agent, at=at)
-        elif _source(step) != "agent":
-            run.instructions("\n".join([text, *(as_text(result.get("content")) for result in results)]))
-        elif calls := objects(step.get("tool_calls")):
-            thought = "\n".join(filter(None, (as_text(step.get("reasoning_content")), text)))
-            actions = {}
-            for number, call in enumerate(calls):
-                details = {"agent": agent, "thought": None if number else thought, **place}
-                action = run.call(call.get("function_name"), call.get("arguments"), **details)
-                actions[str(call.get("tool_call_id", number))] = action
-            _read_results(run, actions, results, unread)
-        elif results:  # an agent that acts by writing, with no tool call
-            _read_results(run, {"": run.reply(text, agent=agent, **place)}, results, unread)
-        elif parent:
-            last = run.say(text, agent, **place)
-        else:
-            run.reply(text, agent=agent, thought=as_text(step.get("reasoning_content")), **place)
-    return last
+class _Reader:
+    def __init__(self, run: Run, unread: _Unread, accounts: Accounts) -> None:
+        self.run, self._unread, self._accounts = run, unread, accounts
 
+    def read(self, trajectory: dict[str, Any], parent: Action | None, depth: int) -> Observation | None:
+        """Gives a sub-agent's last words."""
+        run, about, last = self.run, Fields.of(trajectory).inner("agent"), None
+        agent = about.text("name")[:200] or "agent"
+        if parent and agent == parent.agent:
+            agent += f" {_id(trajectory)[:40]}"
+        if parent:
+            briefs = (as_text(step.get("message")) for step in objects(trajectory["steps"]) if _source(step) == "user")
+            run.delegate(parent, next(briefs, parent.input), agent)
+        for index, step in enumerate(objects(trajectory["steps"])):
+            text, at, results = as_text(step.get("message")), timestamp(step.get("timestamp")), _results(step)
+            self._accounts.opened(step, step.get("observation"))
+            if _source(step) == "user":
+                if not parent or last:
+                    run.message(text, to=agent, at=at)
+                continue
+            self._accounts.read(step.get("extra"), *results)
+            if _source(step) != "agent":
+                run.instructions("\n".join([text, *(as_text(result.get("content")) for result in results)]))
+                continue
+            usage = usage_of(Fields.of(step), 0)
+            place = {"at": at, "source_index": index, "source_step": step.get("step_id")}
+            place |= {
+                "model": usage.model or about.label("modelname"),
+                "thought": as_text(step.get("reasoning_content")),
+            }
+            if not (actions := self._calls(step, text, agent, place)):
+                if parent and not results:
+                    last = run.say(text, agent, **place)
+                action = last.action if last and not results else run.reply(text, agent=agent, **place)
+                actions = [("", action)] if action else []  # it may act by writing, with no tool call
+            spend(actions[0][1], usage)
+            self._answer(step, actions, depth)
+        return last
 
-def _read_results(
-    run: Run, actions: dict[str, Action], results: list[dict[str, Any]], unread: list[dict[str, Any]]
-) -> None:
-    unnamed = [action for id, action in actions.items() if all(str(r.get("source_call_id")) != id for r in results)]
-    # Results that name no call belong to the last calls: one screen of a terminal follows several commands.
-    unnamed = unnamed[-sum(str(result.get("source_call_id")) not in actions for result in results) :]
-    for result in results:
-        action = actions.get(str(result.get("source_call_id"))) or (unnamed.pop(0) if unnamed else None)
-        for reference in objects(result.get("subagent_trajectory_ref")):
-            if action and (child := next((each for each in unread if _id(each) == _id(reference)), None)):
-                unread.remove(child)
-                unread += filter(_is_atif, objects(child.get("subagent_trajectories")))
-                if answer := _read(run, child, unread, action):
-                    run.pass_on(answer, action.agent, "answer", f"{answer.speaker} reported back")
-        if result.get("content") is not None:
-            run.result(action, result["content"])
+    def _calls(self, step: dict[str, Any], text: str, agent: str, place: dict[str, Any]) -> list[tuple[str, Action]]:
+        actions, thought = [], "\n".join(filter(None, (place["thought"], text)))
+        for number, given in enumerate(objects(step.get("tool_calls"))):
+            call = Call(given.get("function_name"), given.get("arguments"), str(given.get("tool_call_id", number)))
+            action = self.run.call(
+                call.name, call.arguments, agent=agent, **place | {"thought": None if number else thought}
+            )
+            self._accounts.read(given)
+            self._accounts.called(call, action)
+            actions.append((str(call.id), action))
+        return actions
+
+    def _answer(self, step: dict[str, Any], actions: list[tuple[str, Action]], depth: int) -> None:
+        results, by_id = _results(step), dict(actions)
+        named = [str(result.get("source_call_id")) for result in results]
+        answered, nameless = set(named), sum(id not in by_id for id in named)
+        # Results that name no call belong to the last calls: one screen of a terminal follows several commands.
+        rest = deque([action for id, action in actions if id not in answered][-nameless:])
+        for id, given in zip(named, results, strict=True):
+            action = by_id.get(id) or (rest.popleft() if rest else None)
+            for reference in objects(given.get("subagent_trajectory_ref")) if action and depth < _MAX_NESTING else ():
+                if (child := self._unread.take(_id(reference))) and (answer := self.read(child, action, depth + 1)):
+                    self.run.pass_on(answer, actions[0][1].agent, "answer", f"{answer.speaker} reported back")
+            result = outputs.result_of(Fields.of(given))
+            for extra in (Fields.of(each.get("extra")) for each in (given, *([step] if len(results) == 1 else []))):
+                for flags in filter(None, (extra, extra.inner("metadata"), extra.inner("toolresultmetadata"))):
+                    outputs.stated(result, flags)
+            if given.get("content") is not None or result.failed:
+                content = given.get("content") if result.content is None else result.content
+                self.run.result(action, content, result.failed, result.exit_code)
+                if action is None:
+                    self._accounts.note(given, "orphan")
+                else:
+                    action.duration = result.duration
+        if len(results) > 1 and Fields.of(step.get("extra")).get("toolresultiserror"):
+            self._accounts.note(step["extra"], "error")  # it does not say which

@@ -1,9 +1,15 @@
 """mini-swe-agent's `.traj.json` files: version 1 with commands in code blocks, and version 2 with actions."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from graphmem.ingest.messages.accounts import Accounts
+from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.records import Call
+from graphmem.ingest.messages.transcript import spend
+from graphmem.ingest.messages.usage import usage_of
 from graphmem.runs.model import Action, Run, as_text, objects, timestamp
 
 RANK = 20
@@ -21,10 +27,10 @@ def matches(document: Any) -> bool:
     return any(m.get("role") == "user" and str(m.get("content")).startswith("<returncode>") for m in messages)
 
 
-def read(document: Any) -> Iterator[Run]:
+def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     run, wrapper = Run(NAME), document if isinstance(document, dict) else {"messages": document}
     messages, info = objects(wrapper.get("messages")), wrapper.get("info") or {}
-    waiting: list[Action] = []
+    waiting: deque[Action] = deque()
     for index, message in enumerate(messages):
         role, text, extra = message.get("role"), as_text(message.get("content")), message.get("extra") or {}
         at = timestamp(extra.get("timestamp", message.get("timestamp")))
@@ -35,17 +41,22 @@ def read(document: Any) -> Iterator[Run]:
             blocks, prose = _split_commands(text)
             if "actions" not in extra:  # several blocks are a format error, and none of them is run
                 commands = ["\n".join(blocks)] if blocks else []
-            place = {"at": at, "source_index": index}
+            usage = usage_of(Fields.of(message))
+            place = {"at": at, "source_index": index, "model": usage.model}
             thought = prose.strip().removeprefix("THOUGHT:").strip()
-            waiting = [run.call("bash", command, thought=thought, **place) for command in commands]
-            if not commands:
-                run.reply(text, **place)
+            waiting = deque(run.call("bash", command, thought=thought, **place) for command in commands)
+            spend(waiting[0] if waiting else run.reply(text, **place), usage)
+            for action, given in zip(waiting, objects(extra.get("actions")), strict=False):
+                accounts.called(Call("bash", {"command": action.input}, Fields.of(given).label("toolcallid")), action)
         elif waiting:
             returned = _RETURNED.match(text)
             code = extra.get("returncode", int(returned[1]) if returned else None)
             output = extra.get("raw_output", (returned[2] or returned[3] or "") if returned else text)
             submitted = index == len(messages) - 1 and info.get("exit_status") == "Submitted"
-            run.result(waiting.pop(0), output, None if code is not None else not submitted, code, at)
+            action = waiting.popleft()
+            run.result(action, output, None if code is not None else not submitted, code, at)
+            action.duration = (at - action.at) / 1e6 if at and action.at and at > action.at else None
+            accounts.read(message)
         elif run.task is None:
             task = _task(text, ((info.get("config") or {}).get("agent") or {}).get("instance_template"))
             run.instructions(text.replace(task, ""))

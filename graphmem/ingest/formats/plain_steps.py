@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from graphmem.ingest.messages.accounts import Accounts
+from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.usage import usage_of
 from graphmem.runs.model import Run, as_text, objects, records, timestamp
 
 RANK = 80
@@ -17,16 +20,19 @@ def _steps(document: Any) -> list[Any]:
 
 
 def matches(document: Any) -> bool:
-    return any("action" in step and "role" not in step for step in objects(_steps(document)))
+    steps = objects(_steps(document))  # the items of the Responses API have an `action` too
+    return any(
+        "action" in step and "role" not in step and not str(step.get("type")).endswith("_call") for step in steps
+    )
 
 
-def read(document: Any) -> Iterator[Run]:
+def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     run = Run(NAME).describe(document)
     if run.task:
         run.message(run.task)
     for index, step in enumerate(_steps(document)):
         if not isinstance(step, dict):
-            run.warnings.append(f"item {index} is not a step, and is left out")
+            accounts.passed_over(_steps(document), index)
             continue
         given, action, at = step.get("action"), None, timestamp(step.get("timestamp"))
         if isinstance(given, dict):
@@ -39,8 +45,13 @@ def read(document: Any) -> Iterator[Run]:
             number = next((step[key] for key in ("turn_idx", "step", "step_id", "turn") if key in step), None)
             details = {"thought": as_text(step.get("thought")), "strategy": as_text(step.get("strategy"))}
             place = {"agent": step.get("agent"), "at": at, "source_index": index, "source_step": number}
-            action = run.call(tool or "act", given, **details, **place)
-        if step.get("observation") is not None:
-            says_failed = step.get("error") or step.get("status") == "error" or step.get("success") is False
-            run.result(action, step["observation"], True if says_failed else None, step.get("exit_code"))
+            action = run.call(tool or "act", given, **details, **place, **vars(usage_of(Fields.of(step))))
+            accounts.opened(step)
+            accounts.read(step.get("action"), step.get("action_input"))
+        seen = next((step[key] for key in ("observation", "result", "output") if step.get(key) is not None), None)
+        says_failed = step.get("error") or step.get("status") == "error" or step.get("success") is False
+        if seen is not None or (says_failed and action):
+            seen = step["error"] if seen is None and isinstance(step.get("error"), str | dict) else seen
+            run.result(action, seen, True if says_failed else None, step.get("exit_code"))
+            accounts.settled(step, seen)
     yield run

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from graphmem.ingest.formats import openai_chat
+from graphmem.ingest.messages.accounts import Accounts
+from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.transcript import messages_in, transcribe
+from graphmem.ingest.messages.usage import duration_of
 from graphmem.runs.model import Run, as_text, objects
 
 RANK = 30
@@ -29,16 +32,18 @@ def matches(document: Any) -> bool:
     return any("message_type" in message for message in objects(document.get("history")))
 
 
-def read(document: dict[str, Any]) -> Iterator[Run]:
+def read(document: dict[str, Any], accounts: Accounts) -> Iterator[Run]:
     history = [message for message in objects(document.get("history")) if not message.get("is_demo")]
     prompt = next((as_text(message.get("content")) for message in history if message.get("role") == "user"), "")
     issue = (found[1] or "").rstrip() if (found := _ISSUE.match(prompt)) else prompt
     if not document.get("trajectory"):  # a demonstration, which has only its messages
-        (run,) = openai_chat.read(document["history"])
-        run.format, run.task = NAME, issue
+        accounts.opened(*history)  # the task is labelled an observation too
+        run = transcribe(NAME, messages_in(document["history"], accounts), accounts)
+        run.task = issue
         yield run
         return
     run = Run(NAME)
+    accounts.read(document.get("history"), *objects(document["trajectory"]))  # the one repeats the other
     for message in history[:1]:
         system = as_text(message.get("content")) if message.get("role") == "system" else ""
         run.instructions(system + prompt.replace(issue, ""))
@@ -49,6 +54,7 @@ def read(document: dict[str, Any]) -> Iterator[Run]:
         word = next(iter(command.split(maxsplit=1)), "")
         tool = word if word in _COMMANDS else "bash"
         action = run.call(tool, command, thought=as_text(step.get("thought")), source_index=index)
+        action.duration = duration_of(Fields.of(step))
         if (observed := step.get("observation")) is not None:
             failed = True if _REFUSED.match(as_text(observed)) else None if tool == "bash" else False
             run.result(action, observed, failed)

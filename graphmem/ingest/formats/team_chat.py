@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from graphmem.ingest.formats.openai_chat import messages_of, role_of
-from graphmem.runs.model import Observation, Run, as_text, first_of, objects, timestamp
+from graphmem.ingest.formats.message_lists import KEYS
+from graphmem.ingest.messages.accounts import Accounts
+from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.normaliser import normalise
+from graphmem.ingest.messages.usage import usage_of
+from graphmem.runs.model import Observation, Run, as_text, first_of, objects, records, timestamp
+from graphmem.values.names import fold
 
 RANK = 70
 NAME = "multi-agent chat"
@@ -17,17 +22,24 @@ _NO_CODE = re.compile(r"(?:There is no code|No code blocks?) ")
 _CODE = re.compile(r"```[\w+-]*[ \t]*\n(.*?)```", re.DOTALL)
 
 
+def _role(message: dict[str, Any]) -> str:
+    role = fold(str(message.get("role"))).strip(" .:")
+    return {"human": "user", "ai": "assistant", "model": "assistant", "agent": "assistant"}.get(role, role)
+
+
 def _speaker(message: dict[str, Any]) -> str | None:
     name = first_of(message, "name", "agent", "source", "sender")
-    named_by_role = role_of(message) not in _ROLES or message.get("role") == "Assistant"
+    named_by_role = _role(message) not in _ROLES or message.get("role") == "Assistant"
     return as_text(name or message["role"])[:200] if name or named_by_role else None
 
 
 def matches(document: Any) -> bool:
-    messages = [message for message in objects(messages_of(document)) if "content" in message]
-    if any(m.get("tool_calls") or m.get("function_call") or role_of(m) in ("tool", "function") for m in messages):
-        return False
-    roles = {(name, role_of(message)) for message in messages if (name := _speaker(message))}
+    messages = [message for message in objects(records(document, *KEYS)) if "content" in message]
+    accounts = Accounts()
+    for item in objects(records(document, *KEYS)):
+        if item.get("type") in ("human", "ai") or any(message.parts for message in normalise(item, accounts)):
+            return False
+    roles = {(name, _role(message)) for message in messages if (name := _speaker(message))}
     agents = {name for name, role in roles if role != "user"}
     speakers = {name for name, _ in roles}
     # A named user and a named assistant are an ordinary chat, unless the task came from outside them both.
@@ -41,20 +53,20 @@ def matches(document: Any) -> bool:
     )
 
 
-def read(document: Any) -> Iterator[Run]:
-    run, messages = Run(NAME), messages_of(document)
+def read(document: Any, accounts: Accounts) -> Iterator[Run]:
+    run, messages = Run(NAME), records(document, *KEYS)
     team = {_ADDRESSED.sub(r"\1", name) for message in objects(messages) if (name := _speaker(message))}
     asked: dict[str, str] = {}  # who is waiting for each agent
     with_code: Observation | None = None
     for index, message in enumerate(messages):
         if not isinstance(message, dict):
-            run.warnings.append(f"item {index} is not a message, and is left out")
+            accounts.passed_over(messages, index)
             continue
         text, name, at = as_text(message.get("content")), _speaker(message), timestamp(message.get("timestamp"))
-        if role_of(message) in ("system", "developer"):
+        if _role(message) in ("system", "developer"):
             run.instructions(text)
             continue
-        if (name or role_of(message)).lower() in ("user", "human"):
+        if (name or _role(message)).lower() in ("user", "human"):
             run.message(text, at=at)
             continue
         title = _ADDRESSED.fullmatch(name or "")
@@ -67,7 +79,7 @@ def read(document: Any) -> Iterator[Run]:
                 action.causes.append((with_code, "delegation", f"runs the code of {with_code.speaker}"))
                 asked.setdefault(agent, str(with_code.speaker))
         else:
-            said = run.say(text, agent, at=at, source_index=index)
+            said = run.say(text, agent, at=at, source_index=index, **vars(usage_of(Fields.of(message))))
             with_code = said if _CODE.search(text) else with_code
             for other in [str(to)] if to else _called_on(text, team - {agent}):
                 run.pass_on(said, other, "delegation", f"{agent} asked {other}")

@@ -1,0 +1,59 @@
+"""Stores the runs of a source, with the outcome that a file beside it gives."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from graphmem.ingest import load_chat, outcomes, sources
+from graphmem.ingest.earlier_readings import EarlierReadings
+from graphmem.ingest.job import Job
+from graphmem.ingest.sources import Source
+from graphmem.runs import storing
+from graphmem.runs.model import Action, Run
+from graphmem.runs.secrets.masker import Masker
+
+
+def load_runs(job: Job, source: Source) -> None:
+    tx, report, occurrences = job.tx, job.report, Counter[int]()
+    job.earlier = earlier = job.earlier or EarlierReadings(tx)
+    for index, (run, document) in enumerate(_rewarded(job, source)):
+        opening = [e.input if isinstance(e, Action) else e.text for e in run.events[:2]]
+        occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
+        name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
+        before, run.domain = tx.head.seq, job.domain or run.domain
+        entry = earlier.find(run, (name, source.stem), occurrences[begins], document, source.warn)
+        if entry is None:
+            masker = None if job.keeps_secrets else Masker(tx.keys)
+            entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate, masker)
+            job.secrets |= masker.masked if masker else set()
+            report.steps, report.claims = report.steps + steps, report.claims + claims
+            earlier.compare(run, entry, before, source.warn)
+        report.known += tx.head.seq == before
+        if run.is_chat:
+            job.to_extract += [said.id for said in tx.entries(after=before) if "told" in said.body]
+        report.trajectories.append(entry.public_id)
+        if not index and tx.head.seq > before and load_chat.was_stored(job, source):
+            source.warn("an earlier version stored its words as a chat; they are now in its runs too")
+        job.tick(source)
+    job.read_with_others.update(source.parts)
+
+
+def _rewarded(job: Job, source: Source) -> Iterator[tuple[Run, Any]]:
+    runs = source.runs(partial(job.bad_row, source))
+    first = list(islice(runs, 2))
+    if file := source.path and outcomes.reward_file(source.path, _is_log, source.warn):
+        job.read_with_others.add(file.resolve())
+        if len(first) > 1:
+            source.warn(f"it holds several runs, so {file.name} is taken for none of them")
+        elif (reward := outcomes.reward_in(file)) is None:
+            source.warn(f"{file} holds no reward: a number, or an object with `reward`")
+        else:
+            first[0][0].describe({"reward": reward})
+    return chain(first, runs)
+
+
+def _is_log(file: Path) -> bool:
+    return file.suffix.lower() in sources.LOGS and file.name not in ("config.json", "result.json")
