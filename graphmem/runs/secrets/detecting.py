@@ -27,7 +27,7 @@ def may_have_secret(text: str) -> bool:
 
 def find(text: str, name: str = "") -> list[Found]:
     """`name` is that of the field whose value the text is."""
-    if holds(name) is Holds.ID:
+    if holds(name) is Holds.ID and len(text.split(maxsplit=1)) == 1:
         return []
     found = [Found(start, end, text[start:end]) for start, end in places.in_field(name, text)]
     if found and found[0].end - found[0].start == len(text):

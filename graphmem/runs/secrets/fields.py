@@ -27,7 +27,7 @@ _NAMES: list[tuple[re.Pattern[str], Holds | None]] = [
     (
         _ending(
             r"(?:\b(?:next|prev|previous|page|paging|pagination|continuation|continue|cursor|sync|delta|scroll|resume"
-            r"|resumption|start|starting|forward|backward|idempotency|client request|change|query) ?)+(?:token|key)"
+            r"|resumption|start|starting|forward|backward|idempotency|client request) ?)+(?:token|key)"
             r"|\bcursor|\bmarker"
         ),
         Holds.ID,

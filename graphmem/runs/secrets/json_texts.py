@@ -12,6 +12,8 @@ KEY = "\0key"  # stands for the name of a key, which has none
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\]]|-?\d[\d.eE+-]*+|true|false|null|NaN|-?Infinity', re.DOTALL)
 _NAMING = {"name", "key", "field", "selector", "label", "element", "header", "variable", "parametername"}
 _NAMED = {"value", "text", "stringvalue", "val", "keys", "parametervalue"}
+_COLLECTIONS = {"secrets", "passwords", "api_keys", "apikeys"}  # each by the name of its owner
+_ABOUT = _NAMING | {"id", "arn", "type", "version", "description"}
 _MAX_QUOTING = 8  # levels of JSON inside strings
 
 
@@ -19,6 +21,7 @@ _MAX_QUOTING = 8  # levels of JSON inside strings
 class _Container:
     is_object: bool
     name: str
+    is_collection: bool = False
     key: str | None = None  # of the value that comes next
     subject: str = ""  # as in {"name": "DB_PASSWORD", "value": ...}
     scalars: list[tuple[re.Match[str], str, str]] = field(default_factory=list)  # each token, its name and its text
@@ -74,8 +77,10 @@ def _scalars(text: str, name: str) -> Iterator[tuple[re.Match[str], str, str]]:
             yield token, KEY, value
             continue
         own = inside.name if inside.key is None else inside.key[-MAX_NAME:]
+        if inside.is_collection and mark == '"' and not holds(own) and own.lower() not in _ABOUT:
+            own = inside.name
         if mark in "{[":
-            stack.append(_Container(mark == "{", own))
+            stack.append(_Container(mark == "{", own, mark == "{" and inside.is_object and own.lower() in _COLLECTIONS))
         elif mark == '"' or token[0][-1].isdigit():
             if not inside.is_object and inside.scalars and _introduces(inside.scalars):
                 own = inside.scalars[-1][2]

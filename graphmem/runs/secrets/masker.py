@@ -130,7 +130,7 @@ class Masker:
     def _learn(self, text: str, name: str) -> str:
         if holds(name) is Holds.ID:
             self._paging.add(text)
-        elif found := [each for each in detecting.find(text, name) if each.secret not in self._paging]:
+        if found := [each for each in detecting.find(text, name) if each.secret not in self._paging]:
             self._found[text, name] = found
             for each in found:
                 self._remember(each.secret)
