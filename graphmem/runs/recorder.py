@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from numbers import Integral, Real
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -49,7 +48,7 @@ class Recorder:
 
     def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None, masker: Masker | None) -> None:
         self._masker = masker
-        self._notes: list[str] = []  # what it has stored besides events
+        self._written = earlier.Written()
         self._late: list[str] = []  # secrets that the stored entries have yet to be cleared of
         self._ledger, self._agent, self._run = ledger, agent, Run("recorded")
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
@@ -343,8 +342,9 @@ class Recorder:
         """Take in the events that were recorded elsewhere, so that new steps can link to them."""
         for entry in runs.seen(snap, self._writer.run, Moment(), after=self._last.seq):
             body = entry.body
-            if self._masker:
-                self._masker.learn([body.get(name) for name in TEXT_FIELDS])
+            if self._masker:  # an older run has its secrets as they were, and new steps link to it by placeholders
+                self._written.add(texts := {name: body[name] for name in TEXT_FIELDS if name in body})
+                body = {**body, **self._masker.uncounted(texts)}
             if entry.op == "action":
                 said, agent = body.get("input", ""), body.get("agent")
                 is_reply = body.get("tool") == REPLY
@@ -381,6 +381,7 @@ class Recorder:
         if self._masker and self._run.events:  # a call and its result, since either may show what the other holds
             self._learn(tx, self._masker, [*map(fields_of, self._run.events)])
             self._masker.mask_fields(self._run.events)
+            self._written.add([text for each in self._run.events for text in vars(each).values() if type(text) is str])
             self._run.events.clear()
         self._last = self._writer.write(tx, event, tx.moments(1), *key_and_ref)
         if isinstance(event, Action):
@@ -399,18 +400,14 @@ class Recorder:
         if self._masker is None:
             return value
         self._learn(tx, self._masker, value)
-        self._notes.append(str(masked := self._masker.mask(value)))
+        self._written.add(masked := self._masker.mask(value))
         return masked
 
     def _learn(self, tx: Transaction, masker: Masker, value: object) -> None:
         """Take in the secrets of what is about to be stored, and mask them in what was stored before."""
-        was_rolled_back = bool(self._late)  # then the events here may be masked, and the stored ones not
         self._late += masker.learn(value)
-        events = self._writer.ids
-        texts = (text for event in events for text in vars(event).values() if isinstance(text, str))
-        if was_rolled_back or earlier.may_hold(chain(texts, self._notes), self._late):
-            if earlier.mask_stored(tx, self._writer.run, masker, self._late):
-                self._replay(tx, masker)
+        if self._written.may_hold(self._late) and earlier.mask_stored(tx, self._writer.run, masker, self._late):
+            self._replay(tx, masker)
 
     def _replay(self, tx: Transaction, masker: Masker) -> None:
         """So that later steps link to the earlier ones by the placeholder."""

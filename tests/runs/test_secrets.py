@@ -1,5 +1,6 @@
 """What is masked in a text, and what stays."""
 
+import base64
 import json
 
 import pytest
@@ -69,6 +70,8 @@ def test_the_secret_goes_and_nothing_else(setting):
         "API_KEY=$API_KEY DB_PASSWORD=${DB_PASSWORD}",
         "OPENAI_API_KEY=sk-your-key-goes-here",
         "postgres://app:${PASSWORD}@db/shop and ssh://git@example.com:22/a",
+        'field = extract_from_www_auth(response, "scope")',
+        "    private_key: Ed25519PrivateKey",
         "PWD=/home/ann/project",
         "mysql -u root -p -P3306 shop",
         "The password is incorrect. Your password must be 8 characters, and the token has expired.",
@@ -101,6 +104,20 @@ def test_a_private_key_has_one_placeholder_however_it_is_shown():
 
 def test_a_private_key_that_is_cut_short_goes():
     assert shown(private_key()[:300]) == "@@"
+
+
+def test_a_private_key_goes_in_base64_too():
+    assert shown("tls.key: " + base64.b64encode(private_key().encode()).decode()) == "tls.key: @@"
+
+
+def test_a_key_of_an_unknown_vendor_goes_if_its_prefix_says_what_it_is():
+    assert shown(f"use acme_sk_{made_up('letters and digits')}A1b2C3d4E5 now") == "use @@ now"
+
+
+def test_in_public_logs_only_the_passwords_of_django_tests_are_masked(data):
+    files = [file for folder in ("trajectories", "logs") for file in (data / folder).rglob("*.json*")]
+    found = {secret for file in files for secret in Masker(Keys("salt")).learn(file.read_text(encoding="utf-8"))}
+    assert found == {"secret", "mypassword", "somepassword", "some:password", "sésame"}
 
 
 def test_a_web_token_goes():

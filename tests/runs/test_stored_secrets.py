@@ -134,11 +134,21 @@ def test_inside_a_batch_the_files_are_cleared_when_it_ends(durable, store):
     with durable.batch():
         run.step(*STEPS[0])
     assert leaked(files_of(store)) == []
+    assert durable.verify().ok
 
 
 def test_a_resumed_run_knows_its_secrets_by_their_placeholders(mem):
     stand_in = record(mem).recent[0].arguments["password"]
     assert mem.resume("push").reply(f"It was '{WORD}'.").input == f"It was '{stand_in}'."
+
+
+def test_a_run_that_kept_its_secrets_goes_on_masked_and_linked(store):
+    with Memory(store, keep_secrets=True) as mem:
+        record(mem, STEPS[:1])
+    with Memory(store) as mem:
+        step = mem.resume("push").step(*STEPS[1])
+    assert leaked(str(step.to_dict())) == []
+    assert (1, step.arguments["ticket"]) in [(link.step, link.via) for link in step.links]
 
 
 def test_what_a_recorder_notes_is_masked(mem):

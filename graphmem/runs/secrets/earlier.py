@@ -5,7 +5,6 @@ then rewritten as an erasure rewrites them, so that copies and other hosts follo
 """
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from graphmem.ledger import bodies
@@ -18,10 +17,19 @@ _STRUCTURE = {"id", "run", "action", "previous", "observation", "about", "links"
 _MAX_SOUGHT = 100  # secrets that are looked for one by one; for more, one pass over the run is quicker
 
 
-def may_hold(texts: Iterable[str], secrets: list[str]) -> bool:
-    """A quick test. However a secret is escaped, its longest stretch of letters and digits stays."""
-    parts = [max(re.split("[^A-Za-z0-9]+", secret), key=len) for secret in secrets if is_sought(secret)]
-    return len(parts) > _MAX_SOUGHT or (bool(parts) and any(part in text for text in texts for part in parts))
+class Written:
+    """What a recorder has stored, in one piece, so that it reads the log again only if a new secret may be there."""
+
+    def __init__(self) -> None:
+        self._text = bytearray()
+
+    def add(self, value: object) -> None:
+        self._text += str(value).encode(errors="replace")
+
+    def may_hold(self, secrets: list[str]) -> bool:
+        """However a secret is escaped, its longest stretch of letters and digits stays."""
+        parts = [max(re.split("[^A-Za-z0-9]+", secret), key=len) for secret in secrets if is_sought(secret)]
+        return len(parts) > _MAX_SOUGHT or any(part.encode() in self._text for part in parts)
 
 
 def mask_stored(tx: Transaction, run: Entry, masker: Masker, secrets: list[str]) -> bool:
@@ -36,7 +44,8 @@ def mask_stored(tx: Transaction, run: Entry, masker: Masker, secrets: list[str])
     for entry in rewritten:
         tx.rewrite(entry)
     tx.append("erase", bodies.Erase(rewrote=sorted(entry.seq for entry in rewritten)))
-    tx.refold()
+    if any(entry.op not in ("run", "action", "observation") for entry in rewritten):  # no table has the texts of these
+        tx.refold()
     tx.needs_scrubbing = True
     return True
 

@@ -59,6 +59,7 @@ class Masker:
         self._known: dict[str, str] = {}  # each secret's placeholder
         self._found: dict[tuple[str, str], list[Found]] = {}  # by text and name, for those that have any
         self._unexplained: set[str] = set()  # placeholders that were met, whose secrets it has not seen
+        self._explained: set[str] = set()
         self._new: list[str] = []
         self._paging: set[str] = set()
         self._repeats = _Dictionary()
@@ -68,7 +69,7 @@ class Masker:
         texts, self._new = list(_texts(value, name)), []
         for text, _ in texts:
             if "REDACTED_" in text:
-                self._unexplained |= set(PLACEHOLDER.findall(text)) - self.masked
+                self._unexplained |= set(PLACEHOLDER.findall(text)) - self._explained
         for text, field in texts:
             json_texts.rewrite(text, field, self._learn, self._may_teach)
         return self._new
@@ -111,6 +112,14 @@ class Masker:
             for name, value in fields_of(record).items():
                 setattr(record, name, self.mask(value, name))
 
+    def uncounted(self, value: T) -> T:
+        """As `hide`, for what is stored already."""
+        counted, self.masked = self.masked, set()
+        try:
+            return self.hide(value)
+        finally:
+            self.masked = counted
+
     def could_give(self, text: str, masked: str) -> bool:
         """Whether `masked` is this text with secrets replaced. It learns nothing from either."""
         other = Masker(self._keys)
@@ -150,6 +159,7 @@ class Masker:
             return
         self._known[secret] = stand_in = placeholder(self._keys, secret)
         self._new.append(secret)
+        self._explained.add(stand_in)
         self._unexplained.discard(stand_in)
         if is_sought(secret):
             plain = _SURROGATE.sub("?", secret)

@@ -1,5 +1,6 @@
 """The credentials that are known by their own shape, wherever they stand."""
 
+import base64
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -16,9 +17,10 @@ LONG_WORD = re.compile(r"(?<![A-Za-z0-9_+/=.:~-])[A-Za-z0-9_+/=.:~-]{20,}+")
 # The library wants a key whole, with its checksum. Logs also have keys that are cut short, and newer than its rules.
 _PREFIXES = (
     r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|gsk_|xai-|npm_|lsv2_"
-    r"|AIza|ya29\.|GOCSPX-|tvly-|pypi-AgE"
+    r"|AIza|ya29\.|GOCSPX-|tvly-|pypi-AgE|ATATT|ATCTT|HRKU-|RGAPI-|AGE-SECRET-KEY-|dckr_|ntn_|sbp_|llx-|glsa_|hv[sbr]\."
+    r"|(?:[a-z]{0,8}key|[a-z]{2,12}_(?:key|pat|sk|secret)|secret)[_-](?=[\w-]{30})(?=[\w-]{0,30}[A-Z])"  # of any vendor
 )
-_CLUE = re.compile(rf"{_PREFIXES}|AKIA|ASIA|SG\.|hooks\.|eyJ|:AA")
+_CLUE = re.compile(rf"{_PREFIXES}|AKIA|ASIA|SG\.|hooks\.|eyJ|:AA|LS0t")
 _COMMON = re.compile(
     rf"(?<![A-Za-z0-9])(?:(?:{_PREFIXES})"
     r"""(?P<rest>[\w-]{16,}+)
@@ -53,7 +55,9 @@ def spans(text: str) -> Iterator[Span]:
         found = [match for match in _COMMON.finditer(text, *word.span()) if _is_filled_in(match)]
         yield from (match.span() for match in found)
         has_aws_key |= any(match["aws"] for match in found)
-        if not found and _may_be_key(word[0]):
+        if (start := word[0].find("LS0tLS1CRUdJTi")) >= 0 and _is_encoded_private_key(word[0][start:]):
+            yield word.start() + start, word.end()
+        elif not found and _may_be_key(word[0]):
             others.setdefault(word[0], []).append(word.start())
     if has_aws_key:  # its secret has no prefix, and is seldom far
         yield from (
@@ -78,6 +82,11 @@ def _is_filled_in(match: re.Match[str]) -> bool:
     if not is_filler and len(longest) >= (10 if re.search(r"\d", longest) else 20):
         return True
     return looks_random(re.sub("[_-]", "", rest)) and not rest.islower()
+
+
+def _is_encoded_private_key(word: str) -> bool:
+    """As a Kubernetes secret has one."""
+    return re.match(r"[A-Za-z0-9+/]{60}", word) is not None and b"PRIVATE KEY" in base64.b64decode(word[:60])
 
 
 def _may_be_key(word: str) -> bool:
