@@ -72,6 +72,8 @@ def test_the_secret_goes_and_nothing_else(setting):
         "postgres://app:${PASSWORD}@db/shop and ssh://git@example.com:22/a",
         'field = extract_from_www_auth(response, "scope")',
         "    private_key: Ed25519PrivateKey",
+        "    client_secret: ClientSecret",
+        "Give it with the --password option, or the --token flag",
         "PWD=/home/ann/project",
         "mysql -u root -p -P3306 shop",
         "The password is incorrect. Your password must be 8 characters, and the token has expired.",

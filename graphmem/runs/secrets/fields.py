@@ -38,7 +38,7 @@ _NAMES: list[tuple[re.Pattern[str], Holds | None]] = [
     ),
     (
         _ending(
-            r"pass ?(?:word|wd|phrase|code)s?|\w pwd"
+            r"pass ?(?:wor[dt]|wd|phrase|code)s?|\bpsk|\w pwd"
             r"|\b(?:db|user|admin|root|smtp|mail|ftp|ssh|sql|redis|pg) ?(?:pass|pw)"
         ),
         Holds.PASSWORD,

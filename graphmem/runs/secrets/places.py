@@ -12,13 +12,14 @@ from graphmem.runs.secrets.shapes import Span
 
 # In lower case. No rule here finds anything in a text that has none of these.
 CLUE = re.compile(
-    r"pass|pw|secret|token|key|cred|auth|cookie|bearer|_pat|://|curl|mysql|login|identified|redis-cli|mongo|ldap|@tcp"
+    r"pass|pw|psk|secret|token|key|cred|auth|cookie|bearer|_pat|://"
+    r"|curl|mysql|login|identified|redis-cli|mongo|ldap|@tcp|zip |sqlplus|net user"
 )
 
 _QUOTED = r"""[bruf@]?(?:""(?=")|''(?='))?(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"|'(?P<single>(?:[^'\\\n]|\\.)*+)'|`(?P<back>[^`\n]*+)`)"""
 _VALUE = re.compile(rf"""{_QUOTED}|(?P<bare>(?:[^\s"'`\\<]|<(?![/a-z]))++)""")
 _NAMED = re.compile(
-    r"""(?:pass|pw|secret|token|key|cred|auth|cookie|_pat)[\w.-]{0,40}+
+    r"""(?:pass|pw|psk|secret|token|key|cred|auth|cookie|_pat)[\w.-]{0,40}+
         (?P<sign> ["'`]?\]?\*{0,2}(?::\ ?(?:str|string|final))?[ \t]{0,40}+
                   (?::=|=>|[=!]==?|\?=|[:=])(?:\*\*(?=\ ))?[ \t]{0,40}+
                   (?:\n[ ]{1,20}+(?=[^\s:]{1,100}+(?:\n|\Z)))?
@@ -60,6 +61,12 @@ _IDIOMS = [
         ("-stdin", r"\becho (?:-n )?(?=\S{1,200}+ ?\|[^\n]{0,200}?--password-stdin)"),
         ("chpasswd", r"""\becho ["']?[\w.-]{1,40}+:(?=\S{1,200}+ ?\| ?(?:sudo )?chpasswd)"""),
         ("identified", r"""identified (?:with \w{1,40}+ )?by (?=['"])"""),
+        ("pass ", r" -(?:store|key)pass "),
+        ("pass ", r"\buser(?:name)? [\w@.-]{1,60}+,? (?:and )?pass (?=\S{0,40}\d)"),
+        ("zip ", r"\b(?:un)?zip -p (?=\S{1,200}+ \S{1,200}\.zip)"),
+        ("htpasswd", r"htpasswd -[a-z]{0,3}b[a-z]{0,3} \S{1,200}+ \S{1,80}+ "),
+        ("sqlplus", r"sqlplus \w{1,40}+/"),
+        ("net user", r"\bnet user [\w.-]{1,40}+ (?!/)"),
         ("requirepass", r"(?m)^requirepass "),
         ("@tcp(", r"(?<=\w):(?=[^\s:@]{1,100}+@tcp\()"),
         ("auth", r"""(?:\bauth ?= ?|basicauth|digestauth)\([\w"'@.-]{1,80}+, ?(?=["'])"""),
@@ -80,14 +87,14 @@ _CODE = re.compile(
 _ABOUT_SECRETS = re.compile(r"(?i)pass|pw|secret|token|key|auth|cred")
 _RANDOM_LOOKING_CODE = re.compile(r"^[\w.]+[(\[]|^[(\[{]|^\w+\.[a-z_]+\d?$|^[\w.]+(?:Password|Secret|Token|[a-z]Key)$")
 _NAME_IN_CODE = re.compile(r"_*[A-Za-z]+\d{0,2}(?:_[A-Za-z]+\d{0,2})*")
-_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Key|Token|Data|Info|[a-z]Password|_password|_token|_key|_t)$")
+_TYPE = re.compile(r"(?:Str|String|Bytes|Type|Field|Key|Token|Data|Info|ClientSecret|_password|_token|_key|_t)$")
 _SECTION = re.compile(r"^\[[\w .-]{1,60}\]\r?$", re.MULTILINE)
 _NO_PASSWORDS = frozenset(
     """str string text bytes int bool boolean any object varchar char secretstr number password passwd secret token
     wrong correct right valid invalid weak strong secure insecure safe short long blank missing bad good fine easy hard
     simple different same unique mandatory necessary present absent set reset sent known shown given hidden lost stolen
     forgotten here there below above not too also still now what that this it case-sensitive private new old the a
-    sensitive confidential available ready is and or to for with requires takes needs option flag argument parameter""".split()
+    sensitive confidential available ready is and or to for with requires takes needs option options flag argument parameter""".split()
 )
 _HEADINGS = re.compile(
     r"^[\w \t,;|\"-]{0,300}?(?:password|passwd|api_?key|secret|token)[\w \t,;|\"-]{0,300}+\r?$", re.M
@@ -290,9 +297,10 @@ def _in_idiom(text: str, lowered: str, idiom: re.Pattern[str]) -> Iterator[Span]
     while before := idiom.search(lowered, position):
         position = before.end()
         kind = holds(text[slice(*before.span("name"))]) if idiom.groups else Holds.PASSWORD
-        if kind and (value := _VALUE.match(text, position)) and not text.endswith("-P", 0, position):  # that is a port
+        if kind and (value := _VALUE.match(text, position)) and not text.endswith("-P", 0, position):  # a port
             position, group = value.end(), str(value.lastgroup)
             word = value[group] if group != "bare" else value[group].partition("@tcp(")[0].rstrip(".,;)")
+            word = word.rsplit("@", 1)[0] if before[0].startswith("sqlplus") else word
             if is_credential(kind, word):
                 yield value.start(group), value.start(group) + len(word)
 
