@@ -16,7 +16,10 @@ CLUE = re.compile(
     r"|curl|mysql|login|identified|redis-cli|mongo|ldap|@tcp|zip |sqlplus|net user"
 )
 
-_QUOTED = r"""[bruf@]?(?:""(?=")|''(?='))?(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"|'(?P<single>(?:[^'\\\n]|\\.)*+)'|`(?P<back>[^`\n]*+)`)"""
+_QUOTED = (
+    r"""[bruf@]?(?:""(?=")|''(?='))?"""
+    r"""(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"|'(?P<single>(?:[^'\\\n]|\\.)*+)'|`(?P<back>[^`\n]*+)`)"""
+)
 _VALUE = re.compile(rf"""{_QUOTED}|(?P<bare>(?:[^\s"'`\\<]|<(?![/a-z]))++)""")
 _NAMED = re.compile(
     r"""(?:pass|pw|psk|secret|token|key|cred|auth|cookie|_pat)[\w.-]{0,40}+
@@ -94,7 +97,8 @@ _NO_PASSWORDS = frozenset(
     wrong correct right valid invalid weak strong secure insecure safe short long blank missing bad good fine easy hard
     simple different same unique mandatory necessary present absent set reset sent known shown given hidden lost stolen
     forgotten here there below above not too also still now what that this it case-sensitive private new old the a
-    sensitive confidential available ready is and or to for with requires takes needs option options flag argument parameter""".split()
+    sensitive confidential available ready is and or to for with requires takes needs
+    option options flag argument parameter""".split()
 )
 _HEADINGS = re.compile(
     r"^[\w \t,;|\"-]{0,300}?(?:password|passwd|api_?key|secret|token)[\w \t,;|\"-]{0,300}+\r?$", re.M
