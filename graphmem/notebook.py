@@ -4,8 +4,7 @@ import argparse
 import shlex
 from typing import Any, NoReturn
 
-from graphmem.graph.cypher.statement import name_of
-from graphmem.graph.cypher.tokens import tokenize
+from graphmem.graph.cypher.execution import mentions
 from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.errors import GraphmemError, InputError
@@ -94,7 +93,7 @@ def load_ipython_extension(shell: Any) -> None:
             when = variable(arguments.valid_at), variable(arguments.known_at)
             window = chosen._during(variable(arguments.since), variable(arguments.until), arguments.all_time, *when)
             chosen = chosen._at(*when) if window is chosen else window
-            used = {name_of(token) for token in tokenize(cell) if token.kind == "parameter"}
+            used = mentions(cell).parameters
             rows = chosen.cypher(cell, {name: shell.user_ns[name] for name in used if name in shell.user_ns})
         except (GraphmemError, ValueError) as error:
             raise CellError(str(error)) from None

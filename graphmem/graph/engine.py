@@ -16,11 +16,11 @@ from typing import Any
 from graphmem.values.errors import QueryError, StoreError
 
 ENGINES = ("kuzu", "ladybug")
-MAX_HOPS = 60_000  # the engine counts hops in 16 bits
 FIRST_POOL_BYTES = 2 * 2**30  # each GB of a buffer pool costs 2 MB and 2 ms to open, used or not
 OUT_OF_MEMORY = "the query ran out of memory; bound its lists and paths (*1..5), or raise max_memory"
 
 _MAX_PREPARED_STATEMENTS = 256
+_BYTES_PER_STATEMENT = 100_000  # of a table that one holds, to count as another statement
 _MB = 2**20
 
 
@@ -78,10 +78,10 @@ class Engine:
 
     def _connect(self) -> None:
         self._connection = module().Connection(self._database)
-        self._connection.execute(f"CALL var_length_extend_max_depth={MAX_HOPS}")
         if module().__name__ == "kuzu":  # by its zone maps, no integer is ever more than a fraction such as 10.5
             self._connection.execute("CALL enable_zone_map=false")
-        self._reading = self._is_serial = self._interrupted = False
+        self._reading = self._interrupted = False
+        self._spent = 0  # prepared statements that are of no more use
 
     def read(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
         """Execute in a read-only transaction, which stays open for the next read. The result lasts until `tidy`."""
@@ -114,12 +114,6 @@ class Engine:
             result.close()
         self._results.clear()
 
-    def use_one_thread(self, is_serial: bool) -> None:
-        """For the queries that follow. Several threads give the sorted rows of a UNION in any order."""
-        if is_serial != self._is_serial:
-            self._connection.set_max_threads_for_exec(1 if is_serial else os.cpu_count() or 1)
-            self._is_serial = is_serial
-
     def _stop_reading(self) -> None:
         if self._reading:
             self._reading = False
@@ -132,6 +126,9 @@ class Engine:
             if prepare:
                 # A prepared statement keeps the types of its first parameters, so those are part of the key.
                 key = (statement, _signature(given := dict(parameters or {})))
+                if tables := [each for each in given.values() if hasattr(each, "num_rows")]:
+                    self._prepared.pop(key, None)  # and it keeps its first table
+                    self._spent += sum(1 + each.nbytes // _BYTES_PER_STATEMENT for each in tables)
                 if key not in self._prepared:
                     self._prepared[key] = self._connection._prepare(statement, dict(given))
                 self._results.append(self._connection.execute(self._prepared[key], given))
@@ -158,7 +155,7 @@ class Engine:
     def tidy(self) -> None:
         """Between uses. A new connection follows an interrupt, and is the only way to free prepared statements."""
         self._close_results()
-        if self._interrupted or len(self._prepared) > _MAX_PREPARED_STATEMENTS:
+        if self._interrupted or len(self._prepared) + self._spent > _MAX_PREPARED_STATEMENTS:
             self._prepared.clear()
             self._connection.close()
             self._connect()

@@ -17,7 +17,7 @@ from graphmem.values.properties import logged_kind
 MAX_LOADED = 100  # properties that have columns at once, since every edge pays for each
 EVERY_PROPERTY = "graphmem_properties"  # the column that has them all, as JSON
 
-_TYPES = {"text": "STRING", "integer": "INT64", "number": "DOUBLE", "boolean": "BOOL", "time": "TIMESTAMP"}
+COLUMN_TYPES = {"text": "STRING", "integer": "INT64", "number": "DOUBLE", "boolean": "BOOL", "time": "TIMESTAMP"}
 _UNFIT_NAME = re.compile(r"(?i)^(_|graphmem_|(from|to|rowid|\*)$)|[`\x00-\x1f]")
 
 
@@ -48,7 +48,9 @@ class Layout:
         spellings = Counter(name.lower() for name in [*self.own, *self.kinds])  # the engine ignores case
         found: list[Column] = []
         for name in self.loaded:
-            types = {_shared(kind): _TYPES[kind] for kind in sorted(self.kinds[name])}  # "number" follows "integer"
+            types = {
+                _shared(kind): COLUMN_TYPES[kind] for kind in sorted(self.kinds[name])
+            }  # "number" follows "integer"
             is_plain = len(types) == 1 and spellings[name.lower()] == 1 and not _UNFIT_NAME.search(name)
             for kind, type in types.items():
                 found.append(Column(name if is_plain else f"graphmem_property_{len(found)}_", name, kind, type))

@@ -106,6 +106,17 @@ def members(snap: Snapshot, root: int, known: int | None = None) -> list[int]:
     return found
 
 
+def every_type(snap: Snapshot) -> list[str]:
+    """That an entity has ever had."""
+    return snap.column("SELECT DISTINCT type FROM types WHERE ns = ? ORDER BY 1", snap.ns)
+
+
+def every_relation(snap: Snapshot) -> list[str]:
+    """That has ever had a claim or a definition."""
+    sql = "SELECT relation FROM relations WHERE ns = ?1 UNION SELECT relation FROM definitions WHERE ns = ?1"
+    return snap.column(sql, snap.ns)
+
+
 def relation_has_claims(snap: Snapshot, relation: str) -> bool:
     return snap.one("SELECT 1 FROM relations WHERE ns = ? AND relation = ?", snap.ns, relation) is not None
 

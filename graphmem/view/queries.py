@@ -25,9 +25,9 @@ def run(
     max_rows: int | None = limits.MAX_ROWS,
     max_memory: limits.MaxMemory = "auto",
 ) -> Rows[dict[str, Any]]:
-    from graphmem.graph.cypher import execution, properties
+    from graphmem.graph.cypher import execution
 
-    words = properties.words_of(limits.checked(query, "the query", limits.QUERY))
+    words = execution.mentions(query).words
     with projection.lock, projection.current(words) as graph:
         return execution.execute(graph, query, parameters, moment, timeout, max_rows, max_memory)
 

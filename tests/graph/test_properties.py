@@ -98,7 +98,7 @@ def test_a_property_of_several_kinds_is_refused_with_the_form_that_works(mem):
     pay(mem, amount="n/a")
     with pytest.raises(QueryError, match=r"property\(f, 'amount', 'number'\) or property\(f, 'amount', 'text'\)"):
         mem.cypher(PAID + "RETURN max(f.amount)")
-    with pytest.raises(QueryError, match=r"reached with property\(f, 'amount'\)"):
+    with pytest.raises(QueryError, match=r"choose with property\(f, 'amount', 'number'\)"):
         mem.cypher(PAID + "WITH f AS g RETURN max(g.amount)")
     assert one(mem, PAID + "RETURN max(property(f, 'amount', 'number'))") == 10
     assert one(mem, PAID + "RETURN max(property(f, 'amount', 'text'))") == "n/a"
@@ -153,7 +153,7 @@ def test_a_hidden_claims_properties_and_their_names_leave_the_graph(durable, sto
     assert one(durable, PAID + "RETURN count(f.diagnosis)") == 1
     getattr(durable, hide)(secret)
     assert one(durable, PAID + "RETURN sum(f.amount)") == 5
-    with pytest.raises(QueryError, match="Cannot find property"):
+    with pytest.raises(QueryError, match="never had the property 'diagnosis'"):
         durable.cypher(PAID + "RETURN f.diagnosis")
     cached = b"".join(file.read_bytes() for file in store.glob("graph-cache/*/*"))
     assert [word for word in (b"amount", b"diagnosis", b"gout", b"withheld") if word in cached] == [b"amount"]

@@ -1,1 +1,1 @@
-"""From a user's Cypher to its rows: checks, rewrites around the engines' faults, and execution."""
+"""Cypher: a parser, a planner, and an evaluator around the engine. docs/architecture.md has the outline."""

@@ -1,63 +1,144 @@
-"""The engine's values as Python's: aware times, and typed nodes, edges and paths."""
+"""The values that a running query handles, and their types. Times are naive, and in UTC."""
 
-from collections import defaultdict
-from datetime import UTC, datetime
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Any
-
-from graphmem.graph import loading
-from graphmem.graph.engine import Engine
-from graphmem.graph.layout import EVERY_PROPERTY
-from graphmem.values.elements import Edge, Node, Path
-from graphmem.values.properties import from_text
-
-_MAX_LISTED_OFFSETS = 200  # nodes that are fetched by a list of offsets; more are fetched by their range
+from functools import reduce
+from typing import Any, NamedTuple
 
 
-class Values:
-    """Converts the values of one result. `finish` then fetches the ends of edges that were returned without them."""
+class Element:
+    """A node or an edge. A query has one object for each, and loads its columns as it needs them."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._nodes: dict[tuple[int, int], Node] = {}
+    __slots__ = ("columns", "ends", "offset", "table")
 
-    def convert(self, value: Any) -> Any:
-        if isinstance(value, datetime):
-            return value.replace(tzinfo=UTC) if value.tzinfo is None else value.astimezone(UTC)
-        if isinstance(value, Decimal) and value.as_tuple().exponent == 0:  # a sum of integers
-            return int(value)
-        if isinstance(value, list):
-            return [self.convert(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        # The engines differ in the case of their own keys.
-        own = {key.lower(): item for key, item in value.items() if isinstance(key, str) and key[:1] == "_"}
-        if own.keys() == {"_nodes", "_rels"} and all(isinstance(part, list) for part in own.values()):
-            return Path(self.convert(own["_nodes"]), self.convert(own["_rels"]))
-        if not isinstance(own.get("_id"), dict) or not (table := loading.own_tables().get(str(own.get("_label")))):
-            return {key: self.convert(item) for key, item in value.items()}
-        properties = {name: self.convert(value.get(name)) for name in table.own}
-        if table.name in loading.FACT_TABLES:
-            described = from_text(value.get(EVERY_PROPERTY) or "")
-            properties |= {name: item for name, item in described.items() if name not in properties}
-        if table.ends:
-            ends = (self._node(label, own[end]) for label, end in zip(table.ends, ("_src", "_dst"), strict=True))
-            return Edge(table.name, properties, *ends)
-        node = self._node(table.name, own["_id"])
-        node.update(properties)
-        return node
+    def __init__(self, table: str, offset: int, columns: dict[str, Any], ends: "tuple[Element, ...]" = ()) -> None:
+        self.table, self.offset, self.columns, self.ends = table, offset, columns, ends
 
-    def finish(self) -> None:
-        missing = defaultdict[str, list[int]](list)
-        for (_, offset), node in self._nodes.items():
-            if not node:
-                missing[node.label].append(offset)
-        for label, offsets in missing.items():
-            in_range = f">= {min(offsets)} AND offset(id(n)) <= {max(offsets)}"
-            where = f"IN {offsets}" if len(offsets) <= _MAX_LISTED_OFFSETS else in_range
-            with self._engine.read(f"MATCH (n:{label}) WHERE offset(id(n)) {where} RETURN n") as result:
-                while result.has_next():
-                    self.convert(result.get_next()[0])
+    def __lt__(self, other: "Element") -> bool:
+        return (self.table, self.offset) < (other.table, other.offset)
 
-    def _node(self, label: str, id: dict[str, int]) -> Node:
-        return self._nodes.setdefault((id["table"], id["offset"]), Node(label, {}))
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    """A path. That of a variable-length edge is bare: it does not show its two ends."""
+
+    nodes: tuple[Element, ...]
+    edges: tuple[Element, ...]
+    is_bare: bool
+
+    @property
+    def shown_nodes(self) -> list[Element]:
+        return list(self.nodes[1:-1] if self.is_bare else self.nodes)
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    months: int = 0
+    days: int = 0
+    micros: int = 0
+    start: datetime | None = None  # of the time between two moments, which tells how long its months are
+
+    @property
+    def delta(self) -> timedelta:
+        """As the engine gives one to Python, with 30 days to a month."""
+        return timedelta(self.months * 30 + self.days, 0, self.micros)
+
+
+class Type(NamedTuple):
+    """What is known of an expression before it runs. ANY leaves it to each value, and NULL is of every type."""
+
+    name: str
+    item: "Type | None" = None  # of a list; or of the edges of a path
+    fields: tuple[tuple[str, "Type"], ...] = ()  # of a struct
+    tables: frozenset[str] = frozenset()  # of a node or an edge; or of the nodes of a path
+    natural: str = ""  # of a natural edge: "events" if it is sure to be one, or else "states"
+
+    def __str__(self) -> str:
+        return f"{self.item}[]" if self.name == "LIST" else self.name
+
+    @property
+    def family(self) -> str:
+        """Types of one family compare with one another."""
+        return _FAMILIES.get(self.name, self.name)
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.name in ("ANY", "NULL")
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.family in ("STRING", "NUMBER", "BOOL", "TIME")
+
+    @property
+    def each(self) -> "Type":
+        return self.item or (NULL if self == NULL else ANY)
+
+
+STRING, INT, DOUBLE, BOOL = Type("STRING"), Type("INT64"), Type("DOUBLE"), Type("BOOL")
+TIMESTAMP, DATE, INTERVAL = Type("TIMESTAMP"), Type("DATE"), Type("INTERVAL")
+ANY, NULL = Type("ANY"), Type("NULL")
+
+_FAMILIES = {"INT64": "NUMBER", "DOUBLE": "NUMBER", "TIMESTAMP": "TIME", "DATE": "TIME", "EDGES": "PATH"}
+_PLAIN: dict[type, Type] = {str: STRING, int: INT, float: DOUBLE, Decimal: DOUBLE, bool: BOOL, type(None): NULL}
+_PLAIN |= {datetime: TIMESTAMP, date: DATE, Interval: INTERVAL, bytes: Type("BLOB")}
+
+
+def list_of(item: Type) -> Type:
+    return Type("LIST", item)
+
+
+def type_of(value: Any) -> Type:
+    if (plain := _PLAIN.get(type(value))) is not None:
+        return plain
+    if isinstance(value, list):
+        return list_of(common(set(map(type_of, value))))
+    if isinstance(value, Element):
+        return Type("REL" if value.ends else "NODE")
+    if isinstance(value, Route):
+        return Type("PATH", Type("REL"))
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return Type("STRUCT", fields=tuple((key, type_of(item)) for key, item in value.items()))
+    return Type("MAP" if isinstance(value, dict) else "OTHER")
+
+
+def common(types: Iterable[Type]) -> Type:
+    """The type of a value that may have any of these."""
+    return reduce(_either, types, NULL)
+
+
+def _either(one: Type, other: Type) -> Type:
+    if one == other or NULL in (one, other):
+        return other if one == NULL else one
+    if one.name != other.name:
+        return {"NUMBER": DOUBLE, "TIME": TIMESTAMP}.get(one.family, ANY) if one.family == other.family else ANY
+    ones, others = dict(one.fields), dict(other.fields)
+    fields = tuple((name, _within(ones.get(name, NULL), others.get(name, NULL))) for name in ones | others)
+    item = _within(one.item, other.item) if one.item and other.item else None
+    return Type(one.name, item, fields, one.tables | other.tables, max(one.natural, other.natural))
+
+
+def _within(one: Type, other: Type) -> Type:
+    """Nothing converts the values inside a list or a struct, so dates there do not become timestamps."""
+    return ANY if {one, other} == {DATE, TIMESTAMP} else _either(one, other)
+
+
+def key_of(value: Any) -> Hashable:
+    """Equal for the values that DISTINCT and grouping take as one."""
+    kind = type(value)
+    if kind is list:
+        return tuple(map(key_of, value))
+    if kind is dict:
+        return frozenset((name, key_of(item)) for name, item in value.items())
+    if kind is bool:
+        return bool, value
+    if kind is Interval:
+        return value.delta  # type: ignore[no-any-return]
+    return math.nan if kind is float and math.isnan(value) else value
+
+
+def keys_of(column: list[Any], type: Type) -> list[Any]:
+    is_own_key = type.name in ("STRING", "INT64", "BOOL", "TIMESTAMP", "DATE", "NODE", "REL")
+    return column if is_own_key else list(map(key_of, column))

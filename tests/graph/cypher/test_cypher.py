@@ -198,8 +198,7 @@ def test_an_aggregate_after_a_distinct_one_is_right(team):
     assert rows.columns == ["k", "d", "n", "l", "m"]
     rows = team.cypher("UNWIND [2, 2] AS x WITH x, count(DISTINCT x) AS d, count(*) AS n WHERE n > 0 RETURN n")
     assert rows == [{"n": 2}]
-    with pytest.raises(QueryError, match="miscounts"):
-        team.cypher("UNWIND [2, 2] AS x RETURN x, count(DISTINCT x) + count(*)")
+    assert team.cypher("UNWIND [2, 2] AS x RETURN x, count(DISTINCT x) + count(*) AS n") == [{"x": 2, "n": 3}]
 
 
 @pytest.mark.parametrize("star", ["*", "*1..", "* SHORTEST", "* ACYCLIC", "*1..200"])
@@ -210,12 +209,11 @@ def test_paths_go_past_thirty_hops(mem, star):
     assert mem.cypher(f"MATCH (:Entity {{name: 'n0'}})-[:FACT{star}]->(b) RETURN count(b) AS n") == [{"n": 100}]
 
 
-def test_an_open_walk_warns_where_it_could_be_cut_short(mem, tmp_path):
+def test_an_open_walk_goes_to_the_end_of_a_chain(mem, tmp_path):
     (tmp_path / "f.csv").write_text("s,p,o\n" + "".join(f"n{n},next,n{n + 1}\n" for n in range(1100)))
     mem.ingest(tmp_path / "f.csv")
     query = "MATCH (:Entity {name: 'n0'})-[:FACT*%s]->(b) RETURN count(b) AS n"
-    with pytest.warns(GraphmemWarning, match="1,000 hops"):
-        assert mem.cypher(query % "") == [{"n": 1000}]
+    assert mem.cypher(query % "") == [{"n": 1100}]
     assert mem.cypher(query % " SHORTEST") == [{"n": 1100}]
 
 

@@ -6,8 +6,6 @@ from itertools import product
 import pytest
 
 from graphmem import GraphmemWarning, Memory, QueryError
-from graphmem.graph.cypher.statement import prepare, render
-from graphmem.graph.loading import layout_of
 
 SIZE = 30_000
 LONG = ["", "b", "twelve bytes", "twelve bytes and one", "twelve bytes and two"]
@@ -152,12 +150,3 @@ def test_a_bad_limit_is_named(many, limit):
 def test_a_broken_order_is_a_syntax_error(many, ending):
     with pytest.raises(QueryError, match="syntax error"):
         many.cypher(f"UNWIND [1] AS x RETURN x ORDER BY {ending}")
-
-
-@pytest.mark.parametrize("count", range(2, 9))
-def test_the_keys_of_a_row_never_take_a_power_of_two_in_bytes(count):
-    """At such a width the engine fails only now and then, so this checks the cause."""
-    text = render(prepare("RETURN 1 ORDER BY " + ", ".join(["k"] * count), layout_of({})).tokens, {}, False).text
-    fixed = 8 + 14 * text.count("''") + 2 * text.count("true")
-    widths = {fixed + sum(keys) for keys in product([14, 9, 2], repeat=count)}  # text; number or time; boolean
-    assert not [width for width in widths if width.bit_count() == 1]

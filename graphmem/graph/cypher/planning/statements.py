@@ -1,0 +1,179 @@
+"""The text that the engine is sent for one variant of a scan. No text of a user's is in it, but a column's name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+from graphmem.graph.cypher.catalog import FACTS, Catalog
+from graphmem.graph.cypher.planning import faults, trusted
+from graphmem.graph.cypher.steps import EVERY_COLUMN, Expr, Scan, Symbol, Variant, constant, joined, test
+from graphmem.graph.cypher.values import BOOL, INT
+from graphmem.graph.layout import EVERY_PROPERTY
+
+ANY_VALUE = ...  # the shape of a constant that goes as a parameter
+
+
+class Statement(NamedTuple):
+    match: str
+    where: list[str]
+    returns: str
+    slots: list[int]  # the constants that it takes, each as $c<number>
+    names: dict[Symbol, str]  # of its variables
+    offsets: dict[Symbol, int]  # each of these three gives places among the returned columns
+    loaded: dict[Symbol, dict[str, int]]
+    values: dict[Symbol, int | None]  # None for what is NULL in this variant
+
+    def text(self, also: Sequence[str] = (), limit: int | None = None) -> str:
+        where = f" WHERE {' AND '.join([*also, *self.where])}" if also or self.where else ""
+        return f"MATCH {self.match}{where} RETURN {self.returns}{'' if limit is None else f' LIMIT {limit}'}"
+
+
+def constants(scan: Scan) -> list[Expr]:
+    """The largest parts of its expressions that no row changes. They are computed here, and passed in."""
+
+    def within(expr: Expr) -> Iterator[Expr]:
+        if expr.is_constant:
+            yield expr
+        else:
+            for each in [part[1]] if (part := trusted.date_part(expr)) else expr.args:
+                yield from within(each)
+
+    exprs = [*scan.conditions, *(each for total in scan.totals.values() for each in total.args)]
+    return list(dict.fromkeys(each for expr in exprs for each in within(expr)))
+
+
+def shape(value: Any) -> Any:
+    """All of a constant that the statement's text depends on."""
+    return (
+        value if value is None or isinstance(value, bool) else () if value == [] else "" if value == "" else ANY_VALUE
+    )
+
+
+def every_column(catalog: Catalog, table: str) -> list[str]:
+    """Those that a result shows."""
+    return [*catalog.own[table], *([EVERY_PROPERTY] if table in FACTS and catalog.columns else [])]
+
+
+def quoted_column(variable: str, column: str) -> str:
+    return f"{variable}.`{column}`"
+
+
+def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalog) -> Statement | None:
+    """None if it can have no match. `shapes` has that of each of the scan's `constants`."""
+    writer = _Writer(variant, shapes)
+    apart = [
+        test("<>", *(Expr("variable", node, (), node.type._replace(name="NODE"), 0) for node in pair))
+        for pair in variant.apart
+    ]
+    condition = writer.specialised(joined("AND", [*scan.conditions, *apart]))
+    condition = reduce(lambda tree, change: change(tree), faults.PASSES, condition)
+    if condition.op == "constant" and not condition.value:
+        return None
+    where = (
+        []
+        if condition.op == "constant"
+        else list(map(writer.text, condition.args if condition.op == "AND" else [condition]))
+    )
+    returned: dict[str, int] = {}
+
+    def place(text: str) -> int:
+        return returned.setdefault(text, len(returned))
+
+    offsets, loaded, values = {}, {}, dict[Symbol, int | None]()
+    for symbol, wanted in scan.elements.items():
+        name, table = writer.names[symbol], variant.tables[symbol]
+        held = [*catalog.own[table], *(each.name for each in catalog.columns if table in FACTS)]
+        columns = [
+            each
+            for each in held
+            if each in wanted or (each == "id" and table in catalog.node_tables and symbol in scan.new)
+        ]
+        columns += every_column(catalog, table) if EVERY_COLUMN in wanted else []
+        offsets[symbol] = place(f"offset(id({name}))")
+        loaded[symbol] = {column: place(quoted_column(name, column)) for column in columns}
+    for symbol, read in scan.columns.items():
+        values[symbol] = None if (text := writer.value(read)) is None else place(text)
+    for symbol, total in scan.totals.items():
+        text = writer.value(total.args[0]) if total.args else "*"
+        values[symbol] = None if text is None else place(f"{total.name}({text})")
+    if not returned:
+        place(f"offset(id({next(iter(writer.names.values()))}))")
+    returns = ", ".join(f"{text} AS r{number}" for text, number in returned.items())
+    returns = f"DISTINCT {returns}" if scan.is_once and not scan.totals else returns
+    return Statement(writer.pattern(), where, returns, sorted(writer.slots), writer.names, offsets, loaded, values)
+
+
+class _Writer:
+    def __init__(self, variant: Variant, shapes: dict[Expr, Any]) -> None:
+        self._variant, self._shapes = variant, shapes
+        self._numbers = {expr: number for number, expr in enumerate(shapes)}
+        self.names = {symbol: f"v{number}" for number, symbol in enumerate(variant.tables)}
+        self.slots: set[int] = set()
+
+    def pattern(self) -> str:
+        def part(symbol: Symbol) -> str:
+            return f"{self.names[symbol]}:{self._variant.tables[symbol]}"
+
+        hops = [f"({part(hop.source)})-[{part(hop.edge)}]->({part(hop.target)})" for hop in self._variant.hops]
+        return ", ".join(hops) or f"({part(next(iter(self.names)))})"
+
+    def specialised(self, expr: Expr) -> Expr:
+        """With what this variant and these constants settle."""
+        tables = self._variant.tables
+        if expr in self._shapes:
+            if (known := self._shapes[expr]) is ANY_VALUE:
+                return Expr("slot", self._numbers[expr], (), expr.type, expr.at)
+            return constant([] if known == () else known)
+        if trusted.is_column(expr):
+            column = expr.value.columns.get(tables[symbol := expr.args[0].value])
+            return (
+                constant(None)
+                if column is None
+                else Expr("column", quoted_column(self.names[symbol], column), (), expr.type, 0)
+            )
+        if expr.op == "in_table":
+            return constant(tables[expr.args[0].value] in expr.value)
+        if expr.op == "call" and expr.args[0].op == "variable":  # two nodes, or two edges
+            one, other = (each.value for each in expr.args)
+            if one is other or tables[one] != tables[other]:
+                order = (tables[one] > tables[other]) - (tables[one] < tables[other])
+                return constant({"=": order == 0, "<>": order != 0, "<": order < 0, ">": order > 0}[expr.value])
+            offsets = (Expr("column", f"offset(id({self.names[each]}))", (), INT, 0) for each in (one, other))
+            return Expr("call", expr.value, tuple(offsets), BOOL, 0)
+        if part := trusted.date_part(expr):
+            return Expr("date_part", part[0], (self.specialised(part[1]),), INT, 0)
+        return replace(expr, args=tuple(map(self.specialised, expr.args)))
+
+    def value(self, expr: Expr) -> str | None:
+        """None if it is NULL."""
+        tree = self.specialised(expr)
+        return None if _has_null(tree) else self.text(faults.widen_integers(tree))
+
+    def text(self, tree: Expr) -> str:
+        args = list(map(self.text, tree.args))
+        match tree.op, tree.value:
+            case "column", text:
+                return str(text)
+            case "slot", number:
+                self.slots.add(number)
+                return f"$c{number}"
+            case "constant", value:
+                return {"": "''", True: "true", False: "false"}[value]
+            case "cast", type:
+                return f"CAST({args[0]} AS {type})"
+            case "date_part", unit:
+                return f"date_part('{unit}', {args[0]})"
+            case "AND" | "OR", _:
+                return f"({f' {tree.op} '.join(args)})"
+            case _, "IS NULL":
+                return f"({args[0]} IS NULL)"
+            case _, "NOT":
+                return f"(NOT {args[0]})"
+        if tree.value in trusted.INFIX:
+            return f"({args[0]} {tree.value} {args[1]})"
+        return f"{trusted.FUNCTIONS[tree.value]}({', '.join(args)})"
+
+
+def _has_null(tree: Expr) -> bool:
+    return (tree.op == "constant" and tree.value is None) or any(map(_has_null, tree.args))

@@ -1,0 +1,111 @@
+"""The graph as one running query reads it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from time import perf_counter
+from typing import Any
+
+from graphmem.graph.cypher.catalog import Catalog
+from graphmem.graph.cypher.planning.statements import every_column, quoted_column
+from graphmem.graph.cypher.running import arrow
+from graphmem.graph.cypher.values import Element
+from graphmem.graph.engine import Engine
+
+ROWS_PER_LOOKUP = 100_000  # a graph's rows for which a scan of its nodes costs as much as finding one by its key
+
+_BATCH_ROWS = 65_536
+_BITS = 62  # in a word of a mask
+_MAX_LOADED_WHOLE = 1_000  # more elements than this get only the column that is asked for
+
+Restriction = tuple[str, dict[str, Any]]  # a condition, and its parameters
+
+
+def ask(engine: Engine, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
+    """Always through Arrow: fetching a time that Python cannot hold in any other way kills the process."""
+    with engine.read(statement, parameters) as result:
+        return result.get_as_arrow(max(1, min(result.get_num_tuples(), _BATCH_ROWS)))
+
+
+class Graph:
+    def __init__(self, engine: Engine, catalog: Catalog, rows: int, emptiness: dict[str, bool]) -> None:
+        """`emptiness` is what is known of the tables of the graph as it stands, and is added to."""
+        self.engine, self.catalog, self.rows, self._emptiness = engine, catalog, rows, emptiness
+        self.elements: defaultdict[str, dict[int, Element]] = defaultdict(dict)  # by table and offset
+        self.asked: list[tuple[str, int, float]] = []  # each statement, its rows and its seconds
+        self._numbers: dict[str, int] = {}
+
+    def ask(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
+        began, table = perf_counter(), ask(self.engine, statement, parameters)
+        self.asked.append((statement, len(table), perf_counter() - began))
+        return table
+
+    def is_empty(self, table: str) -> bool:
+        if table not in self._emptiness:
+            pattern = f"()-[x:{table}]->()" if table in self.catalog.ends else f"(x:{table})"
+            self._emptiness[table] = not len(ask(self.engine, f"MATCH {pattern} RETURN offset(id(x)) LIMIT 1"))
+        return self._emptiness[table]
+
+    def number_of(self, table: str) -> int:
+        if not self._numbers:
+            self._numbers = {row["name"]: row["id"] for row in self.ask("CALL show_tables() RETURN *").to_pylist()}
+        return self._numbers[table]
+
+    def made(
+        self, table: str, offsets: list[int], columns: dict[str, list[Any]], *ends: list[Element]
+    ) -> list[Element]:
+        """The element of each row."""
+        known, names = self.elements[table], list(columns)
+        for offset, row in dict(zip(offsets, range(len(offsets)), strict=True)).items():
+            values = {name: columns[name][row] for name in names}
+            if offset in known:
+                known[offset].columns.update(values)
+            else:
+                known[offset] = Element(table, offset, values, (ends[0][row], ends[1][row]) if ends else ())
+        return [known[offset] for offset in offsets]
+
+    def restrictions(self, variable: str, nodes: Collection[Element], may_split: bool = True) -> list[Restriction]:
+        """Conditions that between them keep just these nodes, which are of one table. Each needs its own statement.
+
+        `IN` would take the length of its list for every node, and a join with UNWIND reads every edge.
+        """
+        if len(nodes) == 1 or (may_split and len(nodes) <= self.rows // ROWS_PER_LOOKUP):
+            return [(f"{variable}.id = ${variable}_id", {f"{variable}_id": node.columns["id"]}) for node in nodes]
+        offsets = [node.offset for node in nodes]
+        words = [1 << _BITS] * (max(offsets) // _BITS + 1)  # the top bit makes each an INT64
+        for offset in offsets:
+            words[offset // _BITS] |= 1 << offset % _BITS
+        place, mask = f"offset(id({variable}))", f"${variable}_mask"
+        word = f"{mask}[{place} / {_BITS} % size({mask}) + 1]"
+        within = f"{place} >= CAST(${variable}_from AS INT64) AND {place} <= CAST(${variable}_to AS INT64)"
+        given = {f"{variable}_mask": words, f"{variable}_from": min(offsets), f"{variable}_to": max(offsets)}
+        return [(f"{within} AND (({word} >> ({place} % {_BITS})) & 1) = 1", given)]
+
+    def load(self, elements: Iterable[Any], columns: Mapping[str, str] | None = None) -> None:
+        """See that each has its table's one of `columns`; or by default, all that a result shows."""
+        wanted = {table: {column} for table, column in (columns or {}).items()}
+        if columns is None:
+            wanted = {table: set(every_column(self.catalog, table)) for table in self.catalog.own}
+        lacking: defaultdict[str, set[Element]] = defaultdict(set)
+        for each in elements:
+            if type(each) is Element and each.table in wanted and not wanted[each.table] <= each.columns.keys():
+                lacking[each.table].add(each)
+        for table, found in lacking.items():
+            also = every_column(self.catalog, table) if len(found) <= _MAX_LOADED_WHOLE else []
+            self._fetch(table, found, sorted(wanted[table].union(also)))
+
+    def _fetch(self, table: str, elements: set[Element], columns: Sequence[str]) -> None:
+        if ends := self.catalog.ends.get(table):
+            pattern, anchor, nodes = (
+                f"(a:{ends[0]})-[x:{table}]->(:{ends[1]})",
+                "a",
+                {each.ends[0] for each in elements},
+            )
+        else:
+            pattern, anchor, nodes = f"(x:{table})", "x", elements
+        returns = ", ".join(["offset(id(x))", *(quoted_column("x", column) for column in columns)])
+        known = self.elements[table]
+        for condition, given in self.restrictions(anchor, nodes):
+            found = self.ask(f"MATCH {pattern} WHERE {condition} RETURN {returns}", given)
+            for offset, *row in zip(*map(arrow.values, found.columns), strict=True):
+                if offset in known:
+                    known[offset].columns.update(zip(columns, row, strict=True))

@@ -1,0 +1,238 @@
+"""What expressions and clauses mean: Kùzu's dialect, and Neo4j's spellings beside it."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from graphmem import QueryError
+from tests.support import utc
+
+SPAN = "(timestamp('2019-11-20') - timestamp('2010-01-07'))"
+
+# The engine answers each of these, and test_faults.py checks that it gives the same.
+KUZUS = {
+    "[7 / 2, -7 / 2, -7 % 3, 3!, 5 & 3, 5 | 3, 1 << 3]": [3, -3, -1, 6, 1, 7, 8],
+    "[7.5 % 2, -2 ^ 2, 2 ^ 3 ^ 2, 7 / 2.0, .5, 1e3]": [1.5, 4.0, 64.0, 3.5, 0.5, 1000.0],
+    "CASE WHEN true THEN 1 ELSE 2.5 END / 2": 0.5,
+    "CASE null WHEN null THEN 1 ELSE 2 END": 1,
+    "CASE WHEN false THEN 'a' ELSE 1 END": "1",
+    "['5' = 5, [1, null] = [1, null], [1, 2] < [1, 3], {a: 1} = {a: 1}, 1 IN [2, null]]": [
+        True,
+        True,
+        True,
+        True,
+        False,
+    ],
+    "[[1, 2, 3][1], [1, 2, 3][-1], list_position([4, 5], 5), list_position([4], 5)]": [1, 3, 2, 0],
+    "[[1, 2, 3][2:3], [1, 2, 3][:2], [1, 2, 3][0:2], [1, 2, 3][-2:], [1, 2, 3][1:-2]]": [
+        [2, 3],
+        [1, 2],
+        [1, 2],
+        [2, 3],
+        [1, 2],
+    ],
+    "['abc'[1], 'abc'[2:], 'ñbc'[1], substring('hello', 1, 2), 'a' + 'b', lower('É')]": [
+        "a",
+        "bc",
+        "ñ",
+        "he",
+        "ab",
+        "é",
+    ],
+    "[size('é👍🏽'), size('ab'), size([1])]": [2, 2, 1],
+    "[all(x IN [1, null] WHERE x > 0), none(x IN [null, 1] WHERE x > 1), single(x IN [1, 2] WHERE x > 1)]": [
+        False,
+        True,
+        True,
+    ],
+    "list_transform(list_filter([1, 2, 3], x -> x > 1), x -> x * 2)": [4, 6],
+    "list_reduce([1, 2, 3], (a, b) -> a + b)": 6,
+    "[list_sort([2, null, 1]), list_distinct([2, null, 2]), range(1, 5, 2), [1, , 2]]": [
+        [None, 1, 2],
+        [2],
+        [1, 3, 5],
+        [1, None, 2],
+    ],
+    "[string(1.5), CAST(2 AS STRING), concat('a', 1), regexp_replace('aa', 'a', 'b', 'g')]": [
+        "1.500000",
+        "2",
+        "a1",
+        "bb",
+    ],
+    "[CAST('3', 'INT64'), levenshtein('ab', 'b'), {A: 1}.a, struct_pack(a := 2).a]": [3, 1, 1, 2],
+    "['ab' =~ 'a', 'a1' =~ 'a\\\\d']": [False, True],
+    "map_extract(map([1], ['a']), 1)": ["a"],
+    "least(1.5, null)": None,
+    "date('2020-01-31') + interval('1 month')": date(2020, 2, 29),
+    "date('2020-03-01') - date('2020-01-01')": 60,
+    "timestamp('2020-01-01') - timestamp('2020-01-02 12:00:00')": timedelta(hours=-36),
+    f"[date_part('day', {SPAN}), date_part('month', interval('14 months')), date_part('century', date('2000-01-01'))]": [
+        3604,
+        2,
+        20,
+    ],
+    "[date_trunc('quarter', timestamp('2019-05-05 10:00:00')), to_timestamp(5)]": [
+        utc(2019, 4),
+        utc(1970) + timedelta(seconds=5),
+    ],
+    "interval('1.5 days') + interval('3d 4h') / 2": timedelta(days=3, hours=2),
+    "string(interval('14 months 3 days 01:02:03'))": "1 year 2 months 3 days 01:02:03",
+}
+OTHERS = {
+    "[toString(1.5), toString(true), toString(date('2020-01-02')), toLower('A'), replace('aa', 'a', 'b')]": [
+        "1.5",
+        "true",
+        "2020-01-02",
+        "a",
+        "bb",
+    ],
+    "[toInteger('3'), toInteger(2.9), toInteger('x'), head([1, 2]), last([1, 2]), head([]), [1][5]]": [
+        3,
+        2,
+        None,
+        1,
+        2,
+        None,
+        None,
+    ],
+    "[split('a,,b', ','), tail(['a', 'b']), ['a'] + 'b', ['a', 'b', 'c'][..2], ['a', 'b'][0..1]]": [
+        ["a", "", "b"],
+        ["b"],
+        ["a", "b"],
+        ["a", "b"],
+        ["a"],
+    ],
+    "[x IN [1, 2, 3] WHERE x > 1 | x * 2]": [4, 6],
+    "reduce(total = 0, x IN [1, 2.5] | total + x) / 2": 1.75,
+    "[1 < 2 < 3, 1 != 2, 1 + 1 IN [2], 3 NOT IN [2], 'a' + 'b' STARTS WITH 'a']": [True] * 5,
+    "[round(2.5), least(3, 1, 2), substring('hello', 4) = 'lo']": [3, 1, True],
+    "[datetime('2016'), datetime({year: 2016, month: 2}), timestamp(date('2016-03-01'))]": [
+        utc(2016),
+        utc(2016, 2),
+        utc(2016, 3),
+    ],
+    "date('2016-01-31') + duration({months: 1}) + duration('P1Y')": date(2017, 2, 28),
+    "[datetime('2016-05-06').year, date('2016-05-06').dayOfWeek, date('2010-01-03').week]": [2016, 5, 53],
+    "[d IN [duration.between(date('2010-01-07'), date('2019-11-20'))] | [d.years, d.months, d.days]]": [[9, 118, 3604]],
+    "duration.inDays(date('2020-01-01'), date('2021-01-01')).days": 366,
+    "[datetime('2016-06') > '2016', date('2016-01-01') IN ['2016'], datetime() = current_timestamp()]": [True] * 3,
+    # The engines get these wrong.
+    "['a' CONTAINS '', 'a\\nb' = 'a' + '\\u000A' + 'b', \"Zo\\u00eb\" = 'Zoë', '\\uD83D\\uDE00' = '😀']": [True] * 4,
+    "timestamp('2022-01-01T01:00:00+02:00')": utc(2021, 12, 31, 23),
+    "date_trunc('week', timestamp('2010-01-07'))": utc(2010, 1, 4),
+    f"[date_part('week', timestamp('2010-01-07')), date_part('year', {SPAN}), date_part('month', {SPAN})]": [1, 9, 10],
+    f"[{SPAN} >= interval('10 years'), {SPAN} >= interval('9 years 10 months')]": [False, True],
+    "timestamp('2021-01-01') - timestamp('2020-01-01') = interval('1 year')": True,
+    "[labels(null), keys(null), 1 IN null, null IN []]": [None] * 4,
+}
+
+
+@pytest.mark.parametrize(("expression", "value"), (KUZUS | OTHERS).items())
+def test_an_expression(ask, expression, value):
+    assert ask(f"RETURN {expression}") == [value]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("MATCH (a:person) WHERE EXISTS { (a)-[:paid]->() } RETURN a.name", ["Ann", "Bob"]),
+        (
+            "MATCH (a:person) WHERE NOT (a)-[:works_at]->() RETURN a {.name, n: COUNT { (a)<-[:paid]-() }}",
+            [{"name": "Cy", "n": 1}],
+        ),
+        ("MATCH (a {name: 'Bob'}) RETURN [(a)-[p:paid]->(b) WHERE p.amount > 1 | b.name]", [["Cy"]]),
+        (
+            "MATCH p = shortestPath(({name: 'Cy'})-[*]-({name: 'Acme'})) RETURN [n IN nodes(p) | n.name]",
+            [["Cy", "Bob", "Acme"]],
+        ),
+        ("MATCH p = allShortestPaths(({name: 'Ann'})-[:paid|knows*]->({name: 'Bob'})) RETURN count(p)", [3]),
+        (
+            "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE none(r IN rels(p) WHERE startNode(r).name = 'Cy') RETURN length(p)",
+            [2],
+        ),
+        ("MATCH (a {name: 'Ann'}), (b {name: 'Cy'}) RETURN length(shortestPath((a)-[:knows*]->(b)))", [2]),
+        ("MATCH ({name: 'Ann'})-[f:paid* WSHORTEST(amount)]->(b) RETURN b.name, cost(f)", [("Bob", 20), ("Cy", 23)]),
+        (
+            "MATCH ({name: 'Cy'})-[f:FACT*2..2]->(c:company) WHERE active(f) RETURN c.name, [e IN f | type(e)]",
+            [("Helios", ["knows", "works_at"]), ("Lidl", ["knows", "works_at"])],
+        ),
+        ("MATCH (c)<-[f:works_at WHERE f.valid_from > '2020']-() RETURN f.valid_from.year AS end ORDER BY end", [2021]),
+        ("WITH 5 AS timestamp, 1 AS order WHERE timestamp > $end AND order = $limit RETURN timestamp", [5]),
+        ("CALL { MATCH (n:company) RETURN n UNION MATCH (n {name: 'Acme'}) RETURN n } RETURN count(n)", [3]),
+        (
+            "MATCH (a:person) CALL { WITH a MATCH (a)-[p:paid]->() RETURN p.amount AS top ORDER BY top DESC LIMIT 1 } RETURN a.name, top ORDER BY a.name",
+            [("Ann", 100), ("Bob", 3)],
+        ),
+        (
+            "MATCH (a:person) CALL (a) { MATCH (a)-[:works_at]->(c) RETURN count(c) AS n } RETURN a.name, n",
+            [("Ann", 2), ("Bob", 1), ("Cy", 0)],
+        ),
+        (
+            "UNWIND [1, 2, 6, null] AS x RETURN median(x), stdev(x) ^ 2, percentileDisc(x, 0.5), percentileCont(x, 0.75)",
+            [(2, pytest.approx(7), 2, 4)],
+        ),
+        (
+            "MATCH ()-[p:paid]->() RETURN sum(p.valid_to - p.valid_from), avg(p.valid_to - p.valid_from)",
+            [(timedelta(3), timedelta(1))],
+        ),
+        ("MATCH (a:person) WITH a ORDER BY a.name DESC RETURN collect(a.name)", [["Cy", "Bob", "Ann"]]),
+        ("MATCH (a:person) RETURN a.name AS a ORDER BY a.age DESC NULLS LAST", ["Ann", "Bob", "Cy"]),
+        ("MATCH (a)-[:works_at]->() RETURN a.name, max(a.age) ORDER BY count(*)", [("Bob", 35.5), ("Ann", 41)]),
+        ("MATCH (a:person) WITH a.name AS name WHERE a.age > 40 RETURN name", ["Ann"]),
+        ("MATCH (a:company) WITH a.name AS name WHERE EXISTS { MATCH (a:person) } RETURN count(*)", [3]),
+        ("MATCH (a:person)-[f:FACT]->(b) WHERE A.NAME = 'Cy' HINT (a JOIN f) JOIN b RETURN count(*)", [2]),
+        ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
+    ],
+)
+def test_a_query(ask, query, rows):
+    assert ask(query, end=3, limit=1) == rows
+
+
+def test_a_column_is_named_as_it_was_written(town):
+    rows = town.cypher("MATCH (a)-[f:paid]->(b) RETURN a.name, f.`amount`, active(f) AND true, count( * ), b {.name}")
+    assert rows.columns == ["a.name", "f.amount", "active(f) AND true", "count( * )", "b"]
+
+
+def test_the_present_moves_on(ask):
+    assert ask("RETURN current_timestamp()") < ask("RETURN current_timestamp()")
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("RETURN 1 AS a, 2 AS a", "two columns are named a"),
+        ("RETURN [1, 2][0]", "count from 1"),
+        ("RETURN [1, 2, 3][1..2]", r"\[first:last\]"),
+        ("RETURN substring('abc', 0, 2)", "count from 1"),
+        ("MATCH (a:person) RETURN a.name, 1 ORDER BY 2", "not its number"),
+        ("MATCH (a:person) RETURN a.name + count(*)", "many values in each group"),
+        ("MATCH (a:person) WHERE count(*) > 1 RETURN a", "is an aggregate"),
+        ("MATCH (a:person) WITH a.name RETURN 1", "needs a name"),
+        ("MATCH (a:person) RETURN sum(a.name)", "takes numbers, and this is STRING"),
+        ("MATCH (a:person) WHERE a.name > 3 RETURN a", "cannot be compared with a number"),
+        ("MATCH (a:person) WHERE 'person' IN labels(a) RETURN a", "n:person"),
+        ("MATCH (a:person) WHERE a.age RETURN a", "true or false"),
+        ("MATCH ()-[f:paid]->() WHERE f.valid_from > 2016 RETURN f", "give a time as text"),
+        ("MATCH ()-[f:paid]->() WHERE f.valid_from > '01/02/2024' RETURN f", "day-first or month-first"),
+        ("MATCH (ann:person) RETURN anne", "anne is not in scope; did you mean 'ann'"),
+        ("RETURN toLowr('A')", "no function toLowr; did you mean"),
+        ("RETURN sqrt('a')", "sqrt cannot take STRING"),
+        ("RETURN CAST('a' AS INT64)", "Could not convert"),
+        ("RETURN 1 / 0", "division by zero"),
+        (
+            "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE length(p) > 1 RETURN p",
+            "a longer one might pass",
+        ),
+    ],
+)
+def test_an_error_names_its_cause_and_its_place(ask, query, message):
+    with pytest.raises(QueryError, match=message) as raised:
+        ask(query)
+    assert "line 1, column" in str(raised.value)
+
+
+def test_explain_and_profile_show_what_the_engine_is_asked(ask):
+    query = "MATCH (p:person) OPTIONAL MATCH (p)-[:works_at]->(c) RETURN p.name, count(c)"
+    (outline,), (profile,) = ask("EXPLAIN " + query), ask("PROFILE " + query)
+    assert (outline.count("MATCH"), profile.count("MATCH")) == (2, 2)
+    assert profile.endswith("3 rows  in all")
