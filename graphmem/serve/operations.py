@@ -145,8 +145,8 @@ def schema(session: Session, asked: requests.Schema) -> results.Schema:
 
 @operation(uses_engine=True)
 def cypher(session: Session, asked: requests.Cypher) -> results.Table:
-    """Run one read-only Cypher query, such as: MATCH (s:Entity)-[f:FACT]->(o:Entity) WHERE active(f) RETURN s.name,
-    f.relation, o.name. Without active(f), past values are included. The resource graphmem://schema has the tables."""
+    """Run one read-only Cypher query, such as: MATCH (p:person)-[f:works_at]->(c) RETURN p.name, c.name, f.valid_from.
+    It matches what holds now; with all_time, the history too. `schema` gives the types and relations."""
     view, when = _window(session, asked), asked.model_dump(include={"valid_at", "known_at"})
     if re.fullmatch(r"\w+", asked.query):
         rows = view.query(named.get(asked.query).name, **when | asked.parameters)

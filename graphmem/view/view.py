@@ -638,10 +638,10 @@ class View:
         valid_at: When | None = None,
         known_at: When | None = None,
     ) -> Rows[dict[str, Any]]:
-        """Run one read-only query. `active(f)`, `valid_at(f, t)` and `known_at(f, t)` test a fact's times.
+        """Run one read-only query. `[:lives_in]` matches the facts of that relation that hold at this view's time.
 
         Args:
-            query: Cypher, in Kùzu's dialect.
+            query: Cypher, in Kùzu's dialect or with Neo4j's common spellings. `schema()` gives the names to use.
             parameters: The value of each `$name` in it.
             timeout: Seconds after which it ends with a `QueryError`. None for no limit.
             max_rows: A result that this cuts short warns, and has `.truncated` set. None for no limit.
@@ -656,7 +656,7 @@ class View:
         Example:
             >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
             >>> _ = mem.add("Ann", "lives_in", "York", valid_from="2023")
-            >>> query = "MATCH (:Entity {name: $who})-[f:FACT]->(o) WHERE active(f) RETURN o.name AS city"
+            >>> query = "MATCH ({name: $who})-[:lives_in]->(o) RETURN o.name AS city"
             >>> mem.cypher(query, {"who": "Ann"})[0]
             {'city': 'York'}
         """

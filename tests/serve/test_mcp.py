@@ -140,7 +140,7 @@ def test_errors_say_how_to_mend_the_call_and_results_are_bounded(store):
         assert "in use as 'one'" in await model.refused(
             "add", subject="A", relation="lives_in", object=1, cardinality="many"
         )
-        assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_IN]->(o) RETURN o")
+        assert "graphmem://schema" in await model.refused("cypher", query="MATCH ()-[:LIVES_AT]->(o) RETURN o")
         assert "read-only" in await model.refused("cypher", query="MATCH (n) DELETE n")
         assert "--allow-erase" in await model.refused("erase", entity="Alice")
         assert (await model("facts", subject="Alise"))["hint"] == "nothing is named 'Alise'; did you mean 'Alice'?"

@@ -28,7 +28,7 @@ def timestamp(value: Any) -> datetime:
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
     if isinstance(value, dict):
-        parts = {"month": 1, "day": 1} | {unit_of(word): amount for word, amount in value.items()}
+        parts: dict[str, Any] = {"month": 1, "day": 1} | {unit_of(word): amount for word, amount in value.items()}
         return datetime(**parts)
     return _read(value)
 
@@ -36,7 +36,7 @@ def timestamp(value: Any) -> datetime:
 @lru_cache(maxsize=4096)
 def _read(written: str | float) -> datetime:
     try:
-        micros = times.instant(written, "the time")  # type: ignore[arg-type]
+        micros = times.instant(written, "the time")
     except InputError as error:
         raise ValueError(str(error)) from None
     if micros is None:

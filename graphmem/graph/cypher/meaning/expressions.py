@@ -117,6 +117,7 @@ def _aggregate(term: Term, scope: Scope) -> Expr:
 
 def _loop(term: Term, scope: Scope, kind: str) -> Expr:
     context, at = scope.context, term.at
+    example = "(a, b) -> a + b" if kind == "reduce" else "x -> x > 1"
     shape = [each.form == "lambda" for each in term.parts]
     if (
         shape[:2] != [False, True]
@@ -124,7 +125,7 @@ def _loop(term: Term, scope: Scope, kind: str) -> Expr:
         or len(term.parts[1].value) != 1 + (kind == "reduce")
     ):
         raise PlacedError(
-            f"{term.value} takes a list and a lambda, such as {'(a, b) -> a + b' if kind == 'reduce' else 'x -> x > 1'}",
+            f"{term.value} takes a list and a lambda, such as {example}",
             at,
         )
     items, *first = (bind(each, scope) for each in (term.parts[0], *term.parts[2:]))

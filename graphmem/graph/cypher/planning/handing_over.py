@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import takewhile
 
-from graphmem.graph.cypher.steps import SortKey
 from graphmem.graph.cypher.planning import trusted
 from graphmem.graph.cypher.steps import (
     Compute,
@@ -14,6 +13,7 @@ from graphmem.graph.cypher.steps import (
     Scan,
     Slice,
     Sort,
+    SortKey,
     Step,
     Symbol,
     Total,

@@ -146,7 +146,7 @@ class Scanner:
 
     def _frame(self, table: Any, variant: Variant, statement: Statement) -> Frame:
         read, size = list(map(arrow.values, table.columns)), len(table)
-        columns = {
+        columns: dict[Symbol, Column] = {
             symbol: [None] * size if place is None else read[place] for symbol, place in statement.values.items()
         }
         ends = {hop.edge: (hop.source, hop.target) for hop in variant.hops}
