@@ -150,6 +150,11 @@ def test_a_number_becomes_a_string():
     assert shown(json.dumps([json.dumps({"password": 20240917})])) == json.dumps([json.dumps({"password": "@@"})])
 
 
+def test_json_among_other_text_stays_json():
+    lines = 'Result:\n{"a": "--password", "password": %s}\n{"b": 1}'
+    assert shown(lines % 20240917) == lines % '"@@"'
+
+
 def test_a_paging_token_stays_under_a_vaguer_name():
     token = made_up("letters and digits")
     texts = [json.dumps({"next_token": token}), json.dumps({"token": token})]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from graphmem.runs.secrets.fields import MAX_NAME, holds
 
@@ -14,6 +15,9 @@ _NAMING = {"name", "key", "field", "selector", "label", "element", "header", "va
 _NAMED = {"value", "text", "stringvalue", "val", "keys", "parametervalue"}
 _COLLECTIONS = {"secrets", "passwords", "api_keys", "apikeys"}  # each by the name of its owner
 _ABOUT = _NAMING | {"id", "arn", "type", "version", "description"}
+_OBJECT = re.compile(r'\{\s{0,40}+"')
+_DECODER = json.JSONDecoder(parse_int=len)  # it only checks, and an integer may have any length
+_MAX_FAILURES = 20  # to find an object in one text, since each takes time in proportion to all of it
 _MAX_QUOTING = 8  # levels of JSON inside strings
 
 
@@ -33,8 +37,15 @@ def rewrite(
     """`change` is given each plain text and the name of its field. A number that it changes becomes a string."""
     if not (matters(text) or holds(name)):
         return text
-    if depth > _MAX_QUOTING or not _is_json(text):
+    if depth > _MAX_QUOTING:
         return change(text, name)
+    if not _is_json(text):
+        if holds(name) or len(cuts := [0, *_around_objects(text), len(text)]) == 2:
+            return change(text, name)
+        parts = [text[start:end] for start, end in pairwise(cuts)]
+        parts[::2] = [change(part, name) for part in parts[::2]]
+        parts[1::2] = [rewrite(part, name, change, matters, depth) for part in parts[1::2]]
+        return "".join(parts)
     edits = []
     for token, inner_name, inner in _scalars(text, name):
         if (changed := rewrite(inner, inner_name, change, matters, depth + 1)) != inner:
@@ -58,10 +69,22 @@ def _is_json(text: str) -> bool:
     if not text.lstrip().startswith(("{", "[", '"')):
         return False
     try:
-        json.loads(text, parse_int=len)
+        _DECODER.decode(text)
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _around_objects(text: str) -> Iterator[int]:
+    """Where each JSON object in other text starts and ends, as in a log's lines or a command."""
+    position, failures = 0, 0
+    while failures < _MAX_FAILURES and (opening := _OBJECT.search(text, position)):
+        try:
+            position = _DECODER.raw_decode(text, opening.start())[1]
+        except (ValueError, RecursionError) as error:
+            position, failures = max(opening.end(), getattr(error, "pos", 0)), failures + 1
+        else:
+            yield from (opening.start(), position)
 
 
 def _scalars(text: str, name: str) -> Iterator[tuple[re.Match[str], str, str]]:
