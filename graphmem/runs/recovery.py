@@ -104,6 +104,8 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
     effects = story.effects[failed.number]
     commands = _commands(failed) if effects.is_shell else []
     yield _command(commands[-1]) if commands else (failed.tool, failed.input)
+    if story.author(failed) is not failed:
+        yield "ran a message's code"
     if fails_tests(story, failed):
         yield "tests", ""
         yield from (("tests", scope) for scope in _scopes(commands))
@@ -132,6 +134,8 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
     effects = story.effects[step.number]
     commands = _commands(step) if effects.is_shell else []
     yield step.tool, step.input
+    if story.author(step) is not step:
+        yield "ran a message's code"
     for command in commands:
         yield from (_command(command), _program(command))
     if effects.is_test:

@@ -50,7 +50,7 @@ def test_the_step_that_brought_in_the_answer_is_first_wherever_it_stands(team, b
     )
     (suspect,) = run.suspects()
     assert suspect.number == before + 2
-    assert "48,200, Valdora" in suspect.reasons[0]
+    assert "'48,200', 'Valdora'" in suspect.reasons[0]
 
 
 def test_code_that_failed_points_to_its_author(team):
@@ -177,3 +177,9 @@ def test_no_secret_that_a_store_keeps_reaches_the_judge_or_a_page(endpoint):
         judged(endpoint, stored, verdict(2, (2, "denied")))
         assert password not in json.dumps(endpoint.requests[0][2])
         assert password not in stored.to_html()
+
+
+def test_a_change_is_not_blamed_for_a_failure_that_was_there_before_it(play):
+    test = ("bash", "pytest", "FAILED test_a.py::test_one - AssertionError\n1 failed")
+    run = play(test, ("edit", {"path": "app.py", "old_str": "x", "new_str": "y"}, "done"), test)
+    assert [reason for step in run.suspects() for reason in step.reasons if "then failed" in reason] == []

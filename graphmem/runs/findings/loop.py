@@ -8,6 +8,7 @@ _MIN_ROUNDS = 3
 
 def find(story: Story) -> Found:
     steps = story.calls if len(story.calls) >= len(story.steps) / 4 else story.steps  # a team may only talk
+    steps = [step for step in steps if step.input or step.tool != "execute"]  # its executor, with nothing to run
     signatures = [hash((step.agent, step.tool, step.input.strip(), step.result)) for step in steps]
     start = 0
     while start < len(steps):

@@ -31,6 +31,7 @@ def signs(story: Story) -> Iterator[Sign]:
 
 def _traced(story: Story, failure: Failure) -> Iterator[Sign]:
     first, reason = failure.tries[0], gist(failure.tries[0].result)
+    last_reason = gist(failure.tries[-1].result)
     how = "was refused" if is_refusal(story, first) else "failed"
     if (author := story.author(first)) is not first:
         yield Sign(author.number, "code_failed", f"its code failed at step {first.number}: {reason}")
@@ -39,8 +40,9 @@ def _traced(story: Story, failure: Failure) -> Iterator[Sign]:
             yield Sign(first.number, "failed", f"it was refused: {reason}")
     elif not is_probe(story, first):
         yield Sign(first.number, "failed", f"it {how}, and nothing made that good: {reason}")
-        if cause := _last_change_behind(story, failure.tries[-1]):
-            failed = next(step for step in failure.tries if step.number > cause.number)
+        # What came after the first try did not cause the failure, unless it failed otherwise from then on.
+        failed = next(step for step in failure.tries if gist(step.result) == last_reason)
+        if cause := _last_change_behind(story, failed):
             reason = f"step {failed.number} then failed on what it had done: {gist(failed.result)}"
             yield Sign(cause.number, "led_to_failure", reason)
         for link in first.links:

@@ -175,5 +175,6 @@ def _share_of_task(story: Story, step: Step) -> float:
 
 
 def _listed(values: list[str]) -> str:
-    shown = ", ".join(shorten(value, 30) for value in values[:3])
+    telling = sorted(values, key=lambda value: value.isdigit())  # names and amounts before bare numbers
+    shown = ", ".join(repr(shorten(value, 30)) for value in telling[:3])
     return f"{shown} and {len(values) - 3} more" if len(values) > 3 else shown
