@@ -57,6 +57,9 @@ def failures(story: Story) -> list[Failure]:
     places: dict[Hashable, int] = {}  # by the number of each try, and by its aim
     for step in story.calls:
         retried = [places[link.step] for link in step.links if link.rule == "retry" and link.step in places]
+        if story.effects[step.number].is_shell and step.status != "missing" and story.was_run(step):
+            for reached_place in waiting.pop("ran a command", ()):
+                mended.setdefault(reached_place, step.number)
         if step.number in errors:
             for command in _commands(step)[:-1] if story.effects[step.number].is_shell else ():
                 place = places.get(_command(command))  # `a && b` may fail in b, now that a works
@@ -92,6 +95,9 @@ def fails_tests(story: Story, step: Step) -> bool:
 def is_probe(story: Story, step: Step) -> bool:
     """A look at files or at the machine, whose failure is an answer: it is not there."""
     effects = story.effects[step.number]
+    if effects.is_shell and "no such file" in (step.result or "").lower():
+        if all(each.program in ("rm", "rmdir") for each in _commands(step)):  # it is gone, as was meant
+            return True
     if effects.writes or effects.deletes:
         return False
     if not effects.is_shell:
@@ -117,9 +123,11 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
         yield from (_program(command) for command in commands if len(_program(command)) > 2)
         yield from map(_command, commands)
         is_own = any(link.rule == "file" for link in failed.links) or effects.writes or effects.imports
-        if effects.runs and (is_own or not effects.is_shell):  # an experiment, which the next one replaces
+        if effects.runs and (
+            is_own or not effects.is_shell
+        ):  # an experiment, which the next one replaces, or tidying ends
             yield "ran code"
-        if effects.is_shell and failed.exit_code is None and story.has_exit_codes:  # the harness did not run it
+        if effects.is_shell and not story.was_run(failed):
             yield "ran a command"
     elif is_changing(failed.tool):
         yield from (("changed", target) for target in targets(failed.tool, failed.input))
@@ -144,11 +152,11 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
         yield from (("test", name) for name, ok in testruns.named(step.result or "").items() if ok)
     yield from (("installed", package) for package in effects.installs)
     yield from (("wrote", posixpath.basename(path)) for path in effects.writes)
-    if effects.runs:
+    if effects.runs or (effects.deletes and story.is_scratch(step)):
         yield "ran code"
     if effects.is_shell:
-        yield "ran a command"
-    elif is_changing(step.tool):
+        return
+    if is_changing(step.tool):
         yield from (("changed", target) for target in targets(step.tool, step.input))
     else:
         yield "looked", *words(step.tool)[:2], *_listed_by(step)

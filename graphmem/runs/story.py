@@ -49,7 +49,7 @@ class Story:
         return [step for step in failed if not is_harmless(step.input, step.result or "", step.exit_code)]
 
     @cached_property
-    def has_exit_codes(self) -> bool:
+    def _has_exit_codes(self) -> bool:
         return any(step.exit_code is not None for step in self.steps)
 
     @cached_property
@@ -73,6 +73,10 @@ class Story:
         if effects is None:
             return False
         return bool(effects.writes or effects.deletes or (is_changing(step.tool) and not effects.reads))
+
+    def was_run(self, step: Step) -> bool:
+        """False for a command that the harness turned away or cut off, which alone has no exit code."""
+        return step.status != "error" or step.exit_code is not None or not self._has_exit_codes
 
     def is_scratch(self, step: Step) -> bool:
         """Whether a step touches only files that the run made, and then removed or left beside its real edits."""

@@ -27,6 +27,7 @@ HANDLED = {
         ("find_user_by_name", {"name": "Ann"}, "ann-1"),
     ],
     "a look that finds nothing": [bash("ls build/", "Error: no such folder"), bash("pwd", "/app")],
+    "removing what is gone": [bash("rm a.py", "Error: rm: a.py: No such file or directory"), bash("pwd", "/app")],
     "by the whole suite": [bash("pytest tests/test_a.py", FAILED), *READS, bash("pytest", "9 passed")],
     "by its file": [
         bash("pytest tests/test_a.py::test_one", FAILED),
@@ -145,3 +146,19 @@ def test_looking_for_several_files_is_progress(play):
 
 def test_a_loop_is_not_a_stall_as_well(play):
     assert [finding.kind for finding in play(*[("poll", "job", "busy")] * 5).findings()] == ["loop"]
+
+
+def test_trying_a_program_on_other_inputs_is_progress(play):
+    assert play(*(bash(f"check {name}", "fine") for name in "abcde")).findings() == []
+
+
+def test_a_command_that_the_harness_turned_away_is_over_once_another_has_run(mem):
+    with mem.record("Build it.") as run:
+        run.step("bash", "make a\nmake b", "Error: one command at a time")
+        run.step("bash", "make c", "no compiler", exit_code=2)
+    assert [finding.steps for finding in mem.trajectory(run.id).findings()] == [(2,)]
+
+
+def test_an_id_whose_number_the_user_gave_has_a_source(play):
+    steps = ("list", {}, ["W95027"]), ("get_order", {"order_id": "W95026"}, "Error: not found")
+    assert of_kind(play(*steps, task="It is order 95026."), "unsourced") == []

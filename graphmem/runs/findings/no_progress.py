@@ -13,16 +13,17 @@ _MIN_IDLE_TURNS = 3
 
 def find(story: Story) -> Found:
     results, calls, idle = set[str](), set[tuple[str, str]](), {}
+    last_change = None
     for step in (step for step in story.calls if not is_cancelled(step.result or "")):
-        effects, result = story.effects[step.number], (step.result or "").strip()
-        is_first = (step.tool, step.input) not in calls
-        changes = story.changes_something(step) or effects.sets or effects.installs
-        # To learn that one more file or line is not there is to learn something.
-        probes = not result if effects.is_shell else any(is_path(text) for _, text in fields(step.input))
-        worked = is_first and (probes or (changes and step.status != "error"))
+        effects, result, call = story.effects[step.number], (step.result or "").strip(), (step.tool, step.input)
+        changes = step.status != "error" and (story.changes_something(step) or effects.sets or effects.installs)
+        # A new command that ran, or a look at one more file, has taught something even if its answer is the same.
+        asks = story.was_run(step) if effects.is_shell else any(is_path(text) for _, text in fields(step.input))
+        worked = (changes and call != last_change) or (asks and call not in calls)
         idle[step.number] = step.status != "missing" and not worked and (result in results or not result)
         results.add(result)
-        calls.add((step.tool, step.input))
+        calls.add(call)
+        last_change = call if changes else last_change
     looping = {number for numbers, _ in loop.find(story) for number in numbers}
     for is_idle, group in groupby(idle, key=idle.__getitem__):
         numbers = list(group)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from string import ascii_letters
 
 from graphmem.runs.story import Found, Story
 from graphmem.runs.tools.ids import is_id_field, words
@@ -41,12 +42,17 @@ class _Known:
                     self._sources[token] = source
                 self._seen.add(token.lower())
 
+    def has_number_of(self, id: str) -> bool:
+        """Users leave out an id's prefix."""
+        number = id.lstrip(ascii_letters + "#_-")
+        return number != id and len(number) >= _MIN_SLIP_LENGTH and number in self._seen
+
     def slip(self, token: str) -> str | None:
         """Says what a new token differs from by one character that is wrong, missing, extra or swapped."""
         from rapidfuzz import process
         from rapidfuzz.distance import OSA
 
-        if len(token) < _MIN_SLIP_LENGTH or token.lower() in self._seen:
+        if len(token) < _MIN_SLIP_LENGTH or token.lower() in self._seen or self.has_number_of(token):
             return None
         for length in (len(token), len(token) + 1, len(token) - 1):
             among = self._by_length[length][-_MAX_COMPARED:]
@@ -63,6 +69,7 @@ def find(story: Story) -> Found:
         if step.number in story.effects:
             slips = {token: slip for token in _identifiers(story, step) if (slip := known.slip(token))}
             others = [value for value in _made_up(story, step) if not any(token in value for token in slips)]
+            others = [value for value in others if not known.has_number_of(value)]
             if new := [what for what in (*slips.values(), *others) if what not in reported]:
                 failed = ", and the call failed" if step.status == "error" else ""
                 yield [step.number], f"nothing had supplied {', '.join(new[:3])}{failed}"
