@@ -28,15 +28,15 @@ def eventually(condition):
     return result
 
 
-def busy_engine(parent=None):
-    """Waits for one that has used more time than a start and a small build take."""
+def busy_engine(parent=None, is_warm=False):
+    """Waits for one that is at work, and has used more time than a start and a small build take."""
     first = {}
 
     def find():
         for each in engines(parent):
             with suppress(psutil.Error):
                 used = sum(each.cpu_times()[:2])
-                if used - first.setdefault(each, used) > 0.2 and used > 1.2:
+                if used - first.setdefault(each, used) > 0.15 and (is_warm or used > 1.2):
                     return each
         return None
 
