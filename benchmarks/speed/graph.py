@@ -1,9 +1,10 @@
-"""Cypher, beside the bare engine: the same prepared statement on the same graph, with its rows fetched."""
+"""Cypher, beside the bare engine: the same prepared statements on the same graph, with its rows fetched."""
 
 import random
 import shutil
 from unittest.mock import patch
 
+from benchmarks.speed import bare
 from benchmarks.speed.facts import people
 from benchmarks.speed.measure import paired, peak_megabytes, report, timed
 from graphmem import Memory
@@ -15,13 +16,14 @@ from graphmem.ledger.log import Moment
 SLOT = "MATCH (:Entity {id: $id})-[f:FACT]->(o:Entity) WITH f, o WHERE active(f) RETURN f.relation, o.name"
 
 
-def bare(call):
-    """What the engine is asked in `call`, as a function that takes other parameters."""
-    with patch.object(Engine, "read", autospec=True, side_effect=Engine.read) as read:
-        call()
-    engine, text, given, _ = read.call_args.args
-    key = next(key for key in engine._prepared if key[0] == text)
-    return lambda other: engine._connection.execute(engine._prepared[key], given | other).get_all()
+def in_engine(view, function):
+    with view._graph().current() as graph:
+        return graph.engine.call(function)
+
+
+def both_peaks(mem):
+    """Of this process and the engine's, added."""
+    return peak_megabytes() + in_engine(mem, bare.peak)
 
 
 def node(mem, name):
@@ -29,11 +31,11 @@ def node(mem, name):
 
 
 def rebuild(folder, size):
-    import pandas  # noqa: F401 - the engine imports it for its first COPY, which neither side should pay for
+    import pandas  # noqa: F401 - the engine imports it for its first COPY, which the bare side should not pay for
 
     shutil.rmtree(folder / "store" / "graph-cache", ignore_errors=True)
     with Memory(folder / "store") as mem:
-        seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), peak_megabytes()
+        seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), both_peaks(mem)
         with mem._ledger.read() as snap:
             arrow = {
                 name: rows
@@ -59,10 +61,8 @@ def reopened(folder, size):
 def cypher(folder, size):
     with Memory(folder / "store") as mem:
         ids = [node(mem, who) for who in people(size, 300)]
-        alone = bare(lambda: mem.cypher(SLOT, ids[0]))
-        pairs = [
-            (timed(mem.cypher, SLOT, id), timed(alone, other)) for id, other in zip(ids, reversed(ids), strict=True)
-        ]
+        in_engine(mem, bare.note_reads)
+        pairs = [(timed(mem.cypher, SLOT, id), in_engine(mem, bare.repeat_reads)) for id in ids]
         report("Cypher: anchored", *paired(pairs), "bare engine")
         jobs = [f"job-{random.randrange(10**9)}" for _ in range(51)]
         with mem.record("Follow the jobs") as run:
@@ -71,8 +71,8 @@ def cypher(folder, size):
                     "get", {"id": jobs[number]}, {"id": jobs[number], "status": "done", "next_id": jobs[number + 1]}
                 )
         assert len(mem.readout(jobs[49], "status")[0].chain) == 50
-        alone = bare(lambda: mem.readout(jobs[49], "status"))
-        pairs = [(timed(mem.readout, jobs[49], "status"), timed(alone, {})) for _ in range(40)]
+        in_engine(mem, bare.note_reads)
+        pairs = [(timed(mem.readout, jobs[49], "status"), in_engine(mem, bare.repeat_reads)) for _ in range(40)]
         report("readout with a 50-step chain", *paired(pairs), "bare engine")
         after = []
         with patch.object(loading, "fill", side_effect=AssertionError("the graph was rebuilt")):
@@ -107,5 +107,6 @@ def soak(folder, size):
         seconds, peaks = [], []
         for number in range(size):
             seconds.append(timed(both, number))
-            peaks += [f"{peak_megabytes():.0f}"] * ((number + 1) % (size // 10) == 0)
+            if (number + 1) % (size // 10) == 0:
+                peaks.append(f"{both_peaks(mem):.0f}")
         report("a write and a query, in turn", seconds, note=f"MB after each tenth: {' '.join(peaks)}")

@@ -22,7 +22,7 @@ from graphmem.ledger.cache_folders import Access, remove
 from graphmem.values.resources import SCHEMA
 
 FOLDER = "graph-cache"
-MIN_FREE_BYTES = 16 * 2**20  # an engine whose write has failed can never be freed, so it is kept off a full disk
+MIN_FREE_BYTES = 16 * 2**20  # a write that fails costs the engine its process, so it is kept off a full disk
 
 
 class Slot:

@@ -37,6 +37,8 @@ GRACE_SECONDS = 0.3  # for a call to stop by itself, before its process is kille
 WATCH_SECONDS = 0.01  # between two looks at a running call's time and memory
 
 _MAX_BYTES_IN_GRACE = 128 * 2**20  # that a call may still take while it stops
+# The engine writes scraps of freed memory into its file, and a spare's are those of another namespace.
+_WIPE_FREED_MEMORY = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # these two need no descriptor of their own
 
 _all: set["Sandbox"] = set()
@@ -68,7 +70,8 @@ class Sandbox:
 
     @property
     def is_ready(self) -> bool:
-        return not (self._awaits_reply or self._is_torn or self._was_killed) and self._process.poll() is None
+        """An idle one has nothing to be read but its end."""
+        return not (self._awaits_reply or self._is_torn or self._was_killed or self._selector.select(0))
 
     def post(self, *request: object) -> None:
         """Begin one of `Worker`'s requests, as soon as the last has ended."""
@@ -234,7 +237,7 @@ class Sandbox:
 def take(namespace: Hashable, epoch: str) -> Sandbox:
     """A spare, or else a new one, which starts while the caller goes on.
 
-    None that has held an earlier epoch will do: the engine writes scraps of freed memory into its file.
+    None that has held another epoch will do, since what was forgotten may linger in its freed memory.
     """
     found = None
     for spare in reversed(_spares.copy()):
@@ -273,8 +276,11 @@ def _setting() -> object:
 
 def _start() -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
     """In a group of its own, which a terminal's or a notebook's Ctrl-C does not reach."""
+    if not sys.executable or getattr(sys, "frozen", False):  # a frozen program would start itself again
+        raise StoreError("Cypher runs in a child process, and this program has no Python interpreter to start")
     paths, root = [each for each in sys.path if each and isinstance(each, str)], str(Path(__file__).parents[2])
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths if root in paths else [root, *paths])}
+    environment["GLIBC_TUNABLES"] = ":".join(filter(None, [os.environ.get("GLIBC_TUNABLES"), _WIPE_FREED_MEMORY]))
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     try:
         ours, theirs = socket.socketpair()

@@ -30,10 +30,7 @@ def block(steps: Callable[P, Generator[T, None, None]]) -> Callable[P, AbstractC
 
 
 def abandon(*held: object) -> None:
-    """Keep objects from ever being destroyed, at exit too.
-
-    In a forked child, they would act on the parent's files. After a failed write, the engine's would abort the process.
-    """
+    """Keep objects from being destroyed, at exit too: in a forked child, they would act on the parent's files."""
     import ctypes
 
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))

@@ -1,6 +1,6 @@
 """Lets a fork happen only at a moment that the child can live with.
 
-SQLite, Arrow, the graph engine, onnxruntime and Python's imports each have locks for the whole process. A child that is
+SQLite, Arrow, onnxruntime and Python's imports each have locks for the whole process. A child that is
 forked while another thread holds one would wait for it for ever. So such work is done inside `working` or `answering`,
 and a fork waits for it. Each thread has plain locks of its own for this, which Ctrl-C cannot leave held.
 """
@@ -17,7 +17,7 @@ import weakref
 from typing import Protocol
 
 WORK_PATIENCE = 30.0  # seconds
-ANSWER_PATIENCE = 0.25  # seconds; a query that runs for longer is past its parser, and holds only its own graph's locks
+ANSWER_PATIENCE = 0.25  # seconds; a query that runs for longer is only waiting for the engine's process
 
 
 class Inherited(Protocol):

@@ -1,5 +1,6 @@
 """Functions for the engine's process to run."""
 
+import ctypes
 import os
 import sys
 import time
@@ -55,6 +56,14 @@ def take_memory(engine, megabytes):
 
 def take_memory_at_once(engine):
     return len(b"x" * 2**32)
+
+
+def reuse_memory(engine, size):
+    """What a block holds that has just been filled and freed."""
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    libc.free(ctypes.memset(libc.malloc(size), ord("x"), size))
+    return ctypes.string_at(libc.malloc(size), size)
 
 
 def end_by(engine, number):

@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -143,6 +144,7 @@ def test_a_query_that_would_eat_gigabytes_ends_alone(tea):
     assert liked(tea) == ["tea"]
 
 
+@pytest.mark.slow
 def test_a_process_that_keeps_what_a_stopped_query_took_is_replaced(tea, patient, monkeypatch):
     monkeypatch.setattr(projection, "MAX_WASTED_BYTES", 20 * MB)
     before = engine_of(tea)
@@ -230,6 +232,7 @@ def test_a_query_is_run_again_where_an_erasure_ends_its_process(tea):
         assert isinstance(running.exception(), QueryError)
 
 
+@pytest.mark.slow
 def test_a_closed_graphs_process_serves_the_next_and_then_ends(store, monkeypatch):
     monkeypatch.setattr(sandbox, "SPARE_SECONDS", 60)
     with Memory(store) as mem:
@@ -242,6 +245,12 @@ def test_a_closed_graphs_process_serves_the_next_and_then_ends(store, monkeypatc
     eventually(lambda: not any(each.is_running() for each in processes))
 
 
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is asked to wipe it")
+def test_freed_memory_has_nothing_for_the_engine_to_write_into_another_graph(tea):
+    assert [size for size in (64, 900, 5000) if b"xxxx" in call(tea, calls.reuse_memory, size)] == []
+
+
+@pytest.mark.slow
 def test_an_engine_that_cannot_start_says_why(tea, monkeypatch, tmp_path):
     monkeypatch.setenv("GRAPHMEM_ENGINE", "neo4j")
     with pytest.raises(StoreError, match="it must be kuzu or ladybug"):

@@ -230,11 +230,11 @@ def test_a_slow_query_holds_up_no_other_of_its_namespace(store):
         assert isinstance(slow.exception(), QueryError)
 
 
-def test_the_servers_timeout_bounds_queries_that_take_none(store):
-    with closing(Service(str(store), timeout=1e-6)) as service:
-        service.run("add", "default", requests.Add(subject="Ann", relation="likes", object="tea"))
-        with pytest.raises(QueryError, match="timed out after 1e-06 seconds"):
-            service.run("why", "default", requests.Why(subject="Ann"))
+@pytest.mark.slow
+def test_the_servers_timeout_bounds_queries_that_take_none(store, monkeypatch):
+    monkeypatch.setattr(Memory, "readout", lambda mem, **_: mem.cypher(ENDLESS, timeout=None))
+    with closing(Service(str(store), timeout=0.1)) as service, pytest.raises(QueryError, match=r"after 0\.1 seconds"):
+        service.run("why", "default", requests.Why(subject="Ann"))
 
 
 @pytest.mark.slow
