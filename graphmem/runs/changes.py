@@ -11,6 +11,7 @@ from itertools import islice
 from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import testruns
 from graphmem.runs.tools.effects import Effects, same_file
+from graphmem.runs.tools.workspace import FileChange
 
 _SOURCE = re.compile(r"\.(?:py|js|ts|tsx|jsx|rb|go|rs|c|cc|cpp|h|java|f90|php|toml|cfg)$|Makefile$")
 _MAX_LINKED_SOURCES = 5
@@ -64,31 +65,29 @@ class Changes:
 
     def apply(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
         """Note what a step did. Gives the facts that it makes, as (name, type, status)."""
-        facts = self._tests(effects, result)
+        facts = self._tests(effects, result) + [self._note(change, result) for change in effects.changes]
         if result.failed and not (effects.is_compound and result.exit_code is not None):  # else part of it ran
             return facts
         for path in effects.reads:
             if self._find(path) is None and effects.writes.get(path) is None:
                 self._files[posixpath.basename(path)].append(_File(path))
-        restores, deletes = set(effects.restores), set(effects.deletes)
-        for path in (*effects.writes, *effects.deletes):
-            if (file := self._find(path)) is None:
-                self._files[posixpath.basename(path)].append(file := _File(path, is_own=True))
-                status = "created"
-            else:
-                status = "restored" if path in restores else "modified"
-            file.changed_by, status = result, "deleted" if path in deletes else status
-            self._folders[posixpath.dirname(path)][file.path] = file
-            self._sources.pop(file.path, None)
-            if not file.is_own and status != "deleted" and _SOURCE.search(path):
-                self._sources[file.path] = file
-            facts.append((file.path, "file", status))
         self._resources |= dict.fromkeys(effects.sets, result)
         self._packages |= dict.fromkeys(effects.installs, result)
         return facts
 
+    def _note(self, change: FileChange, result: Observation) -> tuple[str, str, str]:
+        path = change.path
+        if (file := self._find(path)) is None:
+            self._files[posixpath.basename(path)].append(file := _File(path, is_own=change.kind == "created"))
+        file.changed_by = result
+        self._folders[posixpath.dirname(path)][file.path] = file
+        self._sources.pop(file.path, None)
+        if not file.is_own and change.kind != "deleted" and _SOURCE.search(path):
+            self._sources[file.path] = file
+        return path, "file", change.status
+
     def _tests(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
-        passed = testruns.outcome(result.text, result.exit_code) if effects.is_test else None
+        passed = testruns.outcome(result.text, result.exit_code) if effects.is_test and effects.has_run else None
         if passed is None or not effects.runs:
             return []
         tests, failing = testruns.named(result.text), self._failing[effects.runs]

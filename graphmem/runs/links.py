@@ -82,6 +82,7 @@ class Linker:
         stated = [] if observation.failed else self._results.read(call, observation.text)
         if not observation.failed:
             self._resources.note(call, observation, stated)
+        self._sandbox.settle(attempt.effects, observation.text, observation.failed, observation.exit_code)
         facts = self._changes.apply(attempt.effects, observation)
         if observation.failed or any(status == "failing" for *_, status in facts):
             attempt.error = observation.text[:2000] + observation.text[2000:][-4000:]

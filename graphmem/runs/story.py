@@ -39,8 +39,18 @@ class Story:
 
     @cached_property
     def effects(self) -> dict[int, Effects]:
-        sandbox = Sandbox()
-        return {step.number: sandbox.effects(step.tool, step.input, parsed(step.input)) for step in self.calls}
+        sandbox, found = Sandbox(), {}
+        for step in self.calls:
+            found[step.number] = effects = sandbox.effects(step.tool, step.input, parsed(step.input))
+            result = None if step.status == "missing" else step.result or ""
+            sandbox.settle(effects, result, step.status == "error", step.exit_code)
+        return found
+
+    @property
+    def unanswered_changes(self) -> list[Change]:
+        """What the calls that have no result may have done to files. No fact says so, as nothing was observed."""
+        numbers = [step.number for step in self.calls if step.status == "missing"]
+        return [Change(n, file.path, "status", None, file.status) for n in numbers for file in self.effects[n].changes]
 
     @cached_property
     def errors(self) -> list[Step]:

@@ -294,6 +294,7 @@ class Trajectory(Record):
         with self._ledger.read(even_closed=True) as snap:
             changed = differences.changes(snap, self._entries, self._moment)
             stale = beliefs.audit(self._ledger, snap, self._moment, [self._run])
+        changed = sorted(changed + self._links_only.unanswered_changes, key=lambda change: change.step)
         return Story(self.steps, changed, stale, self.task or "", self._messages)
 
     @cached_property

@@ -1,14 +1,9 @@
 """State that went back to what it had been: a value, a test, or a file."""
 
-import posixpath
 from collections import defaultdict
-from itertools import islice
 
 from graphmem.runs.story import Found, Story
-from graphmem.runs.tools.effects import same_file
 from graphmem.values.records import Change
-
-_MAX_NAMESAKES = 1_000  # changed files of one name, among which a restored one is sought
 
 
 def find(story: Story) -> Found:
@@ -26,19 +21,28 @@ def find(story: Story) -> Found:
 
 
 def _files(story: Story) -> Found:
-    by_name = defaultdict[str, dict[str, int]](dict)  # by a file's name and path, the step that last changed it
+    changed: dict[str, int] = {}  # by file, the step that last surely changed it
+    stashed: dict[str, list[int]] = {}  # by file, that step and the one that set its change aside
     contents: dict[tuple[str, str], int] = {}
-    for step in (step for step in story.calls if step.status != "error" or story.effects[step.number].is_compound):
+    for step in story.calls:
         effects = story.effects[step.number]
-        restores = set(effects.restores)
-        for path, content in effects.writes.items():
-            changed = by_name[posixpath.basename(path)]
-            if path in restores:
-                if known := next((other for other in islice(changed, _MAX_NAMESAKES) if same_file(other, path)), None):
-                    yield [changed.pop(known), step.number], f"the changes to {path} were thrown away"
+        for path, kind, is_certain, verb, text in effects.changes:
+            if verb == "unstash" and path in stashed:
+                changed[path] = stashed.pop(path)[0]
+            elif not is_certain:
                 continue
-            if content and (first := contents.get((path, content))) and changed.get(path, first) != first:
-                yield [changed[path], step.number], f"{path} was written back to what step {first} had put there"
-            changed[path] = step.number
-            if content:
-                contents[path, content] = step.number
+            elif kind != "restored":
+                if text and (first := contents.get((path, text))) and changed.get(path, first) != first:
+                    if not effects.replaces:  # an edit in reverse is `undone`
+                        yield (
+                            [changed[path], step.number],
+                            f"{path} was written back to what step {first} had put there",
+                        )
+                changed[path] = step.number
+                contents |= {(path, text): step.number} if text else {}
+            elif path in changed and verb.startswith("stash"):
+                stashed[path] = [changed.pop(path), step.number]
+            elif (earlier := changed.pop(path, None)) and not effects.replaces:
+                yield [earlier, step.number], f"the changes to {path} were thrown away"
+    for path, steps in stashed.items():
+        yield steps, f"the changes to {path} were stashed, and never brought back"

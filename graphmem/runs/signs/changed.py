@@ -38,11 +38,13 @@ def _edits(story: Story, changing: list[Step]) -> Iterator[Sign]:
     """The edits that are still there at the end."""
     last_run = max((step.number for step in story.calls if story.effects[step.number].runs), default=0)
     standing: dict[str, Step] = {}
-    for step in changing:
-        effects = story.effects[step.number]
-        standing |= dict.fromkeys(effects.writes, step)
-        for path in (*effects.restores, *effects.deletes):
-            standing.pop(path, None)
+    numbers = {step.number for step in changing}
+    for step in story.calls:
+        for change in story.effects[step.number].changes:
+            if change.status in ("restored", "deleted"):
+                standing.pop(change.path, None)
+            elif step.number in numbers and change.path[0] != "(" and change.kind in ("created", "modified"):
+                standing[change.path] = step
     for path, step in standing.items():
         yield Sign(step.number, "changes", f"it makes the final change to {path}")
         if 0 < last_run < step.number:

@@ -1,51 +1,52 @@
-"""What an action reads, changes and runs, judged from its input: editors, shell commands and short programs."""
+"""What an action tries to read, change and run, judged from its input; and, from its result, what came of that."""
 
 import posixpath
 import re
-from collections import Counter
+import shlex
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphmem.runs.tools import shell
+from graphmem.runs.tools import editors, git, shell
+from graphmem.runs.tools.ending import NO_RESULT, Ending
 from graphmem.runs.tools.ids import words
+from graphmem.runs.tools.invocation import Invocation
+from graphmem.runs.tools.operations import REPOSITORY, WRITING, Operation, Unnamed, joined
+from graphmem.runs.tools.python_code import Program
+from graphmem.runs.tools.shell_line import Line, folders
+from graphmem.runs.tools.workspace import FileChange, Workspace
 
 _PATH = re.compile(r"(?:~|\.{1,2})?/?(?:[\w@+.-]{1,100}/){0,40}[\w@+-][\w@+.-]{0,100}/?")
-_PATH_FIELDS = ("file_path", "path", "filename", "file_name", "file", "filepath", "notebook_path", "target_file")
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
+_FOLDER_FIELDS = ("workdir", "cwd", "working_directory", "directory", "dir_path")
 _SHELLS = {"bash", "sh", "zsh", "shell", "terminal", "run", "exec", "execute", "cmd"}
-_EDITS = {"write", "edit", "create", "replace", "insert", "append", "patch", "save", "update", "undo", "overwrite"}
+# The tools whose shell stays where a `cd` leaves it: those of Claude Code, OpenHands and Terminus.
+_LASTING_SHELLS = {"Bash", "execute_bash", "terminal", "run", "bash_command"}
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|bash|sh|php|Rscript|deno|java")
 _TESTS = re.compile(
     r"^(?:py\.?test|tox|nox|jest|vitest|rspec|ctest)\b|-m (?:pytest|unittest)|"
     r"^\S+ (?:run |\S+\.py )?test\b|run_?tests?\b|bin/test\b"
 )
-_BUILDS = {"make", "gcc", "g++", "cc", "clang", "gfortran", "cargo", "go", "mvn", "gradle", "npm", "coqc", "javac"}
 _UTILITIES = frozenset(
-    """[ [[ awk basename case cat chmod chown cp curl cut date diff dirname done du echo egrep esac exit export false
-    fi file find for grep head kill less ln ls man mkdir more mv nl od patch printf ps pwd read rg rm rmdir sed set
-    sleep sort source stat tail tar tee test touch tr tree true uname uniq unzip wc wget whereis which while whoami
+    """: [ [[ apply_patch awk basename cat cd chmod chown cp curl cut date diff dirname du echo egrep exit false file
+    find git grep head kill less ln ls man mkdir more mv nl od patch popd printf ps pushd pwd read rg rm rmdir sed set
+    sleep sort source stat tail tar tee test touch tr tree true uname uniq unzip wc wget whereis which whoami
     xxd""".split()
 )
 _INSTALLERS = {"pip", "pip3", "apt", "apt-get", "npm", "conda", "uv", "brew", "yarn", "gem"}
-_LITERAL = r"""[rf]?["']([^"'\n]{1,200})["']"""
-_OPENED = re.compile(
-    rf"""open\(\s*(?:{_LITERAL}|([\w.]+))\s*,\s*(?:mode=)?["'][wa]|\.(?:to_csv|to_json|savefig)\({_LITERAL}"""
-)
-_WRITTEN = re.compile(rf"(?:Path\({_LITERAL}\)|\b(\w+))\.write_(?:text|bytes)\(")
+_LITERAL = re.compile(r"""["']([^"'\n]{1,200})["']""")
 _IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from|import)[ \t]+([\w.]+)", re.MULTILINE)
 _PYTHON = re.compile(r"^(?:import \w|from \S+ import |def \w+\(|print\()", re.MULTILINE)
-_PATCHED = re.compile(r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Update|Add) File: )(\S+)", re.MULTILINE)
-
-_MAX_PATH = 4_096  # characters; no system enters a folder with a longer path
-_MAX_READINGS = 8  # of one script, in one step
+_MAGIC = re.compile(r"^([ \t]*)([!%])(?![=%])(.*)", re.MULTILINE)
 
 
 @dataclass
 class Effects:
+    """All but `changes` and `has_run` are what the step tries, whatever its result."""
+
     reads: list[str] = field(default_factory=list)  # every path that it names and does not just overwrite
     writes: dict[str, str | None] = field(default_factory=dict)  # with the whole new content, where that is known
     deletes: list[str] = field(default_factory=list)
-    restores: list[str] = field(default_factory=list)  # put back from version control
     folders: list[str] = field(default_factory=list)  # given whole to a program that it runs
     needs: list[str] = field(default_factory=list)  # state other than files, such as git's index
     sets: list[str] = field(default_factory=list)
@@ -56,184 +57,164 @@ class Effects:
     is_shell: bool = False
     is_compound: bool = False  # so that some of it may have happened even though it failed
     replaces: tuple[str, str] | None = None
+    changes: list[FileChange] = field(default_factory=list)  # what it did to files, once `settle` has its result
+    has_run: bool = True  # false if the result shows that `runs` never started
+    _outcome: Callable[[Ending], Iterable[Operation]] | None = field(default=None, repr=False, compare=False)
 
 
 class Sandbox:
-    """Follows one run: which file is open in its editor, and what the scripts that it wrote would do."""
+    """Follows one run: its files, its shell's folder, and the file that is open in its editor."""
 
     def __init__(self) -> None:
-        self._open: str | None = None
-        self._scripts: dict[str, str] = {}  # by file name
-        self._readings = Counter[str]()  # of each script's text, in the present step
+        self._workspace, self._editor = Workspace(), editors.Editor()
 
     def effects(self, tool: str, input: str, arguments: Any) -> Effects:
         found, verbs = Effects(), set(words(tool))
-        self._readings.clear()
         given = arguments if isinstance(arguments, dict) else {}
-        path, command = _first_text(given, _PATH_FIELDS), command_of(given)
-        if path:
-            self._editor(found, set(words(command)) if command else verbs, path, given)
-        elif command is not None:
-            self._shell(found, command)
+        given = given["action"] if isinstance(given.get("action"), dict) else given
+        if (edits := self._editor.operations(tool, input, given)) is not None:
+            _note(found, edits)
+            found.reads += [joined("", edit.path) for edit in edits if edit.verb not in ("write", "delete")]
+            found.replaces = edits[0].replaces if len(edits) == 1 else None
+            found._outcome = lambda ending: editors.settled(edits, ending)
+        elif (command := command_of(given)) is not None:
+            if given.get("is_input") not in (True, "true"):  # else it is typed into a program that is running
+                self._shell(found, tool, command, given)
         elif isinstance(given.get("code"), str):
-            self._code(found, given["code"])
+            self._cell(found, given["code"])
             assigned = re.findall(r"^(?:def |class )?([A-Za-z_]\w{2,}) ?[=(\[:]", given["code"], re.MULTILINE)
             found.sets += [f"variable {name}" for name in assigned if name != "print"]  # a kernel keeps them
             found.needs += [f"variable {name}" for name in dict.fromkeys(re.findall(r"[A-Za-z_]\w{2,}", given["code"]))]
-        elif "patch" in verbs:
-            found.writes = dict.fromkeys(_PATCHED.findall(input.replace("\\n", "\n")))
-        elif tool in ("edit", "insert") or (tool in ("open", "create", "str_replace_editor") and not given):
-            self._windowed_editor(found, tool, input)
-        elif not given and (verbs & _SHELLS or "python" in verbs):
-            self._code(found, input) if "python" in verbs or _is_python(input) else self._shell(found, input)
-        for written, content in found.writes.items():
-            if content is not None:
-                self._scripts[posixpath.basename(written)] = content
+        elif not given and ("python" in verbs or (verbs & _SHELLS and _is_python(input))):
+            self._cell(found, input)
+        elif not given and verbs & _SHELLS:
+            self._shell(found, tool, _joined(arguments) if arguments and isinstance(arguments, list) else input, {})
         return found
 
-    def _script(self, name: str) -> str:
-        """What the run wrote to this file. Running it over and over in one step shows nothing new."""
-        self._readings[text := self._scripts.get(name, "")] += 1
-        return text if self._readings[text] <= _MAX_READINGS else ""
+    def settle(self, effects: Effects, result: str | None, failed: bool, exit_code: int | None) -> None:
+        """Works out what a step did to files, from its result. None is for a result that never came."""
+        if effects._outcome:
+            ending = NO_RESULT if result is None else Ending.of(result, failed, exit_code)
+            effects.changes, effects._outcome = self._workspace.apply(effects._outcome(ending)), None
 
-    def _editor(self, found: Effects, verbs: set[str], path: str, given: dict[str, Any]) -> None:
-        path = self._open = posixpath.normpath(path)
-        content = _first_text(given, ("file_text", "content", "contents", "text"))
-        if verbs & {"delete", "remove"}:
-            found.deletes.append(path)
-        elif verbs & _EDITS:
-            found.writes[path] = content if verbs & {"write", "create", "overwrite"} else None
-        if found.writes.get(path) is None:
-            found.reads.append(path)
-        old, new = (next((v for k, v in given.items() if k.startswith(side)), None) for side in ("old_", "new_"))
-        if isinstance(old, str) and isinstance(new, str):
-            found.replaces = old, new
-
-    def _windowed_editor(self, found: Effects, tool: str, input: str) -> None:
-        """Commands such as `open FILE` and `edit 3:4`, which acts on the file that is open."""
-        operands = [
-            word for command in shell.parse(input.partition("\n")[0]).commands[:1] for word in command.words[1:]
-        ]
-        if tool == "str_replace_editor" and len(operands) > 1:
-            self._editor(found, set(words(operands[0])), operands[1], {})
-        elif tool in ("open", "create") and operands:
-            self._editor(found, {tool}, operands[0], {"content": ""})
-        elif self._open and tool in ("edit", "insert"):
-            self._editor(found, {tool}, self._open, {})
-            name = posixpath.basename(self._open)
-            if name in self._scripts:
-                self._scripts[name] += "\n" + input.partition(" ")[2].lstrip("'")
-
-    def _shell(self, found: Effects, text: str) -> None:
-        commands, folder = [c for c in shell.parse(text).commands if c.words or c.outputs], ""
+    def _shell(self, found: Effects, tool: str, text: str, given: dict[str, Any]) -> None:
+        script, line = shell.parse(text), Line(self._workspace, None)
+        start = next((given[name] for name in _FOLDER_FIELDS if isinstance(given.get(name), str)), "")
+        commands = [command for command in script.commands if command.words or command.outputs]
         found.is_shell, found.is_compound = True, len(commands) > 1
-
-        def resolved(path: str) -> str:
-            return posixpath.normpath(posixpath.join(folder, path))
-
+        tried = list(line.operations(text, start))
+        _note(found, tried)
+        overwritten = {each.path for each in tried if each.verb in ("write", "touch", "mkdir", "copy", "move")}
+        found.reads += [each.path for each in tried if each.verb == "append"]
+        after_cd, running = folders(script), None
         for command in commands:
-            program, operands = command.program, command.operands
-            if program == "cd":
-                folder = resolved(operands[0])[:_MAX_PATH] if operands else ""
-                continue
-            named = filter(is_path, (word.partition("::")[0] for word in (*command.words, *command.inputs)))
-            made = dict.fromkeys(self._made(command))
-            found.reads += [resolved(path) for path in named if path not in made or program in ("sed", "perl", "chmod")]
-            found.reads += map(resolved, filter(command.outputs.get, command.outputs))
-            content = command.heredoc if program in ("cat", "tee") else " ".join(operands) if program == "echo" else ""
-            for path in [*command.outputs, *made]:
-                found.writes[resolved(path)] = None if any(command.outputs.values()) or not content else content
-                if content and not any(command.outputs.values()):
-                    self._scripts[posixpath.basename(path)] = content
-            if program in ("rm", "unlink", "rmdir", "mv"):
-                found.deletes += map(resolved, operands[:-1] if program == "mv" else operands)
-            elif program == "git" and operands[:1] in (["checkout"], ["restore"]):
-                found.restores += [resolved(path) for path in operands[1:] if re.search(r"\.\w+$", path)]
-            elif program in _INSTALLERS or command.option("-m") == "pip":
+            folder = joined(start, after_cd[command.after_cd])
+            named = (word.partition("::")[0] for word in (*command.words, *command.inputs) if command.program != "cd")
+            paths = [joined(folder, path) for path in named if is_path(path)]
+            makes = command.program in ("touch", "tee", "mkdir", "cp", "mv", "ln") or "-o" in command.words
+            found.reads += [path for path in paths if not (makes and path in overwritten)]
+            if command.program == "git":
+                _git(found, command)
+            elif command.program in _INSTALLERS or command.option("-m") == "pip":
+                operands = command.operands
                 packages = operands[operands.index("install") + 1 :] if "install" in operands else []
                 found.installs += [re.split("[=<>~\\[]", package)[0] for package in packages]
-            if program == "git" and operands:
-                _git(found, operands[0], command)
-            elif self._run(found, command):
-                found.folders += map(resolved, operands)
-                found.reads += [resolved("Makefile")] if program == "make" else []
-        found.writes |= dict.fromkeys(found.restores)
+            if _run(found, command, line, folder):
+                running = command
+                found.folders += [joined(folder, operand) for operand in command.operands]
+                found.reads += [joined(folder, "Makefile")] if command.program == "make" else []
+        is_bare_cd = [command.program for command in commands] == ["cd"]
 
-    def _made(self, command: shell.Command) -> list[str]:
-        """The files that a program writes, apart from redirection."""
-        program, operands = command.program, command.operands
-        if program in ("touch", "tee", "mkdir"):
-            return operands
-        if program in ("cp", "mv", "ln") and len(operands) > 1:
-            into_folder = operands[-1].endswith(("/", "."))
-            return [posixpath.join(operands[-1], posixpath.basename(operands[0])) if into_folder else operands[-1]]
-        if program in ("chmod", "chown"):
-            return operands[1:]
-        if program in ("sed", "perl") and any(re.match(r"-[a-zA-Z]{0,2}i|--in-place", word) for word in command.words):
-            return [word for word in operands[1:] if _PATH.fullmatch(word)]
-        if program == "patch" or (program == "git" and operands[:1] == ["apply"]):
-            patches = [self._script(posixpath.basename(name)) for name in (*operands, *command.inputs)]
-            patched = _PATCHED.findall("\n".join([command.heredoc or "", *patches]))
-            return patched or (operands[:1] if program == "patch" else [])
-        if program in ("gcc", "g++", "cc", "clang", "gfortran") and operands and not {"-o", "-c"} & set(command.words):
-            return ["a.out"]
-        if program in _BUILDS or program in ("curl", "wget", "sort", "pandoc"):
-            return [output] if (output := command.option("-o", "-O", "--output")) and "://" not in output else []
-        return []
+        def outcome(ending: Ending) -> Iterator[Operation]:
+            done = Line(self._workspace, ending)
+            yield from done.operations(text, start)
+            found.has_run = running is None or script.commands.index(running) not in done.not_run
+            is_lasting = (
+                tool in _LASTING_SHELLS or self._editor.is_windowed or (is_bare_cd and ending.exit_code is None)
+            )
+            if ending.folder:
+                yield Operation("locate", joined(start, done.folder), ending.folder)
+            if ending.folder or (is_lasting and done.folder):
+                yield Operation("enter", ending.folder or joined(start, done.folder))
 
-    def _run(self, found: Effects, command: shell.Command) -> bool:
-        """Whether this runs code, as opposed to one of the usual utilities."""
-        line, interpreted = " ".join([command.program, *command.words[1:]]), _INTERPRETERS.fullmatch(command.program)
-        if command.program in _UTILITIES or not command.words or command.option("-m") == "pip":
-            return False
-        is_test = _TESTS.search(line if interpreted else " ".join([command.program, *command.words[1:3]]))
-        is_local = command.words[0].startswith(("./", "/"))
-        if command.program in _INSTALLERS and not is_test and "run" not in command.operands:
-            return False
-        inline = command.option("-c", "-e") or command.heredoc
-        script = command.program if is_local and not interpreted else posixpath.basename("".join(command.operands[:1]))
-        if command.program in ("bash", "sh") and (inner := command.option("-c", "-lc")):
-            found.is_compound = True
-            if len(inner) < len(line) and inner.count("sh -") < 3:
-                self._shell(found, inner)
-            return True
-        self._code(found, inline if interpreted and inline else self._script(script))
-        found.runs, found.is_test = line[:200], found.is_test or bool(is_test)
-        return True
+        found._outcome = outcome
 
-    def _code(self, found: Effects, code: str) -> None:
-        constants = dict(re.findall(rf"\b(\w+)\s*=\s*(?:\w*\.?Path\()?{_LITERAL}", code))
-        paths = [text for text in re.findall(_LITERAL, code) if is_path(text) and re.search(r"/|\.\w{1,4}$", text)]
-        only_path = paths[0] if len(set(paths)) == 1 else ""
-        for literal, variable, *rest in [*_OPENED.findall(code), *_WRITTEN.findall(code)]:
-            path = literal or "".join(rest) or constants.get(variable) or only_path
-            if path and "{" not in path:
-                found.writes[posixpath.normpath(path)] = None
-        found.reads += map(posixpath.normpath, paths)
-        found.imports += _IMPORT.findall(code)
-        found.imports += re.findall(r"""["'=]([a-z_]\w+(?:\.[a-z_]\w+)+)["'\s]""", code)  # a module named in a setting
-        found.runs = found.runs or "code"
+    def _cell(self, found: Effects, code: str) -> None:
+        """Python, as a notebook's kernel takes it."""
+        magic, _, body = code.lstrip().partition("\n")
+        if written := re.fullmatch(r"%%(?:write)?file +(-a +)?(\S+) *", magic):
+            edits = [Operation("append" if written[1] else "write", written[2], text=body)]
+            _note(found, edits)
+            found._outcome = lambda ending: editors.settled(edits, ending)
+            return
+        if re.fullmatch(r"%%(?:ba)?sh *", magic):
+            self._shell(found, "", body, {})
+            return
+        plain = _MAGIC.sub(lambda line: line[1] + (f"os.system({line[3]!r})" if line[2] == "!" else "pass"), code)
+
+        def operations(ending: Ending | None) -> Iterable[Operation]:
+            said = ending or Ending()
+            has_crashed = said.failed or "Traceback (most recent call last)" in said.output
+            succeeded = None if said.is_unfinished else not has_crashed
+            call = Invocation(shell.Command(), said, succeeded, None, lambda _: None, lambda _: None)
+            program = Program(plain, next(iter(re.findall(r'File "(<\w+>)"', said.output)), "Cell"))
+            return () if said.is_refused else Line(self._workspace, ending).python(program, call)
+
+        _code(found, code)
+        _note(found, list(operations(None)))
+        found._outcome = operations
 
 
-def command_of(arguments: dict[str, Any]) -> str | None:
-    return next((_joined(arguments[name]) for name in _COMMAND_FIELDS if arguments.get(name)), None)
+def _note(found: Effects, operations: list[Operation]) -> None:
+    for verb, path, source, text, *_ in (each.within("") for each in operations):
+        if isinstance(path, Unnamed) or path.endswith(REPOSITORY) or path == ".":
+            continue
+        if verb in WRITING or verb in ("restore", "reset"):
+            found.writes[path] = text or None if verb in ("write", "create") else None
+        found.deletes += [path] if verb in ("delete", "clear") else [source] if verb == "move" else []
 
 
-def _first_text(arguments: dict[str, Any], names: tuple[str, ...]) -> str | None:
-    return next((arguments[name] for name in names if isinstance(arguments.get(name), str)), None)
+def _run(found: Effects, command: shell.Command, reader: Line, folder: str) -> bool:
+    """Whether this runs code, as opposed to one of the usual utilities."""
+    line, interpreted = " ".join([command.program, *command.words[1:]]), _INTERPRETERS.fullmatch(command.program)
+    if command.program in _UTILITIES or not command.words or command.option("-m") == "pip":
+        return False
+    is_test = _TESTS.search(line if interpreted else " ".join([command.program, *command.words[1:3]]))
+    if command.program in _INSTALLERS and not is_test and "run" not in command.operands:
+        return False
+    inline = command.option("-c", "-e") or command.heredoc
+    inline = inline if inline and interpreted and reader.may_read(inline) else ""
+    is_local = "/" in command.words[0] and not interpreted
+    name = command.words[0] if is_local else "".join(command.operands[:1])
+    script = None if inline else reader.text_of(joined(folder, name))
+    _code(found, script.text if script else inline)
+    found.runs, found.is_test = line[:200], found.is_test or bool(is_test)
+    return True
 
 
-def _is_python(text: str) -> bool:
-    return "<<" not in text and " -c " not in text and bool(_PYTHON.search(text))
+def _code(found: Effects, code: str) -> None:
+    paths = [text for text in _LITERAL.findall(code) if is_path(text) and re.search(r"/|\.\w{1,4}$", text)]
+    found.reads += map(posixpath.normpath, paths)
+    found.imports += _IMPORT.findall(code)
+    found.imports += re.findall(r"""["'=]([a-z_]\w+(?:\.[a-z_]\w+)+)["'\s]""", code)  # a module named in a setting
+    found.runs = found.runs or "code"
 
 
-def _git(found: Effects, verb: str, command: shell.Command) -> None:
+def _git(found: Effects, command: shell.Command) -> None:
+    verb, rest, _ = git.subcommand(command.words)
     if branch := command.option("-b", "-c", "branch") if verb in ("checkout", "switch", "branch") else None:
         found.sets.append(f"branch {branch}")
     elif verb in ("checkout", "switch", "merge", "rebase", "log", "push"):
-        found.needs += [f"branch {name}" for name in command.operands[1:]]
+        found.needs += [f"branch {name}" for name in rest if not name.startswith("-")]
     found.needs += {"commit": ["git index"], "push": ["git commit"], "stash": ["git stash"]}.get(verb, [])
     found.sets += {"add": ["git index"], "commit": ["git commit"], "stash": ["git stash"]}.get(verb, [])
+
+
+def command_of(arguments: dict[str, Any]) -> str | None:
+    name = next((name for name in _COMMAND_FIELDS if arguments.get(name)), None)
+    if name == "commands" and isinstance(arguments[name], list):
+        return "\n".join(map(str, arguments[name]))
+    return None if name is None else _joined(arguments[name])
 
 
 def _joined(command: Any) -> str:
@@ -241,7 +222,13 @@ def _joined(command: Any) -> str:
     if not isinstance(command, list):
         return str(command)
     parts = list(map(str, command))
-    return parts[2] if len(parts) == 3 and parts[0] in _SHELLS else ("\n" if " " in parts[0] else " ").join(parts)
+    if len(parts) == 3 and posixpath.basename(parts[0]) in shell.SHELLS and parts[1] in ("-c", "-lc"):
+        return parts[2]
+    return "\n".join(parts) if " " in parts[0] else shlex.join(parts)
+
+
+def _is_python(text: str) -> bool:
+    return "<<" not in text and " -c " not in text and bool(_PYTHON.search(text))
 
 
 def is_path(word: str) -> bool:

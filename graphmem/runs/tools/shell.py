@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from graphmem.runs.tools.shell_syntax import HEREDOC, HERESTRING, Syntax, syntax
+from graphmem.runs.tools.shell_syntax import HEREDOC, HERESTRING, NOT, Syntax, syntax
 from graphmem.runs.tools.shell_words import Pattern, Unknown, Variables, Words
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _WRAPPERS = {
 _JOINED = {"list", "pipeline", "redirected_statement", "negated_command"}
 _REDIRECTS = {"file_redirect", "herestring_redirect", "heredoc_redirect"}
 _MAX_DEPTH = 40  # of constructs within constructs
-_MAX_REPEATED_NODES = 2_000  # that loops, functions and inner shells may add, beyond as many as the text has bytes
+_MAX_REPEATED_WORK = 5_000  # that loops, functions and inner shells may add: one for a command, and for eight bytes
 _MAX_CACHED_LENGTH = 20_000
 
 
@@ -75,6 +75,7 @@ class Script(NamedTuple):
 
     commands: list[Command]
     is_whole: bool  # false if a part was left unread, as too large or too deep
+    last_cd: Command | None  # of those that are in no subshell
 
 
 def commands(text: str) -> list[list[str]]:
@@ -130,12 +131,12 @@ class _Reader:
         self._commands: list[Command] = []
         self._syntax = syntax(text)
         self._functions: dict[str, tuple[Node, Syntax]] = {}
-        self._nodes_left, self._depth, self._is_whole = len(text) + _MAX_REPEATED_NODES, 0, self._syntax.is_whole
+        self._work_left, self._depth, self._is_whole = len(text) + _MAX_REPEATED_WORK, 0, self._syntax.is_whole
         self._shell = _Shell(ends := _Next(Label(), failure := Label(), failure))
         self._around = Command()  # the streams that the enclosing constructs give a command
         self._program(ends)
         ends.success.index, ends.failure.index = len(self._commands), len(self._commands) + 1
-        self.script = Script(self._commands, self._is_whole)
+        self.script = Script(self._commands, self._is_whole, self._shell.after_cd)
 
     def _program(self, ends: _Next) -> None:
         """The shell reads a line, with all that it leaves open, and runs it before it reads the next."""
@@ -175,7 +176,7 @@ class _Reader:
     def _statement(self, node: "Node", after: _Next) -> None:
         """Pipelines that are joined by && and ||."""
         pipelines: list[list[_Unit]] = []
-        for unit in _units(node):
+        for unit in _units(node, self._syntax.source):
             if unit.operator in ("|", "|&") and pipelines:
                 pipelines[-1].append(unit)
             else:
@@ -210,8 +211,9 @@ class _Reader:
 
     def _unit(self, unit: _Unit, after: _Next) -> None:
         node = unit.node
-        self._nodes_left -= 1 + (node.child_count if node else 0)
-        if self._depth >= _MAX_DEPTH or self._nodes_left < 0:
+        is_simple = node is not None and node.type in ("command", "variable_assignment", "test_command")
+        self._work_left -= 1 + sum(map(_cost, [*unit.redirects, *([node] if node and is_simple else [])]))
+        if self._depth >= _MAX_DEPTH or self._work_left < 0:
             self._is_whole = False
             return self._add(Command(), after)
         self._depth += 1
@@ -282,7 +284,7 @@ class _Reader:
         body, variable = node.children_by_field_name("body"), node.child_by_field_name("variable")
         name, values = self._words().text(variable) if variable else "", self._words().of(_values(node))
         leaves_early = re.search(r"\b(?:break|continue)\b", self._words().text(node))
-        is_short = len(values) * node.descendant_count < self._nodes_left
+        is_short = len(values) * (node.descendant_count + _cost(node)) < self._work_left
         is_given = values and is_short and not leaves_early and not any(isinstance(v, Unknown) for v in values)
         for index, value in enumerate(values if is_given else ()):
             self._shell.variables[name], then = value, Label()
@@ -332,6 +334,7 @@ class _Reader:
         given = {name: value for name, value in self._shell.variables.items() if name.isdigit()}
         self._set_arguments({str(number): word for number, word in enumerate(command.words[:10])})
         with self._streams_of(command, after):
+            self._work_left -= _cost(body)
             if re.search(r"\breturn\b", self._words().text(body)):  # any part of it may be left out
                 self._add(Command(), _Next(chosen := Label(), after.success, None))
                 self._place(chosen)
@@ -343,7 +346,7 @@ class _Reader:
         self._shell.variables = {k: v for k, v in self._shell.variables.items() if not k.isdigit()} | arguments
 
     def _inner_shell(self, command: Command, text: str, after: _Next) -> None:
-        self._nodes_left -= len(text) // 4
+        self._work_left -= len(text) // 4
         outer, self._syntax = self._syntax, syntax(text)
         self._is_whole &= self._syntax.is_whole
         command.heredoc = None if command.heredoc is text else command.heredoc
@@ -363,6 +366,7 @@ class _Reader:
                 command.heredoc = Unknown(text) if isinstance(target, Unknown) else text
             elif operator == "<" and (heredoc := re.fullmatch(rf"{HEREDOC}(\d{{1,9}})", target)):
                 for text, expands in self._syntax.heredocs[int(heredoc[1]) :][:1]:
+                    self._work_left -= len(text) // 8
                     command.heredoc = self._words().expanded(text) if expands else text
             elif operator == "<":
                 command.inputs.append(target)
@@ -437,7 +441,7 @@ class _Reader:
             self._shell.variables = {k: v for k, v in before.items() if self._shell.variables.get(k) == v}
 
 
-def _units(statement: "Node") -> list[_Unit]:
+def _units(statement: "Node", source: bytes) -> list[_Unit]:
     """The parts of a statement in the order of the text. The grammar's own grouping of them is not the shell's."""
     units, stack = [_Unit("")], [statement]
     while stack:
@@ -445,14 +449,18 @@ def _units(statement: "Node") -> list[_Unit]:
         if node.type in _JOINED:
             stack += reversed(node.children)
         elif node.type in ("&&", "||", "|", "|&"):
-            units.append(_Unit(node.type))
-        elif node.type == "!":
-            units[-1].is_negated = True
+            units += [_Unit(node.type)] if units[-1].node or units[-1].redirects else []  # else it follows NOT
+        elif node.type == "!" or source.startswith(NOT.encode(), node.start_byte):
+            units[-1].is_negated ^= True
         elif node.type in _REDIRECTS:
             units[-1].redirects.append(node)
         elif node.is_named and units[-1].node is None:
             units[-1].node = node
     return units
+
+
+def _cost(node: "Node") -> int:
+    return (node.end_byte - node.start_byte) // 8
 
 
 def _values(loop: "Node") -> list["Node"]:

@@ -1,8 +1,8 @@
 """The syntax tree of a shell line, from tree-sitter's grammar of Bash.
 
 The text is first put into a form that the grammar reads rightly and in linear time. As it stands, the grammar allows
-one here-document to a line, ends it at any line that begins like its marker, takes quadratic time over its body, and
-joins the line after `a | b | c` to `c`.
+one here-document to a line, ends it at any line that begins like its marker, takes quadratic time over its body, joins
+the line after `a | b | c` to `c`, knows no `!` before a loop or a group, and takes `((a); b)` for arithmetic.
 """
 
 import re
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 HEREDOC = "__heredoc__"  # `<<EOF` becomes `< __heredoc__0`
 HERESTRING = "__herestring__"  # `<<< word` becomes `< __herestring__word`
+NOT = "__not__"  # `! a` becomes `__not__ && a`
 
 _MAX_PIPES = 1_000  # before an error, the grammar takes quadratic time in their number
 _CHUNK = 256  # bytes that the parser is given at a time
@@ -23,7 +24,8 @@ _BARE = re.compile(
       | (?P<comment>(?<![^\s;&|(])\#[^\n]*)
       | (?P<herestring><<<[ \t]*)
       | (?P<heredoc><<(?P<tabs>-?)[ \t]*(?P<marker>(?:[^\s;&|<>()'"`\\]|\\.|'[^'\n]{0,200}'|"[^"\n]{0,200}"){1,200}))
-      | (?P<open>\$?\(\(|[$=]?\(|\$\{|") | (?P<close>[)}]) | (?P<backtick>`)
+      | (?P<open>(?:\$\(\(|\(\((?![^)\n]{0,200}["']))(?![^()\n]{0,200}\)[^)])|[$=]?\(|\$\{|")
+      | (?P<close>[)}]) | (?P<backtick>`)
       | (?P<operator>&&|\|[|&]?|[;&<>])
       | \$'(?:[^'\\]++|\\.)*+'? | '[^']*+'? | \\. | [^\s;&|<>()'"`\\$=}]++ | .""",
     re.VERBOSE | re.DOTALL,
@@ -34,7 +36,7 @@ _IN_QUOTES = re.compile(
 )
 _CLOSERS = {'"': '"', "${": "}"}
 _HOLD_COMMANDS = {"", "(", "$(", "`"}
-_AWAIT_MORE = {"", "{", "!", "if", "then", "elif", "else", "while", "until", "do", "in"}
+_AWAIT_MORE = {"", "{", "if", "then", "elif", "else", "while", "until", "do", "in"}
 
 
 class Heredoc(NamedTuple):
@@ -107,12 +109,14 @@ def _plain(text: str) -> tuple[str, list[Heredoc], bool]:
             opened += [part, part] if part.endswith("((") else [part]
         elif kind == "close" and opened[-1] not in ("", "`") and part == _CLOSERS.get(opened[-1], ")"):
             kind = "operator" if opened.pop() == "(" else kind
+        elif part == "!" and last_word in _AWAIT_MORE and holds_commands and text[position : position + 1] == " ":
+            kind, part = "operator", f"{NOT} &&"
         elif part == ")":  # ends a pattern of `case`
             kind = "operator"
         pipes += kind == "operator" and part in ("|", "|&")
         if kind not in ("space", "comment", "continuation"):
             last_word = "" if kind in ("operator", "newline") or part in ("(", "$(") else part
-        parts.append(part)
+        parts.append(f"{part} " if kind == "open" and part in ("(", "$(") and text.startswith("(", position) else part)
     return "".join(parts), heredocs + [Heredoc("", False)] * len(awaited), position >= len(text)
 
 
