@@ -24,7 +24,7 @@ _NO_RIGHT = re.compile(
 _WRONG_STATE = re.compile(
     r"""\b(?:permissions?|read-only|locked|40[139]|429|blocked|rejected|(?<!connection\ )refused|declined|insufficient
       | policy|can(?:not|'t)\ be\ (?!found|reached|parsed|empty|null)|not\ (?:yet\ )?been\ (?!found)\w+|already
-      | (?:should|must)\ be\ (?:either|pending|the)|invalid\ action|nothing\ happens)\b""",
+      | invalid\ action|nothing\ happens)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _BUG = re.compile(r"(?:Syntax|Type|Assertion|Attribute|Name|Import|ModuleNotFound|Key|Index)Error")

@@ -162,3 +162,8 @@ def test_a_command_that_the_harness_turned_away_is_over_once_another_has_run(mem
 def test_an_id_whose_number_the_user_gave_has_a_source(play):
     steps = ("list", {}, ["W95027"]), ("get_order", {"order_id": "W95026"}, "Error: not found")
     assert of_kind(play(*steps, task="It is order 95026."), "unsourced") == []
+
+
+def test_making_a_scratch_file_again_reverts_nothing(play):
+    write = bash("echo 'print(1)' > try.py", "")
+    assert of_kind(play(write, bash("rm try.py", ""), write), "reverted") == []

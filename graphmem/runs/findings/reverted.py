@@ -33,7 +33,7 @@ def _files(story: Story) -> Found:
                 continue
             elif kind != "restored":
                 if text and (first := contents.get((path, text))) and changed.get(path, first) != first:
-                    if not effects.replaces:  # an edit in reverse is `undone`
+                    if not effects.replaces and kind != "created":  # an edit in reverse is `undone`
                         yield (
                             [changed[path], step.number],
                             f"{path} was written back to what step {first} had put there",
