@@ -13,7 +13,6 @@ SPAN = "(timestamp('2019-11-20') - timestamp('2010-01-07'))"
 KUZUS = {
     "[7 / 2, -7 / 2, -7 % 3, 3!, 5 & 3, 5 | 3, 1 << 3]": [3, -3, -1, 6, 1, 7, 8],
     "[7.5 % 2, -2 ^ 2, 2 ^ 3 ^ 2, 7 / 2.0, .5, 1e3]": [1.5, 4.0, 64.0, 3.5, 0.5, 1000.0],
-    "CASE WHEN true THEN 1 ELSE 2.5 END / 2": 0.5,
     "CASE null WHEN null THEN 1 ELSE 2 END": 1,
     "CASE WHEN false THEN 'a' ELSE 1 END": "1",
     "['5' = 5, [1, null] = [1, null], [1, 2] < [1, 3], {a: 1} = {a: 1}, 1 IN [2, null]]": [
@@ -62,6 +61,11 @@ KUZUS = {
     "[CAST('3', 'INT64'), levenshtein('ab', 'b'), {A: 1}.a, struct_pack(a := 2).a]": [3, 1, 1, 2],
     "['ab' =~ 'a', 'a1' =~ 'a\\\\d']": [False, True],
     "map_extract(map([1], ['a']), 1)": ["a"],
+    "[list_sum([1, null, 2]), array_dot_product(array_value(1.0, 2.0), array_value(3.0, 4.0))]": [3, 11],
+    "array_cross_product(array_value(1.0, 0.5, 2.0), array_value(1.0, 2.0, 3.0))": [-2.5, -1.0, 1.5],
+    "map_extract(map(['a'], [1]), 'b')": [],
+    "concat('for ', interval('14 months'))": "for 1 year 2 months",
+    "date('2016-01-03') - interval('3 days 4 hours')": date(2015, 12, 31),
     "least(1.5, null)": None,
     "date('2020-01-31') + interval('1 month')": date(2020, 2, 29),
     "date('2020-03-01') - date('2020-01-01')": 60,
@@ -116,7 +120,9 @@ OTHERS = {
     "[d IN [duration.between(date('2010-01-07'), date('2019-11-20'))] | [d.years, d.months, d.days]]": [[9, 118, 3604]],
     "duration.inDays(date('2020-01-01'), date('2021-01-01')).days": 366,
     "[datetime('2016-06') > '2016', date('2016-01-01') IN ['2016'], datetime() = current_timestamp()]": [True] * 3,
+    "[t IN [timestamp('2020-01-01'), null] | coalesce(t, '2999')]": [utc(2020), utc(2999)],
     # The engines get these wrong.
+    "[CASE WHEN true THEN 1 ELSE 2.5 END / 2, CASE WHEN false THEN 1 ELSE 2.5 END]": [0.5, 2.5],
     "['a' CONTAINS '', 'a\\nb' = 'a' + '\\u000A' + 'b', \"Zo\\u00eb\" = 'Zoë', '\\uD83D\\uDE00' = '😀']": [True] * 4,
     "timestamp('2022-01-01T01:00:00+02:00')": utc(2021, 12, 31, 23),
     "date_trunc('week', timestamp('2010-01-07'))": utc(2010, 1, 4),

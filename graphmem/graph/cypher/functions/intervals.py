@@ -105,7 +105,8 @@ def after(moment: Day, interval: Interval) -> Day:
         if not 1 <= year <= 9999:
             raise OverflowError
         moment = moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
-    return moment + timedelta(interval.days, 0, interval.micros)
+    micros = interval.micros if isinstance(moment, datetime) else toward_zero(interval.micros, DAY) * DAY
+    return moment + timedelta(interval.days, 0, micros)
 
 
 def length(interval: Interval, start: datetime | None = None) -> int:

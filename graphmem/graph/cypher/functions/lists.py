@@ -1,12 +1,13 @@
 """Lists, maps and paths. Lists count from 1, and a slice has both its ends."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphmem.graph.cypher.functions.operators import equal, rank
 from graphmem.graph.cypher.functions.registry import define
-from graphmem.graph.cypher.values import ANY, BOOL, INT, STRING, Route, Type, common, key_of, list_of
+from graphmem.graph.cypher.values import ANY, BOOL, DOUBLE, INT, STRING, Route, Type, common, key_of, list_of, type_of
 
 
 def _item(items: Sequence[Any], place: int) -> Any:
@@ -53,6 +54,24 @@ def _map(keys: list[Any], values: list[Any]) -> dict[Any, Any]:
     if len(keys) != len(values):
         raise ValueError("a map needs as many values as keys")
     return dict(zip(keys, values, strict=True))
+
+
+def _numbers(items: list[Any]) -> list[Any]:
+    if wrong := [item for item in items if type_of(item).family not in ("NUMBER", "NULL")]:
+        raise ValueError(f"this needs a list of numbers, and got a {type_of(wrong[0])} in it")
+    return [item for item in items if item is not None]
+
+
+def _dot(one: list[float], other: list[float]) -> float:
+    if len(one) != len(other):
+        raise ValueError("these lists must be of one length")
+    return math.fsum(a * b for a, b in zip(_numbers(one), _numbers(other), strict=True))
+
+
+def _cross(one: list[float], other: list[float]) -> list[float]:
+    if (len(_numbers(one)), len(_numbers(other))) != (3, 3):
+        raise ValueError("these lists must each have three numbers")
+    return [one[place - 2] * other[place - 1] - one[place - 1] * other[place - 2] for place in range(3)]
 
 
 def _are_apart(*parts: Any) -> bool:
@@ -114,10 +133,25 @@ for _takes in ("LIST", "LIST STRING"):
 for _takes in ("INT64 INT64", "INT64 INT64 INT64"):
     define("range", _takes, list_of(INT), _range)
 
+define("list_sum", "LIST", _each, lambda items: sum(_numbers(items)))
+define("list_product", "LIST", _each, lambda items: math.prod(_numbers(items)))
+
+# The engine takes vectors only as arrays of a fixed size, which Arrow does not bring it whole.
+define("array_dot_product,array_inner_product", "LIST LIST", DOUBLE, _dot)
+define("array_distance", "LIST LIST", DOUBLE, math.dist)
+define("array_squared_distance", "LIST LIST", DOUBLE, lambda one, other: math.dist(one, other) ** 2)
+define("array_cosine_similarity", "LIST LIST", DOUBLE, lambda a, b: _dot(a, b) / math.sqrt(_dot(a, a) * _dot(b, b)))
+define("array_cross_product", "LIST LIST", _with, _cross)
+
 define("map", "LIST LIST", Type("MAP"), _map)
 define("keys,map_keys", "STRUCT|MAP", list_of(ANY), list)
 define("map_values", "STRUCT|MAP", list_of(ANY), lambda entries: list(entries.values()))
-define("map_extract,element_at", "STRUCT|MAP *", list_of(ANY), lambda entries, key: [entries[key]] * (key in entries))
+define(
+    "map_extract,element_at",
+    "STRUCT|MAP *",
+    list_of(ANY),
+    lambda entries, key: [entries[key]] if key in entries else [],
+)
 define("cardinality", "STRUCT", INT, len)
 define("properties", "STRUCT", _same, dict)
 define(" merged", "STRUCT STRUCT", ANY, operator.or_)

@@ -9,7 +9,7 @@ from graphmem.graph.cypher.meaning import natural, typing
 from graphmem.graph.cypher.meaning.scope import Context
 from graphmem.graph.cypher.steps import Expr, Symbol, constant, test, variable
 from graphmem.graph.cypher.syntax.tokens import PlacedError
-from graphmem.graph.cypher.values import ANY, BOOL, DOUBLE, INT, NULL, STRING, Type, list_of
+from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, Type, list_of
 
 _ENGINE_NAMES = {"=~": "regexp_full_match", "&": "bitwise_and", "|": "bitwise_or", "<<": "bitshift_left"}
 _ENGINE_NAMES |= {">>": "bitshift_right", "randomuuid": "gen_random_uuid", "substr": "substring"}
@@ -91,17 +91,15 @@ def _general(context: Context, name: str, args: Sequence[Expr], at: int) -> Expr
         case "timestamp", 0:
             return call("date_part", constant("epochmillis"), natural.given("present", at))
         case ("coalesce", count) | ("ifnull", 2 as count) if count:
-            values, type = typing.of_one_type(context, args)
+            values, type = typing.as_alternatives(context, args)
             return Expr("coalesce", None, tuple(values), type, at)
         case "least" | "greatest", count if count > 1:
-            values = [
-                call(" moment", each) if each.type == STRING and any(a.type.family == "TIME" for a in args) else each
-                for each in args
-            ]
-            values, type = typing.of_one_type(context, values)
+            values, type = typing.as_alternatives(context, args)
             return replace(reduce(lambda one, other: call(f" {name}", one, other), values), type=type)
-        case "list_creation", _:
+        case "list_creation" | "array_value", _:
             return listed(context, args, at)
+        case "concat" | "concat_ws", _:  # the engine would write a month in hours
+            return call(name, *(call("string", each) if each.type.name == "INTERVAL" else each for each in args))
         case "exists", 1:
             return args[0] if args[0].op == "exists" else test("NOT", test("IS NULL", args[0]))
         case "round", 1:
@@ -130,7 +128,7 @@ def _general(context: Context, name: str, args: Sequence[Expr], at: int) -> Expr
             weights = _each(
                 call("rels", args[0]), lambda edge: call(" DOUBLE", natural.property_of(context, edge, weight, at))
             )
-            return replace(call("list_sum", weights), type=DOUBLE)
+            return call(" DOUBLE", call("list_sum", weights))
     return None
 
 

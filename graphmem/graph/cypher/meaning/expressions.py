@@ -9,7 +9,7 @@ from graphmem.graph.cypher.meaning.scope import Scope
 from graphmem.graph.cypher.steps import Expr, Symbol, Total, constant, joined, test, variable
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.syntax.tree import Label, Part, Term, descend
-from graphmem.graph.cypher.values import ANY, BOOL, INT, STRING, Type, common, list_of
+from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, Type, common, list_of
 
 _LOOPS = {"list_transform": "transform", "list_filter": "filter", "list_reduce": "reduce", "reduce": "reduce"}
 _LOOPS |= {name: name for name in ("all", "any", "none", "single")}
@@ -150,12 +150,14 @@ def _loop(term: Term, scope: Scope, kind: str) -> Expr:
 def _case(term: Term, scope: Scope) -> Expr:
     tests = [condition(each, scope) for each in term.parts[:-1:2]]
     results = [bind(each, scope) for each in (*term.parts[1::2], term.parts[-1])]
-    if results[0].type == STRING:  # the engine's rule
+    if next((each.type for each in results if each.type != NULL), NULL) == STRING:  # the engine's rule
         results = [
-            typing.call(scope.context, "string", [r], r.at) if r.type.is_scalar and r.type != STRING else r
-            for r in results
+            typing.call(scope.context, "string", [each], each.at)
+            if each.type.is_scalar and each.type != STRING
+            else each
+            for each in results
         ]
-    results, type = typing.of_one_type(scope.context, results)
+    results, type = typing.as_alternatives(scope.context, results)
     parts = [part for pair in zip(tests, results, strict=False) for part in pair]
     return Expr("case", None, (*parts, results[-1]), type, term.at)
 

@@ -1,6 +1,7 @@
 """Builds expressions whose types suit one another, or says why they do not."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from graphmem.graph.cypher import functions
 from graphmem.graph.cypher.catalog import FACTS, nearest
@@ -8,7 +9,7 @@ from graphmem.graph.cypher.functions.aggregates import AGGREGATES
 from graphmem.graph.cypher.meaning.scope import Context
 from graphmem.graph.cypher.steps import Expr, Symbol, constant, variable
 from graphmem.graph.cypher.syntax.tokens import PlacedError
-from graphmem.graph.cypher.values import ANY, BOOL, DOUBLE, NULL, TIMESTAMP, Type, common, list_of
+from graphmem.graph.cypher.values import ANY, BOOL, DOUBLE, NULL, STRING, TIMESTAMP, Type, common, list_of
 
 SEES_NULL = frozenset({"concat", "concat_ws", "constant_or_null", "count_if", "typeof", "hash"})  # in the engine
 
@@ -111,6 +112,18 @@ def of_one_type(context: Context, exprs: Sequence[Expr]) -> tuple[list[Expr], Ty
     """Integers among other numbers become DOUBLE, and dates among timestamps become timestamps."""
     type = common(each.type for each in exprs)
     return [converted(context, each, type) for each in exprs], type
+
+
+def as_alternatives(context: Context, exprs: Sequence[Expr]) -> tuple[list[Expr], Type]:
+    """As `of_one_type`, and a time that is spelled out among times is one, as in coalesce(f.valid_to, '9999')."""
+
+    def read(expr: Expr) -> Expr:
+        if expr.op == "constant" and expr.type == STRING and any(each.type.family == "TIME" for each in exprs):
+            with suppress(ValueError):
+                return constant(functions.dates.timestamp(expr.value), expr.at)
+        return expr
+
+    return of_one_type(context, list(map(read, exprs)))
 
 
 def converted(context: Context, expr: Expr, type: Type) -> Expr:

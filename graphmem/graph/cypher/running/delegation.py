@@ -14,8 +14,9 @@ from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import STRING, Type
 from graphmem.graph.engine import Engine, EngineError
 
-_SPELLED_OUT = {"cast": 1, "regexp_replace": 3, "union_extract": 1}  # the argument that must be no column
-_WRITERS = frozenset({"nextval", "currval"})  # they would change a sequence, and there is none
+_SPELLED_OUT = {"cast": 1, "regexp_replace": 3}  # the argument that must be no column
+# There are no sequences, and no value here is a union.
+_UNUSABLE = frozenset({"nextval", "currval", "union_value", "union_tag", "union_extract"})
 
 _names: set[str] = set()  # a process has one kind of engine
 
@@ -27,7 +28,7 @@ class Functions:
     def names(self) -> Set[str]:
         if not _names:
             listed = ask(self._engine, "CALL show_functions() WHERE type = 'SCALAR FUNCTION' RETURN DISTINCT name")
-            _names.update({name.lower() for name in listed.column(0).to_pylist() if name.isidentifier()} - _WRITERS)
+            _names.update({name.lower() for name in listed.column(0).to_pylist() if name.isidentifier()} - _UNUSABLE)
         return _names
 
     def columns(self, statement: str, at: int) -> dict[str, Type]:
