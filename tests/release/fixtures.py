@@ -18,6 +18,7 @@ from tests.postgres import Cluster, programs
 
 HERE = Path(__file__).parent
 NAMESPACES = ("default", "团队")
+EDGES = "FACT|FORMER_FACT|SUPPORTS|HAS_STEP|NEXT|CAUSED|INFORMED|LEARNED_FROM|SUBSUMES|BUILDS_ON"
 LATER = "2100"
 
 
@@ -74,7 +75,7 @@ def answers(mem):
         "insights": [run.insights() for run in runs],
         "skills": learned.skills(),
         "report": learned.report(),
-        "edges": mem.cypher("MATCH ()-[e]->() RETURN label(e) AS label, count(*) AS n ORDER BY label"),
+        "edges": mem.cypher(f"MATCH ()-[e:{EDGES}]->() RETURN label(e) AS label, count(*) AS n ORDER BY label"),
     }
     return as_json(found)
 

@@ -124,6 +124,13 @@ class Hop(NamedTuple):
     is_natural: bool  # if so, it matches a loop once though it is undirected
 
 
+class Frontier(NamedTuple):
+    """The steps that find a walk's edges in one direction."""
+
+    of_some: list[Step]  # given nodes
+    of_all: list[Step]
+
+
 @dataclass(eq=False)
 class Walk(Step):
     """A variable-length edge, from the node on its left to that on its right."""
@@ -146,8 +153,8 @@ class Walk(Step):
     is_reversed: bool = False  # it is walked from the right
     knows_end: bool = False
     is_once: bool = False  # a row need not come twice
-    from_some: list[Step] = field(default_factory=list)  # these find the edges of given nodes
-    from_all: list[Step] = field(default_factory=list)
+    ahead: "Frontier | None" = None
+    back: "Frontier | None" = None  # for a search that also starts from its end
 
     @property
     def outer(self) -> frozenset[Symbol]:
@@ -206,6 +213,7 @@ class Scan(Step):
     new: list[Symbol]
     conditions: list[Expr]
     joins: list[tuple[Expr, Expr]]  # a value of a match, and the value of the row that it must equal
+    anchor: Symbol | None  # a node of which its conditions leave few
     elements: dict[Symbol, set[str]] = field(default_factory=dict)  # those to give, and the columns to load with each
     columns: dict[Symbol, Expr] = field(default_factory=dict)
     totals: dict[Symbol, Total] = field(default_factory=dict)  # grouped by all the rest; the first counts the rows

@@ -9,6 +9,7 @@ from graphmem.graph.cypher.steps import (
     Expr,
     Filter,
     Group,
+    Lookup,
     Match,
     Scan,
     Slice,
@@ -21,7 +22,7 @@ from graphmem.graph.cypher.steps import (
     conjuncts,
     variable,
 )
-from graphmem.graph.cypher.values import INT, list_of
+from graphmem.graph.cypher.values import INT, STRING, list_of
 
 IGNORES_REPEATS = frozenset({"min", "max"})
 
@@ -106,9 +107,18 @@ def hand_over_columns(steps: list[Step]) -> None:
     for step in steps:
         if isinstance(step, Scan):
             scans |= dict.fromkeys(step.new, step)
+        for total in step.totals.values() if isinstance(step, Group) else ():
+            if total.name == "count":  # of nodes of one table, as many as of their ids
+                total.args = tuple(map(_as_id, total.args))
         rewrite(step, lambda expr: expr.rewritten(lift))
         if isinstance(step, Group):
             scans.clear()
+
+
+def _as_id(expr: Expr) -> Expr:
+    if expr.op != "variable" or expr.type.name != "NODE" or len(expr.type.tables) != 1:
+        return expr
+    return Expr("property", Lookup("id", dict.fromkeys(expr.type.tables, "id")), (expr,), STRING, expr.at)
 
 
 def hand_over_limit(steps: list[Step]) -> None:

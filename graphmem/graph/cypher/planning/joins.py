@@ -10,6 +10,7 @@ from graphmem.graph.cypher.steps import (
     Compute,
     Expr,
     Filter,
+    Frontier,
     Hop,
     Match,
     Scan,
@@ -125,8 +126,11 @@ def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], ma
 
 
 def _is_selective(condition: Expr) -> bool:
-    sides = condition.args if condition.calls("=", "IN") else ()
-    is_rare = any(each.op == "property" and each.value.name not in _COMMON_COLUMNS for each in sides)
+    if condition.op == "OR":
+        return all(map(_is_selective, condition.args))
+    sides = condition.args if condition.calls("=", "IN", "STARTS WITH", "CONTAINS") else ()
+    read = [each.args[0] if each.calls("lower", "tolower") else each for each in sides]
+    is_rare = any(each.op == "property" and each.value.name not in _COMMON_COLUMNS for each in read)
     return is_rare and any(each.is_constant for each in sides)
 
 
@@ -158,18 +162,16 @@ def _scan(piece: _Piece, bound: set[Symbol], pending: list[Expr], tables: Tables
     new = [each for each in (*piece.nodes, *(hop.edge for hop in piece.hops)) if each not in bound]
     conditions = [each for each in pending if each.free <= piece.symbols and is_trusted(each)]
     known = [node for node in piece.nodes if node in bound]
-    return Scan(variants, known, new, conditions, _joins(set(new), bound, pending))
+    named = [node for each in conditions if _is_selective(each) for node in piece.nodes if each.free == {node}]
+    return Scan(variants, known, new, conditions, _joins(set(new), bound, pending), next(iter(named), None))
 
 
 def _directed(walk: Walk, bound: set[Symbol], catalog: Catalog) -> Walk:
-    is_reversed, hop = walk.left not in bound, walk.hop
-    if is_reversed:
-        hop = hop._replace(source=hop.target, target=hop.source)
-    match = Match(dict.fromkeys((walk.near, walk.far), walk.near.type.tables), [hop], [], {}, walk.edge_tests)
-    return replace(
-        walk,
-        is_reversed=is_reversed,
-        knows_end={walk.left, walk.right} <= bound,
-        from_some=arrange(match, {walk.near, *walk.outer}, catalog),
-        from_all=arrange(match, set(walk.outer), catalog),
-    )
+    def frontier(is_reversed: bool) -> Frontier:
+        hop = walk.hop._replace(source=walk.hop.target, target=walk.hop.source) if is_reversed else walk.hop
+        match = Match(dict.fromkeys((walk.near, walk.far), walk.near.type.tables), [hop], [], {}, walk.edge_tests)
+        return Frontier(arrange(match, {walk.near, *walk.outer}, catalog), arrange(match, set(walk.outer), catalog))
+
+    is_reversed, knows_end = walk.left not in bound, {walk.left, walk.right} <= bound
+    back = frontier(True) if knows_end and "SHORTEST" in walk.mode and not walk.weight else None
+    return replace(walk, is_reversed=is_reversed, knows_end=knows_end, ahead=frontier(is_reversed), back=back)

@@ -138,6 +138,6 @@ class _Planner:
             self._note(expr, inner)
         if not walk.knows_end:
             inner[walk.far] |= needs.get(walk.left if walk.is_reversed else walk.right, set()) - {EVERY_COLUMN}
-        for steps in (walk.from_some, walk.from_all):
+        for steps in (*(walk.ahead or ()), *(walk.back or ())):
             self._trim(steps, {symbol: set(columns) for symbol, columns in inner.items()}, is_once=False)
         needs.update({each: set() for each in (walk.left, walk.right, *walk.outer) if each not in needs})

@@ -23,10 +23,12 @@ class Statement(NamedTuple):
     offsets: dict[Symbol, int]  # each of these three gives places among the returned columns
     loaded: dict[Symbol, dict[str, int]]
     values: dict[Symbol, int | None]  # None for what is NULL in this variant
+    hints: dict[Symbol | None, str]  # for each node that it may start from, and for the one that its conditions favour
 
-    def text(self, also: Sequence[str] = (), limit: int | None = None) -> str:
+    def text(self, also: Sequence[str] = (), start: Symbol | None = None, limit: int | None = None) -> str:
         where = f" WHERE {' AND '.join([*also, *self.where])}" if also or self.where else ""
-        return f"MATCH {self.match}{where} RETURN {self.returns}{'' if limit is None else f' LIMIT {limit}'}"
+        returns = self.returns if limit is None else f"{self.returns} LIMIT {limit}"
+        return f"MATCH {self.match}{where}{self.hints.get(start, '')} RETURN {returns}"
 
 
 def constants(scan: Scan) -> list[Expr]:
@@ -101,7 +103,12 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
         place(f"offset(id({next(iter(writer.names.values()))}))")
     returns = ", ".join(f"{text} AS r{number}" for text, number in returned.items())
     returns = f"DISTINCT {returns}" if scan.is_once and not scan.totals else returns
-    return Statement(writer.pattern(), where, returns, sorted(writer.slots), writer.names, offsets, loaded, values)
+    hints: dict[Symbol | None, str] = {
+        node: writer.hint(node) for hop in variant.hops for node in (hop.source, hop.target)
+    }
+    hints[None] = hints.get(scan.anchor, "") if scan.anchor else ""
+    slots = sorted(writer.slots)
+    return Statement(writer.pattern(), where, returns, slots, writer.names, offsets, loaded, values, hints)
 
 
 class _Writer:
@@ -117,6 +124,18 @@ class _Writer:
 
         hops = [f"({part(hop.source)})-[{part(hop.edge)}]->({part(hop.target)})" for hop in self._variant.hops]
         return ", ".join(hops) or f"({part(next(iter(self.names)))})"
+
+    def hint(self, start: Symbol) -> str:
+        """To follow the edges from one node. Left alone, the engines read every edge if edges have a condition."""
+        order, reached, hops = self.names[start], {start}, list(self._variant.hops)
+        while hops:
+            hops.remove(hop := next(each for each in hops if each.source in reached or each.target in reached))
+            if {hop.source, hop.target} <= reached:  # they have a better way with a cycle
+                return ""
+            far = hop.target if hop.source in reached else hop.source
+            order = f"(({order} JOIN {self.names[hop.edge]}) JOIN {self.names[far]})"
+            reached.add(far)
+        return f" HINT {order}"
 
     def specialised(self, expr: Expr) -> Expr:
         """With what this variant and these constants settle."""

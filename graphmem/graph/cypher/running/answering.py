@@ -23,6 +23,7 @@ from graphmem.graph.cypher.syntax import parser
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import ANY, INT, STRING, Type, common, type_of
 from graphmem.graph.engine import Engine, EngineError
+from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import ALL_TIME, Moment
 from graphmem.values.errors import QueryError
 
@@ -95,7 +96,8 @@ def answer(engine: Engine, request: Request) -> Answer:
         delegation.Functions(engine),
     )
     try:
-        return _answer(request, graph, functions)
+        with collector_paused():
+            return _answer(request, graph, functions)
     except PlacedError as error:
         raise error.shown(request.query) from None
     except EngineError as error:

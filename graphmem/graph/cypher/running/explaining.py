@@ -30,7 +30,9 @@ def outline(body: Body, pipeline: Pipeline) -> str:
                 inner += [
                     statement.text() for _, statement in Scanner(step, pipeline.graph, pipeline.evaluator).statements()
                 ]
-            yield from (f"  {line}" for line in (lines(step.from_some) if isinstance(step, Walk) else inner))
+            yield from (
+                f"  {line}" for line in (lines(step.ahead.of_some) if isinstance(step, Walk) and step.ahead else inner)
+            )
 
     return "\nUnion\n".join("\n".join(lines(arm.steps)) for arm in body.arms)
 

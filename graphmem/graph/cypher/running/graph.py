@@ -54,14 +54,13 @@ class Graph:
         self, table: str, offsets: list[int], columns: dict[str, list[Any]], *ends: list[Element]
     ) -> list[Element]:
         """The element of each row."""
-        known, names = self.elements[table], list(columns)
+        known = self.elements[table]
         for offset, row in dict(zip(offsets, range(len(offsets)), strict=True)).items():
-            values = {name: columns[name][row] for name in names}
-            if offset in known:
-                known[offset].columns.update(values)
-            else:
-                known[offset] = Element(table, offset, values, (ends[0][row], ends[1][row]) if ends else ())
-        return [known[offset] for offset in offsets]
+            if (element := known.get(offset)) is None:
+                element = known[offset] = Element(table, offset, {}, (ends[0][row], ends[1][row]) if ends else ())
+            for name, values in columns.items():
+                element.columns[name] = values[row]
+        return list(map(known.__getitem__, offsets))
 
     def restrictions(self, variable: str, nodes: Collection[Element], may_split: bool = True) -> list[Restriction]:
         """Conditions that between them keep just these nodes, which are of one table. Each needs its own statement.
@@ -96,16 +95,16 @@ class Graph:
     def _fetch(self, table: str, elements: set[Element], columns: Sequence[str]) -> None:
         if ends := self.catalog.ends.get(table):
             pattern, anchor, nodes = (
-                f"(a:{ends[0]})-[x:{table}]->(:{ends[1]})",
+                f"(a:{ends[0]})-[x:{table}]->(b:{ends[1]})",
                 "a",
                 {each.ends[0] for each in elements},
             )
         else:
             pattern, anchor, nodes = f"(x:{table})", "x", elements
         returns = ", ".join(["offset(id(x))", *(quoted_column("x", column) for column in columns)])
-        known = self.elements[table]
+        known, hint = self.elements[table], " HINT (a JOIN x) JOIN b" if ends else ""
         for condition, given in self.restrictions(anchor, nodes):
-            found = self.ask(f"MATCH {pattern} WHERE {condition} RETURN {returns}", given)
+            found = self.ask(f"MATCH {pattern} WHERE {condition}{hint} RETURN {returns}", given)
             for offset, *row in zip(*map(arrow.values, found.columns), strict=True):
                 if offset in known:
                     known[offset].columns.update(zip(columns, row, strict=True))

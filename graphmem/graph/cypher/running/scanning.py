@@ -1,7 +1,7 @@
 """Asks the engine for a scan's matches, and joins them to rows. No NULL of a row ever reaches the engine."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -43,7 +43,7 @@ class Scanner:
         """Join to one row that plays no part. `most` matches are enough."""
         sizes = frames.chunk_sizes()
         for variant, statement in self.statements():
-            table = self._ask(statement, [], None if self._scan.order else most)
+            table = self._ask(statement, [], None, None if self._scan.order else most)
             if self._scan.order and most is not None and len(table) > max(most, _MIN_ROWS_FOR_TOP):
                 table = self._top(table, statement, most)
             while len(table):
@@ -76,9 +76,10 @@ class Scanner:
     def _indexed(self, frame: Frame, outer: list[Column]) -> tuple[Frame, dict[Hashable, list[int]]]:
         parts, is_whole = [], not self._scan.bound
         for variant, statement in self.statements():
-            for restrictions in self._restrictions(variant, statement, frame, outer):
+            start, every = self._restrictions(variant, statement, frame, outer)
+            for restrictions in every:
                 is_whole &= not restrictions
-                parts.append(self._frame(self._ask(statement, restrictions), variant, statement))
+                parts.append(self._frame(self._ask(statement, restrictions, start), variant, statement))
         matches, index = frames.concatenated(parts), defaultdict[Hashable, list[int]](list)
         if matches.size:
             inner = [self._evaluator.column(value, matches) for value, _ in self._scan.joins]
@@ -96,13 +97,14 @@ class Scanner:
 
     def _restrictions(
         self, variant: Variant, statement: Statement, frame: Frame, outer: list[Column]
-    ) -> list[list[Restriction]]:
-        """For each statement to send, what keeps it to the matches that some row could be joined to."""
+    ) -> tuple[Symbol | None, list[list[Restriction]]]:
+        """Where to start; and for each statement to send, what keeps it to matches that some row could join."""
         choices: list[list[Restriction]] = []
+        start = next(iter(self._scan.bound), None)
         for node in self._scan.bound:
             nodes = {each for each in frame.columns[node] if getattr(each, "table", None) == variant.tables[node]}
             if not nodes:
-                return []
+                return None, []
             choices.append(self._graph.restrictions(statement.names[node], nodes, may_split=not choices))
         for (inner, value), column in zip(self._scan.joins, outer, strict=True):
             read = self._scan.columns.get(inner.value) if inner.op == "variable" else None
@@ -110,7 +112,7 @@ class Scanner:
                 continue
             owner, wanted = read.args[0].value, sorted(set(column) - {None})
             if not wanted or (held := read.value.columns.get(variant.tables[owner])) is None:
-                return []
+                return None, []
             text = statements.quoted_column(statement.names[owner], held)
             if len(wanted) == 1 or (
                 held == "id" and owner.type.name == "NODE" and len(wanted) <= self._graph.rows // ROWS_PER_LOOKUP
@@ -118,13 +120,17 @@ class Scanner:
                 choices.append([(f"{text} = $wanted", {"wanted": each}) for each in wanted])
             elif len(wanted) <= _MAX_LISTED:
                 choices.append([(f"{text} IN $wanted", {"wanted": wanted})])
-        return [[first, *(each[0] for each in choices[1:])] for first in choices[0]] if choices else [[]]
+            start = owner if choices and owner.type.name == "NODE" else None
+        rest = [each[0] for each in choices[1:]]
+        return start, [[first, *rest] for first in choices[0]] if choices else [[]]
 
-    def _ask(self, statement: Statement, restrictions: Iterable[Restriction], limit: int | None = None) -> Any:
+    def _ask(
+        self, statement: Statement, restrictions: Sequence[Restriction], start: Symbol | None, limit: int | None = None
+    ) -> Any:
         given = {f"c{number}": self._given[number] for number in statement.slots}
         for _, more in restrictions:
             given |= more
-        table = self._graph.ask(statement.text([condition for condition, _ in restrictions], limit), given)
+        table = self._graph.ask(statement.text([condition for condition, _ in restrictions], start, limit), given)
         if self._scan.totals and len(table) == 1:  # with nothing to group by, there is a row even of no matches
             return (
                 table if table.column(statement.values[next(iter(self._scan.totals))])[0].as_py() else table.slice(0, 0)

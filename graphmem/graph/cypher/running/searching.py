@@ -31,8 +31,8 @@ class Links(Protocol):
 
 
 class Search:
-    def __init__(self, walk: Walk, links: Links, warnings: list[str]) -> None:
-        self._walk, self.links, self._warnings = walk, links, warnings
+    def __init__(self, walk: Walk, links: Links, back: Links | None, warnings: list[str]) -> None:
+        self._walk, self.links, self._links_back, self._warnings = walk, links, back, warnings
         self._wants_links = walk.route in walk.keep
 
     def paths(self, start: Element, targets: Collection[Element | None] | None) -> Iterator[Found]:
@@ -67,11 +67,44 @@ class Search:
         if not self._walk.least:
             yield start, []
         left = None if targets is None else set(targets) - {start}
+        if left is not None and len(left) == 1 and (end := left.pop()) is not None:
+            if parents := self._between(start, end):
+                yield from ((end, links) for links in self._back(end, parents, lambda state: state))
+            return
         for level in self._levels(start, parents) if left != set() else ():
             for node in level if left is None else [each for each in level if each in left]:
                 yield from ((node, links) for links in self._back(node, parents, lambda state: state))
             if left is not None and not (left := left.difference(level)):
                 return
+
+    def _between(self, start: Element, end: Element) -> dict[Element, list[Link]]:
+        """The parents of the shortest paths, found from both ends, the one with the smaller frontier first."""
+        assert self._links_back is not None
+        sides = self.links, self._links_back
+        reached: list[dict[Element, list[Link]]] = [{start: []}, {end: []}]
+        frontiers = [[start], [end]]
+        for _ in islice(count(), self._walk.most):
+            side = int(len(frontiers[1]) < len(frontiers[0]))
+            links, level = sides[side], defaultdict[Element, list[Link]](list)
+            links.load(frontiers[side])
+            for node in frontiers[side]:
+                for edge, far in links.of.get(node, ()):
+                    if far not in reached[side] and (far not in links.barred or far in (start, end)):
+                        level[far].append((edge, node))
+            reached[side].update(level)
+            frontiers[side] = list(level)
+            if met := [node for node in level if node in reached[1 - side]]:
+                while met:  # turn the far half round
+                    onward = defaultdict[Element, list[Link]](list)
+                    for node in met:
+                        for edge, after in reached[1][node]:
+                            onward[after].append((edge, node))
+                    reached[0].update(onward)
+                    met = list(onward)
+                return reached[0]
+            if not level:
+                break
+        return {}
 
     def _back(
         self, end: object, parents: Mapping[Any, list[Any]], node_of: Callable[[Any], Element]

@@ -9,7 +9,7 @@ from graphmem.graph.cypher.running.evaluation import Evaluator
 from graphmem.graph.cypher.running.frames import Column, Frame
 from graphmem.graph.cypher.running.graph import ROWS_PER_LOOKUP, Graph
 from graphmem.graph.cypher.running.searching import Found, Link, Search
-from graphmem.graph.cypher.steps import Step, Symbol, Walk, joined
+from graphmem.graph.cypher.steps import Frontier, Step, Symbol, Walk, joined
 from graphmem.graph.cypher.values import Element, Route
 
 _ROWS_PER_ROUND = 3_000  # a graph's rows for which reading all its edges costs as much as one more statement
@@ -35,6 +35,14 @@ class Walking:
                     new[walk.route] = [_route(starts[row], links or [], walk.is_reversed) for row, (_, links) in chunk]
                 yield frame.take([row for row, _ in chunk], walk.keep).plus(new)
 
+    def _search(self, outer: Frame) -> Search:
+        def links(frontier: Frontier) -> _Links:
+            return _Links(self._walk, frontier, outer, self._graph, self._evaluator, self._run)
+
+        assert self._walk.ahead is not None
+        back = links(self._walk.back) if self._walk.back else None
+        return Search(self._walk, links(self._walk.ahead), back, self._warnings)
+
     def _paths(self, frame: Frame) -> Iterator[tuple[int, Found]]:
         """Those of each row. Rows that have one start share a search."""
         walk, starts = self._walk, frame.columns[self._start]
@@ -44,8 +52,7 @@ class Walking:
         for row in range(frame.size):
             wanted[keys[row], starts[row]][targets[row]] += 1
             if keys[row] not in self._searches:
-                links = _Links(walk, frame.take([row], walk.outer), self._graph, self._evaluator, self._run)
-                self._searches[keys[row]] = Search(walk, links, self._warnings)
+                self._searches[keys[row]] = self._search(frame.take([row], walk.outer))
         if not walk.outer:
             self._searches[()].links.load(starts)
         kept: dict[Hashable, dict[Element | None, list[Found]]] = {}
@@ -68,8 +75,11 @@ def _route(start: Element, links: list[Link], is_reversed: bool) -> Route:
 
 
 class _Links:
-    def __init__(self, walk: Walk, outer: Frame, graph: Graph, evaluator: Evaluator, run: RunSteps) -> None:
+    def __init__(
+        self, walk: Walk, frontier: Frontier, outer: Frame, graph: Graph, evaluator: Evaluator, run: RunSteps
+    ) -> None:
         self._walk, self._outer, self._graph, self._evaluator, self._run = walk, outer, graph, evaluator, run
+        self._frontier = frontier
         self.of: defaultdict[Element, list[Link]] = defaultdict(list)
         self.barred: set[Element] = set()
         self.weights: dict[Element, float] = {}
@@ -85,10 +95,10 @@ class _Links:
         self._rounds += min(len(lacking), 1 + rows // ROWS_PER_LOOKUP)
         if self._rounds > rows // _ROWS_PER_ROUND:
             self.of.clear()
-            self.are_all_loaded, found = True, self._run(walk.from_all, self._outer)
+            self.are_all_loaded, found = True, self._run(self._frontier.of_all, self._outer)
         else:
             self._loaded.update(lacking)
-            found = self._run(walk.from_some, self._outer.take([0] * len(lacking)).plus({walk.near: lacking}))
+            found = self._run(self._frontier.of_some, self._outer.take([0] * len(lacking)).plus({walk.near: lacking}))
         for frame in found:
             edges, far = frame.columns[walk.hop.edge], frame.columns[walk.far]
             for near, link in zip(frame.columns[walk.near], zip(edges, far, strict=True), strict=True):
