@@ -36,7 +36,7 @@ def judge(subject, options):
                 trial = with_small_query(subject, trial)
             if counts[verdict] <= options.shrink or verdict == "refused":
                 failures[trial.kind].append(trial)
-        if len(record) % 500 == 0:
+        if len(record) % 200 == 0:
             print(f"{len(record):,}: {dict(counts)}", file=sys.stderr, flush=True)
     if options.record:
         options.record.write_text("".join(json.dumps(line) + "\n" for line in record))

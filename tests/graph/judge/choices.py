@@ -193,6 +193,8 @@ class Choices:
     def _on_parameters(self, scope, rows):
         if self.sometimes(0.03):
             return ClockRuns("datetime" if self.in_all(0.5) else "current_timestamp")
+        if self.sometimes(0.02):
+            return Constant(True, "bool", f"({self.chance.choice(['labels', 'keys'])}(NULL) IS NULL)")
         type = self.chance.choice(LISTED)
         if self.sometimes(0.5) or not (leaves := self.leaves(type, scope)):
             test = self._function(self.chance.choice(["{} = {}", "{} > {}", "{} <> {}"]), type, f"={type}")

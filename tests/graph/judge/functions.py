@@ -183,8 +183,6 @@ for type in (*NODE_TABLES, *EDGE_TABLES):
     define("label({})", f"{type} -> text", lambda element: element.label)
 for type in (*EDGE_TABLES, "natural"):
     define("type({})", f"{type} -> text", lambda edge: edge.properties.get("relation", edge.label), 4, dialect="all")
-define("labels(NULL) IS NULL", "-> bool", lambda: True, 0.05, level=COMPARISON)
-define("keys(NULL) IS NULL", "-> bool", lambda: True, 0.05, level=COMPARISON)
 define(
     "{} {{.name, .type}}",
     "Entity -> map",

@@ -17,6 +17,7 @@ from tests.graph.judge.tables import Graph, Undecided
 
 VERDICTS = ("right", "wrong", "crashed", "refused")
 QUERIES_PER_WORLD = 200
+MAX_CRASHES = 12  # while one failure is shrunk, since each costs a new process
 LARGE_EVERY = 24  # worlds
 
 
@@ -148,14 +149,17 @@ class _Shrinker:
     """Holds the smallest trial so far that fails as the first did."""
 
     def __init__(self, subject, trial):
-        self.subject, self.trial = subject, trial
+        self.subject, self.trial, self.crashes = subject, trial, 0
 
     def fails(self, **changes):
+        if self.crashes >= MAX_CRASHES:
+            return False
         case = replace(self.trial.case, **changes)
         try:
             trial = attempt(self.subject, replace(case, answer=Answer(case.query, case.graph)))
         except Undecided:
             return False
+        self.crashes += trial.verdict == "crashed"
         if trial.verdict != self.trial.verdict or trial.complaint != self.trial.complaint:
             return False
         self.trial = trial
@@ -171,7 +175,7 @@ class _Shrinker:
 def with_small_query(subject, trial):
     shrinker = _Shrinker(subject, trial)
     is_dear = trial.case.world.is_large or "timed out" in trial.complaint
-    attempts = (300 if trial.verdict == "wrong" else 60) // (15 if is_dear else 1)
+    attempts = 12 if is_dear else 300
     shrink_query(trial.case.query, lambda query: shrinker.fails(query=query), attempts)
     return shrinker.trial
 
