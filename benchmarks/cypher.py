@@ -22,6 +22,16 @@ SHOWN = 15
 SLOW_IMPORTS = ["graphmem.memory", "pandas", "pyarrow.compute", "pyarrow.dataset", "sklearn.cluster"]
 
 
+def note(subject, trial, failures, shrinks):
+    """Files a failure under its kind, and prints the first of each. A refusal's kind is plain without shrinking."""
+    is_refusal = trial.verdict == "refused"
+    if shrinks and not (is_refusal and trial.kind in failures):
+        trial = with_small_query(subject, trial)
+        if trial.kind not in failures:
+            print(trial, end="\n\n", flush=True)
+    failures[trial.kind if shrinks or is_refusal else (trial.verdict, "not shrunk")].append(trial.case.number)
+
+
 def judge(subject, options):
     counts, failures, record, non_empty = Counter(), defaultdict(list), [], 0
     for case in cases(options.seed, range(options.start, options.start + options.queries), options.dialect):
@@ -31,18 +41,13 @@ def judge(subject, options):
         ms = trial.reply.seconds and round(trial.reply.seconds * 1000, 3)
         record.append({"number": case.number, "query": str(case.query), "verdict": verdict, "ms": ms})
         if verdict != "right":
-            is_known_refusal = verdict == "refused" and trial.kind in failures
-            if counts[verdict] <= options.shrink and not is_known_refusal:
-                trial = with_small_query(subject, trial)
-            if counts[verdict] <= options.shrink or verdict == "refused":
-                failures[trial.kind].append(trial)
+            note(subject, trial, failures, counts[verdict] <= options.shrink)
         if len(record) % 200 == 0:
             print(f"{len(record):,}: {dict(counts)}", file=sys.stderr, flush=True)
     if options.record:
         options.record.write_text("".join(json.dumps(line) + "\n" for line in record))
-    for _, trials in sorted(failures.items(), key=lambda each: (VERDICTS.index(each[0][0]), -len(each[1]))):
-        print(min(trials, key=lambda trial: len(str(trial.case.query))))
-        print(f"  {len(trials)} of this kind: {' '.join(str(trial.case.number) for trial in trials[:SHOWN])}\n")
+    for kind, numbers in sorted(failures.items(), key=lambda each: (VERDICTS.index(each[0][0]), -len(each[1]))):
+        print(f"{len(numbers):5,} {', '.join(kind)}: queries {' '.join(map(str, numbers[:SHOWN]))}")
     print(f"{options.queries:,} queries, {non_empty / options.queries:.1%} of them with rows")
     for verdict in VERDICTS:
         print(f"{verdict:8} {counts[verdict]:7,} {counts[verdict] / options.queries:7.2%}")

@@ -23,7 +23,7 @@ class Element:
     content: tuple
 
     def __repr__(self):
-        return self.caption
+        return self.caption.replace("\n", " ")
 
 
 def plain(value):

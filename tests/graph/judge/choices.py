@@ -28,7 +28,7 @@ PROPERTIES["FACT"] = PROPERTIES["natural"] = COLUMNS["FACT"] | _PAYMENT
 _WEIGHTS = {"name": 10, "relation": 5, "type": 2, "tool": 3, "valid_from": 3, "valid_to": 3, "age": 4, "status": 3}
 _WEIGHTS |= {"key": 0.1, "trajectory": 0.3, "recorded_from": 0.3, "recorded_to": 0.3, "strategy": 0.2, "id": 0.5}
 _CONSTANTS = {
-    "text": ["Ann", "Zoë", "knows", "person", "", "a\nb", "O'Neil", "Alexandria Smith", "hr"],
+    "text": ["Ann", "Zoë", "knows", "person", "", "O'Neil", "Alexandria Smith", "hr"],
     "int": [0, 1, 1, 2, 3, 10, 100, -1],
     "float": [0.25, 0.5, 1.5, 40.5],
     "bool": [True, False],

@@ -275,9 +275,8 @@ def _overlaps_window(edge, since, until):
 
 def _days(graph, edge):
     viewpoint = graph.viewpoint
-    now = graph.moment if viewpoint.method == "as_of" else datetime.now(UTC)
     start = max(_certain_fact(edge).start, viewpoint.since or BEGINNING)
-    end = min(edge.properties["valid_to"] or now, viewpoint.until or END)
+    end = min(edge.properties["valid_to"] or graph.moment, viewpoint.until or END)
     if end < start:
         raise Undecided("it has no end, and has yet to begin")
     return None if start == BEGINNING else (end - start) / timedelta(days=1)

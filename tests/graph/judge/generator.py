@@ -98,6 +98,10 @@ class _Generator(Choices):
         ]
         if not groups and (carried < 0.5 or not (kept or expressions)):
             expressions.append(self.column(scope, rows))
+        if self.sometimes(0.8):  # a column seldom only repeats a variable
+            expressions = [e for e in expressions if not isinstance(e, Variable)] or (
+                [] if kept or groups else expressions
+            )
         if groups:
             expressions += [self.aggregate(scope, rows) for _ in range(self.weighted({1: 5, 2: 3, 3: 1}))]
         if kept and self.sometimes(0.08):  # under another name

@@ -3,13 +3,13 @@
 import random
 import re
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from tests.graph.judge import worlds
 from tests.graph.judge.answers import Answer
 from tests.graph.judge.clauses import Match, Projection, Query
 from tests.graph.judge.expressions import Aggregate, Call, Loop, Subquery
-from tests.graph.judge.generator import generate
+from tests.graph.judge.generator import MAX_ROWS, generate
 from tests.graph.judge.patterns import Hops
 from tests.graph.judge.shrinking import shrink_query, shrink_world
 from tests.graph.judge.subject import Reply, Store
@@ -37,7 +37,7 @@ class Trial:
     case: Case
     reply: Reply
 
-    @property
+    @cached_property
     def verdict(self):
         if self.reply.rows is None:
             return "crashed" if self.reply.crash else "refused"
@@ -156,9 +156,12 @@ class _Shrinker:
             return False
         case = replace(self.trial.case, **changes)
         try:
-            trial = attempt(self.subject, replace(case, answer=Answer(case.query, case.graph)))
+            answer = Answer(case.query, case.graph)
         except Undecided:
             return False
+        if len(answer.rows) > max(len(case.answer.rows), MAX_ROWS):
+            return False
+        trial = attempt(self.subject, replace(case, answer=answer))
         self.crashes += trial.verdict == "crashed"
         if trial.verdict != self.trial.verdict or trial.complaint != self.trial.complaint:
             return False
