@@ -213,7 +213,7 @@ class Scan(Step):
     new: list[Symbol]
     conditions: list[Expr]
     joins: list[tuple[Expr, Expr]]  # a value of a match, and the value of the row that it must equal
-    anchor: Symbol | None  # a node of which its conditions leave few
+    anchor: Symbol | None  # the node of which its conditions leave the fewest
     elements: dict[Symbol, set[str]] = field(default_factory=dict)  # those to give, and the columns to load with each
     columns: dict[Symbol, Expr] = field(default_factory=dict)
     totals: dict[Symbol, Total] = field(default_factory=dict)  # grouped by all the rest; the first counts the rows

@@ -66,7 +66,6 @@ KUZUS = {
     "map_extract(map(['a'], [1]), 'b')": [],
     "concat('for ', interval('14 months'))": "for 1 year 2 months",
     "date('2016-01-03') - interval('3 days 4 hours')": date(2015, 12, 31),
-    "least(1.5, null)": None,
     "date('2020-01-31') + interval('1 month')": date(2020, 2, 29),
     "date('2020-03-01') - date('2020-01-01')": 60,
     "timestamp('2020-01-01') - timestamp('2020-01-02 12:00:00')": timedelta(hours=-36),
@@ -129,7 +128,7 @@ OTHERS = {
     f"[date_part('week', timestamp('2010-01-07')), date_part('year', {SPAN}), date_part('month', {SPAN})]": [1, 9, 10],
     f"[{SPAN} >= interval('10 years'), {SPAN} >= interval('9 years 10 months')]": [False, True],
     "timestamp('2021-01-01') - timestamp('2020-01-01') = interval('1 year')": True,
-    "[labels(null), keys(null), 1 IN null, null IN []]": [None] * 4,
+    "[labels(null), keys(null), 1 IN null, null IN [], least(1.5, null)]": [None] * 5,
 }
 
 

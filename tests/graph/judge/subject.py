@@ -41,7 +41,7 @@ class Store:
                 self._after_stage(self.mem)
 
 
-def _ask(view, query, repeats):
+def ask(view, query, repeats=0):
     text, times = str(query), []
     try:
         rows = [plain(row) for row in view.cypher(text, query.parameters, timeout=TIMEOUT)]
@@ -88,7 +88,7 @@ def _serve(pipe, folder):
             views.clear()
         if viewpoint not in views:
             views[viewpoint] = viewpoint.of(store.mem)
-        pipe.send(_ask(views[viewpoint], question, repeats))
+        pipe.send(ask(views[viewpoint], question, repeats))
     if store:
         store.mem.close()
 

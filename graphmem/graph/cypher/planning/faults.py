@@ -5,22 +5,10 @@ their text; and a constant is a `slot`, for a parameter, unless it is NULL, a bo
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from graphmem.graph.cypher.steps import Expr, constant, joined, test
-from graphmem.graph.cypher.values import BOOL, INT
 
 _TEXT_TESTS = ("CONTAINS", "STARTS WITH", "ENDS WITH", "contains", "starts_with", "ends_with")
-
-
-def push_down_negation(condition: Expr, is_negated: bool = False) -> Expr:
-    """Both engines: none by itself. With NOT only on single tests, a NULL condition can be taken for a false one."""
-    if condition.calls("NOT"):
-        return push_down_negation(condition.args[0], not is_negated)
-    if condition.op in ("AND", "OR"):
-        op = "AND" if (condition.op == "AND") != is_negated else "OR"
-        return joined(op, [push_down_negation(each, is_negated) for each in condition.args])
-    return test("NOT", condition) if is_negated else condition
 
 
 def spell_out_empty_operands(condition: Expr) -> Expr:
@@ -34,47 +22,30 @@ def spell_out_empty_operands(condition: Expr) -> Expr:
     return condition.rewritten(change)
 
 
-def fold_constants(condition: Expr) -> Expr:
-    """kuzu: a condition that has no column is ignored, and a NULL operand can crash the process."""
+def fold_constants(condition: Expr, is_negated: bool = False) -> Expr:
+    """kuzu: a condition that has no column is ignored. Both: a NULL operand is refused, or crashes the process.
 
-    def value(part: Expr) -> Expr:
-        fixed = [each.value for each in part.args if each.op == "constant"]
-        if part.calls("IS NULL"):
-            return constant(fixed[0] is None) if fixed else part
-        if None in fixed:
-            return constant(None)
-        return constant(not fixed[0]) if part.calls("NOT") and fixed else part
-
+    NOT is moved in to the single tests, where a NULL can be taken for false.
+    """
+    if condition.calls("NOT"):
+        return fold_constants(condition.args[0], not is_negated)
     if condition.op not in ("AND", "OR"):
-        folded = condition.rewritten(value)
-        return constant(folded.value is True) if folded.op == "constant" else folded
-    parts, decisive = list(map(fold_constants, condition.args)), condition.op == "OR"
+        folded = condition.rewritten(_fold_value)
+        if folded.op == "constant":
+            return constant(folded.value is (not is_negated))
+        return test("NOT", folded) if is_negated else folded
+    parts = [fold_constants(each, is_negated) for each in condition.args]
+    decisive = (condition.op == "OR") != is_negated
     if any(each.op == "constant" and each.value is decisive for each in parts):
         return constant(decisive)
-    return joined(condition.op, [each for each in parts if each.op != "constant"])
+    return joined("OR" if decisive else "AND", [each for each in parts if each.op != "constant"])
 
 
-def compare_bare_booleans(condition: Expr) -> Expr:
-    """Ladybug: a boolean column that stands alone as a condition picks the wrong rows."""
-    if condition.op in ("AND", "OR") or condition.calls("NOT"):
-        return replace(condition, args=tuple(map(compare_bare_booleans, condition.args)))
-    return Expr("call", "=", (condition, constant(True)), BOOL, condition.at) if condition.op == "column" else condition
+def _fold_value(part: Expr) -> Expr:
+    fixed = [each.value for each in part.args if each.op == "constant"]
+    if part.calls("IS NULL") and fixed:
+        return constant(fixed[0] is None)
+    return constant(None) if None in fixed else part
 
 
-def widen_integers(expr: Expr) -> Expr:
-    """Both engines: an integer parameter has the narrowest type that fits, so that 60 * $hours overflows."""
-
-    def change(part: Expr) -> Expr:
-        is_narrow = part.op == "slot" and INT in (part.type, part.type.item)
-        return Expr("cast", str(part.type), (part,), part.type, part.at) if is_narrow else part
-
-    return expr.rewritten(change)
-
-
-PASSES: list[Callable[[Expr], Expr]] = [
-    push_down_negation,
-    spell_out_empty_operands,
-    fold_constants,
-    compare_bare_booleans,
-    widen_integers,
-]
+PASSES: list[Callable[[Expr], Expr]] = [spell_out_empty_operands, fold_constants]

@@ -163,6 +163,7 @@ def _scan(piece: _Piece, bound: set[Symbol], pending: list[Expr], tables: Tables
     conditions = [each for each in pending if each.free <= piece.symbols and is_trusted(each)]
     known = [node for node in piece.nodes if node in bound]
     named = [node for each in conditions if _is_selective(each) for node in piece.nodes if each.free == {node}]
+    named += [node for each in conditions for node in piece.nodes if each.free == {node}]
     return Scan(variants, known, new, conditions, _joins(set(new), bound, pending), next(iter(named), None))
 
 

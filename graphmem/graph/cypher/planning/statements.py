@@ -106,16 +106,26 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
     hints: dict[Symbol | None, str] = {
         node: writer.hint(node) for hop in variant.hops for node in (hop.source, hop.target)
     }
-    hints[None] = hints.get(scan.anchor, "") if scan.anchor else ""
+    if variant.hops:
+        hints[None] = hints[scan.anchor or variant.hops[0].source]
+    where += writer.loops
     slots = sorted(writer.slots)
     return Statement(writer.pattern(), where, returns, slots, writer.names, offsets, loaded, values, hints)
 
 
 class _Writer:
     def __init__(self, variant: Variant, shapes: dict[Expr, Any]) -> None:
-        self._variant, self._shapes = variant, shapes
+        ends = {hop.edge: Symbol("end", hop.target.type) for hop in variant.hops if hop.source is hop.target}
+        tables = variant.tables | {
+            ends[hop.edge]: variant.tables[hop.target] for hop in variant.hops if hop.edge in ends
+        }
+        hops = [hop._replace(target=ends.get(hop.edge, hop.target)) for hop in variant.hops]
+        self._variant, self._shapes = Variant(tables, hops, []), shapes
         self._numbers = {expr: number for number, expr in enumerate(shapes)}
-        self.names = {symbol: f"v{number}" for number, symbol in enumerate(variant.tables)}
+        self.names = {symbol: f"v{number}" for number, symbol in enumerate(tables)}
+        # An edge from a node to itself cannot be given a hint, so its far end is a second variable.
+        pairs = [(self.names[hop.source], self.names[hop.target]) for hop in hops if hop.edge in ends]
+        self.loops = [f"offset(id({one})) = offset(id({other}))" for one, other in pairs]
         self.slots: set[int] = set()
 
     def pattern(self) -> str:
@@ -126,15 +136,18 @@ class _Writer:
         return ", ".join(hops) or f"({part(next(iter(self.names)))})"
 
     def hint(self, start: Symbol) -> str:
-        """To follow the edges from one node. Left alone, the engines read every edge if edges have a condition."""
+        """To follow the edges from one node.
+
+        Ladybug: left to its own order, it loses the condition on the first of two edges. Both: they read every edge,
+        even from a single node, as soon as edges have a condition.
+        """
         order, reached, hops = self.names[start], {start}, list(self._variant.hops)
         while hops:
-            hops.remove(hop := next(each for each in hops if each.source in reached or each.target in reached))
-            if {hop.source, hop.target} <= reached:  # they have a better way with a cycle
-                return ""
-            far = hop.target if hop.source in reached else hop.source
-            order = f"(({order} JOIN {self.names[hop.edge]}) JOIN {self.names[far]})"
-            reached.add(far)
+            hop = max(hops, key=lambda each: (each.source in reached) + (each.target in reached))
+            hops.remove(hop)
+            for symbol in (hop.edge, hop.source, hop.target):
+                order = order if symbol in reached else f"({order} JOIN {self.names[symbol]})"
+                reached.add(symbol)
         return f" HINT {order}"
 
     def specialised(self, expr: Expr) -> Expr:
@@ -167,20 +180,19 @@ class _Writer:
     def value(self, expr: Expr) -> str | None:
         """None if it is NULL."""
         tree = self.specialised(expr)
-        return None if _has_null(tree) else self.text(faults.widen_integers(tree))
+        return None if _has_null(tree) else self.text(tree)
 
     def text(self, tree: Expr) -> str:
         args = list(map(self.text, tree.args))
         match tree.op, tree.value:
             case "column", text:
-                return str(text)
+                return f"({text} = true)" if tree.type == BOOL else str(text)
             case "slot", number:
                 self.slots.add(number)
-                return f"$c{number}"
+                is_narrow = INT in (tree.type, tree.type.item)  # it would have the narrowest type that fits
+                return f"CAST($c{number} AS {tree.type})" if is_narrow else f"$c{number}"
             case "constant", value:
                 return {"": "''", True: "true", False: "false"}[value]
-            case "cast", type:
-                return f"CAST({args[0]} AS {type})"
             case "date_part", unit:
                 return f"date_part('{unit}', {args[0]})"
             case "AND" | "OR", _:
