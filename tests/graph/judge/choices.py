@@ -34,6 +34,7 @@ _CONSTANTS = {
     "bool": [True, False],
     "span": [timedelta(days) for days in (1, 30, 400, 3650)],
 }
+_TIME_TESTS = ("active(", "stands(", "valid_at(", "known_at(", "overlaps(")
 _NAMES = {"node": "abcdeuvw", "edge": "fghijk", "path": "pq", "value": ["x", "y", "z", "n", "m", "s", "t"]}
 _AWKWARD_NAMES = {"kuzu": ["timestamp", "date", "name", "label"], "all": ["timestamp", "date", "end", "type", "days"]}
 _AWKWARD_PARAMETERS = {"kuzu": ["min", "name", "from"], "all": ["min", "end", "order", "desc", "limit", "in", "group"]}
@@ -139,6 +140,8 @@ class Choices:
 
     def expression(self, type, scope, rows, depth):
         """One that reads some variable, or None if there is none of this type to be had."""
+        if type == "bool" and depth >= 0 and self.sometimes(0.25) and (test := self._time_test(scope, rows)):
+            return test
         leaves = self.leaves(type, scope)
         if leaves and (depth <= 0 or self.sometimes(0.12 if type == "bool" else 0.6)):
             return self.weighted(leaves)
@@ -177,6 +180,14 @@ class Choices:
 
     def _function(self, template, *parameters):
         return next(f for f in self._functions if f.template == template and f.parameters == parameters)
+
+    def _time_test(self, scope, rows):
+        tests = {
+            function: function.weight
+            for function in self._functions
+            if function.template.startswith(_TIME_TESTS) and function.parameters[0] in scope.values()
+        }
+        return self._call(self.weighted(tests), scope, rows, -1) if tests else None
 
     def _special(self, type, scope, rows, depth):
         """Now and then, what is more than a function of its arguments."""
