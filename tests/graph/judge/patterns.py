@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tests.graph.judge.expressions import Expression, Invalid, Part, property_of
-from tests.graph.judge.tables import EDGE_TABLES, NODE_TABLES, Path, Undecided
+from tests.graph.judge.tables import EDGE_TABLES, ENDS, NODE_TABLES, Path, Undecided
 
 LONGEST_WALK = 25  # an open walk that gets this far may never end
 
@@ -137,6 +137,10 @@ class Step(Part):
             ways += [(edge, edge.source) for edge in node.incoming if not (loops_once and edge.source is node)]
         return [(edge, end) for edge, end in ways if self._fits(edge) and _has(edge, self.entries, row, graph)]
 
+    def _could_touch(self, node):
+        """As in the engine, a path of no edges lies only on a node of a table that those edges have at an end."""
+        return any(node.label in ENDS.get(label, ENDS["FACT"]) for label in self.labels or EDGE_TABLES)
+
     def paths(self, start, row, used, graph):
         if self.is_shortest:
             yield from self._shortest(start, row, graph)
@@ -148,7 +152,7 @@ class Step(Part):
             graph.spend()
             if len(path.edges) > LONGEST_WALK:
                 raise Undecided("the walk may never end")
-            if len(path.edges) >= least:
+            if len(path.edges) >= least and (path.edges or self._could_touch(start)):
                 yield path
             if len(path.edges) != most:
                 for edge, end in self._edges(path.nodes[-1], row, graph):

@@ -24,7 +24,8 @@ COLUMNS = {
     for _, table, columns in _DEFINITIONS
 }
 NODE_TABLES = [table for kind, table, _ in _DEFINITIONS if kind == "NODE"]
-EDGE_TABLES = [table for kind, table, _ in _DEFINITIONS if kind == "REL"]
+ENDS = {table: re.search(r"FROM (\w+) TO (\w+)", text).groups() for kind, table, text in _DEFINITIONS if kind == "REL"}
+EDGE_TABLES = list(ENDS)
 
 
 class Undecided(Exception):
