@@ -2,8 +2,8 @@
 
     python -m benchmarks.questions [STORE ...]
 
-Runs 100 first-try queries, and compares each result with an answer that pandas works out from the raw files. The questions,
-queries and answers are in benchmarks/asked/, and a model wrote them all. docs/benchmarks.md has the method.
+Runs 100 first-try queries, and compares each result with an answer that pandas works out from the raw files. A model
+wrote the questions, queries and answers, which are in benchmarks/asked/. docs/benchmarks.md has the method.
 """
 
 import re

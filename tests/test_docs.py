@@ -96,16 +96,23 @@ def test_the_readme_lists_every_page():
 
 
 COOKBOOK = re.findall(
-    r"## ([^\n]+)\n\n```cypher\n(.*?)```\n\n```text\n(.*?)\n```", (ROOT / "docs/cookbook.md").read_text(), re.DOTALL
+    r"## ([^\n]+)\n\n(?:[^\n#]+\n+)*?```cypher\n(.*?)```\n\n```text\n(.*?)\n```",
+    (ROOT / "docs/cookbook.md").read_text(),
+    re.DOTALL,
 )
 
 
-def test_every_query_of_the_cookbook_gives_the_rows_shown(mem):
-    mem.ingest([ROOT / "examples/data" / name for name in ("team.csv", "incident.json", "failed_refund.json")])
-    assert len(COOKBOOK) == (ROOT / "docs/cookbook.md").read_text().count("```cypher") > 10
-    assert {title: aligned(*mem.cypher(query)._table()) for title, query, _ in COOKBOOK} == {
-        title: rows for title, _, rows in COOKBOOK
-    }
+def test_every_query_of_the_cookbook_gives_the_rows_shown(folder):
+    page, names = (ROOT / "docs/cookbook.md").read_text(), {}
+    assert len(COOKBOOK) == page.count("```cypher") > 10
+    exec(blocks(page, "python")[0][0], names)
+
+    def rows_of(query):
+        view = re.match(r"// on (.+)", query)
+        return aligned(*eval(view[1] if view else "mem", names).cypher(query)._table())
+
+    with names["mem"]:
+        assert {title: rows_of(query) for title, query, _ in COOKBOOK} == {title: rows for title, _, rows in COOKBOOK}
 
 
 def add(file, code, inside):

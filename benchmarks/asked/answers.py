@@ -1,7 +1,7 @@
 """Model-written answers, worked out with pandas from the raw files and without graphmem.
 
-Each function answers one store's questions, by number. An answer is a single value, a list of values or of rows, a series
-whose index is the first column, or a frame.
+Each function answers one store's questions, by number. An answer is a single value, a list of values or of rows, a
+series whose index is the first column, or a frame.
 """
 
 import networkx as nx

@@ -23,7 +23,7 @@ class Node(_Element):
 
     Example:
         >>> _ = mem.add("Ann", "knows", "Bob")
-        >>> node = mem.cypher("MATCH (s)-[:FACT]->() RETURN s")[0]["s"]
+        >>> node = mem.cypher("MATCH (s)-[:knows]->() RETURN s")[0]["s"]
         >>> node.label, node.name, node["name"]
         ('Entity', 'Ann', 'Ann')
     """
@@ -52,7 +52,7 @@ class Edge(_Element):
 
     Example:
         >>> _ = mem.add("Ann", "knows", "Bob")
-        >>> edge = mem.cypher("MATCH ()-[f:FACT]->() RETURN f")[0]["f"]
+        >>> edge = mem.cypher("MATCH ()-[f:knows]->() RETURN f")[0]["f"]
         >>> edge.source.name, edge.relation, edge.target.name
         ('Ann', 'knows', 'Bob')
     """
@@ -82,7 +82,7 @@ class Path(dict[str, Any]):
 
     Example:
         >>> _ = mem.add("Ann", "knows", "Bob")
-        >>> mem.cypher("MATCH p = ()-[:FACT]->() RETURN p")[0]["p"]
+        >>> mem.cypher("MATCH p = ()-[:knows]->() RETURN p")[0]["p"]
         <Path Ann -knows-> Bob>
     """
 

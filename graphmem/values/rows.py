@@ -79,7 +79,7 @@ class Rows(_Displayed, list[T]):
 
     Example:
         >>> _ = mem.add("Ann", "lives_in", "York")
-        >>> rows = mem.cypher("MATCH (s)-[f:FACT]->(o) RETURN s.name AS who, o.name AS place")
+        >>> rows = mem.cypher("MATCH (s)-[:lives_in]->(o) RETURN s.name AS who, o.name AS place")
         >>> rows
         who  place
         Ann  York

@@ -115,7 +115,7 @@ class View:
             >>> _ = mem.add("Ann", "paid", "Bob", at="2024-03-05", properties={"amount": 100})
             >>> _ = mem.add("Ann", "paid", "Bob", at="2024-04-01", properties={"amount": 70})
             >>> march = mem.during("2024-03", "2024-04")
-            >>> march.cypher("MATCH ()-[f:FACT {relation: 'paid'}]->() RETURN sum(f.amount) AS paid")[0]
+            >>> march.cypher("MATCH ()-[p:paid]->() RETURN sum(p.amount) AS paid")[0]
             {'paid': 100}
         """
         start, end = window = times.window(since, until, self._moment.window or ALL_TIME)
