@@ -7,8 +7,8 @@ MATCH (s:Entity)-[f:FACT|FORMER_FACT]->(o:Entity)
 WHERE s.id = $subject
 WITH s, f, o, known_at(f, $since) AS before, known_at(f, $until) AS after
 WHERE before <> after
-RETURN CASE WHEN after = true THEN 'added' ELSE 'withdrawn' END AS change,
+RETURN CASE WHEN after THEN 'added' ELSE 'withdrawn' END AS change,
        s.name AS subject, f.relation AS relation, o.name AS object,
        f.valid_from AS valid_from, f.valid_to AS valid_to,
-       CASE WHEN after = true THEN f.recorded_from ELSE f.recorded_to END AS recorded_at, f.id AS id
+       CASE WHEN after THEN f.recorded_from ELSE f.recorded_to END AS recorded_at, f.id AS id
 ORDER BY recorded_at, subject, relation, change DESC, object

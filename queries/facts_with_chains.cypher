@@ -3,9 +3,8 @@
 // $relation (relation, optional): only this relation's
 // Graph: all time
 MATCH (s:Entity)-[f:FACT]->(o:Entity)
-WHERE s.id = $subject
-WITH s, f, o
 WHERE stands(f)
+  AND s.id = $subject
   AND f.relation = $relation
 WITH s.name AS subject, f.relation AS relation, o.name AS object, f.id AS id
 

@@ -3,7 +3,6 @@
 // $relation (relation): the slot's relation
 // Graph: history
 MATCH (s:Entity {id: $subject})-[f:FACT]->(o:Entity)
-WITH s, f, o
 WHERE f.relation = $relation
 RETURN s.name AS subject, f.relation AS relation, o.name AS object,
        f.valid_from AS valid_from, f.valid_to AS valid_to, f.id AS id

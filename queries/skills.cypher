@@ -1,7 +1,7 @@
 // Each skill with its state, and the number of steps that it was learned from.
 // $state (text, optional): active, dormant or invalid
 MATCH (s:Entity {type: 'skill'})-[f:FACT {relation: 'skill_state'}]->(v:Entity)
-WITH s, f, v WHERE active(f)
+WHERE active(f)
   AND v.name = $state
 MATCH (l:Lesson)-[:LEARNED_FROM]->(a:Action)
 WHERE l.id = s.name

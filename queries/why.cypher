@@ -2,7 +2,7 @@
 // $trajectory (text): the run's id
 // $step (number): the step's number
 MATCH (:Trajectory {id: $trajectory})-[:HAS_STEP]->(b:Action)
-WITH b WHERE b.step = $step
+WHERE b.step = $step
 MATCH (b)<-[:CAUSED|INFORMED* SHORTEST]-(a:Action)
 RETURN a.trajectory AS trajectory, a.step AS step, a.tool AS tool, a.input AS input
 ORDER BY a.placed_at, step

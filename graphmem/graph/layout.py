@@ -16,6 +16,7 @@ from graphmem.values.properties import logged_kind
 
 MAX_LOADED = 100  # properties that have columns at once, since every edge pays for each
 EVERY_PROPERTY = "graphmem_properties"  # the column that has them all, as JSON
+IS_BELIEVED = "graphmem_is_believed"  # a column of Entity: whether it is an end of a FACT, and not only of former ones
 
 COLUMN_TYPES = {"text": "STRING", "integer": "INT64", "number": "DOUBLE", "boolean": "BOOL", "time": "TIMESTAMP"}
 _UNFIT_NAME = re.compile(r"(?i)^(_|graphmem_|(from|to|rowid|\*)$)|[`\x00-\x1f]")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from graphmem.graph.engine import Engine
-from graphmem.graph.layout import Layout, named
+from graphmem.graph.layout import IS_BELIEVED, Layout, named
 from graphmem.ledger import facts
 from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import Moment, Snapshot
@@ -40,6 +40,8 @@ class Table:
 
     @property
     def properties(self) -> dict[str, str]:
+        if self.name == "Entity":
+            return self.own | {IS_BELIEVED: "BOOL"}
         return self.own | self.layout.types if self.layout else self.own
 
     @property

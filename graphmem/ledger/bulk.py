@@ -43,15 +43,18 @@ class _Graph:
         self._claims = self._read_claims()
 
     def world(self) -> Blocks:
-        ends = []
+        ends = {"FACT": list[Any](), "FORMER_FACT": list[Any]()}
         for table, block in self._facts():
             subjects, objects, ids = (pa.array(c, _TEXT) if isinstance(c, tuple) else c for c in block[:3])
-            ends += [subjects, objects]
+            ends[table] += [subjects, objects]
             if self._is_cut:
                 self._shown.append(ids)
             yield table, block
-        used = {number_of(id) for id in pc.unique(pa.chunked_array(ends, _TEXT)).to_pylist()}
-        yield from _blocks(self._nodes.entity(e) for e in entities.every(self._snap, self._known) if e.id in used)
+        believed, former = (
+            set(map(number_of, pc.unique(pa.chunked_array(each, _TEXT)).to_pylist())) for each in ends.values()
+        )
+        used = (each for each in entities.every(self._snap, self._known) if each.id in believed or each.id in former)
+        yield from _blocks(self._nodes.entity(each, each.id in believed) for each in used)
 
     def sources(self) -> Blocks:
         snap, nodes = self._snap, self._nodes

@@ -119,6 +119,13 @@ def mentions(snap: Snapshot, moment: Moment, entity: int) -> bool:
     )
 
 
+def is_named(snap: Snapshot, entity: int) -> bool:
+    """By a visible fact that is believed now, of any valid time."""
+    visible = f"AND NOT {HIDDEN_EVIDENCE}" if snap.head.has_hidden else ""
+    probes = (f"SELECT 1 FROM facts f WHERE ns = ?1 AND {end} = ?2 {visible} LIMIT 1" for end in ("subject", "object"))
+    return any(snap.one(sql, snap.ns, entity) for sql in probes)
+
+
 def holds(version: Version, moment: Moment) -> bool:
     """At a point, an event counts from its start on."""
     since, until = moment.period

@@ -1,7 +1,8 @@
 """The rows of the graph: those of an entry or a fact, and what has changed since a log position.
 
 Rows follow the column order of schema/graph.cypher, an edge's two ends first. Times are microseconds.
-A fact's row ends with its properties, as JSON. An edge whose end is not among the nodes is meant to be dropped.
+A fact's row ends with its properties, as JSON, and an entity's with whether a believed fact names it.
+An edge whose end is not among the nodes is meant to be dropped.
 """
 
 from collections import Counter, defaultdict
@@ -87,7 +88,7 @@ def since(snap: Snapshot, seq: int, most: int, kinds: Mapping[str, list[str]]) -
         for row in _with_new_provenance(snap, fact, restated[fact]):
             delta.removed["FACT"].append(row)
             delta.added["FACT"].append(row)
-    rows = [nodes.entity(entity) for entity in entities.several(snap, touched)]
+    rows = [nodes.entity(entity, facts.is_named(snap, entity.id)) for entity in entities.several(snap, touched)]
     for entry in snap.entries(after=seq):
         described = entry.body.get("properties", {}) if entry.op == "add" else {}
         if any(logged_kind(value) not in kinds.get(name, ()) for name, value in described.items()):
@@ -185,12 +186,13 @@ class Nodes:
             self._public[id] = self._snap.entry(seq_of(id)).public_id
         return self._public[id]
 
-    def entity(self, entity: entities.Known) -> tuple[str, Row]:
+    def entity(self, entity: entities.Known, is_believed: bool) -> tuple[str, Row]:
         type = entity.shown_type
         number = float(entity.name) if entity.kind == Kind.NUMBER else None
         scope = entity.part("scope")
         run = self.public_id(scope) if scope else None
-        return "Entity", (entity_node(entity.id), as_text(entity.name), type, number, entity.part("key"), run)
+        own = entity_node(entity.id), as_text(entity.name), type, number, entity.part("key"), run
+        return "Entity", (*own, is_believed)
 
     def rows(self, entry: Entry) -> TableRows:
         if self._hidden.get(entry.seq):

@@ -73,6 +73,24 @@ def test_several_relations_and_types(ask):
     assert ask("MATCH ({name: 'Bob'})-[f]->(x) WHERE f:knows OR type(f) = 'WORKS_AT' RETURN x.name") == ["Acme", "Cy"]
 
 
+def test_a_type_has_the_entities_that_python_lists(ask, durable):
+    def people():
+        listed = [entity.name for entity in durable.entities(type="person")]
+        assert ask("MATCH (p:person) RETURN p.name", durable) == listed
+        return listed
+
+    claims = [durable.add(Name(name, type="person"), "likes", "tea") for name in ("Ann", "Annie", "Bob")]
+    assert people() == ["Ann", "Annie", "Bob"]
+    durable.retract(claims[2])
+    assert people() == ["Ann", "Annie"]
+    assert ask("MATCH (p:person) MATCH (p)-[:FORMER_FACT]->() RETURN p.name", durable) == ["Bob"]
+    durable.merge("Annie", into="Ann")
+    assert people() == ["Ann"]
+    durable.restore(claims[2])
+    assert people() == ["Ann", "Bob"]
+    assert durable.verify().ok
+
+
 def test_a_relation_is_a_property_of_its_subject(ask, town):
     query = "MATCH (p:person) RETURN p.name, p.age"
     assert ask(query) == [("Ann", 41), ("Bob", 35.5), ("Cy", None)]

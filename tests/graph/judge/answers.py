@@ -78,6 +78,7 @@ class Answer:
     def __init__(self, query, graph):
         graph.work_left = work_allowed(graph)
         self.columns = query.columns
+        graph.sees_former = "FORMER_FACT" in str(query)
         self.ties = [([plain(row) for row in tie.rows], tie.count) for tie in query.ties(graph)]
         self._bags = {name for rows, _ in self.ties for row in rows for name in row if isinstance(row[name], Bag)}
         self._tolerance = DRIFT if "days(" in str(query) else ROUNDING

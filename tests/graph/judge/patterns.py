@@ -62,7 +62,7 @@ class NodePattern(Part):
         if self.label in NODE_TABLES:
             if node.label != self.label:
                 return None
-        elif self.label and node.properties.get("type") != self.label.lower():
+        elif self.label and not graph.has_type(node, self.label.lower()):
             return None
         if not _has(node, self.entries, row, graph):
             return None

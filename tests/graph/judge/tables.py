@@ -72,6 +72,7 @@ class Path:
 class Graph:
     def __init__(self, mem, viewpoint):
         self.viewpoint, self.nodes, self.edges, self.work_left = viewpoint, [], [], 0
+        self.sees_former = False  # whether the query in hand names FORMER_FACT
         self.moment = viewpoint.valid_at or viewpoint.known_at if viewpoint.method == "as_of" else datetime.now(UTC)
         self.first = self.last = self.moment  # the instants that `active` is about
         if viewpoint.method == "during":
@@ -80,7 +81,7 @@ class Graph:
         by_id, self.tables = {}, defaultdict(list)
         for table in NODE_TABLES:
             for row in sorted(rows[table], key=lambda row: row[0]):
-                by_id[row[0]] = node = Node(table, _named(table, row))
+                by_id[row[0]] = node = Node(table, _named(table, row[: len(COLUMNS[table])]))
                 self.nodes.append(node)
                 self.tables[table].append(node)
         for table in EDGE_TABLES:
@@ -112,6 +113,10 @@ class Graph:
             lasts = has_happened or (fact.valid_to or END) > self.first
             if self.viewpoint.method is None or ((fact.valid_from or BEGINNING) <= self.last and lasts):
                 yield fact
+
+    def has_type(self, node, type):
+        is_there = self.sees_former or any(edge.label == "FACT" for edge in node.outgoing + node.incoming)
+        return node.properties.get("type") == type and is_there
 
     def active(self, edge):
         return edge is not None and edge.label == "FACT" and edge.start <= self.last and edge.end > self.first

@@ -3,17 +3,25 @@
 from dataclasses import replace
 
 from graphmem.graph.cypher import steps
-from graphmem.graph.cypher.catalog import in_any_case, nearest
+from graphmem.graph.cypher.catalog import Catalog, in_any_case, nearest
 from graphmem.graph.cypher.meaning import calls, expressions, patterns, typing
-from graphmem.graph.cypher.meaning.scope import Scope
+from graphmem.graph.cypher.meaning.scope import Asked, Context, EngineFunctions, Scope
 from graphmem.graph.cypher.steps import Apply, Arm, Body, Compute, Expr, Filter, Step, Symbol, variable
 from graphmem.graph.cypher.syntax import tree
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.syntax.tree import Item, Projection, Term
-from graphmem.graph.cypher.values import INT, common
+from graphmem.graph.cypher.values import INT, Type, common
 
 
-def bind(query: tree.Query, scope: Scope) -> tuple[Body, list[str]]:
+def bind_query(
+    query: tree.Query, catalog: Catalog, parameters: dict[str, Type], engine: EngineFunctions
+) -> tuple[Body, list[str], list[Asked]]:
+    labels = {each.name.upper() for each, _ in tree.descend(query) if isinstance(each, tree.Label)}
+    context = Context(catalog, parameters, engine, lambda inner, scope: _bind(inner, scope)[0], "FORMER_FACT" in labels)
+    return *_bind(query, Scope(context)), context.asked
+
+
+def _bind(query: tree.Query, scope: Scope) -> tuple[Body, list[str]]:
     """Gives the names of its columns too."""
     context, mark = scope.context, len(scope.context.used)
     arms, headings = [], []
@@ -87,7 +95,7 @@ def _subquery(clause: tree.Subquery, scope: Scope, found: list[Step]) -> Scope:
             replace(clause, query=replace(clause.query, arms=tuple(closed))),
             Scope(scope.context, scope.visible),
         )
-    body, names = bind(clause.query, inner)
+    body, names = _bind(clause.query, inner)
     types = [common(arm.outputs[place].type for arm in body.arms) for place in range(len(names))]
     outputs = list(map(Symbol, names, types))
     found.append(Apply(body, outputs, clause.is_optional))

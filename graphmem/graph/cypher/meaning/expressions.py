@@ -61,7 +61,7 @@ def has_labels(element: Expr, labels: tuple[Label, ...], scope: Scope) -> Expr:
         return natural.labelled(scope.catalog, element, list(map(scope.catalog.edge_label, labels)), "relation")
     if element.type.name != "NODE" and not element.type.is_unknown:
         raise PlacedError(f"only a node or an edge has a label, and this is {element.type}", element.at)
-    return natural.labelled(scope.catalog, element, node_labels(labels, scope), "type")
+    return natural.typed(scope.context, element, node_labels(labels, scope))
 
 
 def node_labels(labels: tuple[Label, ...], scope: Scope) -> list[tuple[str, str | None]]:

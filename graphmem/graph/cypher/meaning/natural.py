@@ -22,7 +22,7 @@ from graphmem.graph.cypher.steps import (
 )
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, TIMESTAMP, Interval, Type, common, list_of
-from graphmem.graph.layout import COLUMN_TYPES
+from graphmem.graph.layout import COLUMN_TYPES, IS_BELIEVED
 from graphmem.values.errors import quoted
 
 TIME_FUNCTIONS = {
@@ -70,6 +70,16 @@ def labelled(catalog: Catalog, element: Expr, labels: Sequence[tuple[str, str | 
             is_one if is_certain else joined("AND", [in_table(element, frozenset(held.value.columns)), is_one])
         )
     return joined("OR", options)
+
+
+def typed(context: Context, node: Expr, labels: Sequence[tuple[str, str | None]]) -> Expr:
+    """An entity that only former beliefs name, such as one merged away, is there only for a query about those."""
+    has_label = labelled(context.catalog, node, labels, "type")
+    if context.sees_former or ("Entity", None) in labels or not any(type for _, type in labels):
+        return has_label
+    is_believed = Expr("property", Lookup(IS_BELIEVED, {"Entity": IS_BELIEVED}), (node,), BOOL, node.at)
+    others = [in_table(node, context.catalog.node_tables - ENTITY)] if node.type.tables != ENTITY else []
+    return joined("AND", [has_label, joined("OR", [*others, is_believed])])
 
 
 def holds(catalog: Catalog, edge: Expr, first: Expr, last: Expr, earliest: Expr | None = None) -> Expr:

@@ -182,7 +182,7 @@ class _Binder:
             is_implied = symbol in self._new and not any(
                 type for _, type in expressions.node_labels(part.labels, scope)
             )
-            found += [] if is_implied else [expressions.has_labels(element, part.labels, scope)]
+            found += [] if is_implied else conjuncts(expressions.has_labels(element, part.labels, scope))
         if declared in self._natural and "FACT" in symbol.type.tables:
             others = [natural.in_table(element, symbol.type.tables - _FACT)] if symbol.type.tables != _FACT else []
             is_fact = [natural.in_table(element, _FACT)] if "FORMER_FACT" in symbol.type.tables else []

@@ -35,6 +35,7 @@ class Context:
     parameters: dict[str, Type]
     engine: EngineFunctions
     subquery: Callable[[Query, "Scope"], Body]
+    sees_former: bool  # whether it names FORMER_FACT
     asked: list[Asked] = field(default_factory=list)
     weights: dict[Symbol, str] = field(default_factory=dict)  # the property that each WSHORTEST path adds up
     used: list[Symbol] = field(default_factory=list)  # each use of a variable, which tells a subquery's imports

@@ -115,7 +115,7 @@ def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], ma
     if not bound.isdisjoint(candidate.nodes):
         return 100
     own = [each for each in pending if each.free and each.free <= candidate.symbols and each.op != "in_table"]
-    is_selective = any(map(_is_selective, own)) or bool(_joins(candidate.symbols, bound, pending))
+    is_selective = any(map(_selectivity, own)) or bool(_joins(candidate.symbols, bound, pending))
     # The far end of a walk is found by walking. Only a search gains by knowing where to stop.
     is_reached = not candidate.hops and any(
         "SHORTEST" not in walk.mode and candidate.nodes[0] in ends and not bound.isdisjoint(ends)
@@ -125,13 +125,14 @@ def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], ma
     return (80 if is_selective and not is_reached else 40 if own else 20) + bool(candidate.hops)
 
 
-def _is_selective(condition: Expr) -> bool:
+def _selectivity(condition: Expr) -> int:
+    """2 if it names an id, 1 if it is likely to leave few rows, and else 0."""
     if condition.op == "OR":
-        return all(map(_is_selective, condition.args))
+        return min(map(_selectivity, condition.args))
     sides = condition.args if condition.calls("=", "IN", "STARTS WITH", "CONTAINS") else ()
     read = [each.args[0] if each.calls("lower", "tolower") else each for each in sides]
-    is_rare = any(each.op == "property" and each.value.name not in _COMMON_COLUMNS for each in read)
-    return is_rare and any(each.is_constant for each in sides)
+    names = {each.value.name for each in read if each.op == "property"} - _COMMON_COLUMNS
+    return 1 + ("id" in names) if names and any(each.is_constant for each in sides) else 0
 
 
 def _joins(new: set[Symbol], bound: set[Symbol], pending: list[Expr]) -> list[tuple[Expr, Expr]]:
@@ -162,8 +163,8 @@ def _scan(piece: _Piece, bound: set[Symbol], pending: list[Expr], tables: Tables
     new = [each for each in (*piece.nodes, *(hop.edge for hop in piece.hops)) if each not in bound]
     conditions = [each for each in pending if each.free <= piece.symbols and is_trusted(each)]
     known = [node for node in piece.nodes if node in bound]
-    named = [node for each in conditions if _is_selective(each) for node in piece.nodes if each.free == {node}]
-    named += [node for each in conditions for node in piece.nodes if each.free == {node}]
+    own = [each for each in conditions if len(each.free) == 1 and each.free <= set(piece.nodes)]
+    named = [node for each in sorted(own, key=_selectivity, reverse=True) for node in each.free]
     return Scan(variants, known, new, conditions, _joins(set(new), bound, pending), next(iter(named), None))
 
 

@@ -9,7 +9,7 @@ from graphmem.graph.cypher.catalog import FACTS, Catalog
 from graphmem.graph.cypher.planning import faults, trusted
 from graphmem.graph.cypher.steps import EVERY_COLUMN, Expr, Scan, Symbol, Variant, constant, joined, test
 from graphmem.graph.cypher.values import BOOL, INT
-from graphmem.graph.layout import EVERY_PROPERTY
+from graphmem.graph.layout import EVERY_PROPERTY, IS_BELIEVED
 
 ANY_VALUE = ...  # the shape of a constant that goes as a parameter
 
@@ -86,6 +86,7 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
     for symbol, wanted in scan.elements.items():
         name, table = writer.names[symbol], variant.tables[symbol]
         held = [*catalog.own[table], *(each.name for each in catalog.columns if table in FACTS)]
+        held += [IS_BELIEVED] if table == "Entity" else []
         columns = [
             each
             for each in held

@@ -12,7 +12,7 @@ import pyarrow as pa
 from graphmem.graph.cypher.catalog import Catalog
 from graphmem.graph.cypher.functions import dates
 from graphmem.graph.cypher.meaning import clauses
-from graphmem.graph.cypher.meaning.scope import Asked, Context, Scope
+from graphmem.graph.cypher.meaning.scope import Asked
 from graphmem.graph.cypher.planning import planner
 from graphmem.graph.cypher.running import arrow, delegation, explaining, results
 from graphmem.graph.cypher.running.frames import Column
@@ -139,12 +139,11 @@ def _parameter_type(value: Any) -> Type:
 
 
 def _plan(query: str, parameters: dict[str, Type], catalog: Catalog, functions: delegation.Functions) -> Plan:
-    context = Context(catalog, parameters, functions, lambda inner, scope: clauses.bind(inner, scope)[0])
-    body, names = clauses.bind(parser.parse(query), Scope(context))
+    body, names, asked = clauses.bind_query(parser.parse(query), catalog, parameters, functions)
     for arm in body.arms if not body.is_distinct else ():
         arm.steps.append(Slice(None, Expr("given", "most", (), INT, 0)))
     planner.plan(body, catalog)
-    return Plan(body, names, context.asked)
+    return Plan(body, names, asked)
 
 
 def _check_time(asked: Asked, pipeline: Pipeline, clock: Clock) -> None:
