@@ -293,6 +293,19 @@ CALLS = {
         lambda text: {f"a{n}_id": n for n, _ in pieces(text)},
         lambda text: {"id": "A-17", "lines": [{"text": w, "by": f"user-{n}"} for n, w in pieces(text)]},
     ),
+    "result of many orders": steps(
+        "list_orders",
+        lambda _: {},
+        lambda text: [
+            {"order_id": f"O-{n}", "paid": [{"card_id": "c-10", "amount": n}], w: {w: n}} for n, w in pieces(text)
+        ],
+    ),
+    "result of many ids": steps(
+        "ship",
+        lambda text: {f"a{n}_id": n for n, _ in pieces(text)},
+        lambda text: {f"b{n}_id": n for n, _ in pieces(text)},
+    ),
+    "input of a request": steps("bash", lambda text: f"curl -d '{text}' https://x.test/{text}", same),
     "replies": talks,
     "fixes": lambda mem, text: (mem.experience.add_fix(text[:32_000], "Retry"), mem.experience.fixes(text)),
     "similar runs": lambda mem, text: (talks(mem, "Ship it"), mem.experience.context(text)),

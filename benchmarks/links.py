@@ -50,9 +50,12 @@ def score(verbose):
         for number in chosen:
             found = {link.step or 0: link for link in run.step(number).links}
             true = set(labels[part][run.id][str(number)])
+            # The guide for the labels has no rule for the look before a change, so such links are counted apart too.
+            looks = {step for step, link in found.items() if link.rule == "look"}
             tally = Counter(
                 hit=len(true & found.keys()), extra=len(found.keys() - true), missed=len(true - found.keys())
             )
+            tally.update(looks=len(looks), labelled_looks=len(looks & true))
             for key in ((part, format), (part, "all")):
                 counts[key] = counts.get(key, Counter()) + tally
             if verbose and part == "tuning" and true != found.keys():
@@ -61,8 +64,10 @@ def score(verbose):
     for (part, format), c in sorted(counts.items()):
         if part == "tuning" or not verbose:
             precision, recall = c["hit"] / (c["hit"] + c["extra"]), c["hit"] / (c["hit"] + c["missed"])
+            others = (c["hit"] - c["labelled_looks"]) / (c["hit"] + c["extra"] - c["looks"])
             print(
-                f"{part:7}{format:16}{c['hit'] + c['missed']:4} links  precision {precision:.2f}  recall {recall:.2f}"
+                f"{part:7}{format:16}{c['hit'] + c['missed']:4} links  precision {precision:.2f}  recall {recall:.2f}",
+                f" without the {c['looks']:2} of rule look, precision {others:.2f}",
             )
 
 

@@ -99,7 +99,7 @@ class _Comparison:
         type = report.term.get("type") if isinstance(report.term, dict) else None
         is_local = type in ("file", "test") and isinstance(report.term, dict) and "scope" in report.term
         is_file = is_local and type == "file"
-        seen.with_entries |= {r for r, values in report.added.items() if any(map(is_entry, values.values()))}
+        seen.with_entries |= {r.lower() for r, values in report.added.items() if any(map(is_entry, values.values()))}
         fresh = set(report.added) if is_local else self._brought_about(seen, report, call)
         is_touched = any(self._named_at.get(name, -1) > seen.at for name in report.names)
         found: list[tuple[str, Scalar | None, Scalar | None]] = []
@@ -152,7 +152,9 @@ class _Comparison:
 
 def _is_short_cut(relation: str, with_entries: set[str]) -> bool:
     """`payments_card_id` only repeats what the entries of `payments` say."""
-    return bool(with_entries) and any(relation[:end] in with_entries for end, at in enumerate(relation) if at == "_")
+    return bool(with_entries) and any(
+        relation[:end].lower() in with_entries for end, at in enumerate(relation) if at == "_"
+    )
 
 
 def _pairs(gone: list[Term], came: list[Term]) -> Iterator[tuple[Scalar | None, Scalar | None]]:

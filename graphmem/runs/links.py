@@ -6,7 +6,7 @@ from typing import NamedTuple
 from graphmem.runs import retries
 from graphmem.runs.changes import Changes
 from graphmem.runs.model import Action, Cause, Observation, parsed
-from graphmem.runs.resources import Resources
+from graphmem.runs.resources import FileLooks, Resources
 from graphmem.runs.retries import Attempt
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
@@ -43,7 +43,7 @@ class Linker:
     """Is shown the events of one run, in order. Each takes time in proportion to its own text."""
 
     def __init__(self, results: ResultReader) -> None:
-        self._results, self._resources = results, Resources()
+        self._results, self._resources, self._file_looks = results, Resources(), FileLooks()
         self._values, self._changes, self._sandbox = Values(), Changes(), Sandbox()
         self._count = 0
         self._running: dict[Action, tuple[Attempt, Call]] = {}
@@ -64,7 +64,7 @@ class Linker:
         found = [*action.causes, *self._after_failures(attempt)]  # the strongest rules first
         found += [*self._changes.used_by(effects), *self._resources.changes_before(call)]
         found += [(source, "value", value) for source, value in used]
-        found += self._resources.looks_before(call)
+        found += [*self._resources.looks_before(call), *self._file_looks.before(effects)]
         causes: dict[Observation, Cause] = {}
         for source, rule, via in found:
             causes.setdefault(source, (source, rule, via))
@@ -82,6 +82,7 @@ class Linker:
         stated = [] if observation.failed else self._results.read(call, observation.text)
         if not observation.failed:
             self._resources.note(call, observation, stated)
+            self._file_looks.note(attempt.effects, observation)
         self._sandbox.settle(attempt.effects, observation.text, observation.failed, observation.exit_code)
         facts = self._changes.apply(attempt.effects, observation)
         if observation.failed or any(status == "failing" for *_, status in facts):

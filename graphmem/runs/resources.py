@@ -1,17 +1,21 @@
-"""The records of services that a run has looked at or changed, and so which of those steps a later one rests on."""
+"""The records and files that a run has looked at or changed, and so which of those steps a later one rests on."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.calls import Call, Thing
+from graphmem.runs.tools.effects import Effects, same_file
 from graphmem.runs.tools.results import Field, is_entry
 from graphmem.values import names
 
 _MAX_KINDS_OF_LOOK = 4  # at one thing, that a change is linked to
+_MAX_NAMESAKES = 50  # files of one name
 _MAX_SCANNED = 200_000  # characters of a result in words
 _AMONG_OTHERS = ""  # in place of a tool's name, for a result that showed the thing without being asked for it
 
@@ -68,6 +72,33 @@ class Resources:
         kinds = self._known.get(thing.id.lstrip("#"), {})
         own = thing.kind.rpartition("_")[2]
         return [found for kind, found in kinds.items() if not (kind and own) or kind.rpartition("_")[2] == own]
+
+
+class FileLooks:
+    """The latest reading of each file since it was last changed."""
+
+    def __init__(self) -> None:
+        self._looks: defaultdict[str, dict[str, Observation]] = defaultdict(dict)  # by name and path
+
+    def before(self, effects: Effects) -> Iterator[Cause]:
+        for path in (*effects.writes, *effects.deletes):
+            if seen := self._spellings(path):
+                yield self._looks[posixpath.basename(path)][seen[0]], "look", path
+
+    def note(self, effects: Effects, result: Observation) -> None:
+        """Take in a step that worked. One that runs or changes anything is no reading."""
+        changed = [*effects.writes, *effects.deletes]
+        for path in changed or (() if effects.runs else effects.reads):
+            looks = self._looks[posixpath.basename(path)]
+            for outdated in self._spellings(path):
+                del looks[outdated]
+            if not changed:
+                looks[path] = result
+
+    def _spellings(self, path: str) -> list[str]:
+        """The paths by which this file was read, the latest first."""
+        namesakes = islice(reversed(self._looks.get(posixpath.basename(path), {})), _MAX_NAMESAKES)
+        return [other for other in namesakes if same_file(other, path)]
 
 
 def _shown(call: Call, result: Observation, fields: list[Field]) -> set[Thing]:

@@ -175,7 +175,8 @@ def _emptied(tx: Transaction, fields: list[Field], at: int) -> Iterator[Field]:
         if field.is_partial or (field.objects and not field.is_list):
             continue
         own = held(subject := names.entity_id(field.subject))
-        first, last = (bisect_left(own, field.relation + mark) for mark in "_`")  # "`" is the character after "_"
+        start = names.relation_name(f"{field.relation}_")[:-1]  # camelCase is folded once it has a part added
+        first, last = (bisect_left(own, start + mark) for mark in "_`")  # "`" is the character after "_"
         for relation in own[first:last]:
             is_other = field.objects and (tx.is_one(relation) or relation.endswith(("_list", "_reported")))
             if (subject, relation) not in reported and not is_other:

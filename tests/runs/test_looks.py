@@ -66,6 +66,8 @@ LOOKS_AND_CHANGES = {
         ("http_request", {"method": "PATCH", "url": "https://x.test/tickets/7", "json": {"state": "closed"}}),
     ),
     "kubectl": (("bash", "kubectl -n shop describe pod web"), ("bash", "kubectl delete pod/web -n shop")),
+    "a file": (("Read", {"file_path": "/app/a.py"}), ("Edit", {"file_path": "/app/a.py", "old_string": "x"})),
+    "a file in a shell": (("bash", "cat /app/a.py"), ("bash", "sed -i s/x/y/ a.py")),
     "gh": (("bash", "gh issue view 7"), ("bash", "gh issue close 7")),
 }
 
@@ -108,6 +110,13 @@ def test_ticket_7_is_not_user_7(play):
 def test_a_later_reading_has_the_change_and_the_look_before_it_in_its_chain(play):
     url = "https://x.test/tickets/7"
     assert why(play(curl(url), curl(f"-X PUT {url}"), curl(url))) == [1, 2]
+
+
+def test_a_masked_credential_links_as_a_value_and_is_no_thing_to_look_at(play):
+    auth = {"auth": "ghp" + "_" + "aB3dE5gH7jK9mN1pQ3sT5vW7yZ9bC1dE3fG5"}
+    run = play(("login", {}, auth), ("get_profile", auth), ("delete_drafts", auth))
+    assert "ghp" not in run.step(3).input
+    assert [(link.step, link.rule) for link in run.step(3).links] == [(1, "value")]
 
 
 def test_looks_are_remembered_when_a_run_is_resumed(mem):

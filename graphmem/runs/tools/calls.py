@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from graphmem.runs.model import parsed
+from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.requests import request_of
 from graphmem.values.records import REPLY
@@ -91,6 +92,10 @@ class Call:
         return [thing for thing, rank in zip(self.things, ranks, strict=True) if rank == best]
 
     @cached_property
+    def target_ids(self) -> set[str]:
+        return {thing.id for thing in self.targets}
+
+    @cached_property
     def given(self) -> dict[str, str]:
         """Each value in its arguments that could be an id, with a field that says what it is of, if any does."""
         named = sorted((name, str(value).strip()) for name, value in self.arguments.items() if ids.can_be_id(value))
@@ -122,6 +127,7 @@ class Call:
             is_named = self.is_named_for(kind) and (is_weak or kind == self.nouns[:1] != [])
             is_alike = re.fullmatch(r"#?[A-Z]+-\d+", text) or (ids.looks_like_id(text) and re.search(r"\d\d", text))
             is_secret = not {"token", "password", "secret", "cursor"}.isdisjoint(kind) or name.lower().endswith("_key")
+            is_secret = is_secret or PLACEHOLDER.fullmatch(text) is not None
             is_value = self.verb in verbs.EDITING and not is_weak and len(self.arguments) > 1 and not is_alike
             is_shaped = not is_secret and (is_alike or (is_weak and (text.isupper() or text.isdigit())))
             if is_id or name in (*_LABELS, "") or (is_word and (is_shaped or (is_named and not is_value))):

@@ -36,12 +36,13 @@ class Place(Enum):
 
 def own_id(call: Call, record: dict[str, Any], container: str, place: Place, key: str | None = None) -> str | None:
     """The field that identifies this record itself, and not something that it refers to. A tie gives None."""
+    may_be_made = call.changes and place != Place.HELD and not _reports_on_target(call, record)
     ranks = {
         name: rank
         for name, value in record.items()
         if ids.can_be_id(value)
         and (ids.is_id_field(name) or ids.is_weak_id_field(name))
-        and (rank := _rank(call, record, name, container, place, key))
+        and (rank := _rank(call, record, name, container, place, key, may_be_made))
     }
     best = max(ranks.values(), default=None)
     chosen = sorted(name for name, rank in ranks.items() if rank == best)
@@ -49,7 +50,7 @@ def own_id(call: Call, record: dict[str, Any], container: str, place: Place, key
 
 
 def _rank(
-    call: Call, record: dict[str, Any], name: str, container: str, place: Place, key: str | None
+    call: Call, record: dict[str, Any], name: str, container: str, place: Place, key: str | None, may_be_made: bool
 ) -> tuple[int, ...] | None:
     value, kind, is_strong = str(record[name]).strip(), ids.kind_of(name), ids.is_id_field(name)
     about = set(ids.singular_words(container))
@@ -70,7 +71,7 @@ def _rank(
     if place == Place.HELD or (ids.is_plumbing(name) and not is_named):
         return None
     is_party = not ids.PARTIES.isdisjoint(kind)
-    is_made = call.changes and not is_given and (is_named or not is_party) and not _reports_on_target(call, record)
+    is_made = may_be_made and not is_given and (is_named or not is_party)
     if is_made and ((call.makes and is_named) or verbs.echoes(call.verb, " ".join(kind))):
         return 6, is_strong, len(kind)
     if is_named:  # `get_order_payment` gives a payment, and `update_order_payment` an order
@@ -78,7 +79,7 @@ def _rank(
     if is_made and is_strong and (not _TRACES.isdisjoint(kind) or (call.makes and _SETTINGS.isdisjoint(kind))):
         return 4, _TRACES.isdisjoint(kind) == call.makes
     if is_asked:
-        return 3, any(thing.id == value for thing in call.targets), is_strong
+        return 3, value in call.target_ids, is_strong
     if is_given or (call.changes and call.targets and not call.makes):
         return None
     return 1, not is_party, _SETTINGS.isdisjoint(kind)

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from graphmem.runs.model import looks_failed
 from graphmem.runs.tools import envelopes, ids, records, verbs
 from graphmem.runs.tools.calls import Call, Thing
 from graphmem.runs.tools.records import Place
@@ -23,6 +24,9 @@ ENTRY = "list_entry"  # the type of an entry
 
 _BEFORE_LABEL = ": "
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded"}
+_OF_A_COMPLAINT = frozenset(
+    "message detail title type error errors code status statusCode status_code instance documentation_url".split()
+)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?", re.ASCII)
 _PAGING = re.compile(r"(?:next|prev|previous) (?:page|cursor|token|page token)|page|per page|page size|has more|cursor")
 # These hang on another thing, and have a status of their own.
@@ -83,6 +87,8 @@ class ResultReader:
         for target in call.targets if call.changes else ():
             self._said.pop(target.id, None)
         result = envelopes.answer(text)
+        if _is_complaint(result):
+            return []
         if isinstance(result, dict):
             found = self._answer(self._without_remarks(result), "", 0)
         else:
@@ -256,7 +262,7 @@ class ResultReader:
     def _day(self, own: str, record: Record) -> str | None:
         """A flight that is looked up for a day has its number on every day, and its seats and prices on that one."""
         call = self._call
-        asked = [value for name, value in sorted(call.arguments.items()) if name in ("date", "day", "departure_date")]
+        asked = [call.arguments[name] for name in ("date", "day", "departure_date") if call.arguments.get(name)]
         if not asked or call.changes or ids.is_id_field(own):
             return None
         return str(record.get("date") or asked[0])
@@ -400,7 +406,9 @@ class ResultReader:
                 yield field
                 things = [term for term in field.objects if names.kind(term) == names.Kind.THING and not is_entry(term)]
                 if field.subject is entry and things and len(relation + field.relation) < _MAX_RELATION_LENGTH:
-                    yield Field(subject, f"{relation}_{field.relation}", things, True)  # a short cut past the entry
+                    yield Field(
+                        subject, names.relation_name(f"{relation}_{field.relation}"), things, True
+                    )  # a short cut
         yield Field(subject, relation, objects, True)
 
     def _member_id(self, key: str | None, item: Any, container: str) -> str | None:
@@ -452,6 +460,16 @@ class ResultReader:
         if isinstance(value, int) and abs(value) >= 2**63:
             return [{"value": str(value)[: limits.NAME]}]
         return [value] if isinstance(value, int | float) and math.isfinite(value) else []
+
+
+def _is_complaint(answer: Any) -> bool:
+    """curl succeeds even where the service answers `{"message": "Not Found"}`."""
+    if not isinstance(answer, dict) or not answer.keys() <= _OF_A_COMPLAINT:
+        return False
+    codes = (str(answer.get(name)) for name in ("status", "statusCode", "status_code", "code"))
+    said = (text for name in ("message", "detail", "title") if isinstance(text := answer.get(name), str))
+    is_refusal = any(re.fullmatch(r"[45]\d\d", code) for code in codes) or any(map(looks_failed, said))
+    return is_refusal or bool(answer.get("error") or answer.get("errors"))
 
 
 def _holds(value: Any, id: str, depth: int = 0) -> bool:

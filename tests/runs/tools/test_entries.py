@@ -66,6 +66,8 @@ def test_whose_record_it_is(mem, tool, given, others, subject):
         (("close_ticket", {"ticket_id": "T-1"}, {"status": "closed"}), ("T-1", "status", "closed")),
         (("close_ticket", {"ticket_id": "T-1"}, {"status": "Ticket T-1 was closed successfully."}), None),
         (("update_ticket", {"ticket_id": "T-1"}, {"status": "queued"}), None),
+        (("bash", "curl x.test/tickets/T-1", {"message": "Not Found", "status": "404"}), None),
+        (("bash", "curl x.test/tickets/T-1", {"detail": "Ticket not found"}), None),
     ],
 )
 def test_an_answer_about_the_id_that_was_asked(mem, step, fact):
@@ -117,6 +119,13 @@ def test_an_entry_that_leaves_takes_its_fields_with_it(mem):
     run = play(mem, booking(passengers=[ann, bob]), booking(tool="update_booking", passengers=[cy, bob]))
     assert changes(run) == [(2, "B-1", "passengers", "name=Ann, born=1990", "name=Cy, born=1990")]
     assert sorted(objects(mem.facts(relation="name"))) == ["Bob", "Cy"]
+
+
+def test_a_list_named_in_camel_case_changes_once_and_empties_whole(mem):
+    run = play(mem, *(booking(paymentHistory=paid(1, card=card)) for card in ("card_10", "card_11")))
+    assert [change.relation for change in run.changes()] == ["paymentHistory"]
+    play(mem, booking(paymentHistory=[]))
+    assert mem.facts() == []
 
 
 def test_an_id_that_no_entry_names_any_more_is_ended(mem):
