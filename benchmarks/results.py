@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks.datasets import DATA
 from graphmem import Memory
 
+MAKING = ("book", "create", "purchase", "place", "post")
 NOT_CHANGING = ("get", "find", "list", "search", "retrieve", "view", "check", "think", "calculate", "reply", "contact")
 
 
@@ -37,11 +38,14 @@ def asked_id(step):
 def whole_records(step):
     """The answer to a call with an id, and the records in it that are filed under theirs."""
     result = loaded(step.result)
+    if isinstance(result, list):  # each row by its first id
+        rows = [row for row in result if isinstance(row, dict)]
+        return {str(row[name]): row for row in rows for name in [key for key in row if key.endswith("_id")][:1]}
     if not isinstance(result, dict) or (id := asked_id(step)) is None:
         return {}
     tables = [value for value in result.values() if isinstance(value, dict)]
     filed = {key: v for table in tables for key, v in table.items() if isinstance(v, dict) and key in v.values()}
-    is_its_own = not step.tool.startswith(("book", "create", "purchase")) and len(result) > 1
+    is_its_own = not step.tool.startswith(MAKING) and len(result) > 1
     return filed | ({id: result} if is_its_own else {})
 
 
@@ -64,7 +68,9 @@ def judge(run, tally, verbose):
         reported |= fields
         tally["changes reported"] += 1
         tally["  confirmed"] += bool(fields & differing)
-        if verbose and not fields & differing:
+        is_new = change.before is None and run.step(change.step).tool.startswith(MAKING) and not fields & differing
+        tally["  first fields of a thing that the step made"] += is_new
+        if verbose and not fields & differing and not is_new:
             print("unconfirmed", run.id, run.step(change.step).tool, change.to_dict())
     tally["fields that differ"] += len(differing)
     tally["  reported"] += len(differing & reported)
@@ -74,6 +80,8 @@ def judge(run, tally, verbose):
 
 def own(value):
     """A table of records counts by its keys, since each record is judged apart. A list counts in any order."""
+    if isinstance(value, str) and type(loaded(value)) in (int, float):
+        return loaded(value)
     if isinstance(value, dict) and value and all(isinstance(item, dict) for item in value.values()):
         return sorted(value)
     return sorted(json.dumps(item, sort_keys=True) for item in value) if isinstance(value, list) else value

@@ -62,3 +62,19 @@ def test_an_exchange_and_the_look_ups_behind_it(mem, data, tmp_path):
 def test_every_sample_run_has_its_tool_calls(data, folder):
     files = sorted((data / "trajectories" / folder).iterdir())
     assert files and {f.name: loaded_count(f) for f in files} == {f.name: independent_count(f) for f in files}
+
+
+def test_every_payment_of_a_retail_order_survives_as_an_entry(mem, data, tmp_path):
+    runs = json.loads((data / "trajectories" / "tau_retail" / "failed_runs.json").read_text())
+    mem.ingest(saved(tmp_path, runs[1:5]), isolate=True)
+    naming_a_card_twice = 0
+    for run in mem.trajectories():
+        orders = [json.loads(step.result) for step in run.steps if "payment_history" in (step.result or "")]
+        state = run.state()
+        amounts = {fact.subject: fact.object for fact in state if fact.relation == "amount"}
+        for order in {order["order_id"]: order for order in orders}.values():
+            paid = order["payment_history"]
+            entries = [f.object for f in state if (f.subject, f.relation) == (order["order_id"], "payment_history")]
+            assert sorted(amounts[entry] for entry in entries) == sorted(each["amount"] for each in paid)
+            naming_a_card_twice += len({each["payment_method_id"] for each in paid}) < len(paid)
+    assert naming_a_card_twice >= 3

@@ -44,6 +44,7 @@ class _Seen:
     holders: dict[str, int | None] = field(default_factory=dict)  # by relation, as of its last report
     with_entries: set[str] = field(default_factory=set)  # the relations that have held entries
     asked_by: set[str] = field(default_factory=set)  # the tools that were given its id
+    shown_by: dict[str, tuple[Call, int]] = field(default_factory=dict)  # by tool: the last call, and when
     at: int = -1  # the place in the log of its last report
 
 
@@ -86,8 +87,10 @@ class _Comparison:
         self._seen: defaultdict[int, _Seen] = defaultdict(_Seen)
         self._named_at: dict[str, int] = {}  # by id: the last changing call that had it among its arguments
         self._changed: dict[str, tuple[int, Call]] = {}  # by id: the last that acted on it
+        self._last_change = -1
 
     def note_change(self, call: Call, at: int) -> None:
+        self._last_change = at
         self._named_at.update((thing.id, at) for thing in call.things)
         self._changed.update((thing.id, (at, call)) for thing in call.targets)
 
@@ -120,7 +123,7 @@ class _Comparison:
             is_other_view = is_elsewhere and not (is_touched or call.changes or ids.is_status_field(relation))
             if (not is_next_page and not is_other_view) if is_known else relation in fresh:
                 found += [(relation, *pair) for pair in _pairs([] if is_file else gone, came)]
-        seen.at = at
+        seen.at, seen.shown_by[call.name] = at, (call, at)
         if any(name in call.given for name in report.names):
             seen.asked_by.add(call.name)
         return sorted(found, key=lambda change: not ids.is_status_field(change[0]))
@@ -129,10 +132,13 @@ class _Comparison:
         """Of the fields that a result shows for the first time, those that a changing call put there."""
         changed_at, cause = next(filter(None, map(self._changed.get, report.names)), (-1, call))
         is_answer = call.changes and report.holder is None and not call.is_reshaped
+        new = {relation for relation in report.added if relation not in seen.values}
+        earlier, asked_at = seen.shown_by.get(call.name, (None, -1))
+        if earlier == call and asked_at < self._last_change:  # the very same question has a fuller answer now
+            return new
         if is_entry(report.term) or not (is_answer or changed_at > seen.at):
             return set()
         is_target, cause = changed_at > seen.at, call if is_answer else cause
-        new = {relation for relation in report.added if relation not in seen.values}
         known = len(report.added) - len(new)
         counted = sum(not _is_short_cut(relation, seen.with_entries) for relation in new)
         is_same_view = is_answer or call.name in seen.asked_by

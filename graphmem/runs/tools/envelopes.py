@@ -23,7 +23,7 @@ _AROUND_CARGO = frozenset(
 _ONLY_AROUND_CARGO = {"jsonrpc", "status_code", "headers", "exit_code", "returncode", "stderr", "is_error", "call_id"}
 _HEADERS = re.compile(r"(?:HTTP/[\d.]+ [123]\d\d[^\n]*\n(?:[^\r\n]+\r?\n)*\r?\n)+")
 _OUTPUT = re.compile(r"<output>|^Output:\n|^```(?:json)?\n", re.MULTILINE)
-_AFTER_OUTPUT = re.compile(r"\s*(?:</output>|```|(?:HTTP[\w ]{0,12}:? ?)?[23]\d\d)?\s*")
+_AFTER_OUTPUT = re.compile(r"(?:</output>|```|(?:HTTP[\w ]{0,12}:? ?)?[23]\d\d)?")
 _MAX_LAYERS = 8
 _MAX_LITERAL_LENGTH = 1_000_000
 

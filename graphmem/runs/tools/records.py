@@ -110,7 +110,7 @@ def says_how_held(fields: dict[str, Any]) -> bool:
 
 def _is_of_another_kind(kind: list[str], id: Any) -> bool:
     """The id `gift_card_77` names no payment. `pay_77`, `pymt_77` and `P-77` may all do."""
-    spelled = re.match(r"([a-z]{4,})(?:_[a-z]+)*[_-]\w*\d", str(id)[:100])
+    spelled = re.match(r"([a-z]{4,})[_-][a-zA-Z_]*\d", str(id)[:100])
     if not kind or not spelled or any(word in str(id) for word in kind):
         return False
     letters = iter("".join(kind))

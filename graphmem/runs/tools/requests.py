@@ -36,7 +36,7 @@ class Request(NamedTuple):
 def request_of(tool: str, input: str, arguments: Any) -> Request | None:
     given = arguments if isinstance(arguments, dict) else {}
     if (command := command_of(given) if given else input) and len(command) <= _MAX_COMMAND_LENGTH:
-        if line := re.match(rf"({'|'.join(_METHODS)}) (\S*/\S*)", command):
+        if line := re.match(rf"({'|'.join(_METHODS)}) ([^\s/]*+/\S*)", command):
             return _http(line[1], line[2], parsed(command[line.end() :]))
         return _in_shell(command) if _MENTIONED.search(command) else None
     named = words(tool)
@@ -69,7 +69,7 @@ def _of_command(command: shell.Command) -> Request | None:
         return None
     flagged = list(pairwise(given))
     free = [word for flag, word in flagged if flag not in _VALUE_FLAGS and not word.startswith("-")]
-    is_url = _URL.fullmatch if command.program in _CLIENTS else re.compile(r"\S*/\S*").fullmatch
+    is_url = _URL.fullmatch if command.program in _CLIENTS else re.compile(r"[^\s/]*+/\S*").fullmatch
     if (url := next((word for word in free if len(word) <= _MAX_URL_LENGTH and is_url(word)), None)) is None:
         return None
     bodies = [word for flag, word in flagged if flag in _BODY_FLAGS]

@@ -258,6 +258,12 @@ def test_any_new_field_of_a_record_that_was_seen_whole_is_a_change(mem):
     assert changes(run) == [(3, "B-1", "fee", None, 5)]
 
 
+def test_a_change_may_show_on_a_thing_that_the_call_did_not_name(mem):
+    before, after = ([{"bill_id": "B-1", "due": 0, "lines": lines}] for lines in ([], [{"fee": 4}]))
+    run = play(mem, ("get_bills", {}, before), ("refuel_data", {"line_id": "L-1"}, "Done."), ("get_bills", {}, after))
+    assert changes(run) == [(3, "B-1", "lines", None, "fee=4")]
+
+
 def test_one_value_in_two_forms_is_no_change(mem):
     first, second = (
         booking(used=15.1, status="Open", version="1.1"),
