@@ -400,8 +400,8 @@ class Link(Record):
     Attributes:
         step: The number of the step whose result it was. None for anything else, such as the first message.
         observation: The id of what was used.
-        rule: How it was found: "value", "file", "resource", "retry", "repair", "delegation" or "answer"; or
-            "explicit" or "belief", where the agent named it.
+        rule: How it was found: "value", "file", "resource", "look", "retry", "repair", "delegation" or "answer";
+            or "explicit" or "belief", where the agent named it.
         via: What the rule found, such as the value, the path or the claim's id.
     """
 

@@ -109,6 +109,13 @@ def test_entries_that_name_one_card_all_survive(mem):
     assert [objects(mem.facts(entry, "payment_id")) for entry in entries] == [["card_5550001"]] * 3
 
 
+@pytest.mark.slow
+def test_the_entries_of_a_list_add_up_in_cypher(mem):
+    play(mem, booking(payments=paid(10, 10, -5)))
+    query = "MATCH (:booking)-[:payments]->(e)-[:payment_id]->(c) RETURN c.name AS card, sum(e.amount) AS paid"
+    assert mem.cypher(query) == [{"card": "card_5550001", "paid": 15}]
+
+
 def test_an_entity_that_a_list_has_twice_counts_twice(mem):
     play(mem, booking(extras=[{"extra_id": "X-1", "price": 4}] * 2))
     assert len(mem.facts("B-1", "extras")) == 2
