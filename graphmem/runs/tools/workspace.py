@@ -100,7 +100,7 @@ class Workspace:
             elif operation.path:
                 self._do(operation.within(self.folder))
         changes = (self._change(file, touch) for file, touch in self._touched.items())
-        return [*filter(None, changes), *self._vague.values()]
+        return [each._replace(path=_printable(each.path)) for each in (*filter(None, changes), *self._vague.values())]
 
     def _do(self, operation: Operation) -> None:
         verb, path = operation.verb, operation.path
@@ -399,6 +399,10 @@ def _edited(known: Text | None, operation: Operation) -> Text | None:
     if operation.text is not None:  # it went in somewhere
         return Text(f"{known.text}\n{operation.text}", False) if known.text.strip() else Text(operation.text)
     return known._replace(is_exact=False)
+
+
+def _printable(path: str) -> str:
+    return str(path) if path.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path)
 
 
 def _may_be(relative: str, absolute: str) -> bool:
