@@ -27,35 +27,36 @@ def submitted(path):
 
 
 def left_changed(run):
-    """What `changes()` says that the run did to each file in the end. What possibly happened counts as said."""
+    """What `changes()` says that the run did to each file in the end, and whether it is sure."""
     first, last = {}, {}
     for change in run.changes():
         kind = str(change.after).removeprefix("possibly ")
         if kind in ("created", "modified", "restored", "deleted"):
             name = str(change.subject).removeprefix(REPOSITORY)
             first.setdefault(name, change.after)
-            last[name] = kind
+            last[name] = kind, kind == change.after
     found = {}
-    for name, kind in last.items():
+    for name, (kind, is_sure) in last.items():
         is_own = first[name].endswith("created")
         is_folder = any(other.startswith(f"{name}/") for other in last)
         if not (is_folder or name.startswith(("/", "..")) or kind == "restored" or (is_own and kind == "deleted")):
-            found[name] = "created" if is_own else kind
+            found[name] = "created" if is_own else kind, is_sure
     return found
 
 
 def most_named(run):
     """The baseline: the run modified the one file in a folder that its commands name most often."""
     names = Counter(name for step in run.steps for name in re.findall(r"\w[\w/]*/\w+\.py", step.input))
-    return {name: "modified" for name, _ in names.most_common(1)}
+    return {name: ("modified", True) for name, _ in names.most_common(1)}
 
 
 def tally(path, method, verbose=False):
     with Memory() as mem:
         mem.ingest(path)
         (run,) = mem.trajectories()
-        said, true = method(run), submitted(path)
+        claims, true = method(run), submitted(path)
         commands = "\n".join(step.input for step in run.steps)
+    said = {name: kind for name, (kind, _) in claims.items()}  # what possibly happened counts as said
     wrong = {name for name in said | true if said.get(name) != true.get(name)}
     unnamed = {name for name in wrong - said.keys() if name.rpartition("/")[2] not in commands}
     for name in sorted(wrong) if verbose else ():
@@ -66,6 +67,7 @@ def tally(path, method, verbose=False):
         files=len(said | true),
         agreed=len(said | true) - len(wrong),
         invented=len(said.keys() - true.keys()),
+        hedged=sum(not claims[name][1] for name in said.keys() - true.keys()),
         mistaken=len(wrong & said.keys() & true.keys()),
         missed=len(true.keys() - said.keys()),
         unnamed=len(unnamed),
@@ -81,7 +83,8 @@ def main(verbose):
             print(
                 f"{method.__name__:13}{part:9}{c['agreed']:3} of {c['files']:3} files agree",
                 f"({c['agreed'] / c['files']:.0%});",
-                f"{c['invented']} invented, {c['mistaken']} of the wrong kind,",
+                f"{c['invented']} not in the patch ({c['hedged']} of them only possibly),",
+                f"{c['mistaken']} of the wrong kind,",
                 f"{c['missed']} missed ({c['unnamed']} that no command names); {c['exact']} of {c['runs']} runs exact",
             )
 

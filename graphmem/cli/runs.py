@@ -15,7 +15,7 @@ from graphmem.ledger.runs import MEASURES
 from graphmem.memory import Memory
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.records import REPLY, Step, Suspect
+from graphmem.values.records import REPLY, Change, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ def _overview(run: "Trajectory", suspects: Rows[Suspect] | None) -> None:
         ("step", "suspect", "why"): [row for suspect in suspects or () for row in _reasons(suspect)],
         ("steps", "finding", "what"): [[_numbers(f.steps), f.kind, cell(f.message)] for f in run.findings()],
         ("step", "changed", "from", "to"): [
-            [str(c.step), cell(f"{c.subject} {c.relation}"), cell(c.before), cell(c.after)] for c in run.changes()
+            [str(c.step), cell(f"{c.subject} {c.relation}"), cell(c.before), cell(c.after)] for c in _changes(run)
         ],
     }
     for heads, rows in sections.items():
@@ -141,6 +141,14 @@ def _overview(run: "Trajectory", suspects: Rows[Suspect] | None) -> None:
             print("\nno findings")
         if len(rows) > _MAX_OVERVIEW_ROWS and "suspect" not in heads:
             print(f"… and {len(rows) - _MAX_OVERVIEW_ROWS:,} more; see --json or --html")
+
+
+def _changes(run: "Trajectory") -> list[Change]:
+    """Those that fit come first, in order. A file's last change goes before the ones that it replaces."""
+    changes = list(run.changes())
+    last = {c.subject: c for c in changes if c.relation == "status" and c.before is None}
+    ranked = sorted(changes, key=lambda c: c.relation == "status" and c.before is None and last[c.subject] is not c)
+    return sorted(ranked[:_MAX_OVERVIEW_ROWS], key=lambda change: change.step) + ranked[_MAX_OVERVIEW_ROWS:]
 
 
 def _reasons(suspect: Suspect) -> list[list[str]]:

@@ -87,7 +87,8 @@ class Changes:
         return path, "file", change.status
 
     def _tests(self, effects: Effects, result: Observation) -> list[tuple[str, str, str]]:
-        passed = testruns.outcome(result.text, result.exit_code) if effects.is_test and effects.has_run else None
+        exit_code = result.exit_code if effects.has_failed else None
+        passed = testruns.outcome(result.text, exit_code) if effects.is_test and effects.has_run else None
         if passed is None or not effects.runs:
             return []
         tests, failing = testruns.named(result.text), self._failing[effects.runs]

@@ -4,11 +4,12 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphmem.runs.tools import editors, git, shell
 from graphmem.runs.tools.ending import NO_RESULT, Ending
+from graphmem.runs.tools.flow import Verdict
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.invocation import Invocation
 from graphmem.runs.tools.operations import REPOSITORY, WRITING, Operation, Unnamed, joined
@@ -22,6 +23,7 @@ _FOLDER_FIELDS = ("workdir", "cwd", "working_directory", "directory", "dir_path"
 _SHELLS = {"bash", "sh", "zsh", "shell", "terminal", "run", "exec", "execute", "cmd"}
 # The tools whose shell stays where a `cd` leaves it: those of Claude Code, OpenHands and Terminus.
 _LASTING_SHELLS = {"Bash", "execute_bash", "terminal", "run", "bash_command"}
+_MARK_FAILURES = {"Bash", "run_shell_command"}  # Claude Code and Gemini CLI give an exit code only if it is not 0
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|bash|sh|php|Rscript|deno|java")
 _TESTS = re.compile(
     r"^(?:py\.?test|tox|nox|jest|vitest|rspec|ctest)\b|-m (?:pytest|unittest)|"
@@ -42,7 +44,7 @@ _MAGIC = re.compile(r"^([ \t]*)([!%])(?![=%])(.*)", re.MULTILINE)
 
 @dataclass
 class Effects:
-    """All but `changes` and `has_run` are what the step tries, whatever its result."""
+    """What a step tries, whatever its result; and then what came of it."""
 
     reads: list[str] = field(default_factory=list)  # every path that it names and does not just overwrite
     writes: dict[str, str | None] = field(default_factory=dict)  # with the whole new content, where that is known
@@ -57,8 +59,10 @@ class Effects:
     is_shell: bool = False
     is_compound: bool = False  # so that some of it may have happened even though it failed
     replaces: tuple[str, str] | None = None
-    changes: list[FileChange] = field(default_factory=list)  # what it did to files, once `settle` has its result
-    has_run: bool = True  # false if the result shows that `runs` never started
+    # What came of it, once `settle` has its result:
+    changes: list[FileChange] = field(default_factory=list)
+    has_run: bool = True  # false if `runs` never started
+    has_failed: bool = False  # `runs` did, as opposed to another command of the line
     _outcome: Callable[[Ending], Iterable[Operation]] | None = field(default=None, repr=False, compare=False)
 
 
@@ -126,9 +130,13 @@ class Sandbox:
         is_bare_cd = [command.program for command in commands] == ["cd"]
 
         def outcome(ending: Ending) -> Iterator[Operation]:
+            if tool in _MARK_FAILURES and ending.exit_code is None and not (ending.failed or ending.is_unfinished):
+                ending = replace(ending, exit_code=0)
             done = Line(self._workspace, ending)
             yield from done.operations(text, start)
-            found.has_run = running is None or script.commands.index(running) not in done.not_run
+            verdict = done.verdicts[script.commands.index(running)] if running else Verdict()
+            found.has_run = verdict.ran is not False and not verdict.unopened
+            found.has_failed = verdict.ran is True and verdict.succeeded is False
             is_lasting = (
                 tool in _LASTING_SHELLS or self._editor.is_windowed or (is_bare_cd and ending.exit_code is None)
             )

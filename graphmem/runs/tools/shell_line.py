@@ -52,7 +52,7 @@ class Line:
         self._written: dict[str, Text] = {}  # by this step, while the workspace has not been told
         self._readings = Counter[str]()
         self._output_readings, self._characters_left = 0, _MAX_CODE
-        self.not_run: set[int] = set()  # the indexes of commands
+        self.verdicts: list[Verdict] = []  # of the commands of the outermost line
         self.folder = ""  # where the line leaves the shell
 
     def text_of(self, path: str) -> Text | None:
@@ -68,7 +68,7 @@ class Line:
     def operations(self, text: str, start: str = "", ending: Ending | None = None, depth: int = 0) -> Operations:
         script, ending = shell.parse(text), ending or self._ending
         if ending and ending.is_refused:
-            self.not_run.update(range(len(script.commands)))
+            self.verdicts = [Verdict(False)] * len(script.commands)
             return
         verdicts = flow.verdicts(script, ending, self._loud(script, start)) if ending else None
         after_cd = folders(script, verdicts)
@@ -76,8 +76,6 @@ class Line:
         unsure: dict[Command | None, str] = {}  # by a `cd` that may not have happened: the folder if it did not
         for index, command in enumerate(script.commands):
             verdict, cd = verdicts[index] if verdicts else Verdict(), command.after_cd
-            if depth == 0 and (verdict.ran is False or verdict.unopened):
-                self.not_run.add(index)
             if command in after_cd and (cd in unsure or (None in verdict[:2] and False not in verdict[:2])):
                 unsure[command] = unsure.get(cd, after_cd[cd])
             places = [after_cd[cd], unsure[cd]] if cd in unsure and verdict.ran else [after_cd[cd]]
@@ -92,7 +90,7 @@ class Line:
         if not script.is_whole or (depth == 0 and self._characters_left < 0):
             yield unnamed("files in a command too large to read")
         if depth == 0:
-            self.folder = after_cd[script.last_cd]
+            self.folder, self.verdicts = after_cd[script.last_cd], verdicts or []
             yield from _shown(script, after_cd, ending) if ending else ()
 
     def python(self, program: Program, call: Invocation, folder: str = "", depth: int = 0) -> Operations:

@@ -13,7 +13,7 @@ from graphmem.runs.tools.operations import REPOSITORY, Operation, Unnamed, Verb,
 from graphmem.runs.tools.shell_words import Pattern, Unknown
 
 _ELSEWHERE = re.compile(r"\.\.|~|/(?:tmp|var|etc|usr|opt|dev|proc|bin|private)(?:/|$)")
-_NOT_A_FILE = re.compile(r"/dev/|/proc/|\.?$")
+_NOT_A_FILE = re.compile(r"/dev/|/proc/|(?:[./~]*|/tmp)$")
 _MAX_TEXT = 100_000  # characters of a file that are kept
 _MAX_NAMESAKES = 50  # absolute paths among which a relative one is sought
 _MAX_DEPTH = 40  # folders of a path

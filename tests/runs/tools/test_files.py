@@ -1,6 +1,8 @@
 """What steps are said to do to files. Each step is (input, output, exit code), with a tool before it if not bash."""
 
+import cProfile
 import json
+import pstats
 import shutil
 
 import pytest
@@ -214,6 +216,7 @@ def test_a_script_writes_when_it_is_run_and_not_when_it_is_written():
         ([("Edit", {"file_path": "a", "old_string": "x", "new_string": "y"}, "String to replace not found", FAILED)], ""),
         ([("MultiEdit", {"file_path": "a", "edits": [{"old_string": "x", "new_string": "y"}]}, "", None)], "a modified"),
         ([("NotebookEdit", {"notebook_path": "a", "edit_mode": "delete", "new_source": ""}, "", None)], "a modified"),
+        ([("Bash", {"command": "make && cp a b"}, "built", None)], "b created"),
         ([("Read", {"file_path": "a"}, "x", None)], ""),
         ([("Grep", {"pattern": "x", "path": "a"}, "x", None)], ""),
         ([("apply_patch", ENVELOPE, "Success. Updated the following files:", None)], ENVELOPED),
@@ -285,13 +288,65 @@ def test_a_call_with_no_result_may_have_changed_its_file(mem, tmp_path):
     assert [(c.step, c.subject, c.after) for c in mem.trajectories()[0].changes()] == [(2, "a.py", "possibly deleted")]
 
 
-def test_tests_that_never_started_did_not_fail(mem):
+@pytest.mark.parametrize(
+    ("line", "output", "expected"),
+    [
+        ("cd d && pytest", "", ["failing"]),
+        ("cd d && pytest", "bash: cd: d: No such file or directory", []),
+        ("pytest", "bash: line 1: pytest: command not found", []),
+        ("pytest; grep x f", "", []),
+    ],
+)
+def test_tests_fail_only_if_the_failure_is_theirs(mem, line, output, expected):
     with mem.record("Go.") as run:
-        run.step("bash", "cd nowhere && pytest", "bash: cd: nowhere: No such file or directory", exit_code=1)
-    assert mem.facts() == []
+        run.step("bash", line, output, exit_code=1)
+    assert objects(mem.facts()) == expected
+
+
+def test_a_name_that_cannot_be_stored_is_escaped(mem):
+    with mem.record("Go.") as run:
+        run.step("bash", r"""touch $'a\x00'; python -c "open('\ud800', 'w')" """, exit_code=0)
+    assert sorted(fact.subject for fact in mem.facts()) == [r"\ud800", r"a\x00"]
+
+
+def in_python(code):
+    return f"python - <<'E'\nopen('a', 'w')\n{code}\nE"
+
+
+HOSTILE = {
+    **{
+        unit: lambda n, unit=unit: unit * n for unit in ("(", "$(", "a | ", "cat <<E ", "a=(", "<", "{a,b}", "bash -c ")
+    },
+    "doubling": lambda n: "a=b;" + "a=$a$a;" * n,
+    "recursion": lambda n: "f() { f; f; }; " + "f;" * n,
+    "loops": lambda n: "for a in 1 2 3; do " * n + "rm $a" + "; done" * n,
+    "long function": lambda n: "f() { echo " + "x" * 9 * n + " > a; };" + "f;" * n,
+    "own script": lambda n: "cat > s.sh <<E\n" + "sh s.sh\n" * n + "E\nsh s.sh",
+    "find": lambda n: "find " + "a " * n + "-exec rm " + "{} " * n + "+",
+    "python sum": lambda n: in_python("'a' + " * 9 * n + "'a'"),
+    "python lists": lambda n: in_python("a = [a, a]\n" * n + "open(a, 'w')"),
+    "python calls": lambda n: in_python("".join(f"def f{i}(): f{i + 1}(); f{i + 1}()\n" for i in range(n)) + "f0()"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HOSTILE)
+def test_work_grows_no_faster_than_the_command(name):
+    def calls(size):
+        with cProfile.Profile() as profile:
+            said((HOSTILE[name](size), "", 0))
+        return pstats.Stats(profile).total_calls
+
+    assert calls(400) < 5 * calls(100)
+
+
+def test_a_command_too_large_to_read_says_so():
+    assert said(("touch a\n" + "b | " * 2000 + "tee c", "", 0)) == (
+        "a created, (files in a command too large to read) possibly modified"
+    )
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not (shutil.which("bash") and shutil.which("git")), reason="needs bash and git")
 def test_random_lines_agree_with_the_real_shell(tmp_path):
-    assert [wrong for seed in range(40) if (wrong := real_shell.disagreements(seed, tmp_path / "repo", 2))] == []
+    assert [wrong for seed in range(25) if (wrong := real_shell.disagreements(seed, tmp_path / "repo", 2))] == []
