@@ -153,7 +153,7 @@ def _evidence(commands: list[Command], ending: Ending) -> Iterator[_Evidence]:
     complaints, unopened = _complaints(ending)
     operands = {c: c.operands[1:] if c.program == "git" else c.operands for c in commands if _is_heard(c)}
     programs = Counter(_family(command.program) for command in operands)
-    naming = Counter((_family(c.program), word.rstrip("/")) for c, words in operands.items() for word in set(words))
+    naming = Counter((_family(c.program), word.rstrip("/")) for c, words in operands.items() for word in words)
     blamed = {(program, word) for program, said in complaints.items() for words in said for word in words}
     unexplained = {p for p, said in complaints.items() if any(not any((p, w) in naming for w in each) for each in said)}
     echoes = Counter(map(_echo, commands))

@@ -45,7 +45,7 @@ def operations(call: Invocation) -> Operations:
     name, words, folder = subcommand(call.command.words)
     given = arguments(words, _VALUED.get(name, ""))
     has_conflicts = name in (*_MERGING, "stash", "apply") and re.search(r"CONFLICT|with conflicts", call.ending.output)
-    is_partial = call.succeeded is False and given.has("--reject")
+    is_partial = call.succeeded is False and given.has("--reject") and "Checking patch" in call.ending.output
     is_dry = given.has("--dry-run --help") or (name in ("add", "rm", "mv", "clean") and given.has("-n"))
     if not is_dry and (call.succeeded is not False or has_conflicts or is_partial):
         for operation in _operations(name, given, call):
@@ -68,7 +68,7 @@ def _operations(name: str, given: Arguments, call: Invocation) -> Operations:
             yield from _put_back(given.value("-s --source") or ("HEAD" if given.has("--staged -S") else None), operands)
         case "reset" if given.has("--hard"):
             yield Operation("reset", REPOSITORY)
-            yield from (unnamed(f"files that differ in {to}") for to in operands[:1] if to not in ("HEAD", "@"))
+            yield from _switched(operands[:1])
         case "reset" if not given.has("--soft"):
             yield from _each("unstage", [path for path in operands if not path.startswith("HEAD")] or [REPOSITORY])
         case "stash":
@@ -106,7 +106,7 @@ def _each(verb: Verb, paths: list[str]) -> Operations:
 def _checkout(name: str, given: Arguments, call: Invocation) -> Operations:
     operands, output = given.operands, call.ending.output
     if given.has("-b -B -c -C --orphan"):
-        yield from (unnamed(f"files that differ in {start}") for start in operands[:1] if start != "HEAD")
+        yield from _switched(operands[:1])
         return
     if given.after_dashes is not None:
         paths = given.after_dashes
@@ -123,8 +123,13 @@ def _checkout(name: str, given: Arguments, call: Invocation) -> Operations:
         yield from _put_back(revision, paths)
     elif not paths:
         yield from [Operation("reset", REPOSITORY)] if given.has("-f --force --discard-changes") else ()
-        if revision not in (None, "HEAD") and not re.search(r"^Already on ", output, re.MULTILINE):
-            yield unnamed(f"files that differ in {revision}")
+        yield from () if re.search(r"^Already on ", output, re.MULTILINE) else _switched(operands[:1])
+
+
+def _switched(revisions: list[str]) -> Operations:
+    for revision in (revision for revision in revisions if revision not in ("HEAD", "@")):
+        yield Operation("switch", REPOSITORY)
+        yield unnamed(f"files that differ in {'the last branch' if revision == '-' else revision}")
 
 
 def _is_path(word: str, call: Invocation) -> bool:
@@ -166,5 +171,6 @@ def _merged(name: str, call: Invocation) -> Operations:
         verb: Verb = "create" if line["create"] else "delete" if line["delete"] else "edit"
         found[next(filter(None, line.groups()))] = verb
     yield from (Operation(verb, path) for path, verb in found.items())
-    if not found and not _UP_TO_DATE.search(call.ending.output):
+    count = re.search(r"^ (\d{1,9}) files? changed", call.ending.output, re.MULTILINE)
+    if len(found) < (int(count[1]) if count else 0 if _UP_TO_DATE.search(call.ending.output) else 1):
         yield unnamed(f"files that git {name} changed")

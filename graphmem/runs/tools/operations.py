@@ -27,6 +27,7 @@ Verb = Literal[
     "commit",
     "restore",  # from the index
     "reset",  # from the last commit
+    "switch",  # to another commit, which may lack those that the run made
     "stash",
     "stash_all",  # untracked files too
     "unstash",

@@ -89,7 +89,7 @@ class Workspace:
         file = self._find(path := joined(self.folder, path))
         if file and file.now and file.is_folder:
             return True
-        return True if any(each.now for each in self._under(path)) else False if file else None
+        return True if any(each.now and not each.is_doubted for each in self._under(path)) else False if file else None
 
     def apply(self, operations: Iterable[Operation]) -> list[FileChange]:
         """Does the operations of one step, each before the next is asked for."""
@@ -112,6 +112,10 @@ class Workspace:
             self._record(operation)
         elif verb in ("stash", "stash_all", "unstash", "drop"):
             self._stash(operation)
+        elif verb == "switch":
+            for file in (file for file in self._in_git(path) if file.committed is not file.original):
+                self._set(file, file.original, operation.doubted())
+                file.is_doubted_in_git = True
         elif verb in ("restore", "reset", "clean"):
             self._restore(operation)
         elif isinstance(path, Pattern | Unknown) or isinstance(operation.source, Pattern | Unknown):
@@ -128,7 +132,7 @@ class Workspace:
             return
         verb, is_new = operation.verb, self._find(operation.path) is None
         file = self._file(operation.path, existed=verb in ("see", "edit", "append", "undo", "chmod"))
-        file.is_doubted_in_git |= is_new and verb == "append"
+        file.is_doubted_in_git |= is_new and (verb == "append" or (verb == "edit" and not operation.is_certain))
         now, text = file.now, operation.text
         file.is_folder |= verb == "mkdir"
         if verb == "see":
@@ -180,7 +184,7 @@ class Workspace:
             rest = rest if rest != self._short(each.path) else f"/{rest}".partition(f"/{name}/")[2]
             copy = self._file(joined(operation.path, rest), existed=False)
             if each in self._changed or copy.now:
-                self._set(copy, each.now, operation)
+                self._set(copy, each.now, operation.doubted(unless=not each.is_doubted))
             else:  # the folder's change speaks for it
                 copy.now = each.now
         if operation.verb == "move":
@@ -194,7 +198,7 @@ class Workspace:
         pattern = source or path
         matches = [file for file in self._matching(pattern) if file.now]
         for file in matches:
-            exact = operation.doubted(unless=isinstance(pattern, Pattern))
+            exact = operation.doubted(unless=isinstance(pattern, Pattern) and not file.is_doubted)
             if not source:
                 self._do(exact._replace(path=file.path))
             elif not isinstance(folder := posixpath.dirname(path), Unknown) and not re.search(r"[*?$]", folder):
@@ -281,6 +285,8 @@ class Workspace:
             touch.certain_kind = _kind(file, touch)
         elif touch.certain_kind == _kind(file, touch):
             file.is_doubted = False
+        else:
+            touch.certain_kind = None
 
     def _change(self, file: _File, touch: _Touch) -> FileChange | None:
         kind, is_certain = _kind(file, touch), touch.certain_kind == _kind(file, touch)

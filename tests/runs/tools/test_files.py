@@ -145,6 +145,12 @@ def test_a_line_that_was_broken_refused_or_cut_short(step, expected):
         ([("git checkout -- a.py", "", 0)], "a.py possibly restored"),
         ([("git checkout -b fix", "Switched to a new branch 'fix'", 0)], ""),
         ([("git checkout v1.x", "Switched to branch 'v1.x'", 0)], "(files that differ in v1.x) possibly modified"),
+        (
+            [EDITED, ("git commit -am x", "", 0), ("git switch main", "", 0)],
+            "a.py possibly restored, (files that differ in main) possibly modified",
+        ),
+        ([("git revert HEAD", " 2 files changed\n delete mode 100644 n", 0)], "n deleted, (files that git revert changed) possibly modified"),
+        ([("mkdir d; make && touch d/x; ls", "", 0), ("cp -r d e", "", 0)], "e created, e/x possibly created"),
         ([("git merge b", "CONFLICT (content): Merge conflict in a.py", 1)], "a.py modified"),
         ([("git clean -fd", "Removing x\nRemoving d/", 0)], "x deleted, d deleted"),
         ([("git rm --cached a.py", "", 0)], ""),
