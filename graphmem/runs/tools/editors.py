@@ -17,7 +17,8 @@ _WHOLE = {"write", "create", "overwrite", "save"}
 _EDITS = {"edit", "replace", "insert", "patch", "update"}
 _MOVES = {"move", "rename", "copy"}
 _FILE_WORDS = {"file", "files", "directory", "dir", "folder"}
-_SAYS_CREATED = re.compile(r"File created successfully|Successfully created and wrote|Created new file")
+# Not "File created successfully", which some editors say of a file that they overwrite.
+_SAYS_CREATED = re.compile(r"Successfully created and wrote|Created new file")
 _SAYS_REPLACED = re.compile(r"The file .{1,1000} has been (?:updated|edited)|Successfully overwrote")
 _SAYS_UNCHANGED = re.compile(
     r"""\W{0,3}(?:ERROR\b | No\ (?:changes|replacement|file\ open|edit\ history) | Failed\ to\ | apply_patch\ verif
@@ -67,10 +68,10 @@ def settled(operations: list[Operation], ending: Ending) -> list[Operation]:
     is_look = all(operation.verb == "see" for operation in operations)
     if ending.is_refused or ending.failed or (not is_look and _SAYS_UNCHANGED.match(said)):
         return []
-    if ending.is_unfinished and (not said or len(said) < 200):
+    if ending.is_unfinished and "\n" not in said.strip():  # else those words are in a snippet of the file
         return [operation.doubted() for operation in operations]
     if len(operations) == 1 and operations[0].verb == "write":
-        if _SAYS_CREATED.match(said) and not said.startswith("File created"):
+        if _SAYS_CREATED.match(said):
             return [operations[0]._replace(verb="create")]
         if _SAYS_REPLACED.match(said):
             return [Operation("see", operations[0].path), *operations]

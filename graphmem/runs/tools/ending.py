@@ -40,6 +40,7 @@ _CUT = re.compile(r"(?i)\btruncated\b|\belided\b|output (?:of your last command 
 _LABEL = re.compile(r"^(?:Output|Stdout|Stderr): |^<(?:error|bash-std(?:out|err))>|\x1b\[[\d;?]*[a-zA-Z]|\r", re.M)
 _TEXT_FIELDS = ("output", "stdout", "stderr", "error", "content", "result")
 _MAX_OUTPUT = 100_000  # characters that are read of each end of a result
+_MAX_FOOTER = 500  # characters that a harness puts after the output
 _MAX_REFUSAL_LINES = 4
 
 
@@ -59,7 +60,7 @@ class Ending:
             text, exit_code = "\n".join(texts), _code(wrapper) if exit_code is None else exit_code
         is_long = len(text) > 2 * _MAX_OUTPUT
         text = _LABEL.sub("", f"{text[:_MAX_OUTPUT]}\n{text[-_MAX_OUTPUT:]}" if is_long else text)
-        if exit_code is None and (said := _EXIT_CODE.search(text)):
+        if exit_code is None and (said := _EXIT_CODE.match(text) or _EXIT_CODE.search(text[-_MAX_FOOTER:])):
             exit_code = int(said[1] or said[2])
         is_refused = exit_code != 0 and (exit_code is None or exit_code < 0) and bool(_REFUSED.match(text))
         if exit_code is not None and exit_code < 0:
@@ -83,7 +84,7 @@ class Ending:
     @property
     def folder(self) -> str | None:
         """Where the harness says that its shell now is."""
-        return next(reversed(_FOLDER.findall(self.output[-1000:])), None)
+        return next(reversed(_FOLDER.findall(self.output[-_MAX_FOOTER:])), None)
 
 
 NO_RESULT = Ending(is_unfinished=True, is_cut=True)

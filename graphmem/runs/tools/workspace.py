@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import NamedTuple
 
 from graphmem.runs.tools.invocation import Text
@@ -351,12 +352,8 @@ class Workspace:
     def _holds(self, folder: str, path: str) -> bool:
         if self._home or folder.startswith("/") == path.startswith("/"):
             return path.startswith(f"{folder}/")
-        if path.startswith("/"):
-            return f"/{folder}/" in path and _may_be(folder, path[: path.index(f"/{folder}/")] + f"/{folder}")
-        name = posixpath.basename(folder)
-        return _may_be(
-            f"/{path}".partition(f"/{name}/")[0][1:] + f"/{name}" * ("/" + name + "/" in path) or name, folder
-        )
+        above = accumulate(path.split("/")[:-1][:_MAX_DEPTH], lambda parent, name: f"{parent}/{name}")
+        return any(_may_be(folder, each) if path.startswith("/") else _may_be(each, folder) for each in above)
 
     def _matching(self, pattern: str) -> list[_File]:
         if isinstance(pattern, Unnamed) or not (isinstance(pattern, Pattern) or "*" in pattern):

@@ -127,6 +127,8 @@ def test_a_line_that_was_broken_refused_or_cut_short(step, expected):
         ([("mkdir d", "", 0), ("cp a b d", "", 0)], "d/a created, d/b created"),
         ([("cp a.py /tmp/a.py", "", 0), EDITED, ("cp /tmp/a.py a.py", "", 0)], "a.py restored"),
         ([("sed -i s/x/y/ /repo/lib/a.py", "", 0), ("rm lib/a.py", "", 0)], "/repo/lib/a.py deleted"),
+        ([("touch /repo/d/x", "", 0), ("rm -r d", "", 0)], "d deleted, /repo/d/x deleted"),
+        ([("touch d/x", "", 0), ("rm -r /repo/d", "", 0)], "/repo/d deleted, d/x deleted"),
         ([("touch lib/a.py", "", 0), ("touch a.py", "", 0)], "a.py created"),
         ([("pwd", "/app\n", 0), ("touch /srv/a.py", "", 0), ("touch a.py", "", 0)], "a.py created"),
         ([("cd d", "", 0), ("touch x", "", 0)], "x created"),
@@ -149,7 +151,10 @@ def test_a_line_that_was_broken_refused_or_cut_short(step, expected):
             [EDITED, ("git commit -am x", "", 0), ("git switch main", "", 0)],
             "a.py possibly restored, (files that differ in main) possibly modified",
         ),
-        ([("git revert HEAD", " 2 files changed\n delete mode 100644 n", 0)], "n deleted, (files that git revert changed) possibly modified"),
+        (
+            [("git revert HEAD", " 2 files changed\n delete mode 100644 n", 0)],
+            "n deleted, (files that git revert changed) possibly modified",
+        ),
         ([("mkdir d; make && touch d/x; ls", "", 0), ("cp -r d e", "", 0)], "e created, e/x possibly created"),
         ([("git merge b", "CONFLICT (content): Merge conflict in a.py", 1)], "a.py modified"),
         ([("git clean -fd", "Removing x\nRemoving d/", 0)], "x deleted, d deleted"),
@@ -356,3 +361,13 @@ def test_a_command_too_large_to_read_says_so():
 @pytest.mark.skipif(not (shutil.which("bash") and shutil.which("git")), reason="needs bash and git")
 def test_random_lines_agree_with_the_real_shell(tmp_path):
     assert [wrong for seed in range(25) if (wrong := real_shell.disagreements(seed, tmp_path / "repo", 2))] == []
+
+
+@pytest.mark.slow
+def test_a_real_run_with_broken_refused_and_failed_edits(mem, data):
+    mem.ingest(data / "trajectories" / "mini_swe_agent" / "sphinx-doc__sphinx-9229.traj.json")
+    changes = [change for change in mem.trajectories()[0].changes() if change.step in (39, 114, 137, 138)]
+    assert [(change.step, change.subject, change.after) for change in changes] == [
+        (138, "sphinx/ext/autodoc/__init__.py", "modified"),
+        (138, "sphinx/ext/autodoc/directive.py", "restored"),
+    ]
