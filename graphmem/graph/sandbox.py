@@ -8,19 +8,16 @@ import logging
 import os
 import selectors
 import signal
-import socket
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
 
-from graphmem.graph import channel, machine
+from graphmem.graph import channel, launch, machine
 from graphmem.graph.budget import Budget
 from graphmem.graph.engine import OUT_OF_MEMORY
 from graphmem.graph.worker import NUMBER_BYTES
@@ -37,8 +34,6 @@ GRACE_SECONDS = 0.3  # for a call to stop by itself, before its process is kille
 WATCH_SECONDS = 0.01  # between two looks at a running call's time and memory
 
 _MAX_BYTES_IN_GRACE = 128 * 2**20  # that a call may still take while it stops
-# The engine writes scraps of freed memory into its file, and a spare's are those of another namespace.
-_WIPE_FREED_MEMORY = "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)  # these two need no descriptor of their own
 
 _all: set["Sandbox"] = set()
@@ -58,7 +53,7 @@ class Sandbox:
         self._awaits_reply = self._is_torn = self._was_killed = self._has_answered = False
         self._expiry: threading.Timer | None = None
         with fork_gate.working():
-            self._socket, self._process = _start()
+            self._socket, self._process = launch.start()
             _all.add(self)
         self._selector = _Selector()
         self._selector.register(self._socket, selectors.EVENT_READ)
@@ -271,44 +266,7 @@ def _claim(spare: Sandbox) -> bool:
 
 def _setting() -> object:
     """What a process has from its parent, and must still have in common with it to serve as a spare."""
-    return os.environ.get("GRAPHMEM_ENGINE"), None if sys.platform == "win32" else (os.geteuid(), os.getegid())
-
-
-def _start() -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
-    """In a group of its own, which a terminal's or a notebook's Ctrl-C does not reach."""
-    if not sys.executable or getattr(sys, "frozen", False):  # a frozen program would start itself again
-        raise StoreError("Cypher runs in a child process, and this program has no Python interpreter to start")
-    paths, root = [each for each in sys.path if each and isinstance(each, str)], str(Path(__file__).parents[2])
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths if root in paths else [root, *paths])}
-    environment["GLIBC_TUNABLES"] = ":".join(filter(None, [os.environ.get("GLIBC_TUNABLES"), _WIPE_FREED_MEMORY]))
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    try:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            ours.setblocking(True)
-            words = [
-                "-P",
-                "-c",
-                "from graphmem.graph.worker import main; main()",
-                str(os.getpid()),
-                str(theirs.fileno()),
-            ]
-            if sys.platform == "win32":  # a virtual environment's python.exe would start the real one as its own child
-                environment["__PYVENV_LAUNCHER__"] = sys.executable
-                flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-                process = subprocess.Popen(
-                    [sys._base_executable, *words], 0, env=environment, creationflags=flags, **pipes
-                )
-                for end in (ours, theirs):
-                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                shared = theirs.share(process.pid)
-                process.stdin.write(len(shared).to_bytes(NUMBER_BYTES) + shared)
-            else:
-                apart: dict[str, Any] = {"pass_fds": [theirs.fileno()], "start_new_session": True}
-                process = subprocess.Popen([sys.executable, *words], 0, env=environment, **apart, **pipes)
-    except OSError as error:
-        raise StoreError(f"the engine's process could not start: {error}") from error
-    return ours, process
+    return os.environ.get("GRAPHMEM_ENGINE"), launch.user()
 
 
 @atexit.register
