@@ -86,8 +86,8 @@ class RunReader:
 
     @property
     def first_call(self) -> str | None:
-        """The place of the first that went unread."""
-        return next(iter(self._places["call"]), None)
+        """The place of the first call, or else result, that went unread."""
+        return next(iter(self._places["call"] or self._places["result"]), None)
 
     def warnings(self) -> Iterator[str]:
         yield from self._notes

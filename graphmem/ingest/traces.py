@@ -206,6 +206,7 @@ class _Trace:
         if result.failed or (result.content is not None and not is_told_later):
             self._run.result(self._actions[span], result.content, result.failed, result.exit_code, span.end)
         else:
+            self._actions[span].has_ended = span.end is not None
             self._unanswered.add(self._actions[span], call.id)
 
     def _model(self, span: Span, shown: set[str]) -> None:

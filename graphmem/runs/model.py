@@ -42,6 +42,7 @@ class Action:
     tokens_out: int | None = None
     cost: float | None = None
     duration: float | None = None  # in seconds
+    has_ended: bool = False  # without failing, though its result may not be recorded
     causes: list[Cause] = field(default_factory=list)
     named_causes: list[tuple[str, str, str]] = field(default_factory=list)  # likewise, by their ids in the store
 

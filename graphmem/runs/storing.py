@@ -100,7 +100,7 @@ class RunWriter:
         optional = {name: getattr(action, name) for name in details}
         optional |= {"previous": self._previous, "links": links or None, "unsourced": unsourced or None}
         body = bodies.Action(run=self.run.id, number=self.steps + 1, at=at, tool=action.tool, input=action.input)
-        if action.tool == REPLY:  # saying something needs no answer to succeed
+        if action.tool == REPLY or action.has_ended:  # saying something needs no answer to succeed
             body["status"] = "ok"
         if action.at is None and not self._is_live:
             body["untimed"] = True

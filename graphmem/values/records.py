@@ -429,7 +429,7 @@ class Step(Record):
         tool: The tool that was called, or "reply" where the agent spoke.
         input: What the tool was given, as text or JSON; or what the agent said.
         result: What the tool gave; for a reply, what was said back. None if there was nothing.
-        status: "ok", "error", or "missing" if a call has no result.
+        status: "ok", "error", or "missing" if nothing says how a call ended.
         agent: Who took it, if the run says.
         at: When it was taken. None if its source does not say.
         thought: The reasoning that led to it.

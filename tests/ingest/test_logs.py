@@ -256,6 +256,12 @@ def test_an_outcome_that_is_set_later_outlasts_the_files(mem):
     assert mem.trajectory("r").outcome == "success"
 
 
+def test_a_span_that_ended_well_is_ok_though_its_result_was_not_recorded(mem):
+    span = {"traceId": "t", "spanId": "1", "name": "ship", "attributes": {"gen_ai.tool.name": "ship"}}
+    run = only(mem, span | {"startTime": "2026-05-01T10:00:00Z", "endTime": "2026-05-01T10:00:02Z"})
+    assert [(step.status, step.result, step.duration) for step in run.steps] == [("ok", None, 2)]
+
+
 def test_a_frameworks_own_objects(mem):
     class Said(pydantic.BaseModel):
         type: str

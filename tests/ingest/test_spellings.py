@@ -195,6 +195,25 @@ LOGS = {
         ]
     },
     "messages in a wrapper that is not known": {"data": {"results": [{"state": {"messages": LANGCHAIN}}]}},
+    "LangChain's AgentExecutor": {
+        "input": TASK,
+        "intermediate_steps": [
+            [{"tool": "look", "tool_input": GOOD}, FOUND],
+            [{"tool": "look", "tool_input": BAD}, LANGCHAIN[3]],
+        ],
+        "output": ANSWER,
+    },
+    "a request and its response": {
+        "request": {
+            "messages": [
+                USER,
+                OPENAI,
+                {"role": "tool", "content": FOUND},
+                {"role": "tool", "content": STUCK, "tool_call_error": True},
+            ]
+        },
+        "response": {"choices": [{"message": REPLY}]},
+    },
     "messages in a string": {"id": 1, "log": json.dumps(LANGCHAIN)},
     "a result under a key that is not known": [
         USER,

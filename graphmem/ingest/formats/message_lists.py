@@ -8,7 +8,7 @@ from graphmem.ingest import chats
 from graphmem.ingest.messages.accounts import Accounts
 from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.normaliser import ROLES, normalise
-from graphmem.ingest.messages.records import Message
+from graphmem.ingest.messages.records import Message, Usage
 from graphmem.ingest.messages.transcript import messages_in, transcribe
 from graphmem.ingest.messages.usage import usage_of
 from graphmem.runs.model import Run, as_text, objects, records
@@ -22,29 +22,35 @@ _SESSIONS = ("conversationid", "threadid", "sessionid")
 
 
 def items_of(document: Any) -> list[Any]:
+    """Its list of messages. A request and its response are one list."""
     if not isinstance(document, dict):
         return records(document)
-    if found := records(document, *KEYS, *_OTHER_KEYS):
-        return found
-    if "call_id" in document or "role" in document:
-        return []
-    given = document.get("input")  # a response of the Responses API, or the request for one
-    if isinstance(output := document.get("output"), list):
-        return [
-            *([{"role": "user", "content": given}] if isinstance(given, str) and given else records(given)),
-            *output,
-        ]
-    return records(given)
+    if "role" in document or "call_id" in document:
+        return records(document, *KEYS)
+    request, response = (_side(document, side) for side in ("request", "response"))
+    answer = objects(response.get("choices"))[:1]
+    if found := records(request, *KEYS, *_OTHER_KEYS):
+        return [*found, *answer] if answer else found
+    given, gave = request.get("input"), response.get("output")
+    asked = [{"role": "user", "content": given}] if isinstance(given, str) and given else records(given)
+    if steps := records(document, "intermediate_steps"):  # of LangChain's AgentExecutor
+        return [*asked, *steps, {"role": "assistant", "content": gave}]
+    return [*asked, *answer, *records(gave)] if answer or isinstance(gave, list) else records(given)
+
+
+def _side(document: dict[str, Any], side: str) -> dict[str, Any]:
+    return document[side] if isinstance(document.get(side), dict) else document
 
 
 def matches(document: Any) -> bool:
     """Turns that only have a speaker and a text are a chat log."""
     accounts, is_listed = Accounts(), bool(records(document, *KEYS))
-    for item in objects(items_of(document)):
-        if is_listed and "role" in item:
+    for item in items_of(document):
+        is_record = isinstance(item, dict)
+        if is_listed and is_record and "role" in item:
             return True
         for message in normalise(item, accounts):
-            if message.parts or (message.role in ROLES and message.text and not chats.is_turn(item)):
+            if message.parts or (is_record and message.role in ROLES and message.text and not chats.is_turn(item)):
                 return True
     return False
 
@@ -52,7 +58,8 @@ def matches(document: Any) -> bool:
 def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     items, wrapper = items_of(document), Fields.of(document)
     messages, name = messages_in(items, accounts), _spelling(items)
-    _wrapped(messages, wrapper)
+    if wrapper:
+        _wrapped(messages, document, len(items))
     sessions: defaultdict[str | None, list[Message]] = defaultdict(list)
     for message in messages:
         sessions[Fields.of(items[message.index or 0]).label(*_SESSIONS)].append(message)
@@ -64,15 +71,16 @@ def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     yield transcribe(name, [Message("system", as_text(told)), *messages], accounts).describe(document)
 
 
-def _wrapped(messages: list[Message], wrapper: Fields) -> None:
-    """A request names its model once, and a response has one usage."""
-    usage, said = usage_of(wrapper, 0), [message for message in messages if message.role == "assistant"]
+def _wrapped(messages: list[Message], document: dict[str, Any], count: int) -> None:
+    """A request names its model once, and a response has one usage. There are `count` items in all."""
+    request, response = (_side(document, side) for side in ("request", "response"))
+    usage = usage_of(Fields.of(response), 0).over(Usage(usage_of(Fields.of(request), 0).model))
+    said = [message for message in messages if message.role == "assistant"]
     for message in said:
         message.usage.model = message.usage.model or usage.model
-    if wrapper.get("object") == "response" and isinstance(output := wrapper.get("output"), list):
-        first = len(items_of(wrapper)) - len(output)
-        for message in [message for message in said if (message.index or 0) >= first][:1]:
-            message.usage = usage
+    first = count - len(objects(response.get("choices"))[:1] or records(response, "output"))
+    for message in [message for message in said if (message.index or 0) >= first][:1]:
+        message.usage = message.usage.over(usage)
 
 
 def _spelling(items: list[Any]) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from graphmem.ingest.messages.fields import CALL_IDS, EXIT_CODES, KINDS, Fields, decoded, word
-from graphmem.ingest.messages.outputs import ABOUT, CONTENTS, FAILURES
+from graphmem.ingest.messages.outputs import ABOUT, CONTENTS, FAILURES, is_flagged
 from graphmem.ingest.messages.records import Call, Result
 from graphmem.runs.model import Action, Observation, Run
 
@@ -45,7 +45,7 @@ _WRITTEN_CALL = re.compile(
     r"|\[TOOL_CALLS\]|^Action Input:|^Calling tools:",
     re.MULTILINE,
 )
-_WRAPPED = ("toolresult", "functionresponse", "tooluseresult", "artifact", "data", "value")
+_DATA = {*CONTENTS, *_ARGUMENTS, "functionresponse", "tooluseresult", "artifact", "data", "value"}  # the tool's own
 _MACHINES = {"assistant", "ai", "gpt", "model", "agent", "toolcall"}
 
 
@@ -104,9 +104,9 @@ class Accounts:
     def succeeded(self, result: Result) -> None:
         """A result was read as a success. Beside its content, its record may say otherwise in words of its own."""
         fields = Fields.of(result.node)
-        about = {name: value for name, value in fields.items() if name not in (*CONTENTS, *_ARGUMENTS, *_WRAPPED)}
+        about = _beside_content(fields)
         is_empty = result.content is None and result.call is None and fields.keys().isdisjoint(CONTENTS)
-        if any(map(_is_error, [Fields(about), *(Fields.of(value) for value in about.values())])):
+        if _tells_of_error(about, 2):
             self.note(result.node, "error")
         elif is_empty and any(isinstance(value, str) and name not in ABOUT for name, value in about.items()):
             self.note(result.node, "result")
@@ -186,7 +186,8 @@ class Accounts:
             return "result"
         if has_output and not fields.keys().isdisjoint(CALL_IDS):
             return "result"
-        return "call" if any(map(_CALL_KIND.search, kinds)) or fields.label("tool", "toolname") else None
+        is_call = any(map(_CALL_KIND.search, kinds)) or (fields.label("type") or "").endswith(("_call", "_use"))
+        return "call" if is_call or fields.label("tool", "toolname") else None
 
     def _writes_call(self, text: str) -> bool:
         return id(text) not in self._read and _WRITTEN_CALL.search(text) is not None
@@ -229,13 +230,22 @@ def _may_hold_events(name: str, value: Any, under: str) -> bool:
 def _is_error(fields: Fields) -> bool:
     if any(fields.get(name) and word(fields[name]) not in ("none", "false", "null") for name in _ERRORS):
         return True
-    if True in (fields.get("iserror"), fields.get("isapierrormessage"), fields.get("toolresultiserror")):
+    if is_flagged(fields):
         return True
     if type(code := fields.first(*EXIT_CODES, "exit", "exitstatus")) is int and code != 0:
         return True
     return any(word(fields.get(name)) in FAILURES for name in ("status", "level", "state", "stopreason")) or bool(
         _ERROR_KIND.search(fields.kind)
     )
+
+
+def _beside_content(fields: Fields) -> Fields:
+    return Fields({name: value for name, value in fields.items() if name not in _DATA})
+
+
+def _tells_of_error(fields: Fields, depth: int) -> bool:
+    inner = (_beside_content(Fields.of(value)) for value in fields.values() if depth and isinstance(value, dict))
+    return _is_error(fields) or any(_tells_of_error(each, depth - 1) for each in inner)
 
 
 def _texts(fields: Fields) -> Iterator[str]:

@@ -27,11 +27,11 @@ _TIMES = ("timestamp", "createdat", "created", "createtime", "time", "ts", "date
 # A call or a result may be marked by its type, or by the key that it is under.
 _CALL_LISTS = ("toolcalls", "invalidtoolcalls", "toolinvocations", "toolrequests", "functioncall", "toolcall")
 _CALL_KEYS = ("functioncall", "tooluse", "toolcall", "toolinvocation", "executablecode")
-_RESULT_KEYS = ("functionresponse", "toolresult", "codeexecutionresult")
+_RESULT_KEYS = ("functionresponse", "toolresult", "toolcallresult", "codeexecutionresult")
 _CALL_KIND = re.compile(r"(?:tooluse|toolcall|functioncall|tooluseblock)$")
 _RESULT_KIND = re.compile(
     r"(?:tool(?:call)?(?:result|return|response|error|output)(?:block)?|call(?:output|result|response)|toolsearchoutput"
-    r"|toolexecutioncomplete)(?:message)?$"
+    r"|toolexecutioncomplete|functionresult)(?:message)?$"
 )
 _NAMES = ("toolname", "functionname", "name", "function", "tool")
 _ARGUMENTS = """arguments args toolargs toolinput toolkwargs input rawinput parameters params action
@@ -50,6 +50,10 @@ def normalise(item: Any, accounts: Accounts, role: str | None = None) -> list[Me
     """The messages that one item of a log stands for: none, if it is something else. `role` is the default."""
     if isinstance(item, list) and len(item) == 2 and word(item[0]) in ROLES:
         item = {"role": item[0], "content": item[1]}
+    if isinstance(item, list) and len(item) == 2 and _is_call(action := _unwrapped(item[0])[0]):
+        if parts := call_of(action, item[0])[:1]:  # LangChain's pair of an action and what came of it
+            accounts.read(item)
+            return [Message("assistant", parts=parts), Message("tool", parts=[outputs.opened(item[1])])]
     fields, layers = _unwrapped(item)
     own = _role(fields)
     at = next(filter(None, (timestamp(fields[name]) for name in _TIMES if name in fields)), None)
@@ -72,7 +76,7 @@ def within(value: Any, accounts: Accounts, role: str, depth: int = 4) -> list[Me
     """The messages of a model's request or response, as a trace holds it. Bare text is said by `role`."""
     value = decoded(value)
     if isinstance(value, str):
-        return [Message(role, value)] if value.strip() else []
+        return [Message(role, as_text(value))] if value.strip() else []
     if isinstance(value, list) and depth:
         if len(value) == 2 and word(value[0]) in ROLES:
             return normalise(value, accounts)
@@ -150,7 +154,7 @@ def _is_envelope(fields: Fields, name: str) -> bool:
 
 
 def _role(fields: Fields) -> str | None:
-    if given := fields.label("role") or fields.inner("author").label("role"):
+    if given := fields.label("role") or fields.inner("role", "author").label("value", "role"):
         return ROLES.get(word(given), given.strip(" .:").lower())
     for name in (*KINDS, "from", "sender", "speaker"):
         if role := ROLES.get(word(fields.get(name)).removesuffix("chunk").removesuffix("message")):
@@ -181,7 +185,7 @@ def _is_call(fields: Fields) -> bool:
     if _is_result(fields) or "approval" in fields.kind or fields.kind.endswith("start"):  # those only announce one
         return False
     if _CALL_KIND.search(fields.kind) or (fields.label("type") or "").endswith("_call"):
-        return not fields.keys().isdisjoint((*_NAMES, *_ARGUMENTS, "callid", "status"))
+        return not fields.keys().isdisjoint((*_NAMES, *_ARGUMENTS, "callid", "id", "status"))
     if "state" in fields and not fields.keys().isdisjoint(CALL_IDS):  # Vercel's "tool-NAME", and its like
         return True
     if fields.label("tool", "toolname") and not fields.keys().isdisjoint(_ARGUMENTS):

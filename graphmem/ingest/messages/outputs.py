@@ -52,6 +52,7 @@ _FOOTER = re.compile(
     r"|Command exited with code )(-?\d{1,10})\b.{0,20}(?:\n(?:Signal|Background PIDs|Process Group PGID):.*){0,3}\s*\Z",
     re.MULTILINE,
 )
+_SETTING = re.compile(r"on(?:tool)?error|^(?:handle|ignore|raise|allow|retry|no|show|log)")  # what to do about one
 _WALL_TIME = re.compile(r"^Wall time:? (\d{1,6}(?:\.\d{1,9})?) seconds", re.MULTILINE)
 _REFUSED = re.compile(
     r"(?:apply_patch|exec_command|write_stdin|exec|Script)(?: verification)? failed\b|execution error:|patch rejected"
@@ -85,16 +86,24 @@ def answer_of(fields: Fields, node: Any) -> Result:
     return result
 
 
+def is_flagged(fields: Fields) -> bool:
+    """By a field such as `is_error`, `tool_call_error` or `failed`."""
+    flags = (
+        name for name, value in fields.items() if value is True and name.endswith(("error", "errormessage", "failed"))
+    )
+    return any(not _SETTING.search(name) for name in flags)
+
+
 def stated(result: Result, fields: Fields) -> Result:
     """With the status that a record gives it. Any sign of failure wins."""
     code = fields.first(*EXIT_CODES)
     result.exit_code = code if type(code) is int else result.exit_code
     flag, error = (
-        fields.first("iserror", "toolresultiserror", "failed"),
+        fields.first("iserror", "toolresultiserror"),
         next(filter(None, map(fields.get, _ERRORS)), None),
     )
     words = {word(fields.get(name)) for name in ("status", "state", "outcome")}
-    if flag is True or error or words & (FAILURES | _NOT_DONE) or fields.first("success", "ok") is False:
+    if is_flagged(fields) or error or words & (FAILURES | _NOT_DONE) or fields.first("success", "ok") is False:
         result.failed = True
         if result.content in (None, "", [], {}) and not isinstance(error, bool):
             result.content = Fields.of(error).get("message") or error
