@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 import warnings
+import zipfile
 from pathlib import Path
 
 from benchmarks.datasets import DATA
@@ -19,9 +20,33 @@ MARKS = {
     "steps": r'"action":',
     "who_and_when": r'"content":\s*"(?:exitcode: |There is no code|The script ran, then exited|No code block)',
 }
+# Likewise for the files of `logs`, by how their names begin.
+LOG_MARKS = {
+    "claude": r'"type":\s*"tool_use"',
+    "codex": r'"type":"\w+_call"',
+    "gemini": r'"args":',
+    "openhands": r'"kind":\s*"ActionEvent"',
+}
+
+
+def logged_count(file):
+    maker = file.name.partition("_")[0]
+    if maker in LOG_MARKS:
+        return len(re.findall(LOG_MARKS[maker], file.read_text()))
+    if maker == "inspect":
+        with zipfile.ZipFile(file) as archive:
+            return sum(len(re.findall(rb'"event":\s*"tool"', archive.read(name))) for name in archive.namelist())
+    document = json.loads(file.read_text())
+    if maker == "tau2":
+        return sum(m["role"] == "tool" for simulation in document["simulations"] for m in simulation["messages"])
+    spans = document["observations"]  # Langfuse's. Where none is marked as a tool, those that give a tool's message
+    answers = sum(bool(re.match(r'\{"content".*"tool_call_id"', str(span["output"]))) for span in spans)
+    return sum(span["type"] == "TOOL" for span in spans) or answers
 
 
 def independent_count(file):
+    if file.parent.name == "logs":
+        return logged_count(file)
     text, folder = file.read_text(), file.parent.name
     if folder in MARKS:
         return len(re.findall(MARKS[folder], text))
@@ -38,7 +63,7 @@ def independent_count(file):
 
 def loaded_count(file):
     with Memory() as mem, warnings.catch_warnings(action="ignore"):
-        mem.ingest(file)
+        mem.ingest(file, skip_bad=True)
         return sum(step.tool != "reply" for run in mem.trajectories() for step in run.steps)
 
 
@@ -63,7 +88,7 @@ def timed(work, *arguments):
 
 
 def main():
-    files = sorted(file for file in (DATA / "trajectories").rglob("*") if file.is_file())
+    files = sorted(file for name in ("trajectories", "logs") for file in (DATA / name).rglob("*") if file.is_file())
     counts = {file: (loaded_count(file), independent_count(file)) for file in files}
     differing = {file.name: pair for file, pair in counts.items() if pair[0] != pair[1]}
     print(f"{len(files)} files, {sum(pair[0] for pair in counts.values()):,} tool calls; differing: {differing}")

@@ -126,7 +126,7 @@ class RunReader:
         assert self._text is not None
         items = list(jsonstream.items(TextFile(file, self._text.encoding)))
         self._notes += [f"left out {file.name} line {item.line}: {item.problem}" for item in items if item.problem]
-        self.parts.append(file)
+        self.parts += [file, file.with_suffix(".meta.json")]  # which only names the sub-agent
         return _gathered([item for item in items if not item.problem])._replace(file=file.name)
 
 

@@ -22,6 +22,7 @@ from graphmem.values.rows import counted
 _WORD = re.compile(r"[^\W_]+")
 _OUR_WORDS = {"command", "view", "true", "false", "null"}  # which a reader may add to a text
 _MAX_CANDIDATES = 200
+_PLAIN = "OpenAI chat messages"
 
 
 class EarlierReadings:
@@ -38,17 +39,16 @@ class EarlierReadings:
             return None
         times = [event.at for event in run.events if event.at is not None]
         texts = [event.text for event in run.events[:8] if isinstance(event, Observation)]
-        sure = {entry.seq: entry for mark in (*times, run.id) for entry in self._index.get(mark, ())[-_MAX_CANDIDATES:]}
-        likely = {
-            e.seq: e
-            for mark in (*names, run.label, run.task, *texts)
-            for e in self._index.get(mark, ())[-_MAX_CANDIDATES:]
-        }
-        for seq, entry in (sure | likely).items():
+        marks = (*times, run.id, *names, run.label, run.task, *texts)
+        marked = {entry.seq: entry for mark in marks for entry in self._index.get(mark, ())[-_MAX_CANDIDATES:]}
+        # What is erased has no words to compare. Plain messages are read as ever, so one that differs is another run.
+        alike = [] if run.format == _PLAIN else storing.begun_alike(self._tx, run, ordinal)
+        begun = {entry.seq: entry for entry in alike if "reading" not in entry.body}
+        for seq, entry in (begun | marked).items():
             if seq in self._claimed:
                 continue
             if claims.hidden_part(self._tx, seq) == "whole":
-                if entry.body["at"] in times or (run.id and entry.body.get("id") == run.id):
+                if entry.body["at"] in times or seq in begun:
                     warn(f"run {run.id or names[0]} stays out, since it seems to be one that was forgotten or erased")
                     return entry
             elif not claims.retraction(self._tx, seq) and self._is_from(entry, run, document):
@@ -90,14 +90,22 @@ class EarlierReadings:
         return found
 
     def _is_from(self, entry: Entry, run: Run, document: Any) -> bool:
+        bodies = [each.body for each in runs.run_entries(self._tx, entry.seq) if each.op != "outcome"]
+        said = {word for body in bodies for word in _words(body.get("text", body.get("input", "")))}
         if self._words[0] is not document:
             self._words = document, {*_words(document), *_OUR_WORDS}
-        bodies = [each.body for each in runs.run_entries(self._tx, entry.seq) if each.op != "outcome"]
-        said = (word for body in bodies for word in _words(body.get("text", body.get("input", ""))))
-        # Another trial of one task may have all the same words. With no id or time to go by, the calls must tally.
-        calls, now = self._stored_counts(entry)[0], _counts(run)[0]
-        is_timed = any(event.at is not None for event in run.events)
-        return (is_timed or bool(run.id) or not calls or calls == now) and all(word in self._words[1] for word in said)
+        if not said <= self._words[1]:
+            return False
+        calls = self._stored_counts(entry)[0]
+        if not calls or any(event.at is not None for event in run.events):
+            return True
+        # Another trial of one task may have all those words, and more. With no time to go by, the results must tally.
+        results = (event for event in run.events if isinstance(event, Observation) and event.kind == "result")
+        is_plain = run.format == _PLAIN
+        has_news = is_plain and any(
+            not result.failed and not said.issuperset(_words(result.text)) for result in results
+        )
+        return not has_news and (calls == _counts(run)[0] or bool(run.id and not is_plain))
 
     def _stored_counts(self, entry: Entry) -> tuple[int, int]:
         bodies = [each.body for each in runs.run_entries(self._tx, entry.seq)]
@@ -107,11 +115,7 @@ class EarlierReadings:
 
     def _difference(self, run: Run, entry: Entry) -> str:
         counts = zip(("call", "error"), self._stored_counts(entry), _counts(run), strict=True)
-        changed = [
-            f"{counted(then, noun)} where there {'is' if now == 1 else 'are'} {now:,}"
-            for noun, then, now in counts
-            if then != now
-        ]
+        changed = [f"{counted(then, noun)} in place of {now:,}" for noun, then, now in counts if then != now]
         return " and ".join(changed) or "its texts divided or worded otherwise"
 
 

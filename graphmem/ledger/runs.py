@@ -25,7 +25,7 @@ def _went_on(snap: Snapshot, run: Entry, moment: Moment) -> bool:
 
 
 def first_readings(snap: Snapshot) -> list[Entry]:
-    """The runs that the first readers read from files, and those that are erased and so do not say."""
+    """The runs that the first readers read from files."""
     where = """position IN (SELECT ?1 + seq FROM trajectories WHERE ns = ?2) AND json_extract(body, '$.reading') IS NULL
                AND json_extract(body, '$.format') IS NOT 'recorded'"""
     return list(snap.select(where, snap.ns * SPAN, snap.ns))

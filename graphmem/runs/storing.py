@@ -237,6 +237,12 @@ def is_known(tx: Transaction, run: Run, ordinal: int) -> bool:
     return _stored_part(tx, _keyed(tx, run, ordinal)[1])[0] is not None
 
 
+def begun_alike(tx: Transaction, run: Run, ordinal: int) -> list[Entry]:
+    """Some stored runs that have this one's id and its first event."""
+    first = _keyed(tx, run, ordinal)[1][1:2]
+    return [tx.entry(seq_of(event.body["run"])) for key in first for event in loads.seen(tx, key, most=100)]
+
+
 def _keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[int]]:
     events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
     keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]

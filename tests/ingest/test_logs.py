@@ -123,7 +123,7 @@ def test_a_sub_agent_in_another_file_joins_its_session_once(mem, tmp_path, place
         line("assistant", use("g", "Glob"), c, **side),
         line("user", got("g", "a.toml"), d, **side),
     ]
-    as_lines(tmp_path / place, child)
+    as_lines(tmp_path / place, child).with_suffix(".meta.json").write_text('{"agentType": "Explore"}')
     parent = [
         line("assistant", use("t", "Task", prompt="Look."), a),
         line("user", got("t", "Found."), e, toolUseResult={"agentId": "x1"}),
@@ -303,7 +303,7 @@ def misread(mem, monkeypatch):
 
 
 def test_a_run_that_is_read_differently_now_is_not_stored_twice(mem, misread):
-    with pytest.warns(GraphmemWarning, match="stored run old, with 0 calls where there is 1. Nothing is added"):
+    with pytest.warns(GraphmemWarning, match="stored run old, with 0 calls in place of 1. Nothing is added"):
         report = mem.ingest(VERCEL)
     assert (report.steps, report.known, report.trajectories) == (0, 1, ["old"])
 
@@ -313,8 +313,21 @@ def test_once_it_is_retracted_the_new_reading_is_stored(mem, misread):
     assert only(mem, VERCEL).steps[0].tool == "ship"
 
 
+def test_nor_does_it_come_back_once_it_is_erased(mem, misread):
+    mem.erase(misread)
+    with pytest.warns(GraphmemWarning, match="stays out"):
+        assert mem.ingest(VERCEL).steps == 0
+
+
 def test_another_run_of_its_task_is_not_taken_for_it(mem, misread):
     assert mem.ingest([VERCEL[0], *SHIPPING[1:]]).known == 0
+
+
+def test_nor_is_a_trial_that_has_all_the_words_of_a_stored_one(mem, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(storing, "READING", None)
+        mem.ingest(chat(("ship", {}, "sent")))
+    assert mem.ingest(chat(("ship", {}, "not sent"))).known == 0
 
 
 def test_a_session_that_has_changed_is_not_a_silent_twin(mem):

@@ -43,6 +43,9 @@ def read(document: Any, accounts: Accounts) -> Iterator[Run]:
         session.run.instructions(as_text(document["system"]))
     for message in session.in_order(main, sides):
         session.take(message)
+    if main and all(message.sub_agent for message in main):  # its file alone leaves the session its id
+        agent = Fields.of(records(document, "messages")[main[0].index or 0]).label("agentid")
+        session.run.id = as_text("/".join(filter(None, (session.run.id, agent)))) or None
     yield session.run.describe(document)
 
 

@@ -34,11 +34,15 @@ def _speaker(message: dict[str, Any]) -> str | None:
 
 
 def matches(document: Any) -> bool:
-    messages = [message for message in objects(records(document, *KEYS)) if "content" in message]
-    accounts = Accounts()
-    for item in objects(records(document, *KEYS)):
-        if item.get("type") in ("human", "ai") or any(message.parts for message in normalise(item, accounts)):
-            return False
+    """Agents that call tools are read as messages."""
+    items, accounts = objects(records(document, *KEYS)), Accounts()
+    return _is_team(document, [item for item in items if "content" in item]) and not any(
+        item.get("type") in ("human", "ai") or any(message.parts for message in normalise(item, accounts))
+        for item in items
+    )
+
+
+def _is_team(document: Any, messages: list[dict[str, Any]]) -> bool:
     roles = {(name, _role(message)) for message in messages if (name := _speaker(message))}
     agents = {name for name, role in roles if role != "user"}
     speakers = {name for name, _ in roles}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from graphmem.runs.model import as_text, parsed
@@ -30,20 +30,28 @@ class Fields(dict[str, Any]):
         items = value.items() if isinstance(value, dict) else ()
         return cls({word(key): item for key, item in items if item is not None})
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return word(self.label(*KINDS))
 
     def first(self, *names: str) -> Any:
-        return next((self[name] for name in names if name in self), None)
+        for name in names:
+            if name in self:
+                return self[name]
+        return None
 
     def label(self, *names: str) -> str | None:
         """The first that is a text or a whole number, and not empty."""
-        found = (self[name] for name in names if type(self.get(name)) in (str, int) and self[name] != "")
-        return next(map(str, found), None)
+        for name in names:
+            if name in self and type(value := self[name]) in (str, int) and value != "":
+                return str(value)
+        return None
 
     def inner(self, *names: str) -> "Fields":
-        return Fields.of(next((self[name] for name in names if isinstance(self.get(name), dict)), None))
+        for name in names:
+            if name in self and isinstance(self[name], dict):
+                return Fields.of(self[name])
+        return Fields()
 
     def number(self, *names: str) -> float | None:
         """The first that can be a count or an amount."""

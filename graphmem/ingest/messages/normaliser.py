@@ -106,7 +106,8 @@ def joined(messages: list[Message]) -> Iterator[Message]:
     groups: dict[Message, list[Message]] = {}
     for message in messages:
         head = last.get(message.sub_agent)
-        if head and message.id and (head.role, head.id) == (message.role, message.id) and not head.results:
+        is_same = head and message.id and (head.role, head.name, head.id) == (message.role, message.name, message.id)
+        if head and is_same and not head.results:
             groups[head].append(message)
         else:
             last[message.sub_agent], groups[message] = message, [message]
@@ -133,7 +134,7 @@ def _unwrapped(item: Any) -> tuple[Fields, list[dict[str, Any]]]:
         if name is None:
             break
         layers.append(own[name])
-        if fields.kind == "constructor" and isinstance(path := fields.pop("id", None), list) and path:
+        if fields.get("type") == "constructor" and isinstance(path := fields.pop("id", None), list) and path:
             fields["type"] = path[-1]  # LangChain names the class
         del fields[name]
         own = Fields.of(layers[-1])
