@@ -381,3 +381,9 @@ def test_reading_is_linear_in_unanswered_calls(format):
     read(unanswered(format, 1))
     small, large = (lines_run(lambda n=n: read(unanswered(format, n))) for n in (50, 200))
     assert large < 4.3 * small
+
+
+def test_a_call_that_has_lost_its_name_is_still_a_step(mem):
+    call = {"type": "tool-call", "toolCallId": "a", "input": {"id": "A-17"}}
+    run = only(mem, [{"role": "assistant", "content": [{"type": "text", "text": None}, call]}])
+    assert [(step.tool, step.arguments, step.thought) for step in run.steps] == [("unknown", {"id": "A-17"}, None)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphmem.ingest import outcomes, spans, traces
 from graphmem.ingest.messages.accounts import Accounts
-from graphmem.ingest.messages.fields import Fields, decoded
+from graphmem.ingest.messages.fields import Fields, decoded, word
 from graphmem.ingest.messages.records import Usage
 from graphmem.ingest.messages.usage import tokens_of
 from graphmem.runs.model import Run, objects
@@ -29,7 +29,11 @@ def _records(
     for item in objects(document if isinstance(document, list) else [document]):
         if isinstance(item.get("observations"), list):
             yield from _records(item["observations"], item["trace"] if isinstance(item.get("trace"), dict) else item)
-        elif str(item.get("type")) in _KINDS and "id" in item and (trace or "traceId" in item or "trace_id" in item):
+        elif (
+            word(item.get("type")).upper() in _KINDS
+            and "id" in item
+            and (trace or "traceId" in item or "trace_id" in item)
+        ):
             yield item, trace
         else:
             yield from _records(item.get("data") or item.get("trace"))
@@ -72,7 +76,9 @@ def _span(index: int, item: dict[str, Any], trace: dict[str, Any] | None) -> spa
     usage = Usage(fields.label("model", "providedmodelname"), *tokens_of(fields.inner("usage")), cost)
     usage = Usage(None, read or None, written or None).over(usage)
     id = fields.label("traceid") or str((trace or {}).get("id", ""))
-    span = spans.converted(index, item, fields, id, fields.label("parentobservationid"), _KINDS[item["type"]], usage)
+    span = spans.converted(
+        index, item, fields, id, fields.label("parentobservationid"), _KINDS[word(item["type"]).upper()], usage
+    )
     span.failed, span.error = fields.get("level") == "ERROR", fields.text("statusmessage")
     if isinstance(original := Fields.of(decoded(fields.get("metadata"))).get("attributes"), dict):
         span.attributes = {key: value for key, value in original.items() if _KEPT.fullmatch(key)} | span.attributes

@@ -224,14 +224,14 @@ def _tool_parts(fields: Fields, node: Any) -> list[Call | Result]:
 
 
 def call_of(fields: Fields, node: Any) -> list[Call | Result]:
-    """A call, and its result if the same object holds that. Empty if it names no tool."""
+    """A call, and its result if the same object holds that. Empty if it has neither a name, nor an id and arguments."""
     given, type = fields, fields.label("type") or ""
     fields = Fields(fields | fields.inner("function", "custom") | fields.inner("state"))
     is_hosted = type.endswith("_call") and not _CALL_KIND.fullmatch(fields.kind)  # as in "web_search_call"
     name = fields.label(*_NAMES) or (
         type[:-5] if is_hosted else type[5:] if type.startswith("tool-") and "state" in fields else None
     )
-    if name is None:
+    if name is None and not (given.label(*CALL_IDS, "id") and fields.first(*_ARGUMENTS) is not None):
         return []
     arguments = fields.first(*_ARGUMENTS)
     if arguments is None and is_hosted and isinstance(node, dict):
@@ -387,6 +387,8 @@ class _Builder:
 def _text_of(fields: Fields) -> str | None:
     text = fields.first("text", "refusal") if "text" not in fields.kind else fields.first("text", "content")
     text = Fields.of(text).get("value", text)
+    if text is None and fields.kind.endswith("text") and len(fields) == 1:
+        return ""
     return text if isinstance(text, str) else None
 
 
