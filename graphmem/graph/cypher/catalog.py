@@ -44,7 +44,7 @@ class Catalog:
             return "Entity", type
         if table := in_any_case(label.name, self.node_tables):
             return table, None
-        raise unknown("type", label.name, [*self.types, *self.node_tables], label.at)
+        raise unknown("type", label.name, [*self.types, *sorted(self.node_tables)], label.at)
 
     def edge_label(self, label: Label) -> tuple[str, str | None]:
         """Its table, and the relation if it names one."""
@@ -52,7 +52,7 @@ class Catalog:
             return "FACT", relation
         if table := in_any_case(label.name, self.edge_tables):
             return table, None
-        raise unknown("relation", label.name, [*self.relations, *self.edge_tables], label.at)
+        raise unknown("relation", label.name, [*self.relations, *self.ends], label.at)
 
 
 def in_any_case(written: str, known: Iterable[str]) -> str | None:
@@ -63,7 +63,7 @@ def in_any_case(written: str, known: Iterable[str]) -> str | None:
 
 def nearest(written: str, known: Iterable[str]) -> str:
     """The end of an error about a name."""
-    spelled = {name.lower(): name for name in sorted(known)}
+    spelled = {name.lower(): name for name in known}
     if close := get_close_matches(written.lower(), spelled, 3):
         return f"; did you mean {' or '.join(quoted(spelled[name]) for name in close)}?"
     listed = ", ".join(map(quoted, list(spelled.values())[:12])) + (", ..." if len(spelled) > 12 else "")

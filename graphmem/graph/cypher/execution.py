@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Set, ValuesView
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -144,6 +144,10 @@ def _parameter(value: Any, name: str, depth: int = 0) -> Any:
         return limits.checked(value, f"${name}", limits.TEXT)
     if value is None or isinstance(value, bool):
         return value
+    if type(value).__name__ == "NAType":
+        return None
+    if (kind := getattr(getattr(value, "dtype", None), "kind", "")) in ("M", "m") and type(value).__module__ == "numpy":
+        return _parameter(value.astype(f"{kind}8[us]").tolist(), name, depth + 1)  # nanoseconds would become integers
     if isinstance(value, date):
         return None if (moment := times.instant(value, f"${name}")) is None else dates.of_micros(moment)
     if isinstance(value, timedelta):
@@ -155,7 +159,7 @@ def _parameter(value: Any, name: str, depth: int = 0) -> Any:
         return float(value)
     elif isinstance(value, Mapping):
         return {str(key): _parameter(item, name, depth + 1) for key, item in value.items()}
-    elif isinstance(value, list | tuple | set | frozenset | range):
+    elif isinstance(value, list | tuple | Set | range | ValuesView):
         items = [_parameter(item, name, depth + 1) for item in value]
         is_mixed = {int, float} <= set(map(type, items))
         return [float(item) if type(item) is int else item for item in items] if is_mixed else items

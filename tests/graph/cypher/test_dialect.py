@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import numpy
+import pandas
 import pytest
 
 from graphmem import QueryError
@@ -120,7 +122,9 @@ OTHERS = {
     "duration.inDays(date('2020-01-01'), date('2021-01-01')).days": 366,
     "[datetime('2016-06') > '2016', date('2016-01-01') IN ['2016'], datetime() = current_timestamp()]": [True] * 3,
     "[t IN [timestamp('2020-01-01'), null] | coalesce(t, '2999')]": [utc(2020), utc(2999)],
+    "datetime({epochMillis: 1500})": utc(1970) + timedelta(0, 1.5),
     # The engines get these wrong.
+    "[interval('1 year'), duration.between(date('2020-01-01'), date('2021-03-01'))]": [timedelta(365), timedelta(425)],
     "[CASE WHEN true THEN 1 ELSE 2.5 END / 2, CASE WHEN false THEN 1 ELSE 2.5 END]": [0.5, 2.5],
     "['a' CONTAINS '', 'a\\nb' = 'a' + '\\u000A' + 'b', \"Zo\\u00eb\" = 'Zoë', '\\uD83D\\uDE00' = '😀']": [True] * 4,
     "timestamp('2022-01-01T01:00:00+02:00')": utc(2021, 12, 31, 23),
@@ -186,6 +190,28 @@ def test_an_expression(ask, expression, value):
         ("MATCH (a:person) WITH a.name AS name WHERE a.age > 40 RETURN name", ["Ann"]),
         ("MATCH (a:company) WITH a.name AS name WHERE EXISTS { MATCH (a:person) } RETURN count(*)", [3]),
         ("MATCH (a:person)-[f:FACT]->(b) WHERE A.NAME = 'Cy' HINT (a JOIN f) JOIN b RETURN count(*)", [2]),
+        (
+            "MATCH (a)-[p:paid]->() RETURN a {.name, total: sum(p.amount)}",
+            [{"name": "Ann", "total": 120}, {"name": "Bob", "total": 3}],
+        ),
+        (
+            "MATCH (a)-[:paid]->() WITH a, count(*) + COUNT { (a)-[:knows]->() } AS n RETURN a.name, n",
+            [("Ann", 3), ("Bob", 2)],
+        ),
+        ("MATCH (a {name: 'Bob'}) WHERE 'person' IN labels(a) RETURN 'aged ' + a.age", ["aged 35.5"]),
+        (
+            "MATCH ({name: 'Bob'})-[f]->(:person) RETURN type(f), 'amount' IN keys(f), f {.*}.amount",
+            [("knows", False, None), ("paid", True, 3)],
+        ),
+        ("MATCH ({name: 'Ann'})-[:knows]->{1,2}(b) RETURN b.name", ["Bob", "Cy"]),
+        (
+            "MATCH p = ({name: 'Ann'})-[:knows|paid*1..3]-({name: 'Cy'}) RETURN length(p), count(*)",
+            [(1, 1), (2, 6), (3, 8)],
+        ),
+        (
+            "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE NOT any(r IN rels(p) WHERE startNode(r).name = 'Cy') RETURN length(p)",
+            [2],
+        ),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )
@@ -196,6 +222,20 @@ def test_a_query(ask, query, rows):
 def test_a_column_is_named_as_it_was_written(town):
     rows = town.cypher("MATCH (a)-[f:paid]->(b) RETURN a.name, f.`amount`, active(f) AND true, count( * ), b {.name}")
     assert rows.columns == ["a.name", "f.amount", "active(f) AND true", "count( * )", "b"]
+
+
+def test_numpy_and_pandas_values_keep_their_meaning(ask):
+    day = numpy.datetime64("2024-02-10", "ns")
+    given = {
+        "a": day,
+        "b": numpy.array([day]),
+        "c": numpy.timedelta64(10**9, "ns"),
+        "d": pandas.NA,
+        "e": {"k": 1}.keys(),
+    }
+    assert ask("RETURN $a, $b, $c, $d, $e", **given) == [
+        (utc(2024, 2, 10), [utc(2024, 2, 10)], timedelta(0, 1), None, ["k"])
+    ]
 
 
 def test_the_present_moves_on(ask):
@@ -215,7 +255,16 @@ def test_the_present_moves_on(ask):
         ("MATCH (a:person) WITH a.name RETURN 1", "needs a name"),
         ("MATCH (a:person) RETURN sum(a.name)", "takes numbers, and this is STRING"),
         ("MATCH (a:person) WHERE a.name > 3 RETURN a", "cannot be compared with a number"),
-        ("MATCH (a:person) WHERE 'person' IN labels(a) RETURN a", "n:person"),
+        ("MATCH (a:person) RETURN labels(a)[1]", "type is n.type"),
+        ("MATCH (a)-[:paid]->() RETURN a.name, count(*) + COUNT { (a)-[:knows]->() }", "a has many values"),
+        ("MATCH (a)-[:paid]->() RETURN a.name, {n: count(*), k: [(a)-[:knows]->(x) | x.name]}", "a has many values"),
+        ("MATCH (a)-[:paid]->() RETURN DISTINCT a.name ORDER BY EXISTS { (a:person)-->() }", "a has many values"),
+        ("MATCH (a:person) WITH a.name AS name WHERE EXISTS { (a)-[:paid]->() } RETURN name", "WITH has dropped a"),
+        ("RETURN 1 AS a, 2 AS b UNION RETURN 3 AS b, 4 AS a", "in one order: a, b"),
+        ("MATCH (a:person) RETURN property(a, 'age', 'number')", "only an edge's property"),
+        ("RETURN date({year: 2024, week: 10})", "a time is made of year, month"),
+        ("RETURN apoc.coll.sum([1])", "no function apoc.coll.sum"),
+        ("CALL db.labels()", r"schema\(\)"),
         ("MATCH (a:person) WHERE a.age RETURN a", "true or false"),
         ("MATCH ()-[f:paid]->() WHERE f.valid_from > 2016 RETURN f", "give a time as text"),
         ("MATCH ()-[f:paid]->() WHERE f.valid_from > '01/02/2024' RETURN f", "day-first or month-first"),

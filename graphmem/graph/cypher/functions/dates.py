@@ -27,10 +27,16 @@ def timestamp(value: Any) -> datetime:
     """Text and numbers are read as everywhere else: '2016' is the first instant of that year."""
     if isinstance(value, date):
         return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-    if isinstance(value, dict):
-        parts: dict[str, Any] = {"month": 1, "day": 1} | {unit_of(word): amount for word, amount in value.items()}
-        return datetime(**parts)
-    return _read(value)
+    return _of_parts({word.lower(): part for word, part in value.items()}) if isinstance(value, dict) else _read(value)
+
+
+def _of_parts(parts: dict[str, Any]) -> datetime:
+    if parts.keys() in ({"epochseconds"}, {"epochmillis"}):
+        return _EPOCH + timedelta(0, parts.get("epochseconds", 0), 0, parts.get("epochmillis", 0))
+    known = ("year", "month", "day", "hour", "minute", "second", "microsecond")
+    if "year" not in parts or not parts.keys() <= set(known):
+        raise ValueError(f"a time is made of {', '.join(known)}, in UTC; for another zone, write text with its offset")
+    return datetime(**{"month": 1, "day": 1} | parts)
 
 
 @lru_cache(maxsize=4096)

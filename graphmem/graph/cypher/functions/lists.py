@@ -154,6 +154,9 @@ define(
 )
 define("cardinality", "STRUCT", INT, len)
 define("properties", "STRUCT", _same, dict)
+define(
+    " given", "STRUCT LIST", _same, lambda entries, own: {k: v for k, v in entries.items() if v is not None or k in own}
+)
 define(" merged", "STRUCT STRUCT", ANY, operator.or_)
 
 define("length,size", "PATH", INT, lambda route: len(route.edges))

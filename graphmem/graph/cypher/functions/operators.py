@@ -83,7 +83,8 @@ def rank(value: Any) -> tuple[Any, ...]:
 
 
 def _ordered(holds: Callable[[Any, Any], bool], one: Any, other: Any) -> bool:
-    return holds(*_alike(one, other))
+    is_plain = type(one) in (int, float) and type(other) in (int, float)
+    return holds(one, other) if is_plain else holds(*_alike(one, other))
 
 
 def _quotient(one: float, other: float) -> float:

@@ -88,6 +88,8 @@ define("split", "STRING STRING", list_of(STRING), lambda text, at: text.split(at
 define("replace", "STRING STRING STRING", STRING, str.replace)
 define("tostring", "STRING|NUMBER|BOOL|TIME", STRING, _text)
 define("tostring,string,to_string", "INTERVAL", STRING, intervals.text)
+define("+", "STRING NUMBER", STRING, lambda text, amount: text + _text(amount))
+define("+", "NUMBER STRING", STRING, lambda amount, text: _text(amount) + text)
 define("tointeger", "STRING|NUMBER|BOOL", INT, _integer)
 define("tofloat", "STRING|NUMBER", DOUBLE, _float)
 define("toboolean", "STRING|BOOL|INT64", BOOL, _boolean)

@@ -9,7 +9,7 @@ from graphmem.graph.cypher.meaning import natural, typing
 from graphmem.graph.cypher.meaning.scope import Context
 from graphmem.graph.cypher.steps import Expr, Symbol, constant, test, variable
 from graphmem.graph.cypher.syntax.tokens import PlacedError
-from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, Type, list_of
+from graphmem.graph.cypher.values import ANY, INT, NULL, STRING, Type, list_of
 
 _ENGINE_NAMES = {"=~": "regexp_full_match", "&": "bitwise_and", "|": "bitwise_or", "<<": "bitshift_left"}
 _ENGINE_NAMES |= {">>": "bitshift_right", "randomuuid": "gen_random_uuid", "substr": "substring"}
@@ -65,6 +65,15 @@ def every_property(context: Context, owner: Expr, at: int) -> dict[str, Expr]:
     return found
 
 
+def held_properties(context: Context, owner: Expr, at: int) -> Expr:
+    """As a map. An edge has its table's own columns, and only those properties that it was given."""
+    found = mapped(every_property(context, owner, at), at)
+    if owner.type.name != "REL":
+        return found
+    own = [name for table in natural.tables_of(context.catalog, owner.type) for name in context.catalog.own[table]]
+    return Expr("call", " given", (found, constant(own)), found.type, at)
+
+
 def _spelled(args: Sequence[Expr]) -> list[str] | None:
     """If all are texts that the query spells out."""
     return (
@@ -113,6 +122,12 @@ def _general(context: Context, name: str, args: Sequence[Expr], at: int) -> Expr
             if target in _CASTS and (first.family in ("STRING", "TIME", "INTERVAL") or first.is_unknown):
                 return call(_CASTS[target], args[0])
             return call("string", args[0]) if target == "STRING" else None
+        case "list_extract" | "head" | "size", _ if args and args[0].calls("labels"):
+            raise PlacedError("labels(n) is the name of its table here; an entity's type is n.type", at)
+        case "list_extract", 2 if first.name in ("NODE", "REL") and not texts:
+            raise PlacedError(
+                "the name of a property must be spelled out; to choose by a value, use properties(x)[name]", at
+            )
         case "struct_extract" | "list_extract", 2 if texts and first.name in ("STRUCT", "NODE", "REL"):
             return natural.property_of(context, args[0], texts[0], at)
         case "properties", 2 if texts and first.name == "LIST":
@@ -146,11 +161,9 @@ def _of_element(context: Context, name: str, args: Sequence[Expr], at: int) -> E
     if name in ("keys", "properties"):
         if element.type == ANY:
             return None
-        entries = every_property(context, element, at)
-        found = constant(list(entries), at, list_of(STRING)) if name == "keys" else mapped(entries, at)
-        return Expr(
-            "case", None, (Expr("call", "IS NULL", (element,), BOOL, at), constant(None), found), found.type, at
-        )
+        found = held_properties(context, element, at)
+        found = Expr("call", "keys", (found,), list_of(STRING), at) if name == "keys" else found
+        return Expr("case", None, (test("IS NULL", element), constant(None), found), found.type, at)
     if element.type.name == "NODE":
         raise PlacedError(
             f"{name} takes an edge, and this is a node{'; an entity has n.type' if name == 'type' else ''}", at

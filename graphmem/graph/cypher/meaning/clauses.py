@@ -5,7 +5,7 @@ from dataclasses import replace
 from graphmem.graph.cypher import steps
 from graphmem.graph.cypher.catalog import Catalog, in_any_case, nearest
 from graphmem.graph.cypher.meaning import calls, expressions, patterns, typing
-from graphmem.graph.cypher.meaning.scope import Asked, Context, EngineFunctions, Scope
+from graphmem.graph.cypher.meaning.scope import AmbiguousError, Asked, Context, EngineFunctions, Scope
 from graphmem.graph.cypher.steps import Apply, Arm, Body, Compute, Expr, Filter, Step, Symbol, variable
 from graphmem.graph.cypher.syntax import tree
 from graphmem.graph.cypher.syntax.tokens import PlacedError
@@ -33,6 +33,9 @@ def _bind(query: tree.Query, scope: Scope) -> tuple[Body, list[str]]:
         columns = inner.names if isinstance(clauses[-1], Projection) else {}
         arms.append(Arm(found, list(columns.values())))
         headings.append(list(columns))
+        if headings[-1] != headings[0] and set(headings[-1]) == set(headings[0]):
+            message = f"each part of a UNION must return its columns in one order: {', '.join(headings[0])}"
+            raise PlacedError(message, getattr(clauses[-1], "at", 0))
         if len(headings[-1]) != len(headings[0]):
             raise PlacedError("each part of a UNION must return as many columns", getattr(clauses[-1], "at", 0))
     for place in range(len(headings[0]) if len(arms) > 1 else 0):
@@ -169,10 +172,12 @@ def _projection(clause: Projection, scope: Scope, found: list[Step]) -> Scope:
         """Where only what the items give can be used, as they were written."""
         names = {item.term.value: symbol for item, symbol in symbols.items() if item.term.form == "name"}
         terms = {item.term: symbol for item, symbol in symbols.items() if item.term.form not in ("name", "literal")}
-        return Scope(scope.context, names, scope.lasting, terms)
+        return Scope(scope.context, names, scope.lasting, terms, hidden=frozenset(scope.names))
 
     grouped = [item for item in items if expressions.has_aggregate(item.term)]
-    values = computed([item for item in items if item not in grouped], scope)
+    owners = [item.term.parts[-1] for item in grouped if item.term.form == "projection"]  # n {.name, total: sum(x)}
+    keys = [item for item in items if item not in grouped] + [Item(owner, owner.value, True) for owner in owners]
+    values = computed(keys, scope)
     if grouped:
         found.append(group := steps.Group(values, {}))
         found += only_new(computed(grouped, replace(of_items(), ungrouped=scope, totals=group.totals)))
@@ -189,7 +194,9 @@ def _projection(clause: Projection, scope: Scope, found: list[Step]) -> Scope:
     if clause.skip or clause.limit:
         found.append(steps.Slice(_count(clause.skip, scope, "SKIP"), _count(clause.limit, scope, "LIMIT")))
     if clause.where:
-        found.append(Filter(typing.condition(_in_either(clause.where, after, both))))
+        found.append(
+            Filter(typing.condition(_in_either(clause.where, replace(after, dropped=frozenset(scope.names)), both)))
+        )
     return after
 
 
@@ -201,9 +208,11 @@ def _sort_key(key: tree.SortKey, scope: Scope, before: Scope) -> steps.SortKey:
 
 
 def _in_either(term: Term, scope: Scope, wider: Scope) -> Expr:
-    """What has a meaning in the first keeps it."""
+    """What has a meaning in the first keeps it, and what could have either is an error."""
     try:
         return expressions.bind(term, scope)
+    except AmbiguousError:
+        raise
     except PlacedError as first:
         try:
             return expressions.bind(term, wider)

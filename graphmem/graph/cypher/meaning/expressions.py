@@ -91,6 +91,8 @@ def _call(term: Term, scope: Scope) -> Expr:
     if name in COMPARISONS:
         return typing.compared(context, name, args[0], args[1], at)
     if name == "IN" and len(args) == 2:
+        if args[1].calls("labels") and args[0].op == "constant" and args[0].type == STRING:
+            return has_labels(args[1].args[0], (Label(args[0].value, args[0].at),), scope)
         return typing.contained(context, args[0], args[1], at)
     return calls.function(context, name, args, at)
 
@@ -163,11 +165,13 @@ def _case(term: Term, scope: Scope) -> Expr:
 
 
 def _projection(term: Term, scope: Scope) -> Expr:
-    owner, entries = bind(term.parts[-1], scope), dict[str, Expr]()
+    owner = bind(term.parts[-1], scope)
     named = {key: bind(value, scope) for key, value in zip(term.value, term.parts, strict=False) if key is not None}
+    found = calls.mapped(named, term.at)
     if None in term.value:
-        entries = calls.every_property(scope.context, owner, term.at)
-    found = calls.mapped(entries | named, term.at)
+        held = calls.held_properties(scope.context, owner, term.at)
+        type = Type("STRUCT", fields=tuple(dict(held.type.fields + found.type.fields).items()))
+        found = Expr("call", " merged", (held, found), type, term.at)
     return Expr("case", None, (test("IS NULL", owner), constant(None), found), found.type, term.at)
 
 

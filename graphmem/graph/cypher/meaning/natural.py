@@ -168,7 +168,8 @@ def property_of(context: Context, owner: Expr, name: str, at: int, is_hidden: bo
         return Expr("property", Lookup(name, {}), (owner,), INT, at)
     if type.name not in ("NODE", "REL", "ANY"):
         advice = "; a variable-length edge is a list, as in [e IN f | e.relation]" if type.name == "EDGES" else ""
-        raise PlacedError(f"a {type} has no properties{advice}", at)
+        advice = "; one date less another is a count of days already" if owner.calls("-") and type == INT else advice
+        raise PlacedError(f"this is of the type {type}, which has no properties{advice}", at)
     columns, types, relation = dict[str, str](), list[Type](), None
     for table in tables_of(catalog, type):
         own = None if is_hidden else in_any_case(name, catalog.own[table])
@@ -187,6 +188,10 @@ def property_of(context: Context, owner: Expr, name: str, at: int, is_hidden: bo
     read = Expr("property", Lookup(name, columns), (owner,), ANY if type == ANY else common(types), at)
     if relation is None:
         return read
+    if kind:
+        raise PlacedError(
+            "only an edge's property is chosen by kind; match the relation, and use its object's `number`", at
+        )
     value = _value_of(context, owner, relation, at)
     return Expr("coalesce", None, (read, value), ANY, at) if columns or type == ANY else value
 

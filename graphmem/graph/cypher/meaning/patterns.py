@@ -61,6 +61,8 @@ class _Binder:
 
     def _earlier(self, part: Part, kind: str) -> Symbol | None:
         symbol = self.scope.find(part.name) if part.name else None
+        if part.name and symbol is None:
+            self.scope.check_is_new(part.name, part.at, is_bare=not (part.arrow or part.labels or part.properties))
         return symbol if symbol and (symbol.type.name == kind or symbol.type.is_unknown) else None
 
     def _node(self, part: Part) -> Symbol:
@@ -218,6 +220,8 @@ class _Binder:
     def _moves_into(self, walk: Walk, condition: Expr, is_searched: bool) -> bool:
         """Make a test of all a path's edges or nodes a test of each step. shortestPath() heeds it as it searches."""
         paths = self._paths_of(walk)
+        if condition.calls("NOT") and (inner := condition.args[0]).op == "each" and inner.value[0] == "any":
+            condition = replace(inner, value=("none", inner.value[1]))
         is_own = condition.op == "each" and condition.args[0].at == condition.at  # active(f) and its like
         if (
             condition.op == "each"

@@ -11,6 +11,10 @@ from graphmem.graph.cypher.syntax.tree import Query, Term, descend
 from graphmem.graph.cypher.values import Type
 
 
+class AmbiguousError(PlacedError):
+    """Kùzu would read it one way, and Neo4j another."""
+
+
 class EngineFunctions(Protocol):
     def names(self) -> Set[str]: ...
     def result(self, name: str, args: Sequence[Expr], at: int) -> Type: ...
@@ -48,6 +52,8 @@ class Scope:
     lasting: dict[str, Symbol] = field(default_factory=dict)  # a subquery's imports, which no WITH drops
     computed: dict[Term, Symbol] = field(default_factory=dict)  # expressions that already have a column
     ungrouped: "Scope | None" = None  # where aggregates are allowed, the scope of their arguments
+    hidden: frozenset[str] = frozenset()  # variables that a grouping or DISTINCT has left with many values to a row
+    dropped: frozenset[str] = frozenset()  # in the WHERE of a WITH, those that it did not pass on
     totals: dict[Symbol, Total] = field(default_factory=dict)
 
     @property
@@ -67,10 +73,16 @@ class Scope:
     def get(self, name: str, at: int) -> Symbol:
         if (symbol := self.find(name)) is not None:
             return symbol
-        if self.ungrouped and self.ungrouped.find(name):
-            advice = "group by it, as an item of its own, or put it inside the aggregate"
-            raise PlacedError(f"{name} has many values in each group; {advice}", at)
+        self.check_is_new(name, at, is_bare=False)
         raise PlacedError(f"the variable {name} is not in scope{nearest(name, self.visible)}", at)
+
+    def check_is_new(self, name: str, at: int, is_bare: bool) -> None:
+        """In a pattern, a variable that is out of sight would silently stand for any node or edge."""
+        if in_any_case(name, self.hidden):
+            advice = "make it an item of its own, or put it inside an aggregate"
+            raise PlacedError(f"{name} has many values in each group; {advice}", at)
+        if is_bare and in_any_case(name, self.dropped):
+            raise AmbiguousError(f"WITH has dropped {name}; pass it on, or give a new node another name", at)
 
     def with_names(self, names: dict[str, Symbol]) -> "Scope":
         """They hide earlier ones that are spelled alike, and the expressions that were computed from those."""

@@ -116,11 +116,15 @@ def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], ma
         return 100
     own = [each for each in pending if each.free and each.free <= candidate.symbols and each.op != "in_table"]
     is_selective = any(map(_selectivity, own)) or bool(_joins(candidate.symbols, bound, pending))
-    # The far end of a walk is found by walking. Only a search gains by knowing where to stop.
-    is_reached = not candidate.hops and any(
-        "SHORTEST" not in walk.mode and candidate.nodes[0] in ends and not bound.isdisjoint(ends)
-        for walk in match.walks
-        for ends in [(walk.left, walk.right)]
+    # The far end of a walk is found by walking, unless it is named: then the walk need only go toward it.
+    is_reached = (
+        not candidate.hops
+        and not any(each.calls("=") and _selectivity(each) for each in own)
+        and any(
+            "SHORTEST" not in walk.mode and candidate.nodes[0] in ends and not bound.isdisjoint(ends)
+            for walk in match.walks
+            for ends in [(walk.left, walk.right)]
+        )
     )
     return (80 if is_selective and not is_reached else 40 if own else 20) + bool(candidate.hops)
 
@@ -175,5 +179,5 @@ def _directed(walk: Walk, bound: set[Symbol], catalog: Catalog) -> Walk:
         return Frontier(arrange(match, {walk.near, *walk.outer}, catalog), arrange(match, set(walk.outer), catalog))
 
     is_reversed, knows_end = walk.left not in bound, {walk.left, walk.right} <= bound
-    back = frontier(True) if knows_end and "SHORTEST" in walk.mode and not walk.weight else None
+    back = frontier(True) if knows_end and not walk.weight else None
     return replace(walk, is_reversed=is_reversed, knows_end=knows_end, ahead=frontier(is_reversed), back=back)

@@ -185,15 +185,13 @@ class Evaluator:
         if overload is None:
             return self._delegate(expr, types, columns, size)
         compute = overload.compute
-        if (
-            name == "IN"
-            and expr.args[1].is_constant
-            and types[0].is_scalar
-            and types[0] == types[1].item
-            and columns[1][0]
-        ):
-            members = set(columns[1][0])
-            return [None if each is None else each in members for each in columns[0]]
+        if name == "IN" and types[0].name == types[1].each.name in ("STRING", "INT64", "TIMESTAMP", "NODE", "REL"):
+            distinct = {id(each): each for each in columns[1] if each is not None}  # many rows have the same one
+            members = {key: set(each) for key, each in distinct.items()}
+            return [
+                None if item is None or items is None else item in members[id(items)]
+                for item, items in zip(*columns, strict=True)
+            ]
         if not columns:
             return [compute() for _ in range(size)]
         if overload.sees_null:

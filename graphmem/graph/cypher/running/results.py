@@ -1,9 +1,10 @@
 """A query's values as its caller gets them: aware times, and typed nodes, edges and paths."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from graphmem.graph.cypher.functions import intervals
 from graphmem.graph.cypher.running.graph import Graph
 from graphmem.graph.cypher.values import Element, Interval, Route
 from graphmem.graph.layout import EVERY_PROPERTY
@@ -38,7 +39,7 @@ def for_caller(columns: list[list[Any]], graph: Graph) -> list[list[Any]]:
             return {key: convert(item) for key, item in value.items()}
         if isinstance(value, datetime):
             return value.replace(tzinfo=UTC)
-        return value.delta if isinstance(value, Interval) else value
+        return timedelta(0, 0, intervals.lengths(value, value)[0]) if isinstance(value, Interval) else value
 
     return [list(map(convert, column)) for column in columns]
 

@@ -34,6 +34,8 @@ class Search:
     def __init__(self, walk: Walk, links: Links, back: Links | None, warnings: list[str]) -> None:
         self._walk, self.links, self._links_back, self._warnings = walk, links, back, warnings
         self._wants_links = walk.route in walk.keep
+        self._aim: set[Element | None] = set()  # the targets that `_ways` was last found for
+        self._ways: tuple[dict[Element, list[Link]], dict[Element, int]] = {}, {}
 
     def paths(self, start: Element, targets: Collection[Element | None] | None) -> Iterator[Found]:
         walk = self._walk
@@ -42,7 +44,7 @@ class Search:
         elif walk.is_once and not self._wants_links and walk.least <= 1:
             found = ((node, None) for node in self._reached(start))
         else:
-            found = self._every(start)
+            found = self._every(start, targets)
         return found if targets is None else (each for each in found if each[0] in targets)
 
     def _levels(self, start: Element, parents: dict[Element, list[Link]]) -> Iterator[list[Element]]:
@@ -185,9 +187,33 @@ class Search:
         if returns or not walk.least:
             yield start
 
-    def _every(self, start: Element) -> Iterator[Found]:
+    def _toward(self, targets: Collection[Element | None]) -> tuple[dict[Element, list[Link]], dict[Element, int]]:
+        """The links that can lead to a target in time, the nearest first; and each node's distance from one."""
+        assert self._links_back is not None
+        frontier = [node for node in targets if node is not None]
+        links, distances = defaultdict[Element, list[Link]](list), dict.fromkeys(frontier, 0)
+        for distance in islice(count(1), self._walk.most):
+            self._links_back.load(frontier)
+            reached = []
+            for node in frontier:
+                for edge, before in self._links_back.of.get(node, ()):
+                    links[before].append((edge, node))
+                    if before not in distances:
+                        distances[before] = distance
+                        reached.append(before)
+            if not (frontier := reached):
+                break
+        return links, distances
+
+    def _every(self, start: Element, targets: Collection[Element | None] | None) -> Iterator[Found]:
         walk, most, within = self._walk, self._walk.most, dict[Element, list[Link]]()
-        if not self.links.are_all_loaded or (most is None and not walk.is_trail):
+        onward: Mapping[Element, list[Link]] = self.links.of
+        barred, distances = self.links.barred, dict[Element, int]()
+        if targets is not None and self._links_back is not None:
+            if self._aim != (aim := set(targets)):
+                self._aim, self._ways = aim, self._toward(targets)
+            (onward, distances), barred = self._ways, self._links_back.barred
+        if (not distances and not self.links.are_all_loaded) or (most is None and not walk.is_trail):
             list(self._levels(start, within))
         if most is None and not walk.is_trail and walk.mode != "ACYCLIC" and self._has_cycle(start, within):
             most = max(CYCLIC_HOPS, walk.least)
@@ -196,23 +222,19 @@ class Search:
             yield start, []
         links: list[Link] = []
         edges, inner = set[Element](), set[Element]()
-        stack = [iter(self.links.of.get(start, ()))] if most != 0 else []
+        stack = [iter(onward.get(start, ()))] if most != 0 else []
         while stack:
             for link in stack[-1]:
                 edge, node = link
-                if walk.is_trail and edge in edges:
+                if (walk.is_trail and edge in edges) or (most and len(stack) + distances.get(node, 0) > most):
                     continue
                 if len(stack) >= walk.least:
                     yield node, [*links, link] if self._wants_links else None
-                if (
-                    len(stack) != most
-                    and node not in self.links.barred
-                    and not (walk.mode == "ACYCLIC" and node in inner)
-                ):
+                if len(stack) != most and node not in barred and not (walk.mode == "ACYCLIC" and node in inner):
                     links.append(link)
                     edges.add(edge)
                     inner.add(node)
-                    stack.append(iter(self.links.of.get(node, ())))
+                    stack.append(iter(onward.get(node, ())))
                     break
             else:
                 stack.pop()

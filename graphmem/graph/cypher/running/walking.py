@@ -53,7 +53,7 @@ class Walking:
             wanted[keys[row], starts[row]][targets[row]] += 1
             if keys[row] not in self._searches:
                 self._searches[keys[row]] = self._search(frame.take([row], walk.outer))
-        if not walk.outer:
+        if not walk.outer and not walk.back:
             self._searches[()].links.load(starts)
         kept: dict[Hashable, dict[Element | None, list[Found]]] = {}
         for row in range(frame.size):

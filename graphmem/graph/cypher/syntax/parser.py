@@ -127,6 +127,10 @@ class _Parser(TermParser):
         imports = self.listed(lambda: "*" if self.takes("*") else self.name(), ")") if self.takes("(") else None
         if imports is not None or self.sees("{"):
             return tree.Subquery(self.braced_query(must_return=True), imports, is_optional, at)
+        if self.sees(".", ahead=1):
+            raise PlacedError(
+                "Neo4j's procedures are not here; schema() lists the types, relations and properties", self.position
+            )
         if self.peek().word not in _PROCEDURES or not self.sees("(", ahead=1):
             raise self._refusal(f"CALL {self.peek().text}")
         name = self.next().word
@@ -200,7 +204,18 @@ class _Parser(TermParser):
         self.expect("-")
         is_forward = self.takes(">")
         arrow = "-" if is_forward == is_backward else "->" if is_forward else "<-"
-        return Part(name, labels, properties, where, at, arrow, repeat)
+        return Part(name, labels, properties, where, at, arrow, repeat or self._quantifier())
+
+    def _quantifier(self) -> tree.Repeat | None:
+        """As in `-[:knows]->{1,3}` and `-[:knows]->+`."""
+        if self.sees("+") or self.sees("*"):
+            return tree.Repeat(int(self.next().word == "+"), None, "", None, None)
+        if not self.takes("{"):
+            return None
+        least = self._hops()
+        most = self._hops() if self.takes(",") else least
+        self.expect("}")
+        return tree.Repeat(least or 0, most, "", None, None)
 
     def _repeat(self) -> tree.Repeat:
         at, mode, weight = self.position, "ALL " if self.takes("ALL") else "", None

@@ -1,5 +1,6 @@
 """Parses expressions, by precedence."""
 
+import itertools
 from abc import ABC, abstractmethod
 
 from graphmem.graph.cypher.syntax.tokens import Cursor, PlacedError
@@ -192,7 +193,12 @@ class TermParser(Cursor, ABC):
             )
             return call("head", at, paths) if word == "SHORTESTPATH" else paths
         name = self.name()
-        while self.sees(".") and self.sees_name(1) and self.sees("(", ahead=2):  # as in duration.between(a, b)
+        dots = next(
+            count
+            for count in itertools.count()
+            if not (self.sees(".", ahead=2 * count) and self.sees_name(2 * count + 1))
+        )
+        for _ in range(dots if self.sees("(", ahead=2 * dots) else 0):  # as in duration.between(a, b)
             name += self.next().text + self.name()
         if self.takes("("):
             return self._call(name, at)
