@@ -41,7 +41,8 @@ class Trial:
     def verdict(self):
         if self.reply.rows is None:
             return "crashed" if self.reply.crash else "refused"
-        return "right" if self.case.answer.accepts(self.reply.rows) else "wrong"
+        given = [rows for rows in (self.reply.rows, self.reply.again) if rows is not None]
+        return "right" if all(map(self.case.answer.accepts, given)) else "wrong"
 
     @property
     def complaint(self):
@@ -65,6 +66,9 @@ class Trial:
         if self.reply.rows is None:
             return "\n".join([*lines, f"  error       {self.reply.refusal or self.reply.crash}"])
         expected, got = ([tuple(row.values()) for row in rows] for rows in (case.answer.rows, self.reply.rows))
+        if case.answer.accepts(self.reply.rows) and self.verdict == "wrong":
+            got = [tuple(row.values()) for row in self.reply.again]
+            lines.append("  It was right until it was repeated.")
         lines += [f"  expected    {_some(expected)}", f"  got         {_some(got)}"]
         if len(expected) > _SHOWN and len(case.answer.ties) == 1:
             lines += [

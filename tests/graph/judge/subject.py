@@ -24,6 +24,7 @@ class Reply:
     refusal: str | None = None
     crash: str | None = None
     seconds: float | None = None  # the best of the repeats
+    again: list | None = None  # the rows of the last repeat
 
 
 class Store:
@@ -47,14 +48,14 @@ def ask(view, query, repeats=0):
         rows = [plain(row) for row in view.cypher(text, query.parameters, timeout=TIMEOUT)]
         for _ in range(repeats):
             parameters, start = query.parameters, time.perf_counter()
-            view.cypher(text, parameters, timeout=TIMEOUT)
+            again = view.cypher(text, parameters, timeout=TIMEOUT)
             times.append(time.perf_counter() - start)
     except GraphmemError as error:
         is_crash = _ENGINE_DIED.search(str(error).partition("\n")[0])
         return Reply(crash=str(error)) if is_crash else Reply(refusal=str(error))
     except Exception as error:
         return Reply(crash=f"{type(error).__name__}: {error}")
-    return Reply(rows, seconds=min(times, default=None))
+    return Reply(rows, seconds=min(times, default=None), again=[plain(row) for row in again] if repeats else None)
 
 
 @dataclass(frozen=True)
