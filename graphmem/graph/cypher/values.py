@@ -55,6 +55,7 @@ class Type(NamedTuple):
     fields: tuple[tuple[str, "Type"], ...] = ()  # of a struct
     tables: frozenset[str] = frozenset()  # of a node or an edge; or of the nodes of a path
     natural: str = ""  # of a natural edge: "events" if it is sure to be one, or else "states"
+    is_labelled: bool = False  # of a node: whether the query said which tables it is in
 
     def __str__(self) -> str:
         return f"{self.item}[]" if self.name == "LIST" else self.name

@@ -124,6 +124,8 @@ OTHERS = {
     "[t IN [timestamp('2020-01-01'), null] | coalesce(t, '2999')]": [utc(2020), utc(2999)],
     "datetime({epochMillis: 1500})": utc(1970) + timedelta(0, 1.5),
     # The engines get these wrong.
+    "[substring('雷', 2, 5), 'Zoë'[4], 'Zoë'[-1:3], substring('a👍🏽b', 2, 1)]": ["", "", "ë", "👍🏽"],
+    "levenshtein('Zoë', 'Zoe')": 1,
     "[interval('1 year'), duration.between(date('2020-01-01'), date('2021-03-01'))]": [timedelta(365), timedelta(425)],
     "[CASE WHEN true THEN 1 ELSE 2.5 END / 2, CASE WHEN false THEN 1 ELSE 2.5 END]": [0.5, 2.5],
     "['a' CONTAINS '', 'a\\nb' = 'a' + '\\u000A' + 'b', \"Zo\\u00eb\" = 'Zoë', '\\uD83D\\uDE00' = '😀']": [True] * 4,
@@ -212,6 +214,9 @@ def test_an_expression(ask, expression, value):
             "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE NOT any(r IN rels(p) WHERE startNode(r).name = 'Cy') RETURN length(p)",
             [2],
         ),
+        ("MATCH ({name: 'Bob'})-[f:knows]->(b) RETURN f.relation <= b.name, f.relation < 'Zed'", [(False, False)]),
+        ("UNWIND ['KNOWS'] AS r MATCH ()-[:FACT {relation: r}]->() RETURN count(*)", [3]),
+        ("MATCH (o)-[:SUPPORTS]->() RETURN DISTINCT o.name", [None]),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )

@@ -56,6 +56,7 @@ WITHHELD = {
     ),
     "a condition on a map": (KUZU, f"{PEOPLE} WHERE $mode.is = 'all' RETURN count(*)", [[0]]),
     "an escape in a text": (KUZU, "RETURN 'a\\nb'", [["a\nb"]]),
+    "the end of a text that is not ASCII": (BOTH, "RETURN substring('雷', 2, 5)", [[""]]),
     "a week": (KUZU, "RETURN date_part('week', date('2010-01-07'))", [[1]]),
     "a year": (BOTH, "RETURN timestamp('2019-11-20') - timestamp('2010-01-07') >= interval('10 years')", [[False]]),
     "an offset from UTC": (LADYBUG, "RETURN date_part('hour', timestamp('2022-01-01T01:00:00+02:00'))", [[23]]),

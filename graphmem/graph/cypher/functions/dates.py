@@ -36,7 +36,7 @@ def _of_parts(parts: dict[str, Any]) -> datetime:
     known = ("year", "month", "day", "hour", "minute", "second", "microsecond")
     if "year" not in parts or not parts.keys() <= set(known):
         raise ValueError(f"a time is made of {', '.join(known)}, in UTC; for another zone, write text with its offset")
-    return datetime(**{"month": 1, "day": 1} | parts)
+    return datetime(parts.pop("year"), parts.pop("month", 1), parts.pop("day", 1), **parts)
 
 
 @lru_cache(maxsize=4096)

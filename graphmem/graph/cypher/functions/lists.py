@@ -10,11 +10,24 @@ from graphmem.graph.cypher.functions.registry import define
 from graphmem.graph.cypher.values import ANY, BOOL, DOUBLE, INT, STRING, Route, Type, common, key_of, list_of, type_of
 
 
+def letters(text: str) -> Sequence[str]:
+    """As a reader counts them, and the engines' `size`. Their slices go wrong at the end of text that is not ASCII."""
+    if text.isascii():
+        return text
+    from wcwidth import iter_graphemes  # its tables are slow to load
+
+    return list(iter_graphemes(text))
+
+
+def _substring(text: str, first: int, count: int) -> str:
+    return "".join(letters(text)[first - 1 : first - 1 + count]) if first > 0 and count > 0 else ""
+
+
 def _item(items: Sequence[Any], place: int) -> Any:
     if place == 0:
         raise ValueError("lists and texts count from 1 here; write [1] or head() for the first item")
     if abs(place) > len(items):
-        return "" if isinstance(items, str) else None
+        return None
     return items[place - 1 if place > 0 else place]
 
 
@@ -104,10 +117,14 @@ def _with_item(items: Type, item: Type) -> Type:
 define("size,length,cardinality", "LIST|MAP", INT, len)
 define("isempty", "LIST|STRING|STRUCT", BOOL, lambda items: not items)
 define("list_extract,list_element,array_extract", "LIST INT64", _each, _item)
-define("list_extract,list_element", "STRING INT64", STRING, _item, only_ascii=True)
+define("list_extract,list_element", "STRING INT64", STRING, lambda text, place: _item(letters(text), place) or "")
 define("list_extract", "STRUCT|MAP STRING", ANY, field)
 define("list_slice,array_slice", "LIST INT64 INT64", _same, _slice)
-define("list_slice,array_slice", "STRING INT64 INT64", STRING, _slice, only_ascii=True)
+define(
+    "list_slice,array_slice", "STRING INT64 INT64", STRING, lambda text, *ends: "".join(_slice(letters(text), *ends))
+)
+define("substring", "STRING INT64 INT64", STRING, _substring)
+define("size,length", "STRING", INT, lambda text: len(letters(text)))
 define("..", "LIST INT64 INT64", _same, lambda items, first, end: items[first:end])
 define("head", "LIST", _each, lambda items: _item(items, 1))
 define("last", "LIST", _each, lambda items: _item(items, -1))

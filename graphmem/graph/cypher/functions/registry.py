@@ -12,7 +12,7 @@ class Overload(NamedTuple):
     gives: Type | Callable[..., Type]
     compute: Callable[..., Any]
     sees_null: bool  # if not, a NULL argument makes the result NULL
-    only_ascii: bool  # other text is left to the engine, whose idea of a letter is its own
+    only_ascii: bool  # other text is left to the engine, whose rules of case are its own
 
     def result(self, types: Sequence[Type]) -> Type:
         return self.gives if isinstance(self.gives, Type) else self.gives(*types)

@@ -46,6 +46,13 @@ def _boolean(value: Any) -> bool | None:
         return None
 
 
+def _levenshtein(one: str, other: str) -> int:
+    """The engines count bytes."""
+    from rapidfuzz.distance import Levenshtein
+
+    return Levenshtein.distance(one, other)
+
+
 def _relation(written: Any, tables: list[str]) -> Any:
     """As `add` would store it, unless it names one of the tables."""
     is_relation = isinstance(written, str) and written not in tables and 0 < len(written.strip()) <= limits.NAME
@@ -81,7 +88,7 @@ def _insist(holds: bool | None, message: str) -> bool:
 define("STARTS WITH,starts_with,prefix", "STRING STRING", BOOL, str.startswith)
 define("ENDS WITH,ends_with,suffix", "STRING STRING", BOOL, str.endswith)
 define("CONTAINS,contains", "STRING STRING", BOOL, operator.contains)
-define("size,length", "STRING", INT, len, only_ascii=True)
+define("levenshtein", "STRING STRING", INT, _levenshtein)
 define("lower,tolower,lcase", "STRING", STRING, str.lower, only_ascii=True)
 define("upper,toupper,ucase", "STRING", STRING, str.upper, only_ascii=True)
 define("split", "STRING STRING", list_of(STRING), lambda text, at: text.split(at) if at else list(text))

@@ -184,6 +184,9 @@ def property_of(context: Context, owner: Expr, name: str, at: int, is_hidden: bo
             columns[table] = own
             types.append(Type(catalog.own[table][own]))
     if not types and relation is None and type != ANY:
+        is_open = type.name == "NODE" and not type.is_labelled and "Entity" not in tables_of(catalog, type)
+        if is_open and any(has_property(catalog, table, name) for table in catalog.node_tables):
+            return constant(None, at)  # as in the engine, such a node has the columns of every table
         raise _no_property(catalog, tables_of(catalog, type), name, at)
     read = Expr("property", Lookup(name, columns), (owner,), ANY if type == ANY else common(types), at)
     if relation is None:

@@ -68,7 +68,9 @@ class _Binder:
     def _node(self, part: Part) -> Symbol:
         every = self.catalog.node_tables
         tables = frozenset(table for table, _ in expressions.node_labels(part.labels, self.scope)) or every
-        symbol = self._earlier(part, "NODE") or self._introduce(part.name, Type("NODE", tables=tables), part.at)
+        symbol = self._earlier(part, "NODE") or self._introduce(
+            part.name, Type("NODE", tables=tables, is_labelled=bool(part.labels)), part.at
+        )
         keys = part.properties.value if part.properties else ()
         fitting = {table for table in tables if all(natural.has_property(self.catalog, table, key) for key in keys)}
         self.match.nodes[symbol] = self.match.nodes.get(symbol, symbol.type.tables or every) & (fitting or tables)
@@ -193,7 +195,9 @@ class _Binder:
         if part.properties:
             for key, term in zip(part.properties.value, part.properties.parts, strict=True):
                 held = natural.property_of(scope.context, element, key, part.properties.at)
-                found.append(typing.compared(scope.context, "=", held, expressions.bind(term, scope), term.at))
+                value = expressions.bind(term, scope)
+                value = value if value.is_constant else typing.as_relation(scope.context, value, held)
+                found.append(typing.compared(scope.context, "=", held, value, term.at))
         return found + (conjuncts(expressions.condition(part.where, scope)) if part.where else [])
 
     def _constrain_walk(self, part: Part, walk: Walk) -> None:

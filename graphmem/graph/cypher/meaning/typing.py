@@ -62,13 +62,17 @@ def condition(expr: Expr) -> Expr:
 
 
 def compared(context: Context, operator: str, one: Expr, other: Expr, at: int) -> Expr:
+    if operator in ("=", "<>"):
+        one, other = (
+            as_relation(context, *pair) if pair[0].is_constant else pair[0] for pair in ((one, other), (other, one))
+        )
     one, other = _like(context, one, other), _like(context, other, one)
     _check_comparable(one.type, other.type, at)
     return call(context, operator, (one, other), at)
 
 
 def contained(context: Context, item: Expr, items: Expr, at: int) -> Expr:
-    items = as_list(context, items)
+    items = as_relation(context, items, item) if items.is_constant else as_list(context, items)
     if items.type.name == "LIST":
         each = variable(symbol := Symbol("item", items.type.each), items.at)
         if (read := _like(context, each, item)) is not each:
@@ -90,10 +94,19 @@ def _like(context: Context, expr: Expr, other: Expr) -> Expr:
         return call(context, _READERS[other.type.family], (expr,), expr.at)
     if expr.type.name == "DATE" and other.type == TIMESTAMP:
         return call(context, " TIMESTAMP", (expr,), expr.at)
-    if expr.type.name in ("STRING", "ANY") and _is_relation(other) and not _is_relation(expr):
-        tables = list(context.catalog.ends) if other.op == "coalesce" else []  # the type() of any edge
-        return call(context, " relation", (expr, constant(tables)), expr.at)
     return expr
+
+
+def as_relation(context: Context, expr: Expr, other: Expr) -> Expr:
+    """Spelled as `add` would store it, if it is to equal an edge's relation."""
+    if not _is_relation(other):
+        return expr
+    tables = constant(list(context.catalog.ends) if other.op == "coalesce" else [])  # the type() of any edge
+    if expr.type.name == "LIST":
+        each = Symbol("item", expr.type.each)
+        read = call(context, " relation", (variable(each), tables), expr.at)
+        return Expr("each", ("transform", (each,)), (expr, read), expr.type, expr.at)
+    return call(context, " relation", (expr, tables), expr.at)
 
 
 def _is_relation(expr: Expr) -> bool:
