@@ -220,7 +220,8 @@ class Scan(Step):
     is_once: bool = False
     order: list[SortKey] = field(default_factory=list)
     slices: list[Slice] = field(default_factory=list)  # no row beyond these, in that order, is needed
-    statements: dict[Any, Any] = field(default_factory=dict)  # a cache
+    constants: list[Expr] = field(default_factory=list)
+    statements: dict[Any, Any] = field(default_factory=dict)  # those written so far, by the shapes of the constants
 
 
 @dataclass(eq=False)

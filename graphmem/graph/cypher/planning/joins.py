@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from itertools import islice
 
 from graphmem.graph.cypher.catalog import Catalog
@@ -107,26 +108,34 @@ def _variants(hops: list[Hop], tables: Tables, catalog: Catalog) -> Iterator[Var
                     yield Variant(chosen | {hop.edge: table}, [*earlier.hops, way], earlier.apart + apart)
 
 
-def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], match: Match) -> int:
+class _Merit(IntEnum):
+    """Of what could come next. The greatest does."""
+
+    NOT_READY = 0
+    UNRESTRICTED = 1
+    RESTRICTED = 2
+    WALK_FROM_ONE_END = 3
+    SELECTIVE = 4
+    WALK_BETWEEN_ENDS = 5
+    FROM_KNOWN_NODE = 6
+
+
+def _merit(candidate: _Piece | Walk, bound: set[Symbol], pending: list[Expr], match: Match) -> tuple[_Merit, bool]:
+    """Among equals, edges come before a lone node."""
     if isinstance(candidate, Walk):
-        return (0, 60, 90)[
-            len({candidate.left, candidate.right} & bound) + (candidate.left is candidate.right in bound)
-        ] * (candidate.outer <= bound)
+        known = [end in bound for end in (candidate.left, candidate.right)]
+        if not any(known) or not candidate.outer <= bound:
+            return _Merit.NOT_READY, True
+        return _Merit.WALK_BETWEEN_ENDS if all(known) else _Merit.WALK_FROM_ONE_END, True
     if not bound.isdisjoint(candidate.nodes):
-        return 100
+        return _Merit.FROM_KNOWN_NODE, True
     own = [each for each in pending if each.free and each.free <= candidate.symbols and each.op != "in_table"]
     is_selective = any(map(_selectivity, own)) or bool(_joins(candidate.symbols, bound, pending))
     # The far end of a walk is found by walking, unless it is named: then the walk need only go toward it.
-    is_reached = (
-        not candidate.hops
-        and not any(each.calls("=") and _selectivity(each) for each in own)
-        and any(
-            "SHORTEST" not in walk.mode and candidate.nodes[0] in ends and not bound.isdisjoint(ends)
-            for walk in match.walks
-            for ends in [(walk.left, walk.right)]
-        )
-    )
-    return (80 if is_selective and not is_reached else 40 if own else 20) + bool(candidate.hops)
+    if not candidate.hops and not any(each.calls("=") and _selectivity(each) for each in own):
+        begun = (walk for walk in match.walks if "SHORTEST" not in walk.mode and {walk.left, walk.right} & bound)
+        is_selective &= not any(candidate.nodes[0] in (walk.left, walk.right) for walk in begun)
+    return _Merit.SELECTIVE if is_selective else _Merit.RESTRICTED if own else _Merit.UNRESTRICTED, bool(candidate.hops)
 
 
 def _selectivity(condition: Expr) -> int:

@@ -109,7 +109,8 @@ class _Planner:
                     is_once &= not expr.is_random
 
     def _scan(self, scan: Scan, needs: Needs, is_once: bool) -> None:
-        for expr in (*handing_over.expressions(scan), *statements.constants(scan)):
+        scan.constants = statements.constants(scan)
+        for expr in (*handing_over.expressions(scan), *scan.constants):
             self._note(expr, needs)
         scan.is_once = is_once and not scan.slices
         scan.columns = {symbol: read for symbol, read in scan.columns.items() if symbol in needs}

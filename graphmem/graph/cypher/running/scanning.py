@@ -23,15 +23,13 @@ _MIN_ROWS_FOR_TOP = 200
 class Scanner:
     def __init__(self, scan: Scan, graph: Graph, evaluator: Evaluator) -> None:
         self._scan, self._graph, self._evaluator = scan, graph, evaluator
-        if None not in scan.statements:
-            scan.statements[None] = statements.constants(scan)
-        self._given = [_sendable(evaluator.constant(each)) for each in scan.statements[None]]
+        self._given = [_sendable(evaluator.constant(each)) for each in scan.constants]
         self._whole: tuple[Frame, dict[Hashable, list[int]]] | None = None
 
     def statements(self) -> list[tuple[Variant, Statement]]:
         scan, shapes = self._scan, tuple(map(statements.shape, self._given))
         if shapes not in scan.statements:
-            known = dict(zip(scan.statements[None], shapes, strict=True))
+            known = dict(zip(scan.constants, shapes, strict=True))
             written = ((each, statements.write(scan, each, known, self._graph.catalog)) for each in scan.variants)
             scan.statements[shapes] = [(variant, statement) for variant, statement in written if statement]
         found: list[tuple[Variant, Statement]] = scan.statements[shapes]
@@ -47,21 +45,17 @@ class Scanner:
             if self._scan.order and most is not None and len(table) > max(most, _MIN_ROWS_FOR_TOP):
                 table = self._top(table, statement, most)
             while len(table):
-                matches, table = (
-                    self._frame(table.slice(0, size := next(sizes)), variant, statement),
-                    table.slice(min(size, len(table))),
-                )
-                yield (
-                    frame.take([0] * matches.size, self._scan.keep).plus(matches.columns) if frame.columns else matches
-                )
+                size = min(next(sizes), len(table))
+                matches = self._frame(table.slice(0, size), variant, statement)
+                yield frame.take([0] * size, self._scan.keep).plus(matches.columns)
+                table = table.slice(size)
 
     def join(self, frame: Frame, sizes: Iterator[int]) -> Iterator[Frame]:
         scan = self._scan
         outer = [self._evaluator.column(value, frame) for _, value in scan.joins]
         matches, index = self._whole or self._indexed(frame, outer)
-        new = Frame(
-            {symbol: each for symbol, each in matches.columns.items() if symbol not in scan.bound}, matches.size
-        )
+        columns = {symbol: each for symbol, each in matches.columns.items() if symbol not in scan.bound}
+        new = Frame(columns, matches.size)
         for rows, others in frames.paired([index.get(key, ()) for key in self._keys(frame, outer)], sizes):
             yield frame.take(rows, scan.keep).plus(new.take(others, scan.keep).columns)
 
@@ -83,14 +77,9 @@ class Scanner:
         matches, index = frames.concatenated(parts), defaultdict[Hashable, list[int]](list)
         if matches.size:
             inner = [self._evaluator.column(value, matches) for value, _ in self._scan.joins]
-            rows = (
-                (row for row in range(matches.size) if all(column[row] is not None for column in inner))
-                if inner
-                else range(matches.size)
-            )
-            keys = self._keys(matches, inner)
-            for row in rows:
-                index[keys[row]].append(row)
+            for row, key in enumerate(self._keys(matches, inner)):
+                if not inner or all(column[row] is not None for column in inner):
+                    index[key].append(row)
         if is_whole and parts:
             self._whole = matches, index
         return matches, index
@@ -132,9 +121,8 @@ class Scanner:
             given |= more
         table = self._graph.ask(statement.text([condition for condition, _ in restrictions], start, limit), given)
         if self._scan.totals and len(table) == 1:  # with nothing to group by, there is a row even of no matches
-            return (
-                table if table.column(statement.values[next(iter(self._scan.totals))])[0].as_py() else table.slice(0, 0)
-            )
+            count = table.column(statement.values[next(iter(self._scan.totals))])[0].as_py()
+            return table if count else table.slice(0, 0)
         return table
 
     def _top(self, table: Any, statement: Statement, most: int) -> Any:
