@@ -7,7 +7,9 @@ gets half of that kind's weight and the third a third, since a fault that is in 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import fields
+from typing import Protocol, runtime_checkable
 
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.signs import changed, failed, said
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
@@ -27,6 +29,13 @@ _WEIGHTS = {
     **dict.fromkeys(["changes", "untested", "computes", "supplied"], 1.0),
 }
 _SLIGHT = 0.5  # any other sign, such as a loop, which is more often an effect than a cause
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """What `LLMJudge` is to a run. That class is slow to import."""
+
+    def _verdicts(self, story: Story, suspects: list[Suspect], masker: Masker) -> list[Sign]: ...
 
 
 def rank(story: Story, verdicts: Sequence[Sign] = ()) -> list[Suspect]:

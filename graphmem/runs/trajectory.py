@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphmem.ledger import bodies, lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
@@ -17,14 +17,11 @@ from graphmem.runs.divergence import diverge
 from graphmem.runs.findings import findings
 from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import Story, reachable
-from graphmem.runs.suspects import rank
+from graphmem.runs.suspects import Judge, rank
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import Change, Divergence, Fact, Finding, Insight, StaleBelief, Step, Suspect
 from graphmem.values.rows import Record, Rows, display, shorten
 from graphmem.values.times import optional_datetime, to_datetime
-
-if TYPE_CHECKING:
-    from graphmem.runs.judge import LLMJudge
 
 
 @dataclass(frozen=True, repr=False)
@@ -169,7 +166,7 @@ class Trajectory(Record):
         """
         return Rows(findings(self._analysed), Finding)
 
-    def suspects(self, k: int | None = 5, *, judge: "LLMJudge | None" = None) -> Rows[Suspect]:
+    def suspects(self, k: int | None = 5, *, judge: Judge | None = None) -> Rows[Suspect]:
         """The steps most likely to have decided a failure, likeliest first, with reasons. They are leads, not verdicts.
 
         Args:
@@ -188,9 +185,7 @@ class Trajectory(Record):
         """
         found = rank(self._analysed)
         if judge is not None and self.steps:
-            from graphmem.runs.judge import LLMJudge
-
-            if not isinstance(judge, LLMJudge):
+            if not isinstance(judge, Judge):
                 raise InputError(f"judge must be an LLMJudge, not {type(judge).__name__}")
             with self._ledger.read(even_closed=True) as snap:
                 masker = Masker(snap.keys)

@@ -217,6 +217,7 @@ def test_an_expression(ask, expression, value):
         ("MATCH ({name: 'Bob'})-[f:knows]->(b) RETURN f.relation <= b.name, f.relation < 'Zed'", [(False, False)]),
         ("UNWIND ['KNOWS'] AS r MATCH ()-[:FACT {relation: r}]->() RETURN count(*)", [3]),
         ("MATCH (o)-[:SUPPORTS]->() RETURN DISTINCT o.name", [None]),
+        ("MATCH (n) RETURN avg(n.number), count(n.number)", [(35.5, 3)]),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )

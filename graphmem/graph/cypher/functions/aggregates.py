@@ -78,8 +78,8 @@ def _spread(measure: Callable[[list[float]], float]) -> Aggregate:
 
 
 def _mean_of_parts(parts: list[list[Any]]) -> float | None:
-    """Each is a sum, and the count of what went into it."""
-    count = sum(count for _, count in parts)
+    """Each is a sum, and the count of what went into it. Both are NULL for a table that lacks the column."""
+    count = sum(count or 0 for _, count in parts)
     return float(_sum([total for total, count in parts if count]) / count) if count else None
 
 
