@@ -319,6 +319,7 @@ class AsyncMemory(_Reads[Memory]):
     set_type = _awaited(Memory.set_type)
     status = _awaited(Memory.status)
     verify = _awaited(Memory.verify)
+    wait = _awaited(Memory.wait)
 
     @asynccontextmanager
     async def batch(self) -> AsyncIterator[Self]:

@@ -4,12 +4,12 @@ import os
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 import graphmem  # annotations name the results through it, so that each is imported only when it is needed
 from graphmem.facts import calls, receipts, relations, taking_back
 from graphmem.identity import merging
-from graphmem.ledger import entities, facts, lessons, opening
+from graphmem.ledger import backlog, entities, facts, lessons, opening
 from graphmem.ledger.blocks import block
 from graphmem.ledger.database import FILE, FORMAT
 from graphmem.ledger.log import CLAIMS, Entry, Moment
@@ -21,6 +21,10 @@ from graphmem.values.records import Cardinality, Extracted, Mention, Observation
 from graphmem.values.statement import Statement
 from graphmem.values.times import DateOrder, When
 from graphmem.view.view import View
+
+if TYPE_CHECKING:
+    from graphmem.text.background import Background
+    from graphmem.text.observing import Reader
 
 
 class Identified(Protocol):
@@ -45,6 +49,8 @@ class Memory(View):
         create: Whether to make the store if it is missing. Otherwise that is a `StoreError`.
         cache: For PostgreSQL, the folder in which this host follows the log.
         extractor: Turns text into claims. By default, a grammar of English.
+        background: Run the extractor behind the write. `observe` and `ingest` then return once the text is stored and
+            searchable, and its claims follow: see `wait`. Texts that an earlier process left queued are taken up.
         embedder: Turns text into vectors. By default, MiniLM. With False, recall uses words alone.
         half_lives: By kind of observation, the days in which it fades by half, or None for never.
         keep_secrets: Store the keys, tokens and passwords in runs as they are. By default each becomes a placeholder.
@@ -64,6 +70,7 @@ class Memory(View):
         create: bool = True,
         cache: StrPath | None = None,
         extractor: "graphmem.Extractor | None" = None,
+        background: bool = False,
         embedder: "graphmem.Embedder | Literal[False] | None" = None,
         half_lives: Mapping[str, float | None] | None = None,
         keep_secrets: bool = False,
@@ -90,6 +97,9 @@ class Memory(View):
         ledger.keeps_secrets, ledger.scrub = bool(keep_secrets), _scrub
         settings.phrasings = ledger.home / PHRASINGS
         super().__init__(ledger, Moment(), settings)
+        self._background = self._new_background() if background else None
+        if self._background:
+            self._background.resume()
 
     @property
     def path(self) -> Path:
@@ -99,15 +109,23 @@ class Memory(View):
     def close(self) -> None:
         """Let go of the store's files, and delete a temporary store. Every write is on disk already.
 
+        It does not wait for an extractor in the background. If that leaves texts queued, it warns.
+
         Example:
             >>> mem.close()
             >>> mem.path.exists()  # it was temporary
             False
         """
-        self._close_graphs()
-        self._settings.close()
-        self._ledger.close()
-        self._discard()
+        try:
+            left = self._background.stop() if self._background else 0
+        finally:
+            self._close_graphs()
+            self._settings.close()
+            self._ledger.close()
+            self._discard()
+        if left and self.path.exists():
+            message = f"texts still queued for the extractor: {left:,}. Call wait() before closing, or after reopening"
+            warnings.warn(message, GraphmemWarning, stacklevel=2)
 
     def __enter__(self) -> Self:
         return self
@@ -236,7 +254,8 @@ class Memory(View):
     ) -> Observed:
         """Store a text, and then the claims that it states.
 
-        If the extractor fails, this warns, and the text stays: `extract` reads it again.
+        If the extractor fails, this warns, and the text stays: `extract` reads it again. With `background`, the
+        result has no claims yet, and is `pending`.
 
         Args:
             text: In the speaker's own words.
@@ -257,8 +276,17 @@ class Memory(View):
         observed = times.instant(observed_at, "observed_at")
         with self._ledger.write() as tx:
             labels = {"kind": kind, "speaker": speaker, "thread": thread, "id": id}
+            last = tx.head.seq
             entry = observing.store(tx, text, observed, labels, revises)
-        done = observing.observe(self._ledger, entry, lambda: self._settings.extractor, self._earlier)
+            if self._background:
+                if entry.seq > last:  # else the call is a retry
+                    backlog.add(tx, entry)
+                tx.flush()
+                done = observing.observed(self._ledger, tx, entry, [], None)
+        if self._background:
+            self._background.take([entry.seq])
+            return done
+        done = observing.observe(self._reader(), entry)
         if done.problem:
             problem = done.problem if done.claims else f"has no claims: {done.problem}"
             warnings.warn(f"{done.id} is stored, but {problem}", GraphmemWarning, stacklevel=2)
@@ -280,7 +308,35 @@ class Memory(View):
         """
         from graphmem.text import observing
 
-        return observing.extract_again(self._ledger, ids, lambda: self._settings.extractor, self._earlier)
+        return observing.extract_again(self._reader(), ids)
+
+    def wait(self, timeout: float | None = None) -> Extracted:
+        """Wait for the claims of the texts that are queued now, by this process or any other.
+
+        Those on which the extractor has failed are tried again. If it fails again, this warns.
+
+        Args:
+            timeout: The most seconds to wait. By default there is no limit.
+
+        Returns:
+            What was read in the background since the last call, why any text `failed`, and how many are `pending`.
+
+        Example:
+            >>> with Memory(background=True) as chat:
+            ...     chat.observe("I moved to Berlin.").pending
+            ...     print(chat.wait())
+            True
+            read 1 observations: 1 new claims, 0 retracted
+        """
+        background = self._background or self._new_background()
+        try:
+            done = background.wait(timeout)
+        finally:
+            if background is not self._background:
+                background.stop()
+        for id, problem in list(done.failed.items())[:5]:
+            warnings.warn(f"{id} is stored, but not all read: {problem}", GraphmemWarning, stacklevel=2)
+        return done
 
     def retract(self, id: Target) -> Receipt:
         """It was never true. What it had replaced comes back; answers for a past `known_at` stay the same.
@@ -322,7 +378,10 @@ class Memory(View):
             >>> mem.facts("Ann")[0].object
             'tea'
         """
-        return self._take_back(id, "restore", taking_back.restore)
+        receipt = self._take_back(id, "restore", taking_back.restore)
+        if self._background:
+            self._background.resume()
+        return receipt
 
     def erase(self, *ids: Target, entity: Mention | None = None, dry_run: bool = False) -> Receipt:
         """Destroy something for good, in every file of the store. What it had replaced stays ended.
@@ -425,8 +484,12 @@ class Memory(View):
             >>> first.recorded_at == second.recorded_at
             True
         """
-        with self._ledger.batch():
-            yield self
+        try:
+            with self._ledger.batch():
+                yield self
+        finally:
+            if self._background:
+                self._background.take()
 
     def ingest(
         self,
@@ -486,8 +549,11 @@ class Memory(View):
             job.keeps_secrets = self._ledger.keeps_secrets
             job.source, job.snapshot_at = source, times.moment(snapshot_at, "snapshot_at")
             loading.load(job, data)
+            queued = backlog.add_all(tx, job.to_extract) if self._background else []
         report = job.report
-        if job.to_extract:  # after the commit, so that a slow or failing extractor loses nothing
+        if self._background:
+            self._background.take(queued)
+        elif job.to_extract:  # after the commit, so that a slow or failing extractor loses nothing
             extracted = self.extract(*job.to_extract)
             report.claims += extracted.added
             report.warnings += [f"{id} is stored, but not all read: {why}" for id, why in extracted.failed.items()]
@@ -675,6 +741,8 @@ class Memory(View):
     def status(self) -> dict[str, Any]:
         """Where the store is, its format, and how many entries, claims, facts and runs this namespace holds.
 
+        While texts are queued for the extractor, `pending` says how many.
+
         Example:
             >>> _ = mem.add("Ann", "likes", "tea")
             >>> mem.status()["facts"]
@@ -687,6 +755,7 @@ class Memory(View):
                 "namespace": self.namespace,
                 "log_entries": snap.head.seq,
                 **facts.counts(snap),
+                **({"pending": len(queued)} if (queued := backlog.waiting(snap)) else {}),
                 "last_recorded_at": times.optional_datetime(snap.head.recorded),
             }
 
@@ -698,10 +767,27 @@ class Memory(View):
                 _settle_skills(tx)
             return receipt
 
-    def _earlier(self, entry: Entry) -> list[Observation]:
-        from graphmem.recall.answering import nearest_earlier
+    def _reader(self) -> "Reader":
+        from graphmem.text.observing import Reader
 
-        return nearest_earlier(self._settings.index(self._ledger), entry)
+        ledger, settings = self._ledger, self._settings
+
+        def nearest(entry: Entry) -> list[Observation]:
+            from graphmem.recall.answering import nearest_earlier
+
+            return nearest_earlier(settings.index(ledger), entry)
+
+        def thread(entry: Entry) -> list[Observation]:
+            from graphmem.recall.answering import turns_before
+
+            return turns_before(settings.index(ledger), entry)
+
+        return Reader(ledger, lambda: settings.extractor, nearest, thread)
+
+    def _new_background(self) -> "Background":
+        from graphmem.text.background import Background
+
+        return Background(self._reader())
 
     def _close_graphs(self) -> None:
         for graph in [reference() for reference in self._graphs.keyrefs()]:

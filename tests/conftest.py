@@ -129,7 +129,8 @@ def visit(browser, tmp_path):
 
 @pytest.fixture
 def endpoint():
-    """A model's endpoint on loopback. Gives its `replies` in order: the text of a completion, a status code, or None for silence."""
+    """A model's endpoint on loopback. Gives its `replies` in order: the text of a completion, a status code, a status
+    with its body and any headers, or None for silence."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -140,17 +141,19 @@ def endpoint():
             if reply is None:
                 done.wait()
                 return
-            completion = {
-                "choices": [{"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}]
-            }
-            body = json.dumps(
-                completion if isinstance(reply, str) else {"error": {"message": "bad key sk-secret"}}
-            ).encode()
-            self.send_response(200 if isinstance(reply, str) else reply)
+            if isinstance(reply, str):
+                choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": reply}}
+                reply = 200, {"choices": [choice]}
+            elif isinstance(reply, int):
+                reply = reply, {"error": {"message": "bad key sk-secret"}}
+            status, body, headers = (*reply, {})[:3]
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+            self.send_response(status)
             for name, value in {
                 "Content-Type": "application/json",
                 "Content-Length": len(body),
                 "retry-after-ms": 1,
+                **headers,
             }.items():
                 self.send_header(name, str(value))
             self.end_headers()

@@ -6,8 +6,8 @@ from collections import Counter
 from functools import partial
 
 from graphmem.cli.arguments import Arguments, Commands, page
+from graphmem.cli.models import extractor, offer_llm
 from graphmem.cli.output import note, print_json, print_table, progress
-from graphmem.cli.text import extractor, offer_llm
 from graphmem.memory import Memory
 from graphmem.values.errors import InputError
 

@@ -1,7 +1,6 @@
 """The commands that look into runs."""
 
 import argparse
-import os
 from collections import Counter
 from pathlib import Path
 from textwrap import wrap
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import graphmem
 from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked, window_of
+from graphmem.cli.models import llm_settings, offer_llm_settings
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.database import FILE
 from graphmem.ledger.runs import MEASURES
@@ -40,6 +40,7 @@ def register(commands: Commands) -> None:
     question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run")
     about = "have this model judge the suspects; any key goes in GRAPHMEM_LLM_KEY"
     question("--llm", nargs=2, metavar=("URL", "MODEL"), help=about)
+    offer_llm_settings(commands.named["inspect"])
     commands.add(stale, window=True)
 
 
@@ -117,7 +118,7 @@ def _suspects(arguments: Arguments, run: "Trajectory") -> Rows[Suspect]:
         return run.suspects()
     if arguments.html is not None:
         note("the page lists the suspects without the model's verdicts")
-    return run.suspects(judge=graphmem.LLMJudge(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY")))
+    return run.suspects(judge=graphmem.LLMJudge(*arguments.llm, **llm_settings(arguments)))
 
 
 def _overview(run: "Trajectory", suspects: Rows[Suspect] | None) -> None:

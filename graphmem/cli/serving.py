@@ -2,12 +2,17 @@
 
 import logging
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from graphmem.cli.arguments import Arguments, Commands, picked
+from graphmem.cli.models import extractor, offer_llm
 from graphmem.cli.output import note
 from graphmem.values.errors import needs_extra
 
-_OPTIONS = ("allow_erase", "keep_secrets", "timeout")
+if TYPE_CHECKING:
+    from graphmem.serve.service import Service
+
+_OPTIONS = ("allow_erase", "keep_secrets", "timeout", "background")
 
 
 def register(commands: Commands) -> None:
@@ -15,6 +20,8 @@ def register(commands: Commands) -> None:
         parser.offer("store")
         parser.add_argument("--allow-erase", action="store_true", help="let clients destroy what is stored")
         parser.offer("--keep-secrets", "--timeout")
+        offer_llm(parser)
+        parser.add_argument("--background", action="store_true", help="answer `observe` at once, and extract after it")
         parser.add_argument("-v", "--verbose", action="store_true", help="log each operation on standard error")
     commands.named["mcp"].offer("-n --namespace", default="default")
     option = commands.named["serve"].add_argument
@@ -31,9 +38,8 @@ def mcp(arguments: Arguments) -> None:
     _start_logging(arguments)
     with needs_extra("mcp", "this"):
         from graphmem.serve import mcp as face
-        from graphmem.serve.service import Service
 
-    with closing(Service(arguments.store, **picked(arguments, *_OPTIONS))) as service:
+    with closing(_service(arguments)) as service:
         service.check(arguments.namespace)
         face.serve(service, arguments.namespace)
 
@@ -44,13 +50,18 @@ def serve(arguments: Arguments) -> None:
     with needs_extra("http", "this"):
         from graphmem.serve import http as face
         from graphmem.serve.access import Access, read_tokens
-        from graphmem.serve.service import Service
 
     access = Access(arguments.host, read_tokens(arguments.tokens), arguments.allow_host)
-    with closing(Service(arguments.store, size=face.SIZE, **picked(arguments, *_OPTIONS))) as service:
+    with closing(_service(arguments, size=face.SIZE)) as service:
         service.check()
         app = face.application(service, access, body=arguments.max_body, allow_reset=arguments.allow_reset)
         face.serve(app, arguments.host, arguments.port, lambda url: note(f"serving on {url}; see {url}/openapi.json"))
+
+
+def _service(arguments: Arguments, **more: int) -> "Service":
+    from graphmem.serve.service import Service
+
+    return Service(arguments.store, extractor=extractor(arguments), **picked(arguments, *_OPTIONS) | more)
 
 
 def _start_logging(arguments: Arguments) -> None:

@@ -1,11 +1,11 @@
 """The commands for text: storing it, and recalling it."""
 
-import os
 import sys
 from typing import Any
 
 import graphmem
-from graphmem.cli.arguments import Arguments, Commands, Parser, moment, open_store, pair, picked, window_of
+from graphmem.cli.arguments import Arguments, Commands, moment, open_store, pair, picked, window_of
+from graphmem.cli.models import extractor, offer_llm
 from graphmem.cli.output import note, print_json, print_table, progress, say, show, superseded_lines
 from graphmem.values import limits
 from graphmem.values.errors import InputError
@@ -21,7 +21,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--kind", help="message (the default), or a kind that fades: state, handoff or worklog")
     parser.add_argument("--revises", metavar="ID", help="the observation that this one corrects")
     parser.offer("--speaker")
-    commands.add(extract).add_argument("ids", metavar="id", nargs="*", help="the texts to read; default: all")
+    parser = commands.add(extract)
+    parser.add_argument("ids", metavar="id", nargs="*", help="the texts to read; default: all")
+    parser.add_argument("--pending", action="store_true", help="only those that a background extractor left queued")
     for name in ("observe", "extract", "ingest"):
         offer_llm(commands.named[name])
 
@@ -43,15 +45,6 @@ def register(commands: Commands) -> None:
         about = "how fast a kind of text fades, such as state=3; repeat it"
         parser.add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[], help=about)
     commands.add(index)
-
-
-def offer_llm(parser: Parser) -> None:
-    said = "extract with this model; any key goes in GRAPHMEM_LLM_KEY"
-    parser.add_argument("--llm", nargs=2, metavar=("URL", "MODEL"), help=said)
-
-
-def extractor(arguments: Arguments) -> Any:
-    return arguments.llm and graphmem.LLMExtractor(*arguments.llm, api_key=os.environ.get("GRAPHMEM_LLM_KEY"))
 
 
 def _half_lives(arguments: Arguments) -> dict[str, float]:
@@ -76,8 +69,10 @@ def observe(arguments: Arguments) -> None:
 
 def extract(arguments: Arguments) -> int:
     """Read stored texts again, as after a change of phrasings or extractor."""
+    if arguments.pending and arguments.ids:
+        raise InputError("give either ids or --pending")
     with open_store(arguments, extractor=extractor(arguments)) as mem:
-        done = mem.extract(*arguments.ids)
+        done = mem.wait() if arguments.pending else mem.extract(*arguments.ids)
     say(arguments, done, [done])
     for id, problem in list(done.failed.items())[:5]:
         note(f"{id}: {problem}")

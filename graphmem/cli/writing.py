@@ -3,8 +3,8 @@
 from typing import get_args
 
 from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked, property_pair
+from graphmem.cli.models import extractor
 from graphmem.cli.output import note, print_table, progress, say, superseded_lines
-from graphmem.cli.text import extractor
 from graphmem.values.errors import InputError
 from graphmem.values.records import Excerpt, Receipt, Status
 from graphmem.values.rows import cell

@@ -225,5 +225,5 @@ BODIES: dict[str, type] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
     **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source, Lack, Load)},
     **dict.fromkeys(("add", "end"), Claim),
-    **dict.fromkeys(("forget", "restore", "reinstate"), Target),
+    **dict.fromkeys(("forget", "restore", "reinstate", "queue", "dequeue"), Target),
 }

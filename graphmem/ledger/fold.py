@@ -97,7 +97,7 @@ class Fold:
                 self._insert("outdated", seq_of(entry.body["target"]), entry.seq, seq_of(entry.body["observation"]))
             case "lesson":
                 self._learn(entry)
-            case "source":
+            case "source" | "queue" | "dequeue":
                 pass  # found again by its `ref`
             case _:
                 raise StoreError(f"log entry {entry.seq} has the unknown operation {entry.op!r}")

@@ -131,6 +131,13 @@ class Keys:
         rated = {} if confidence is None else {"confidence": confidence}
         return self._hash("insight", {"kind": "insight", "text": text, "trajectory": run, **rated})
 
+    def backlog(self) -> int:
+        """The `ref` of the entries that queue a text for the extractor."""
+        return self._hash("backlog")
+
+    def queued(self, text: int) -> int:
+        return self._hash("queued", text)
+
     def secret(self, secret: str) -> int:
         """The 48 bits of its placeholder."""
         return self._hash("secret", secret) >> 15

@@ -82,6 +82,13 @@ def relations_of(snap: Snapshot, subject: int) -> list[str]:
     )
 
 
+def relations_in_use(snap: Snapshot) -> list[str]:
+    """Those with a claim that can be seen, other than the states of skills."""
+    used = snap.column("SELECT relation FROM relations WHERE ns = ? AND is_in_use ORDER BY relation", snap.ns)
+    left_out = {STATE, *entities.relations_of_hidden_claims(snap)}
+    return [name for name in used if name not in left_out]
+
+
 def bases(snap: Snapshot, ids: Iterable[int]) -> list[int]:
     """Those of the plain names that have namesakes."""
     sql = """SELECT value FROM json_each(?2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Real
 
 import numpy as np
@@ -19,13 +20,14 @@ from graphmem.recall.results import Correction, Evidence, Recall
 from graphmem.recall.slots import Slots
 from graphmem.recall.standing import latest_source
 from graphmem.text.english.vocabulary import built_in
-from graphmem.values import limits, names
+from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Observation
 from graphmem.values.rows import Rows
 
 _MIN_FACTS = 10  # that are given, however small k is
 _MAX_EARLIER_STATEMENTS = 8  # that an extractor is shown
+_MAX_EARLIER_TURNS = 8  # likewise
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +84,28 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
 
 def sources(snap: Snapshot, facts: Iterable[Named], moment: Moment) -> dict[str, Entry]:
     return {fact_edge(fact.version.id): latest_source(snap, fact, moment) for fact in facts}
+
+
+def turns_before(shared: Index, entry: Entry) -> list[Observation]:
+    """The last things that anyone said before a text in its thread, oldest first."""
+    if (row := search.row_of(entry)).thread is None:
+        return []
+    with shared.lock, shared.current(embed=False) as (index, snap):
+        corpus = index.corpus
+        (place,) = corpus.places([entry.seq])
+        earlier = seen(corpus, snap, Moment(row.observed)) & (corpus["thread"] == corpus["thread"][place])
+        earlier &= ((corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)) & (corpus["prose"] > 0)
+        seqs = corpus["seq"][earlier]
+        found = (snap.entry(int(seq)) for seq in seqs[np.lexsort((seqs, corpus["observed"][earlier]))][::-1])
+        said = islice((turn for turn in found if not claims.retraction(snap, turn.seq)), _MAX_EARLIER_TURNS)
+        return [_as_turn(turn) for turn in said][::-1]
+
+
+def _as_turn(entry: Entry) -> Observation:
+    """In a run, what the assistant said is a step."""
+    row = search.row_of(entry)
+    dates = map(times.to_datetime, (row.observed, row.recorded))
+    return Observation(entry.public_id, row.kind, search.text_of(entry), row.speaker, None, *dates)
 
 
 def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:

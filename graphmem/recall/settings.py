@@ -29,7 +29,8 @@ class Settings:
         half_lives: Mapping[str, float | None] | None,
     ) -> None:
         if extractor is not None and not hasattr(extractor, "extract"):
-            raise InputError(f"an extractor needs a method extract(message), which {quoted(extractor)} lacks")
+            advice = "; give a function from prompt to reply as LLMExtractor(function)" if callable(extractor) else ""
+            raise InputError(f"an extractor needs a method extract(message), which {quoted(extractor)} lacks{advice}")
         if embedder not in (None, False) and not (hasattr(embedder, "embed") and hasattr(embedder, "name")):
             raise InputError(f"an embedder needs a name and a method embed(texts), which {quoted(embedder)} lacks")
         if not isinstance(half_lives, Mapping | None):

@@ -51,8 +51,16 @@ def observe(session: Session, asked: requests.Observe) -> results.Observed:
     """Remember something that was said, in its own words. Plain statements such as "I moved to Berlin" also become
     facts, and replace the old ones. Check `claims` in the result, and `add` what was missed."""
     done = session.memory.observe(**asked.model_dump())
-    about = {name: getattr(done, name) for name in ("id", "recorded_at", "claims", "problem")}
+    about = {name: getattr(done, name) for name in ("id", "recorded_at", "claims", "problem", "pending")}
     return results.Observed(**about, superseded=_facts(done.superseded))
+
+
+@operation(writes=True)
+def wait(session: Session, asked: requests.Wait) -> results.Waited:
+    """Wait for the facts of the texts that `observe` left pending. Call it before you read what they should change."""
+    done = session.memory.wait(asked.timeout)
+    failed = [f"{id}: {problem}" for id, problem in done.failed.items()]
+    return results.Waited(observations=done.observations, added=done.added, failed=failed, pending=done.pending)
 
 
 @operation()

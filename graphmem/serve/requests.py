@@ -76,6 +76,10 @@ class Observe(Request):
     id: RetryId = None
 
 
+class Wait(Request):
+    timeout: StrictFloat = Field(30, ge=0, le=120, description="The most seconds to wait.")
+
+
 class Recall(Timed):
     query: str = Field(description="A question, in full.", validation_alias=AliasChoices("query", "question"))
     k: StrictInt = Field(10, ge=0, le=100, description="How many texts.")

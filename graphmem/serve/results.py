@@ -130,6 +130,14 @@ class Observed(Answer):
     claims: list[Claim] = Field(description="What was read from the text. Use `add` and `end` for anything missed.")
     superseded: list[Fact]
     problem: str | None
+    pending: bool = Field(description="Whether the text is still to be read, so that its claims will follow.")
+
+
+class Waited(Answer):
+    observations: int = Field(description="How many texts were read since the last call.")
+    added: int = Field(description="How many claims they gave.")
+    failed: list[str] = Field(description="The texts that could not be read, each with the reason.")
+    pending: int = Field(description="How many texts are still to be read.")
 
 
 class Excerpt(Result):

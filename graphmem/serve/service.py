@@ -13,6 +13,7 @@ from graphmem.serve.operations import OPERATIONS, Operation
 from graphmem.serve.requests import Request
 from graphmem.serve.results import SIZE, bounded
 from graphmem.serve.session import Sessions
+from graphmem.text.protocol import Extractor
 from graphmem.values import limits
 from graphmem.values.errors import GraphmemError, GraphmemWarning, InputError, QueryError, ReceiptWarning
 from graphmem.values.rows import shorten
@@ -30,6 +31,8 @@ class Service:
         *,
         allow_erase: bool = False,
         keep_secrets: bool = False,
+        extractor: Extractor | None = None,
+        background: bool = False,
         timeout: float = limits.TIMEOUT,
         size: int = SIZE,
     ) -> None:
@@ -37,8 +40,12 @@ class Service:
             raise InputError("the timeout must be a positive number of seconds")
         warnings.simplefilter("ignore", ReceiptWarning)  # it names what was stored, which no log may
         warnings.filterwarnings("ignore", ".*max_rows", GraphmemWarning)  # the answer says that it was cut
+        warnings.filterwarnings("ignore", ".* is stored, but ", GraphmemWarning)  # it may quote the text
         self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
-        self.sessions, self._size = Sessions(store, timeout, keep_secrets), size
+        if not background:
+            del self.operations["wait"]
+        self.sessions = Sessions(store, timeout, keep_secrets=keep_secrets, extractor=extractor, background=background)
+        self._size = size
         # A graph answers one query at a time, so each lane has graphs of its own.
         self._lanes = [Sessions(store, timeout) for _ in range(QUERIES_AT_ONCE)]
         self._free_lanes = queue.LifoQueue[Sessions]()  # the warmest first

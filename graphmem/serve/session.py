@@ -47,8 +47,9 @@ class Session:
 class Sessions:
     """The one that has been idle longest is closed when there are too many."""
 
-    def __init__(self, store: str, timeout: float, keep_secrets: bool = False) -> None:
-        self.store, self.timeout, self._keep_secrets = store, timeout, keep_secrets
+    def __init__(self, store: str, timeout: float, **options: Any) -> None:
+        """`options` are those of `Memory`."""
+        self.store, self.timeout, self._options = store, timeout, options
         self._open: OrderedDict[str, Session] = OrderedDict()
         self._users = Counter[str]()
         self._lock = threading.Lock()
@@ -57,7 +58,7 @@ class Sessions:
     def of(self, namespace: str) -> Iterator[Session]:
         with self._lock:
             if namespace not in self._open:
-                memory = Memory(self.store, namespace=namespace, keep_secrets=self._keep_secrets)
+                memory = Memory(self.store, namespace=namespace, **self._options)
                 self._open[namespace] = Session(memory, self.timeout)
             self._open.move_to_end(namespace)
             self._users[namespace] += 1

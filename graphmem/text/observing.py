@@ -3,18 +3,20 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
-from graphmem.facts import door, reading, receipts
+from graphmem.facts import door, reading, receipts, relations
 from graphmem.identity import resolve
-from graphmem.ledger import bodies, claims, entities, facts, keys, retries, texts
+from graphmem.ledger import backlog, bodies, claims, entities, facts, keys, retries, texts
 from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.text.protocol import Extractor, Message, Outdated, Proposal, span_of
 from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import GraphmemError, InputError, quoted
-from graphmem.values.records import Claim, Extracted, Fact, Observation, Observed
+from graphmem.values.records import Claim, Extracted, Fact, Observation, Observed, Relation
 from graphmem.values.rows import Rows
 from graphmem.values.statement import Statement
 from graphmem.values.times import UNKNOWN, Period
@@ -22,13 +24,29 @@ from graphmem.values.times import UNKNOWN, Period
 logger = logging.getLogger(__name__)
 
 SPEAKER = "user"
+T = TypeVar("T")
 Earlier = Callable[[Entry], Sequence[Observation]]
 
 _SECOND = 1_000_000
+_MAX_READINGS = 3  # of one text, while others keep erasing or forgetting
 
 
 class ExtractionError(GraphmemError):
     """The extractor failed. The text is stored all the same."""
+
+
+class _OvertakenError(ExtractionError):
+    """Something was erased or forgotten while the extractor read, and its proposals could bring that back."""
+
+
+class Reader(NamedTuple):
+    """What it takes to read a stored text."""
+
+    ledger: Ledger
+    extractor: Callable[[], Extractor]
+    nearest: Earlier
+    thread: Earlier
+    using_store: Callable[[], AbstractContextManager[object]] = nullcontext  # around all but the extractor's own work
 
 
 def store(
@@ -73,23 +91,51 @@ def observation(snap: Snapshot, given: object) -> Entry:
     return entry
 
 
-def propose(ledger: Ledger, entry: Entry, extractor: Extractor, earlier: Earlier) -> list[Any]:
-    """Ask the extractor. No transaction need be open: it may take long."""
-    observed = entry.body["observed_at"]
+def _message(reader: Reader, entry: Entry, epoch: str) -> Message:
+    ledger = reader.ledger
+
+    @contextmanager
+    def snapshot() -> Iterator[Snapshot]:
+        with reader.using_store(), ledger.read() as snap:
+            _check_epoch(snap, epoch)
+            yield snap
 
     def held(subject: str) -> list[Fact]:
-        with ledger.read() as snap:
+        with snapshot() as snap:
             return reading.to_facts(ledger, snap, _held_before(snap, entry, subject), None)
 
-    speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(observed)
-    message = Message(entry.body["text"], speaker, said, held, lambda: earlier(entry))
+    def said_before(find: Earlier) -> Sequence[Observation]:
+        with reader.using_store():
+            return find(entry)
+
+    def known_relations() -> list[Relation]:
+        with snapshot() as snap:
+            used = (name for name in texts.relations_in_use(snap) if not relations.ERASED.fullmatch(name))
+            found = {name: Relation(name, "many", ()) for name in used}
+            return list((found | {each.name: each for each in relations.visible(snap, None)}).values())
+
+    speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(entry.body["observed_at"])
+    nearest, thread = partial(said_before, reader.nearest), partial(said_before, reader.thread)
+    return Message(entry.body["text"], speaker, said, held, nearest, thread, known_relations)
+
+
+def _check_epoch(snap: Snapshot, epoch: str) -> None:
+    if snap.head.epoch != epoch:
+        raise _OvertakenError("something was erased or forgotten each time that it was being read")
+
+
+def _propose(reader: Reader, entry: Entry, epoch: str) -> list[Any]:
+    """Ask the extractor. No transaction need be open: it may take long."""
     try:
-        proposals = list(extractor.extract(message))
+        proposals = list(reader.extractor().extract(_message(reader, entry, epoch)))
+    except _OvertakenError:
+        raise
     except Exception as error:
         logger.debug("extraction from entry %d failed with %s", entry.seq, type(error).__name__)
         raise ExtractionError(str(error) if isinstance(error, GraphmemError) else repr(error)) from error
-    with ledger.read() as snap:
-        return [*proposals, *_dropped(ledger, snap, entry, proposals)]
+    with reader.using_store(), reader.ledger.read() as snap:
+        _check_epoch(snap, epoch)
+        return [*proposals, *_dropped(reader.ledger, snap, entry, proposals)]
 
 
 def _dropped(ledger: Ledger, snap: Snapshot, entry: Entry, proposals: list[Any]) -> Iterator[Proposal]:
@@ -147,8 +193,9 @@ class _RefusedError(InputError):
 def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied:
     """Make these the claims of an observation. What stays the same keeps its id, and what a user took back stays so."""
     tx.flush()
-    if claims.hidden_part(tx, entry.seq) or claims.retraction(tx, entry.seq) or "text" not in tx.entry(entry.seq).body:
+    if not backlog.is_readable(tx, entry.seq):
         return Applied(0, 0)
+    backlog.remove(tx, entry)
     standing, taken_back = defaultdict[object, list[Entry]](list), Counter[object]()
     for old in [*texts.claims_of(tx, entry.seq), *texts.marks_by(tx, entry.seq)]:
         if "span" not in old.body:  # it came from a tool result's structure, or from the caller
@@ -291,47 +338,95 @@ def observed(ledger: Ledger, snap: Snapshot, entry: Entry, closed: list[Version]
     shown = Rows((claims.claim(snap, claim) for claim in stated if not claims.hidden_part(snap, claim.seq)), Claim)
     recorded = times.to_datetime(max(part.recorded for part in (entry, *stated)))
     text = None if claims.hidden_part(snap, entry.seq) else entry.body.get("text")
-    return Observed(entry.public_id, text, recorded, shown, receipts.superseded(ledger, snap, closed), problem)
+    superseded, is_pending = receipts.superseded(ledger, snap, closed), backlog.has(snap, entry.seq)
+    return Observed(entry.public_id, text, recorded, shown, superseded, problem, is_pending)
 
 
-def observe(ledger: Ledger, entry: Entry, extractor: Callable[[], Extractor], earlier: Earlier) -> Observed:
+def _read(
+    reader: Reader,
+    seq: int,
+    is_wanted: Callable[[Snapshot], bool],
+    finish: Callable[[Transaction, Entry, list[Any]], T],
+) -> T | None:
+    """Ask the extractor, and give its proposals to `finish`. None if there was nothing to store.
+
+    Others may write while it is asked, so what held before is checked again in the transaction.
+    """
+    ledger, salt = reader.ledger, None
+    for tries_left in reversed(range(_MAX_READINGS)):
+        with reader.using_store(), ledger.read() as snap:
+            salt = salt or snap.head.salt  # a namespace that is cleared gets another, and its places are used again
+            if (
+                salt != snap.head.salt
+                or seq > snap.head.seq
+                or not (is_wanted(snap) and backlog.is_readable(snap, seq))
+            ):
+                return None
+            entry, epoch = snap.entry(seq), snap.head.epoch
+            must_write = bool(texts.claims_of(snap, seq) or texts.marks_by(snap, seq) or backlog.has(snap, seq))
+        try:
+            if not (proposals := _propose(reader, entry, epoch)) and not must_write:
+                return None
+            with reader.using_store(), ledger.write() as tx, reader.using_store():  # it may stop as this waits its turn
+                _check_epoch(tx, epoch)
+                return finish(tx, entry, proposals) if is_wanted(tx) else None
+        except _OvertakenError:
+            if not tries_left:
+                raise
+    return None
+
+
+def observe(reader: Reader, entry: Entry) -> Observed:
     """Extract from a text that has been committed. A retried write that has its claims is left as it is."""
+
+    def finish(tx: Transaction, entry: Entry, proposals: list[Any]) -> Observed:
+        with receipts.reporting(tx) as done:
+            problem = apply(tx, entry, proposals).problem
+        return observed(reader.ledger, tx, entry, list(done.superseded), problem or _events_that_stay(tx, entry))
+
     problem = None
     try:
-        with ledger.read() as snap:
-            is_new = not texts.claims_of(snap, entry.seq) and not claims.hidden_part(snap, entry.seq)
-        if is_new and (proposals := propose(ledger, entry, extractor(), earlier)):
-            with ledger.write() as tx:
-                with receipts.reporting(tx) as done:
-                    problem = apply(tx, entry, proposals).problem
-                return observed(ledger, tx, entry, list(done.superseded), problem or _events_that_stay(tx, entry))
+        if done := _read(reader, entry.seq, lambda snap: not texts.claims_of(snap, entry.seq), finish):
+            return done
     except GraphmemError as error:
         problem = str(error)
-    with ledger.read() as snap:
-        return observed(ledger, snap, entry, [], problem)
+    with reader.ledger.read() as snap:
+        return observed(reader.ledger, snap, entry, [], problem)
 
 
-def extract_again(
-    ledger: Ledger, ids: Sequence[object], extractor: Callable[[], Extractor], earlier: Earlier
-) -> Extracted:
+def read_queued(reader: Reader, seq: int) -> Applied | None:
+    """Its claims are stored and it leaves the queue in one transaction, so of two readers only the first counts."""
+
+    def is_wanted(snap: Snapshot) -> bool:
+        if not backlog.has(snap, seq):
+            return False
+        for revised in (seq_of(mark.body["target"]) for mark in texts.marks_by(snap, seq) if "span" not in mark.body):
+            if backlog.has(snap, revised) and backlog.is_readable(snap, revised):  # it could end none of those claims
+                raise ExtractionError(f"it waits for {snap.entry(revised).public_id}, which it revises")
+        return True
+
+    def finish(tx: Transaction, entry: Entry, proposals: list[Any]) -> Applied:
+        done = apply(tx, entry, proposals)
+        return done._replace(problem=done.problem or _events_that_stay(tx, entry))
+
+    return _read(reader, seq, is_wanted, finish)
+
+
+def extract_again(reader: Reader, ids: Sequence[object]) -> Extracted:
     """Each text is a transaction of its own, so that a slow extractor holds nobody up."""
-    with ledger.read() as snap:
-        chosen = [observation(snap, id) for id in ids]
-        order = sorted((entry.body["observed_at"], entry.seq) for entry in chosen or texts.extractable(snap))
-    added, retracted, read, failed = 0, 0, 0, dict[str, str]()
-    for _, seq in order:
-        with ledger.read() as snap:
-            entry, has_claims = snap.entry(seq), bool(texts.claims_of(snap, seq) or texts.marks_by(snap, seq))
-            if claims.hidden_part(snap, seq) or claims.retraction(snap, seq) or "text" not in entry.body:
-                continue
+    with reader.ledger.read() as snap:
+        chosen = [observation(snap, id) for id in ids] or texts.extractable(snap)
+        order = sorted(
+            (entry.body["observed_at"], entry.seq, entry.public_id)
+            for entry in chosen
+            if backlog.is_readable(snap, entry.seq)
+        )
+    added, retracted, failed = 0, 0, dict[str, str]()
+    for _, seq, id in order:
         try:
-            proposals = propose(ledger, entry, extractor(), earlier)
-            done = Applied(0, 0)
-            if proposals or has_claims:
-                with ledger.write() as tx:
-                    done = apply(tx, entry, proposals)
-            added, retracted, read = added + done.added, retracted + done.retracted, read + (not done.problem)
-            failed |= {entry.public_id: done.problem} if done.problem else {}
+            done = _read(reader, seq, lambda snap: True, apply) or Applied(0, 0)
+            added, retracted = added + done.added, retracted + done.retracted
+            failed |= {id: done.problem} if done.problem else {}
         except (ExtractionError, InputError) as error:
-            failed[entry.public_id] = str(error)
-    return Extracted(read + len(failed), added, retracted, failed)
+            failed[id] = str(error)
+    return Extracted(len(order), added, retracted, failed)

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
-from graphmem.values.records import Cardinality, Fact, Mention, Observation, Status
+from graphmem.values.records import Cardinality, Fact, Mention, Observation, Relation, Status
 from graphmem.values.times import Period, When
 
 
@@ -20,6 +20,8 @@ class Message:
         observed_at: When it was said, which gives "last week" its meaning.
         facts: Given a subject, gives the facts that held of it then.
         earlier: Gives the speaker's earlier statements that are nearest in meaning.
+        thread: Gives the last turns before it in its thread, whoever said them, oldest first.
+        relations: Gives the relations that the namespace has defined or used.
 
     Example:
         >>> from datetime import UTC, datetime
@@ -33,6 +35,8 @@ class Message:
     observed_at: datetime
     facts: Callable[[str], Sequence[Fact]] = lambda subject: ()
     earlier: Callable[[], Sequence[Observation]] = lambda: ()
+    thread: Callable[[], Sequence[Observation]] = lambda: ()
+    relations: Callable[[], Sequence[Relation]] = lambda: ()
 
 
 @dataclass(frozen=True, slots=True)

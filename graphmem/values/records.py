@@ -362,6 +362,7 @@ class Observed(Record):
         claims: What the extractor read from it.
         superseded: The facts that those claims cut short or removed, as they now stand.
         problem: Why the extractor failed, or which of its claims was refused. The text is stored all the same.
+        pending: Whether it is queued for the extractor, so that its claims are still to come.
     """
 
     id: str
@@ -370,27 +371,31 @@ class Observed(Record):
     claims: Rows[Claim]
     superseded: tuple[Fact, ...] = ()
     problem: str | None = None
+    pending: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Extracted(Record):
-    """What `extract` did.
+    """What `extract` did, or what `wait` waited for.
 
     Attributes:
         observations: How many texts were read.
         added: How many claims are new.
         retracted: How many earlier claims were taken back, because they are no longer read from their text.
         failed: Why the extractor failed or a claim of its was refused, by the id of each such observation.
+        pending: From `wait`, how many texts are still queued: those that failed, or that its timeout did not reach.
     """
 
     observations: int
     added: int
     retracted: int
     failed: dict[str, str] = field(hash=False)
+    pending: int = 0
 
     def __str__(self) -> str:
         text = f"read {self.observations:,} observations: {self.added:,} new claims, {self.retracted:,} retracted"
-        return text + (f"; failed on {len(self.failed):,}" if self.failed else "")
+        text += f"; failed on {len(self.failed):,}" if self.failed else ""
+        return text + (f"; {self.pending:,} still queued" if self.pending else "")
 
 
 @dataclass(frozen=True, slots=True)

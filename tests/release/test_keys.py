@@ -32,6 +32,8 @@ def test_the_keys_that_format_2_added():
     assert keys.row(paid, None, None) == 2858367738266994020
     assert keys.event_content(paid, "r1", None) == 5313342450153567590
     assert keys.event_row("bank", 1, 2) == 7078720435680187023
+    assert keys.backlog() == 6645203464021522415
+    assert keys.queued(2) == 7169158266465634732
     assert keys.secret("word") == 104844825556731
     assert keys.snapshots("cmdb") == 491916416857687504
     assert keys.snapshot_rows(1) == 5433559461843130879
