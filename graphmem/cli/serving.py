@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from graphmem.cli.arguments import Arguments, Commands, picked
 from graphmem.cli.models import extractor, offer_llm
@@ -58,7 +58,7 @@ def serve(arguments: Arguments) -> None:
         face.serve(app, arguments.host, arguments.port, lambda url: note(f"serving on {url}; see {url}/openapi.json"))
 
 
-def _service(arguments: Arguments, **more: int) -> "Service":
+def _service(arguments: Arguments, **more: Any) -> "Service":
     from graphmem.serve.service import Service
 
     return Service(arguments.store, extractor=extractor(arguments), **picked(arguments, *_OPTIONS) | more)

@@ -27,7 +27,7 @@ _all = weakref.WeakSet["Background"]()
 class _Tally:
     """What has been done since the last `wait`."""
 
-    read: set[int] = field(default_factory=set)
+    read: int = 0
     added: int = 0
     retracted: int = 0
     failed: dict[int, str] = field(default_factory=dict)  # these stay queued
@@ -97,10 +97,11 @@ class Background:
             tally, self._tally = self._tally, _Tally()
         with self._ledger.read() as snap:
             waiting = set(backlog.waiting(snap))
-            problems = tally.refused | {seq: why for seq, why in tally.failed.items() if seq in waiting}
+            unread = {seq: why for seq, why in tally.failed.items() if seq in waiting}
+            problems = tally.refused | unread
             shown = [seq for seq in problems if seq <= snap.head.seq and backlog.is_readable(snap, seq)]
             failed = {snap.entry(seq).public_id: problems[seq] for seq in shown}
-        return Extracted(len(tally.read), tally.added, tally.retracted, failed, len(waiting))
+        return Extracted(tally.read + len(unread), tally.added, tally.retracted, failed, len(waiting))
 
     def stop(self) -> int:
         """The store is not touched after this, and no model is waited for. Gives how many texts were left unread."""
@@ -150,9 +151,10 @@ class Background:
         with self._changed:
             if done:
                 tally = self._tally
-                tally.read.add(seq)
+                tally.read += 1
                 tally.added, tally.retracted = tally.added + done.added, tally.retracted + done.retracted
                 tally.refused |= {seq: done.problem} if done.problem else {}
+            self._tally.failed.pop(seq, None)
             self._failures.pop(seq, None)
             self._reading = None
             self._changed.notify_all()
@@ -161,7 +163,6 @@ class Background:
         if not self._is_stopped:  # the problem may quote the text, so it is not logged
             logger.warning("the extractor failed on log entry %d, which stays queued; `wait` says why", seq)
         with self._changed:
-            self._tally.read.add(seq)
             self._tally.failed[seq] = problem
             failures = self._failures[seq] = self._failures.get(seq, 0) + 1
             if failures <= len(RETRY_DELAYS):

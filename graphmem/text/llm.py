@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from graphmem.facts.relations import built_in_relations
 from graphmem.text.asking import Function, Model, Shape
@@ -73,6 +73,12 @@ class _Fact(Shape):
     stance: Literal["holds", "ended", "past", "happened", "planned", "unreal"]
     when: str = ""
     properties: list[_Property] = Field(default_factory=list)
+
+    @field_validator("properties", mode="before")
+    @classmethod
+    def _as_list(cls, given: Any) -> Any:
+        """A model that is not held to the schema tends to write {"amount": 12}."""
+        return [{"name": name, "value": value} for name, value in given.items()] if isinstance(given, dict) else given
 
 
 class _Outdated(Shape):

@@ -52,6 +52,9 @@ def fill(mem, folder):
     mem.observe("I live in Seattle.", observed_at="2023-01-05", thread="t")
     mem.observe("I moved to Denver in March.", observed_at="2024-04-10", thread="t")
     mem.observe("Only the tests are left.", revises=mem.observe("Halfway through the cache.", kind="state"))
+    with Memory(mem.path, namespace=mem.namespace, background=True) as behind:
+        behind.observe("I work at Acme.", observed_at="2024-04-11")
+        behind.wait()
     for number in range(3):
         refund(mem, number, domain="shop")
     mem.experience.add_fix(install(mem, "yaml").steps[0], "Install PyYAML.")

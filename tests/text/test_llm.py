@@ -261,6 +261,12 @@ def test_an_event_whose_date_is_not_understood_keeps_the_words(chat, model):
     assert claim.properties == {"when": "during my finals"}
 
 
+def test_properties_may_come_as_an_object_with_numbers(chat, model):
+    paid = fact("paid Bob 12.50", "Bob", "paid", stance="happened") | {"properties": {"amount": 12.5}}
+    model.replies += [answer(paid).replace("12.5}", "12.50}")]
+    assert chat.observe("I paid Bob 12.50.", speaker="Sam").claims[0].properties == {"amount": 12.5}
+
+
 def reads_visits(prompt):
     visits = re.finditer(r"I visited (Town\d+)\.", data_of(prompt)["text"])
     return answer(*(fact(found[0], found[1], "visited") for found in visits))
