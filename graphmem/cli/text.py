@@ -74,7 +74,7 @@ def extract(arguments: Arguments) -> int:
     with open_store(arguments, extractor=extractor(arguments)) as mem:
         done = mem.wait() if arguments.pending else mem.extract(*arguments.ids)
     say(arguments, done, [done])
-    for id, problem in list(done.failed.items())[:5]:
+    for id, problem in [] if arguments.pending else list(done.failed.items())[:5]:  # `wait` has warned of them
         note(f"{id}: {problem}")
     return 1 if done.failed else 0
 

@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import os
 import threading
 import time
 import weakref
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 RETRY_DELAYS = (10.0, 60.0, 600.0, 3_600.0)  # seconds; after the last, a text waits for `wait` or the next opening
 
 _all = weakref.WeakSet["Background"]()
+_paused: "dict[int, list[threading.RLock]]" = {}  # by the thread that is forking
 
 
 @dataclass
@@ -171,10 +173,28 @@ class Background:
             self._changed.notify_all()
 
 
+def _pause_all() -> None:
+    """A child that is forked while a thread is inside SQLite would wait for ever for that library's own lock."""
+    held = _paused[threading.get_ident()] = []
+    for background in list(_all):
+        is_in_batch = background._ledger.database.is_writing  # which the thread may be waiting for
+        if background._in_store.acquire(timeout=fork_gate.ANSWER_PATIENCE if is_in_batch else fork_gate.WORK_PATIENCE):
+            held.append(background._in_store)
+
+
+def _unpause_all() -> None:
+    for lock in _paused.pop(threading.get_ident(), ()):
+        lock.release()
+
+
 @atexit.register
 def _stop_all() -> None:
     """A thread that is inside the embedder as Python exits would abort the process."""
     for background in list(_all):
         background._is_stopped = True
-        if background._in_store.acquire(timeout=fork_gate.WORK_PATIENCE):
-            background._in_store.release()
+    _pause_all()
+    _unpause_all()
+
+
+if hasattr(os, "register_at_fork"):  # newer than the hook of `fork_gate`, so it runs while those gates are still open
+    os.register_at_fork(before=_pause_all, after_in_parent=_unpause_all, after_in_child=_paused.clear)

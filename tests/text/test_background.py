@@ -246,6 +246,29 @@ def test_a_forked_child_reads_its_own_texts_and_leaves_its_parents(chat, model):
     assert sorted(values(chat)) == ["jam", "tea"]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_fork_waits_until_the_thread_has_left_the_store():
+    entered, left = threading.Event(), threading.Event()
+
+    class Slow:
+        name = "slow"
+
+        def embed(self, texts):
+            entered.set()
+            time.sleep(1)
+            left.set()
+            return [[1.0, 0.0]] * len(texts)
+
+    with Memory(extractor=LLMExtractor(lambda prompt: answer()), embedder=Slow(), background=True) as chat:
+        chat.observe("Hello")
+        assert entered.wait(30)
+        if (child := os.fork()) == 0:
+            os._exit(not left.is_set())
+        assert os.waitpid(child, 0)[1] == 0
+        assert chat.wait().observations == 1
+
+
 def test_the_queue_of_an_ingest_goes_with_an_export(chat, model, tmp_path):
     turns = [("I live in York.", "2024-05-01"), ("I live in Leeds.", "2023-05-01")]
     (log := tmp_path / "chat.csv").write_text("speaker,text,time\n" + "".join(f"user,{t},{at}\n" for t, at in turns))
