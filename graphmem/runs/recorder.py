@@ -50,6 +50,8 @@ class Recorder:
         self._masker = masker
         self._written = earlier.Written()
         self._late: list[str] = []  # secrets that the stored entries have yet to be cleared of
+        self._own: set[int] | None = None  # the entries that it may rewrite, if not all
+        self._warning: str | None = None  # of what it has hidden instead
         self._ledger, self._agent, self._run = ledger, agent, Run("recorded")
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
         self._actions: dict[str, Action] = {}
@@ -308,6 +310,8 @@ class Recorder:
             outcome = self._hide(tx, self._run.outcome)
             storing.conclude(tx, self._writer.run, tx.moments(1), outcome, self._run.reward)
         self._finished = True
+        if self._own:
+            self._own.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -325,11 +329,14 @@ class Recorder:
                 raise StoreError(f"the last step of {self.id!r} was rolled back; resume it, or record a new run")
             if claims.hidden_part(tx, self._writer.run.seq) == "whole":
                 raise NotFoundError(f"{self.id!r} has been forgotten or erased")
+            before = tx.head.seq
             try:
                 if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
                     self._catch_up(tx)
                 yield tx
                 self._late = []
+                if self._own is not None:
+                    self._own.update(range(before + 1, tx.head.seq + 1))
             finally:
                 self._head = tx.head.seq
                 self._run.events.clear()
@@ -406,8 +413,22 @@ class Recorder:
     def _learn(self, tx: Transaction, masker: Masker, value: object) -> None:
         """Take in the secrets of what is about to be stored, and mask them in what was stored before."""
         self._late += masker.learn(value)
-        if self._written.may_hold(self._late) and earlier.mask_stored(tx, self._writer.run, masker, self._late):
+        if not self._written.may_hold(self._late):
+            return
+        if found := earlier.with_secrets(tx, self._writer.run, masker, self._late):
+            others = {entry.seq: entry for entry in found if self._own is not None and entry.seq not in self._own}
+            earlier.rewrite(tx, [entry for entry in found if entry.seq not in others])
+            self._warning = earlier.hide(tx, [*others.values()]) or self._warning
             self._replay(tx, masker)
+
+    def _confine(self, after: int) -> None:
+        """From now on it rewrites only what it has itself written, after this place and since it last finished."""
+        if self._own is None:
+            self._own = set(range(after + 1, self._head + 1))
+
+    def _take_warning(self) -> str | None:
+        warning, self._warning = self._warning, None
+        return warning
 
     def _replay(self, tx: Transaction, masker: Masker) -> None:
         """So that later steps link to the earlier ones by the placeholder."""

@@ -257,7 +257,7 @@ def _mask(tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh
     is_fresh = set(fresh).__contains__
     masker.learn([fields_of(each) for each in (run, *(event for event in run.events if not is_fresh(event)))])
     if (secrets := masker.learn([*map(fields_of, fresh)])) and stored is not None:
-        earlier.mask_stored(tx, stored, masker, secrets)
+        earlier.rewrite(tx, earlier.with_secrets(tx, stored, masker, secrets))
     masker.mask_fields(event for event in run.events if not is_fresh(event))
     masker.masked.clear()  # only what is stored now is counted
     masker.mask_fields([run, *fresh])

@@ -179,7 +179,8 @@ def record(session: Session, asked: requests.Record) -> results.Recorded:
             run.insight(asked.insight, confidence=asked.confidence)
         if asked.outcome is not None or asked.reward is not None:
             run.finish(asked.outcome, reward=asked.reward)
-    said = {"run": run.id, "step": step, "outcome": asked.outcome, "secrets": run.secrets or None}
+        warning = run._take_warning()
+    said = {"run": run.id, "step": step, "outcome": asked.outcome, "secrets": run.secrets or None, "warning": warning}
     return results.Recorded.model_validate(said)
 
 

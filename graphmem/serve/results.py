@@ -72,11 +72,10 @@ class Text(Result):
     id: str
     text: str | None
     speaker: str | None
-    observed_at: datetime
+    observed_at: datetime | None
 
 
 class Evidence(Text):
-    observed_at: datetime | None  # type: ignore[assignment]
     stale: bool
     reason: str | None
 
@@ -195,6 +194,7 @@ class Recorded(Answer):
     step: Step | None
     outcome: str | None
     secrets: int | None = None  # how many have been masked in the run, if any
+    warning: str | None = None  # of earlier texts that were hidden, since they have a secret
 
 
 class Inspected(Answer):

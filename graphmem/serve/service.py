@@ -44,7 +44,9 @@ class Service:
         self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
         if not background:
             del self.operations["wait"]
-        self.sessions = Sessions(store, timeout, keep_secrets=keep_secrets, extractor=extractor, background=background)
+        self.sessions = Sessions(
+            store, timeout, allow_erase, keep_secrets=keep_secrets, extractor=extractor, background=background
+        )
         self._size = size
         # A graph answers one query at a time, so each lane has graphs of its own.
         self._lanes = [Sessions(store, timeout) for _ in range(QUERIES_AT_ONCE)]

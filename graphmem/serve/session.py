@@ -15,8 +15,8 @@ _MAX_RECORDERS = 32  # in each; any other is resumed from the log
 
 
 class Session:
-    def __init__(self, memory: Memory, timeout: float) -> None:
-        self.memory, self.timeout = memory, timeout
+    def __init__(self, memory: Memory, timeout: float, allow_erase: bool = False) -> None:
+        self.memory, self.timeout, self._allow_erase = memory, timeout, allow_erase
         self._recorders: OrderedDict[str, Recorder] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -24,10 +24,12 @@ class Session:
     def recorder(self, id: str, task: str | None, **about: Any) -> Iterator[Recorder]:
         """All that is done with it is one transaction. After a failure it is dropped, and made anew from the log."""
         with self._lock:
-            with self.memory._ledger.write():
-                recorder = self._recorders.pop(id, None)
+            with self.memory._ledger.write() as tx:
+                recorder, before = self._recorders.pop(id, None), tx.head.seq
                 if recorder is None or not recorder._is_intact():
                     recorder = self._find(id, task, about)
+                if not self._allow_erase:
+                    recorder._confine(before)
                 if task is not None and not recorder._has_task(task):
                     raise InputError(f"the run {quoted(id)} has another task; give this one a new id")
                 yield recorder
@@ -47,9 +49,9 @@ class Session:
 class Sessions:
     """The one that has been idle longest is closed when there are too many."""
 
-    def __init__(self, store: str, timeout: float, **options: Any) -> None:
+    def __init__(self, store: str, timeout: float, allow_erase: bool = False, **options: Any) -> None:
         """`options` are those of `Memory`."""
-        self.store, self.timeout, self._options = store, timeout, options
+        self.store, self.timeout, self._allow_erase, self._options = store, timeout, allow_erase, options
         self._open: OrderedDict[str, Session] = OrderedDict()
         self._users = Counter[str]()
         self._lock = threading.Lock()
@@ -59,7 +61,7 @@ class Sessions:
         with self._lock:
             if namespace not in self._open:
                 memory = Memory(self.store, namespace=namespace, **self._options)
-                self._open[namespace] = Session(memory, self.timeout)
+                self._open[namespace] = Session(memory, self.timeout, self._allow_erase)
             self._open.move_to_end(namespace)
             self._users[namespace] += 1
             idle = [name for name in self._open if name not in self._users]

@@ -222,3 +222,50 @@ def test_inspect_shows_secrets_only_if_asked_and_never_on_a_page(cli, tmp_path):
     assert PLACEHOLDER.search(cli("inspect", file, "--steps", "1")[1])
     assert WORD in cli("inspect", file, "--steps", "1", "--keep-secrets", "--html", page)[1]
     assert leaked(page.read_text()) == []
+
+
+def send(service, step=None, **more):
+    parts = dict(zip(("tool", "input", "result"), step or (), strict=False))
+    return service.run("record", "default", requests.Record(run="push", **parts, **more))
+
+
+LOOK = ("look", {}, {"id": "U-17", "hint": WORD})
+
+
+@pytest.mark.parametrize("earlier", ["recorded", "loaded", "finished"])
+def test_a_client_that_may_not_erase_hides_earlier_texts_and_destroys_none(durable, store, tmp_path, earlier):
+    with closing(Service(str(store))) as service:
+        if earlier == "finished":
+            send(service, LOOK, task=TASK, insight=f"Try {WORD}", outcome="success")
+        elif earlier == "loaded":
+            durable.ingest(log_file(tmp_path, [LOOK]))
+        else:
+            record(durable, [LOOK]).insight(f"Try {WORD}")
+        before = log_of(durable)
+        answer = send(service, STEPS[0])
+        assert send(service, STEPS[3]).get("warning") is None
+    run = durable.trajectory("push")
+    reads = [run.task, [step.to_dict() for step in run.steps], run.insights(), durable.history(), answer]
+    assert leaked(str(reads) + durable.recall("Sign in with the hint").to_prompt()) == []
+    assert log_of(durable)[: len(before)] == before
+    for id in answer["warning"].rpartition(": ")[2].split(", "):
+        durable.restore(id)
+    assert durable.trajectory("push").task == TASK
+    assert durable.facts("U-17", "hint")[0].object == WORD
+    assert durable.verify().ok
+
+
+def test_a_client_cannot_rewrite_the_lessons_of_other_runs(durable, store):
+    with closing(Service(str(store))) as service:
+        send(service, task=TASK)
+        insight = durable.record("Another").insight(f"Try {WORD}")
+        send(service, STEPS[0])
+    durable.restore(insight.id)
+    assert durable.trajectory(insight.trajectory).insights()[0].text == f"Try {WORD}"
+
+
+def test_a_server_that_may_erase_masks_a_resumed_run_in_its_files(durable, store):
+    record(durable, [LOOK])
+    with closing(Service(str(store), allow_erase=True)) as service:
+        assert send(service, STEPS[0]).get("warning") is None
+    assert leaked(files_of(store)) == []
