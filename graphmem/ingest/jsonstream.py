@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from graphmem.ingest.text import CutCharacterError, TextFile
@@ -11,6 +12,7 @@ from graphmem.values import limits
 from graphmem.values.errors import LimitError
 
 _SPACE = re.compile(r"[\s\ufeff\x1a]*")
+_SAMPLE_CHARACTERS = 2_000_000
 _DECODER = json.JSONDecoder(strict=True)
 _UNFINISHED = re.compile(r"\s*+(?:[\w.+-]{0,8}|\\?u?[0-9a-fA-F\\u]{0,11})\s*")
 
@@ -24,7 +26,7 @@ class Item(NamedTuple):
 
 
 def items(file: TextFile) -> Iterator[Item]:
-    stream, arrays = _Stream(file), 0
+    stream, arrays, is_lines = _Stream(file), 0, cache(partial(is_json_lines, file))
     while first := stream.peek():
         if first != "[":
             yield stream.value(None)
@@ -33,13 +35,27 @@ def items(file: TextFile) -> Iterator[Item]:
         arrays += 1
         while (first := stream.peek()) not in ("]", ""):
             yield (item := stream.value(arrays))
-            if item.problem:
+            if item.problem and (item.cut or not is_lines()):
                 return
+            if item.problem:  # a line such as "[INFO] ready"
+                break
             if stream.peek() == ",":
                 stream.skip(1)
         if not first:
             yield Item(stream.line, None, arrays, "the file ends inside an array", cut=True)
         stream.skip(1)
+
+
+def is_json_lines(file: TextFile) -> bool:
+    """Whether its lines stand alone, so that a bad one spoils no other. A broken document cannot be read in part."""
+    start = ""
+    with suppress(CutCharacterError):
+        for block in TextFile(file.path, file.encoding).blocks():
+            if len(start := start + block) > _SAMPLE_CHARACTERS:
+                break
+    lines = list(filter(None, map(str.rstrip, start.split("\n"))))
+    whole = sum(line[0] + line[-1] in ("{}", "[]") for line in lines)
+    return 2 * whole > len(lines) or (whole > 0 and file.path.suffix.lower() in (".jsonl", ".ndjson"))
 
 
 def too_deep(value: Any) -> bool:

@@ -7,13 +7,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from graphmem.ingest import load_chat, outcomes, sources
+from graphmem.ingest import jsonstream, load_chat, outcomes, sources
 from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.job import Job
 from graphmem.ingest.sources import Source
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Run
 from graphmem.runs.secrets.masker import Masker
+from graphmem.values.errors import InputError
+from graphmem.values.rows import counted
+
+_MAX_NAMED_LINES = 5
 
 
 def load_runs(job: Job, source: Source) -> None:
@@ -42,7 +46,7 @@ def load_runs(job: Job, source: Source) -> None:
 
 
 def _rewarded(job: Job, source: Source) -> Iterator[tuple[Run, Any]]:
-    runs = source.runs(partial(job.bad_row, source))
+    runs = source.runs(partial(job.bad_row, source)) if job.skip_bad else _despite_bad_lines(source)
     first = list(islice(runs, 2))
     if file := source.path and outcomes.reward_file(source.path, _is_log, source.warn):
         job.read_with_others.add(file.resolve())
@@ -53,6 +57,30 @@ def _rewarded(job: Job, source: Source) -> Iterator[tuple[Run, Any]]:
         else:
             first[0][0].describe({"reward": reward})
     return chain(first, runs)
+
+
+def _despite_bad_lines(source: Source) -> Iterator[tuple[Run, Any]]:
+    """A program that is killed leaves half a line in its log, and others print into it. The rest is still a run."""
+    bad: list[tuple[int, str]] = []
+
+    def on_bad_line(line: int, problem: str) -> None:
+        if not bad and not (source.text and jsonstream.is_json_lines(source.text)):
+            raise source.refusal(line, problem)
+        bad.append((line, problem))
+
+    is_empty = True
+    try:
+        for found in source.runs(on_bad_line):
+            is_empty = False
+            yield found
+    except InputError:
+        if bad and is_empty:
+            raise source.refusal(*bad[0]) from None
+        raise
+    if lines := sorted(dict(reversed(bad)).items()):
+        places = "; ".join(f"line {line}, {problem}" for line, problem in lines[:_MAX_NAMED_LINES])
+        more = f"; and {len(lines) - _MAX_NAMED_LINES:,} more" if len(lines) > _MAX_NAMED_LINES else ""
+        source.warn(f"left out {counted(len(lines), 'line')}: {places}{more}")
 
 
 def _is_log(file: Path) -> bool:

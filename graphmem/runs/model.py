@@ -19,6 +19,10 @@ _FAILED = re.compile(
       | (?i:error\b(?![-\ ]?(?:rate|count|log|free)s?\b) | fatal: | failed\b | failure: | invalid\ (?!\w+:)
           | unable\ to\  | could\ not\  | cannot\  | (?:permission|access)\ denied | unauthori[sz]ed | forbidden
           | (?:[\w\#-]+\ ){0,3}not\ found\b | no\ such\  | timed\ out | an\ error\ occurred | tool_use_error
+          | (?:the\ )?(?:tool|command|function)(?:\ call|\ execution)?(?:\ \S+(?:\ with\ id\ \S+)?)?
+            \ (?:failed|not\ found|does\ not\ exist|was\ (?:not\ approved|denied|rejected|cancell?ed|interrupted))\b
+          | \S+\ is\ not\ a\ valid\ tool\b | (?:i\ )?encountered\ (?:an\ )?error\b | mcp\ error\ -?\d | aborted\W*\Z
+          | \d+\ validation\ errors?\ for\  | (?:the\ )?user\ (?:rejected\ the\ tool|doesn't\ want\ to\ proceed)
           | unknown\ (?:action|command|tool) | nothing\ happens))""",
     re.VERBOSE,
 )

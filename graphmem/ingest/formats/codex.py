@@ -50,6 +50,8 @@ class _Reader:
         self._accounts, self._has_items = accounts, has_items
         self._messages: list[Message] = []
         self._endings: dict[Message, str | None] = {}  # events that may repeat a call, with its id
+        self._started: dict[str | None, Message] = {}  # the items that have begun, and not yet ended
+        self._superseded: set[Message] = set()  # and those that have since
         self._model: str | None = None
         self._uncounted: Message | None = None  # the first step since tokens were last counted
         self._total: Any = None
@@ -59,6 +61,7 @@ class _Reader:
         body = fields.inner("payload") or fields
         if fields.kind in ("sessionmeta", "threadstarted"):
             self.id = self.id or body.label("id", "threadid")
+            self._started.clear()  # a thread that is resumed numbers its items afresh
             self._accounts.read(line)
         elif fields.kind in ("turncontext", "compacted"):  # the latter repeats the history
             self._model = body.label("model") or self._model
@@ -75,6 +78,7 @@ class _Reader:
 
     def finish(self) -> Iterator[Message]:
         """An event about a call that the log also has as an item only adds how it ended."""
+        self._messages = [message for message in self._messages if message not in self._superseded]
         items = [message for message in self._messages if message not in self._endings]
         calls = {call.id: call for message in items for call in message.calls if call.id}
         results = {result.id: result for message in items for result in message.results}
@@ -93,6 +97,10 @@ class _Reader:
                 result.duration = ending.duration or result.duration
 
     def _event(self, body: Fields, line: dict[str, Any]) -> list[Message]:
+        if body.kind == "itemstarted" and not self._has_items and (item := body.inner("item")).kind in _TOOLS:
+            self._accounts.read(line)
+            self._started[item.label("id")] = message = Message("assistant", parts=_ended(item)[:1])
+            return [message]
         body = body.inner("item") if body.kind == "itemcompleted" else body
         if body.kind in ("agentreasoning", "reasoning") and "text" in body:
             return [Message("assistant", thought=body.text("text"))]
@@ -103,7 +111,10 @@ class _Reader:
         elif body.kind in _TOOLS:
             self._accounts.read(line)
             message = Message("assistant", parts=_ended(body))
-            self._endings[message] = body.label("callid", "id")
+            self._endings[message] = id = body.label("callid", "id")
+            if started := self._started.pop(id, None):
+                self._superseded.add(started)
+                self._uncounted = None if self._uncounted is started else self._uncounted
             return [message]
         return []
 

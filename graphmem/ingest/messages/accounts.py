@@ -187,7 +187,7 @@ class Accounts:
         if has_output and not fields.keys().isdisjoint(CALL_IDS):
             return "result"
         is_call = any(map(_CALL_KIND.search, kinds)) or (fields.label("type") or "").endswith(("_call", "_use"))
-        return "call" if is_call or fields.label("tool", "toolname") else None
+        return "call" if is_call or fields.name("tool", "toolname") else None
 
     def _writes_call(self, text: str) -> bool:
         return id(text) not in self._read and _WRITTEN_CALL.search(text) is not None
@@ -204,7 +204,7 @@ def signature(name: Any, arguments: Any) -> str:
 
 def _signature_of(fields: Fields) -> str | None:
     fields = fields.inner("function") or fields
-    name, arguments = fields.label("toolname", "tool", *_NAMES), fields.first("toolinput", "toolargs", *_ARGUMENTS)
+    name, arguments = fields.name("toolname", "tool", *_NAMES), fields.first("toolinput", "toolargs", *_ARGUMENTS)
     return signature(name, arguments) if name and arguments is not None else None
 
 

@@ -47,6 +47,10 @@ class Fields(dict[str, Any]):
                 return str(value)
         return None
 
+    def name(self, *names: str) -> str | None:
+        """The first that is a text, and not empty. A count of tokens under `tool` names no tool."""
+        return next((self[name] for name in names if isinstance(self.get(name), str) and self[name]), None)
+
     def inner(self, *names: str) -> "Fields":
         for name in names:
             if name in self and isinstance(self[name], dict):

@@ -39,6 +39,8 @@ _ARGUMENTS = """arguments args toolargs toolinput toolkwargs input rawinput para
 _ABOUT_A_CALL = {"type", "id", "call_id", "name", "status", "server_label", "output", "outputs", "results", "error"}
 _ABOUT_A_CALL |= {"result", "timestamp"}
 _NOT_ARGUMENTS = {*_NAMES, *outputs.CONTENTS, *outputs.ABOUT, "custom"}
+_ANSWERED = {"outputavailable", "result", "success", "succeeded"}  # said of a call whose tool gave null, too
+_UNDER_WAY = {"inprogress", "searching", "interpreting", "generating", "calling", "incomplete"}
 _THINKING = {"thinking", "reasoning", "thinkingblock", "redactedthinking", "redactedreasoning"}
 _NOT_CONTENT = {"stepstart", "stepfinish", "cachepoint", "sourceurl", "sourcedocument", "source"}
 _MEDIA = re.compile("image|audio|video|document|^(?:input)?file|inlinedata|refusal")
@@ -241,7 +243,9 @@ def call_of(fields: Fields, node: Any) -> list[Call | Result]:
     call = Call(name, arguments, given.label(*CALL_IDS, "id"))
     result = outputs.result_of(Fields({k: v for k, v in fields.items() if k not in ("content", "text", "tools")}), node)
     is_done = not fields.keys().isdisjoint(("output", "result", "response", "tooloutput", "toolresult"))
-    if is_done or result.failed or result.content is not None or (is_hosted and "callid" not in fields):
+    is_done |= word(fields.get("state")) in _ANSWERED or word(fields.get("status")) in _ANSWERED
+    is_done |= is_hosted and "callid" not in fields and word(fields.get("status")) not in _UNDER_WAY
+    if is_done or result.failed or result.content is not None:
         result.call, result.at = call, timestamp(fields.get("timestamp"))
         return [call, result]
     return [call]

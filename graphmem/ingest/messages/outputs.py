@@ -11,6 +11,8 @@ from graphmem.runs.model import as_text, objects, parsed
 FAILURES = {"error", "errored", "failed", "failure", "timeout", "timedout", "outputerror"}
 FAILURES |= {"outcomefailed", "outcomedeadlineexceeded"}
 _NOT_DONE = {
+    "aborted",
+    "blocked",
     "cancelled",
     "canceled",
     "denied",
@@ -45,7 +47,7 @@ CONTENTS = """content output result response toolresult tooloutput toolreturn to
 # Where shells of coding agents state an exit code: in a header, or in a last line or two.
 _HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command): .*\n){0,3}(?:Error: )?"
-    r"(?:Exit code:? |Process exited with code |<returncode>)(-?\d{1,10})\b"
+    r"(?:Exit code:? |exitcode: |Process exited with code |<returncode>)(-?\d{1,10})\b"
 )
 _FOOTER = re.compile(
     r"^(?:Exit Code: |\[(?:The command completed|Command finished) with exit code |<exited with exit code "
@@ -89,21 +91,30 @@ def answer_of(fields: Fields, node: Any) -> Result:
 def is_flagged(fields: Fields) -> bool:
     """By a field such as `is_error`, `tool_call_error` or `failed`."""
     flags = (
-        name for name, value in fields.items() if value is True and name.endswith(("error", "errormessage", "failed"))
+        name
+        for name, value in fields.items()
+        if _is_set(name, value) and name.endswith(("error", "errormessage", "failed"))
     )
     return any(not _SETTING.search(name) for name in flags)
+
+
+def _is_set(name: str, value: Any) -> bool:
+    """Databases and span attributes write a flag as 1 or "true". Under a name such as `failed`, 1 may be a count."""
+    return value is True or (name.startswith(("is", "has")) and (value == 1 or word(value) == "true"))
 
 
 def stated(result: Result, fields: Fields) -> Result:
     """With the status that a record gives it. Any sign of failure wins."""
     code = fields.first(*EXIT_CODES)
+    code = int(code) if isinstance(code, str) and re.fullmatch(r"-?[0-9]{1,9}", code) else code
     result.exit_code = code if type(code) is int else result.exit_code
     flag, error = (
         fields.first("iserror", "toolresultiserror"),
         next(filter(None, map(fields.get, _ERRORS)), None),
     )
     words = {word(fields.get(name)) for name in ("status", "state", "outcome")}
-    if is_flagged(fields) or error or words & (FAILURES | _NOT_DONE) or fields.first("success", "ok") is False:
+    is_denied = fields.first("success", "ok") is False or 400 <= (fields.number("statuscode", "httpstatus") or 0) < 600
+    if is_flagged(fields) or error or words & (FAILURES | _NOT_DONE) or is_denied:
         result.failed = True
         if result.content in (None, "", [], {}) and not isinstance(error, bool):
             result.content = Fields.of(error).get("message") or error
