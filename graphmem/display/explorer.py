@@ -110,7 +110,7 @@ class _Sources:
         for claim, since, until in rows[: _MAX_EVIDENCE - 1] + rows[_MAX_EVIDENCE - 1 :][-1:]:
             source = claims.source_of(self._snap, self._snap.entry(claim))
             seen = claims.observation(self._snap, source)
-            about = f"{seen.id} · {cell(seen.observed_at)} · {seen.speaker or seen.kind}"
+            about = f"{seen.id} · {cell(seen.observed_at) or 'undated'} · {seen.speaker or seen.kind}"
             until = until if self._known.knows(until) else OPEN
             if "run" in source.body:
                 self._run(source.body["run"])  # its other texts may say what is secret in this one

@@ -11,6 +11,7 @@ from graphmem.values.records import Claim, Observation
 from graphmem.values.timeline import Interval, Span
 from graphmem.values.times import DAY, OPEN, UNKNOWN, Period, optional_datetime, to_datetime
 
+_MAX_IMPORT_GAP = 1_000_000  # microseconds between the place and the recorded time of a step without a time
 TIMELINE_COLUMNS = "start, observed, seq, object, valid_to, is_end, lacking_from, properties"
 IN_FORCE = "recorded_from <= ?2 AND ?2 < recorded_to"  # of a retraction, at the recorded time ?2
 _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
@@ -132,7 +133,27 @@ def observation_fields(
 
 def observation(snap: Snapshot, entry: Entry) -> Observation:
     id, kind, text, speaker, status, observed = observation_fields(entry, hidden_part(snap, entry.seq) is not None)
-    return Observation(id, kind, text, speaker, status, to_datetime(observed), to_datetime(entry.recorded))
+    said = None if is_untimed(snap, entry) else to_datetime(observed)
+    return Observation(id, kind, text, speaker, status, said, to_datetime(entry.recorded))
+
+
+def is_untimed(snap: Snapshot, entry: Entry) -> bool:
+    """Whether it is a step or a result whose log gave no time, and which is only placed at its import.
+
+    The first readers left no mark of that. There, both it and its run are placed just when they were stored.
+    """
+    if entry.body.get("untimed"):
+        return True
+    is_step = entry.op == "action" or ("run" in entry.body and entry.body.get("kind") == "result")
+    if not (is_step and entry.key is not None and entry.ref is None and _is_placed_as_stored(entry)):
+        return False
+    run = snap.entry(seq_of(entry.body["run"]))
+    return "reading" not in run.body and run.body.get("format") != "recorded" and _is_placed_as_stored(run)
+
+
+def _is_placed_as_stored(entry: Entry) -> bool:
+    placed: int = entry.body.get("observed_at", entry.body.get("at"))
+    return abs(placed - entry.recorded) < _MAX_IMPORT_GAP
 
 
 def why_stopped(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphmem.ledger import runs, search
+from graphmem.ledger import claims, runs, search
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.recall import later_statements
 from graphmem.recall.diversity import diversified
@@ -203,7 +203,7 @@ class Selection:
             speaker=row.speaker,
             kind=row.kind,
             thread=self.snap.find(text.entry.body["run"]).public_id if "run" in text.entry.body else row.thread,
-            observed_at=None if text.entry.body.get("untimed") else times.to_datetime(row.observed),
+            observed_at=None if claims.is_untimed(self.snap, text.entry) else times.to_datetime(row.observed),
             recorded_at=times.to_datetime(row.recorded),
             parts=parts,
             fade=self._fade(text),
@@ -227,8 +227,8 @@ class Selection:
             for step in runs.steps(run, runs.seen(self.snap, run, self.moment))[number - 1 : number] if number else ():
                 said = f"step {number}: {step.tool} {step.input}\n{step.status}: {step.result or ''}"
                 score, why = max(float(self.ranking.total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
-                recorded = times.to_datetime(self.snap.find(step.id).recorded)
-                place = (step.agent, "step", run.public_id, step.at, recorded)
+                at = None if claims.is_untimed(self.snap, action := self.snap.find(step.id)) else step.at
+                place = (step.agent, "step", run.public_id, at, times.to_datetime(action.recorded))
                 return [Evidence(step.observation or step.id, said, score, False, why, *place, {"step": score}, 1.0)]
             if is_named(run):
                 break

@@ -39,8 +39,9 @@ def read_out(
             loaded.clear()  # this is another snapshot
             for fact in reading.to_facts(ledger, snap, held, moment.known):
                 ids = set(by_fact[fact.id][0]["evidence"])
-                stated = (claims.observation(snap, snap.find(id, "observation")) for id in ids)
-                evidence = sorted(stated, key=lambda seen: (seen.observed_at, seen.recorded_at, len(seen.id), seen.id))
+                stated = [snap.find(id, "observation") for id in ids]
+                stated.sort(key=lambda entry: (entry.body["observed_at"], entry.seq))
+                evidence = (claims.observation(snap, entry) for entry in stated)
                 actions = dict.fromkeys(row["action"] for row in by_fact[fact.id] if row["action"])
                 found.append(Readout(fact, Rows(evidence, Observation), Rows((step(snap, id) for id in actions), Step)))
     return found

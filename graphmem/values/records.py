@@ -336,7 +336,7 @@ class Observation(Record):
         text: Its words. None once it is forgotten or erased.
         speaker: Who said it. None for a tool's result.
         status: In a run, "ok" or "error".
-        observed_at: When it was said.
+        observed_at: When it was said. None for the result of a step whose log gave no time.
         recorded_at: When it was stored.
     """
 
@@ -347,7 +347,7 @@ class Observation(Record):
     text: str | None
     speaker: str | None
     status: str | None
-    observed_at: datetime
+    observed_at: datetime | None
     recorded_at: datetime
 
 
