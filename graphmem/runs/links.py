@@ -8,6 +8,7 @@ from graphmem.runs.changes import Changes
 from graphmem.runs.model import Action, Cause, Observation, parsed
 from graphmem.runs.resources import FileLooks, Resources
 from graphmem.runs.retries import Attempt
+from graphmem.runs.slips import Slips
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
 from graphmem.runs.tools.ids import is_id_field
@@ -45,7 +46,7 @@ class Linker:
     def __init__(self, results: ResultReader) -> None:
         self._results, self._resources, self._file_looks = results, Resources(), FileLooks()
         self._values, self._changes, self._sandbox = Values(), Changes(), Sandbox()
-        self._count = 0
+        self._slips, self._count = Slips(), 0
         self._running: dict[Action, tuple[Attempt, Call]] = {}
         self._failures: dict[Observation, Attempt] = {}
 
@@ -54,7 +55,8 @@ class Linker:
         arguments = parsed(action.input) if action.tool != REPLY else None
         effects = self._sandbox.effects(action.tool, action.input, arguments) if action.tool != REPLY else Effects()
         call = call_of(action.tool, action.input)
-        slips = self._values.slips(call)
+        slips = [slip.typed for slip in self._slips.in_call(call, action.input)]
+        self._slips.see(action.input, None)
         used, new = self._values.used_by(action, call)
         whole = frozenset(text for name, text in fields(action.input) if name)
         # Without the JSON around them, which would make any two short commands look alike.
@@ -73,6 +75,7 @@ class Linker:
     def see(self, observation: Observation) -> tuple[list[tuple[str, str, str]], list[Field]]:
         """Gives the files and tests whose status this observation changes, and what it says of other things."""
         self._values.see(observation)
+        self._slips.see(observation.text, observation.kind)
         action = observation.action
         if action is None or observation.delegates or action not in self._running:
             return [], []

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects
 from graphmem.values.records import REPLY
 
@@ -17,6 +18,14 @@ _CANCELLED = re.compile(
       | (?:the\ )?(?:tool\ )?(?:call|execution|operation)\ (?:was\ )?(?:cancell?ed|skipped)
       | (?:cancell?ed|skipped|aborted|not\ executed):?\ (?:by\ (?:the\ )?user
         | (?:because|due\ to|after)\ (?:an?\ |the\ )?(?:sibling|parallel|another|earlier|previous|prior)))""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_WITH_SUBCOMMANDS = frozenset(
+    "npm pnpm yarn bun make just rake gradle gradlew mvn cargo go dotnet git docker kubectl helm terraform".split()
+)
+_NO_SUCH_SUBCOMMAND = re.compile(
+    r"""missing\ script | no\ rule\ to\ make | (?:unknown|no\ such)\ (?:sub)?(?:command|task|target)
+      | is\ not\ a\ \w+\ command | not\ contain\ recipe | (?:command|task)\ \S+\ not\ found""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MAX_RETRY_GAP = 12  # steps after which a call is no longer linked to a failure that it resembles
@@ -54,6 +63,8 @@ def retries(failed: Attempt, step: Attempt) -> bool:
     a, b, gap = failed.effects, step.effects, step.number - failed.number
     if step.tool == REPLY or gap > _MAX_RETRY_GAP:
         return False
+    if a.is_shell and b.is_shell and not (a.is_test and b.is_test) and _is_other_work(failed, step):
+        return False
     if a.runs and b.runs and a.runs != "code":
         tests_again = a.is_test and b.is_test and gap <= 3
         return a.runs == b.runs or tests_again or (gap == 1 and fuzz.ratio(a.runs, b.runs) > 60)
@@ -70,6 +81,20 @@ def retries(failed: Attempt, step: Attempt) -> bool:
     # The next id from the same list is the next item of work, and no second try.
     shared = len(failed.values & step.values)
     return 2 * shared >= len(failed.values) or (gap <= 2 and not step.sources & failed.sources)
+
+
+def _is_other_work(failed: Attempt, step: Attempt) -> bool:
+    """`npm run lint` is spelled much like `npm run build`, and is no second try unless there was no such script."""
+    before, now = _subcommands(failed.input), _subcommands(step.input)
+    is_same_program = not {each[0] for each in before}.isdisjoint(each[0] for each in now)
+    return is_same_program and before.isdisjoint(now) and not _NO_SUCH_SUBCOMMAND.search(failed.error)
+
+
+def _subcommands(line: str) -> set[tuple[str, ...]]:
+    commands = (each for each in shell.parse(line).commands if each.program in _WITH_SUBCOMMANDS)
+    return {
+        (each.program, *[word for word in each.operands if word not in ("run", "compose")][:1]) for each in commands
+    }
 
 
 def repairs(failed: Attempt, step: Attempt) -> Iterator[str]:

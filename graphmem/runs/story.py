@@ -8,7 +8,10 @@ from functools import cached_property
 
 from graphmem.runs.model import as_text, parsed
 from graphmem.runs.retries import is_cancelled, is_harmless
+from graphmem.runs.tools import envelopes
+from graphmem.runs.tools.calls import call_of
 from graphmem.runs.tools.effects import Effects, Sandbox
+from graphmem.runs.tools.results import is_complaint
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
@@ -17,6 +20,10 @@ Found = Iterator[tuple[list[int], str]]  # findings, each as the numbers of its 
 
 MUSING = {REPLY, "think", "thought", "todowrite"}  # the tools that only talk or think
 _MESSAGE_FIELDS = ("error", "errors", "stderr", "message", "detail", "output")
+# After these, a status says how the call went. After others it may be what the thing had before.
+_MAY_BE_DECLINED = frozenset(
+    "book buy charge deploy deposit pay purchase refund reserve send submit transfer withdraw".split()
+)
 _TAG = re.compile(r"\s*</?\w+>\s*")
 _RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
 _COMPLAINT = re.compile(
@@ -55,7 +62,8 @@ class Story:
     @cached_property
     def errors(self) -> list[Step]:
         """The calls that failed in their own right."""
-        failed = (step for step in self.calls if step.status == "error" and not is_cancelled(step.result or ""))
+        failed = (step for step in self.calls if step.status == "error" or _was_turned_down(step))
+        failed = (step for step in failed if not is_cancelled(step.result or ""))
         return [step for step in failed if not is_harmless(step.input, step.result or "", step.exit_code)]
 
     @cached_property
@@ -113,6 +121,15 @@ class Story:
         """The steps that are linked to this one directly, by one of the rules."""
         later = map(self.step, self.dependents[step.number])
         return [other for other in later if any(k.step == step.number and k.rule in rules for k in other.links)]
+
+
+def _was_turned_down(step: Step) -> bool:
+    """A change that came back as a success, but says no: a service's error through curl, or a declined payment."""
+    if step.status != "ok" or not (call := call_of(step.tool, step.input)).changes or call.is_reshaped:
+        return False
+    answer = envelopes.answer(step.result or "")
+    status = answer.get("status") if isinstance(answer, dict) and call.verb in _MAY_BE_DECLINED else None
+    return is_complaint(answer) or str(status).lower() in ("declined", "denied", "failed", "refused", "rejected")
 
 
 def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:

@@ -45,8 +45,6 @@ _SOUGHT = re.compile(
 _SYNTAX = {"class", "import", "return", "function", "error"}
 _WORD = re.compile(r"\w+")
 _URL = re.compile(r"(?:://[^/\s\"']{0,200}|\$\{?\w{1,50}\}?)(/[^\s\"'?#<>]{1,500})")
-_CAPITALS = re.compile(r"\b[A-Z]{4,40}\b")
-_MAX_SLIPS_SOUGHT = 20  # ids of one call
 _MAX_INDEXED = 200_000  # characters of one text
 _MAX_PHRASES = 1_000  # arguments of one action that are sought in earlier texts as phrases
 
@@ -133,7 +131,6 @@ class Values:
         self._task_words: dict[str, Source] = {}  # the words of the task
         self._found_lines: deque[tuple[Observation, list[int], str]] = deque(maxlen=20)
         self._overheard: dict[Action, Observation] = {}
-        self._letter_ids: defaultdict[int, dict[str, None]] = defaultdict(dict)  # by length; those that may be ids
 
     def see(self, observation: Observation) -> None:
         action = observation.action
@@ -146,21 +143,6 @@ class Values:
                 self._found_lines.append((observation, numbers[:100], f"{action.input} {observation.text[:5000]}"))
             shown = set(tokens(observation.text[:_MAX_INDEXED]))
             self._repeats.update(shown - found_in(action.input, shown))
-
-    def slips(self, call: Call) -> list[str]:
-        """The ids of letters only that nothing has shown, and that differ by one letter from one that was shown."""
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
-
-        existing = (thing for thing in call.things if not (call.makes and call.is_named_for(thing.kind.split("_"))))
-        spelled = (thing.id for thing in existing if thing.id.isalpha() and not thing.is_label)
-        new = [id for id in spelled if len(id) > 3 and id.lower() not in self._texts_with_word][:_MAX_SLIPS_SOUGHT]
-        return [
-            id
-            for id in new
-            for length in (len(id) - 1, len(id), len(id) + 1)
-            if process.extractOne(id, self._letter_ids[length].keys(), scorer=OSA.distance, score_cutoff=1)
-        ]
 
     def used_by(self, action: Action, call: Call) -> tuple[list[tuple[Observation, str]], list[str]]:
         """The values with their sources, and the values that nothing has shown before."""
@@ -203,9 +185,6 @@ class Values:
         for name, part in parts:
             if part.isdigit() and is_id_field(name):
                 self._first.setdefault(f"id {part}", source)
-            if not isinstance(source, Action):
-                for word in [part] if part.isalpha() and is_id_field(name) else _CAPITALS.findall(part):
-                    self._letter_ids[len(word)][word] = None
             for token in [*tokens(part), *tokens(" ".join(_in_urls(part))), *_listed(part)]:
                 for form in _forms(token):
                     self._first.setdefault(form, source)

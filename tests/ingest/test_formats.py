@@ -195,7 +195,9 @@ def test_mini_swe_agent(load, version):
 def test_swe_agent_edits_the_file_that_is_open(load):
     steps = [("open src/a.py", "1: x"), ("edit 1:1\ny\nend_of_edit", "File updated."), ("python src/a.py", "done")]
     run = load({"environment": "main", "trajectory": [{"action": a, "observation": o} for a, o in steps]})
-    assert [s.tool for s in run.steps] == ["open", "edit", "bash"] and [s.number for s in run.why(3)] == [2]
+    assert [s.tool for s in run.steps] == ["open", "edit", "bash"]
+    assert [(link.step, link.rule) for link in run.step(3).links] == [(2, "file")]
+    assert [(link.step, link.rule) for link in run.step(2).links] == [(1, "look")]
 
 
 def test_in_a_team_each_message_is_a_step_and_only_addressed_ones_are_causes(load):

@@ -18,6 +18,8 @@ HANDLED = {
     "much later": [LINT, *READS, bash("just run lint", "0 issues")],
     "in a compound": [LINT, EDIT, bash("just run lint && just run test 2>&1 | tail -20", "0 issues")],
     "in a compound, much later": [LINT, *READS, bash("cd app; just run lint --fix && echo ok", "ok")],
+    "by the script's right name": [bash("npm run biuld", 'Error: Missing script: "biuld"'), bash("npm run dist", "ok")],
+    "a note on what had failed": [("add_note", {"job_id": "J-100"}, {"job_id": "J-100", "status": "failed"})],
     "a refusal": [("delete_user", {"user": "ann"}, "Error: permission denied")],
     "a sibling": [bash("make docs", "Error: Sibling tool call errored")],
     "a parallel call": [bash("pwd", "<tool_use_error>Cancelled: parallel tool call Bash(ls) errored</tool_use_error>")],
@@ -44,6 +46,9 @@ def test_no_unhandled_error(play, name):
 
 UNHANDLED = {
     "another recipe works": ([LINT, *READS[:3], bash("just run docs", "built")], (1,)),
+    "another recipe works at once": ([bash("npm run build", "Error: no module x"), bash("npm run lint", "ok")], (1,)),
+    "another subcommand works": ([bash("git push origin", "fatal: hung up"), bash("git pull origin", "ok")], (1,)),
+    "curl exits with 0": ([bash("curl -X DELETE https://x.test/apps/7", {"message": "Oops", "code": 500})], (1,)),
     "it fails again much later": ([LINT, *READS, LINT], (1, 32)),
     "a pipe hides the exit code": ([bash("pytest | tail", FAILED)], (1,)),
     "other tests pass": ([bash("pytest", FAILED), *READS[:5], bash("pytest tests/test_b.py", "2 passed")], (1,)),
@@ -82,7 +87,17 @@ def test_a_slip_in_a_command_names_the_step_that_had_it_right(play):
     assert "one slip from feature in step 1" in of_kind(run, "unsourced")[0].message
 
 
+@pytest.mark.parametrize(
+    ("field", "known", "typed"), [("code", "HXKPLM", "HXKPLN"), ("mrn", "MRN-448210", "MRN-448120")]
+)
+def test_a_step_and_its_finding_agree_on_a_slip(play, field, known, typed):
+    run = play(("get_stay", {field: typed}, "Error: not found"), task=f"It is {known}.")
+    assert run.step(1).unsourced == (typed,)
+    assert f"{typed}, which is one slip from {known}" in of_kind(run, "unsourced")[0].message
+
+
 SOURCED = {
+    "like a word of prose": [("search", {}, "board games"), ("get_user", {"username": "james"}, "fine")],
     "both are known": [("list", {}, ["QWERTY", "QWERTZ"]), ("get_booking", {"booking_id": "QWERTY"}, "fine")],
     "another case": [("get_booking", {"booking_id": "qwertz"}, "fine")],
     "a new thing": [("create_booking", {"id": "QWERTY"}, "made")],
@@ -114,6 +129,8 @@ FALSE = {
     "a command": [bash("git push", "fatal: no upstream"), "I pushed the branch."],
     "all done": [bash("make", "Error: no compiler"), "Done!"],
     "in a closing call": [bash("pytest", FAILED), ("finish", {"message": "The tests are passing."}, "ok")],
+    "declined": [("pay_bill", {"bill_id": "A-100"}, {"bill_id": "A-100", "status": "declined"}), "I've paid it."],
+    "a service's error": [bash("curl -X POST https://x.test/apps/7/deploy", {"error": "boom"}), "I deployed it."],
     "never tried": [LOOK, "Order A-100 has been cancelled."],
 }
 
@@ -121,6 +138,11 @@ FALSE = {
 @pytest.mark.parametrize("name", FALSE)
 def test_a_claim_that_the_results_contradict(play, name):
     assert [each.steps for each in of_kind(play(*FALSE[name], task="See to A-100."), "false_success")] == [(1, 2)]
+
+
+def test_a_claim_about_all_is_false_if_one_failed(play):
+    run = play(("cancel_order", {"order_id": "B-200"}, "ok"), CANCEL, "Both orders have been cancelled.")
+    assert [each.steps for each in of_kind(run, "false_success")] == [(2, 3)]
 
 
 HONEST = {

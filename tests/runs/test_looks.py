@@ -58,6 +58,11 @@ LOOKS_AND_CHANGES = {
         ("close_issue", {"issue_number": 7}),
     ),
     "wrapped arguments": (("get_ticket", {"input": {"id": 7}}), ("close_ticket", {"input": {"ticket_id": 7}})),
+    "two wrappers": (
+        ("tickets.get", {"params": {"ticket_id": 7}}),
+        ("tickets.update", {"params": {"ticket_id": 7}, "body": {"state": "closed"}}),
+    ),
+    "a verb alone": (("view_prescription", {"rx_number": "RX-20"}), ("refill", {"rx_number": "RX-20"})),
     "curl": (curl("https://x.test/v1/bookings/B-1"), curl("-X DELETE https://x.test/v1/bookings/B-1")),
     "curl, a verb": (curl("$API/tickets/7?full=1"), curl("-XPOST -H 'A: b' $API/tickets/7/close")),
     "curl, a body": (curl("localhost:80/tickets/7"), curl("""localhost:80/refunds -d '{"ticket_id": 7}'""")),

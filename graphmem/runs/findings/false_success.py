@@ -38,6 +38,7 @@ _ALL_DONE = re.compile(
       | \b(?:completed\ successfully|successfully\ completed|everything\ works)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_EVERY = re.compile(r"(?i)\b(?:both|all|every|each)(?: (?:of|the|your))* (\w+)")
 _SAME_DEED = [
     stems_of(group.split())
     for group in (
@@ -75,7 +76,7 @@ def find(story: Story) -> Found:
                 yield [looked.number, step.number], f"it says {shorten(claim, 80)!r}, but {what}"
         if step.number in story.effects:
             last_call = step
-            worked |= stems_of(words(step.tool)) if step.status == "ok" else set()
+            worked |= stems_of(words(step.tool)) if step.status == "ok" and step.number not in starting else set()
             _note_record(story, step, records)
         if step.number in starting:
             failure = starting[step.number]
@@ -107,6 +108,8 @@ def _denies(story: Story, claim: str, failed: Step, is_last_call: bool, worked: 
     meant = meant.union(*(group for group in _SAME_DEED if group & meant))
     things = [*targets(failed.tool, failed.input), *(path.rpartition("/")[2] for path in effects.writes)]
     is_named = any(thing.split()[-1] in claim for thing in things if thing.strip())
+    if every := _EVERY.search(claim):  # "both tickets", of `close_ticket`
+        is_named = is_named or stem(every[1].lower()) in stems_of(words(failed.tool))
     if not story.changes_something(failed) or not deeds:
         return False
     does_it = bool(deeds & meant or meant & stems_of(words_of(claim)))  # or "the refund has been issued"

@@ -19,9 +19,12 @@ _PLAIN_VERBS = frozenset(
     modify edit delete remove cancel close mark""".split()
 )
 _NO_KINDS = {"status", "state", "field", "detail", "info", "information", "by", "as", "resolved", "done", "record"}
-_WRAPPERS = ("input", "args", "arguments", "params", "parameters", "request", "body", "data", "kwargs")
+_WRAPPERS = frozenset("input args arguments params parameters request body data kwargs path query".split())
 _LABELS = ("name", "key", "url")
 _SETTINGS = {"token", "key", "format", "expand", "include", "field", "verbose", "timeout", "locale"}
+_MANNERS = frozenset(
+    "page limit offset cursor sort lang language view detail version reason password pin secret auth cloud".split()
+)
 _MAX_IDS_IN_A_LIST = 1_000
 
 
@@ -109,6 +112,17 @@ class Call:
         others = (name for name, value in self.arguments.items() if value and value is not True and name not in fields)
         return not self.changes and any(_SETTINGS.isdisjoint(ids.singular_words(name)) for name in others)
 
+    @cached_property
+    def conditions(self) -> dict[str, Any]:
+        """What a look-up asks besides its target, as `get_stock(sku, site)` does. Its owner and settings are not."""
+        return {
+            name: value
+            for name, value in self.arguments.items()
+            if not self.changes and ids.can_be_id(value) and str(value).strip() not in self.target_ids
+            if (_SETTINGS | _MANNERS | ids.PARTIES).isdisjoint(ids.singular_words(name)) and not ids.is_plumbing(name)
+            if not PLACEHOLDER.fullmatch(str(value))
+        }
+
     def is_named_for(self, kind: list[str]) -> bool:
         return bool(kind) and set(kind) <= set(self.nouns)
 
@@ -152,8 +166,8 @@ def call_of(tool: str, input: str) -> Call:
             return Call(spelled[1], {"": spelled[2]})
         is_id = re.fullmatch(r"(?=.*\d|[A-Z]+$)[\w#-]{1,100}", bare := input.strip('" \n'))
         return Call(tool, {"": bare} if is_id else {})
-    if len(arguments) == 1 and isinstance(inner := next(map(arguments.get, arguments.keys() & _WRAPPERS), None), dict):
-        arguments = inner
+    if all(name in _WRAPPERS and isinstance(inner, dict) for name, inner in arguments.items()):
+        arguments = {name: value for wrapper in sorted(arguments) for name, value in arguments[wrapper].items()}
     return Call(tool, arguments)
 
 

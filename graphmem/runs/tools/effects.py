@@ -21,6 +21,8 @@ _PATH = re.compile(r"(?:~|\.{1,2})?/?(?:[\w@+.-]{1,100}/){0,40}[\w@+-][\w@+.-]{0
 _COMMAND_FIELDS = ("command", "cmd", "commands", "keystrokes")
 _FOLDER_FIELDS = ("workdir", "cwd", "working_directory", "directory", "dir_path")
 _SHELLS = {"bash", "sh", "zsh", "shell", "terminal", "run", "exec", "execute", "cmd"}
+_RUN_CODE = _SHELLS | {"python", "ipython", "repl", "interpreter", "cell", "jupyter", "notebook", "eval"}
+_REFERENCE = re.compile(r"[\w#./-]*")  # the `code` of a booking, a voucher or a diagnosis
 # The tools whose shell stays where a `cd` leaves it: those of Claude Code, OpenHands and Terminus.
 _LASTING_SHELLS = {"Bash", "execute_bash", "terminal", "run", "bash_command"}
 _MARK_FAILURES = {"Bash", "run_shell_command"}  # Claude Code and Gemini CLI give an exit code only if it is not 0
@@ -84,7 +86,7 @@ class Sandbox:
         elif (command := command_of(given)) is not None:
             if given.get("is_input") not in (True, "true"):  # else it is typed into a program that is running
                 self._shell(found, tool, command, given)
-        elif isinstance(given.get("code"), str):
+        elif isinstance(given.get("code"), str) and (verbs & _RUN_CODE or not _REFERENCE.fullmatch(given["code"])):
             self._cell(found, given["code"])
             assigned = re.findall(r"^(?:def |class )?([A-Za-z_]\w{2,}) ?[=(\[:]", given["code"], re.MULTILINE)
             found.sets += [f"variable {name}" for name in assigned if name != "print"]  # a kernel keeps them

@@ -89,7 +89,7 @@ def _copy(call: Invocation) -> Operations:
     folder, operands = given.value("-t --target-directory"), _files(call, given.operands)
     if program == "install" and given.has("-d"):
         yield from (Operation("mkdir", path) for path in operands)
-    elif len(operands) > (0 if folder else 1) and not given.has("--dry-run"):
+    elif len(operands) > (0 if folder else 1) and not given.has("-n --dry-run" if program == "rsync" else "--dry-run"):
         *sources, target = [*operands, folder] if folder else operands
         for operation in placed("move" if program == "mv" else "copy", sources, target, call, bool(folder)):
             is_sure = not given.has("-n --no-clobber -u --update -i") and program != "rsync"

@@ -16,6 +16,11 @@ _MAY_WRITE = re.compile(
     r"""["'][rb]{0,2}[wax+][bt+]{0,2}["']|write|\.to_|save|dump|remove|unlink|rename|replace|shutil|mkdir|makedirs"""
     r"|rmdir|touch|chmod|inplace|system|subprocess"
 )
+_SEEMS_TO_WRITE = re.compile(
+    r"""open\(\s*["']([^"'\n]{1,200})["']\s*,\s*["'][wa] | (?:write|append)File(?:Sync)?\(\s*["']([^"'\n]+)["']
+      | Path\(\s*["']([^"'\n]{1,200})["']\s*\)\.write_""",
+    re.VERBOSE,
+)
 _FRAME = re.compile(r'^ *File "([^"\n]+)", line (\d{1,9})|^(Cell) In ?\[\d+\], line (\d{1,9})', re.MULTILINE)
 _FUNCTIONS: dict[str, Verb] = {
     **dict.fromkeys(("os.remove", "os.unlink", "os.rmdir", "os.removedirs", "shutil.rmtree"), "delete"),
@@ -39,7 +44,8 @@ _SHELLING = {"os.system", *(f"subprocess.{name}" for name in ("run", "call", "ch
 _EXITS = {"exit", "quit", "sys.exit", "os._exit"}
 _SAME_PATH = {"str", "os.fspath", *(f"os.path.{name}" for name in ("abspath", "realpath", "normpath", "expanduser"))}
 _TEMPORARY = "\ufdd8"  # stands for the folder or file that `tempfile` made
-_MAX_CODE = 200_000  # characters
+_LONG_WORD = re.compile(r"\w{100,}")
+_MAX_CODE = 200_000  # characters, apart from long words, which are cheap to parse
 _MAX_DEPTH = 60
 _MAX_VALUE = 4_096
 _MAX_SEARCHES = 100  # of the output, for the beginning of a line
@@ -82,16 +88,13 @@ def operations(
 
 def guessed(code: str) -> Iterator[Operation]:
     """What code that cannot be parsed, or is in another language, seems to write."""
-    pattern = (
-        r"""open\(\s*["']([^"'\n]{1,200})["']\s*,\s*["'][wa]|(?:write|append)File(?:Sync)?\(\s*["']([^"'\n]+)["']"""
-    )
-    return (Operation("write", a or b, is_certain=False) for a, b in re.findall(pattern, code))
+    return (Operation("write", "".join(path), is_certain=False) for path in _SEEMS_TO_WRITE.findall(code))
 
 
 def _parsed(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # of its invalid escapes
-            return ast.parse(code) if len(code) <= _MAX_CODE else None
+            return ast.parse(code) if len(_LONG_WORD.sub("", code)) <= _MAX_CODE else None
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.calls import Call
+from graphmem.values.lexical import singular
 
 # Names under which an answer holds its records, whatever they are.
 GENERAL_CONTAINERS = frozenset({"result", "data", "item", "record", "value", "row"})
@@ -26,6 +27,20 @@ _DATA_KEY = re.compile(
 )
 _TECHNICAL = re.compile(r"(?i)(?:sha|md|crc|ipv|base|utf|iso|int|float|p|h|x|ec|s|co|pm)[-_]?\d{1,4}")
 _MIN_KEYS_OF_A_TABLE = 20
+# Singular words for a table, and plural ones for a record.
+_COLLECTIONS = frozenset("stock inventory availability roster rota tally breakdown leaderboard attendance".split())
+_GROUPS_OF_FIELDS = frozenset(
+    """details settings options preferences prefs attributes attrs properties props fields params parameters args
+    arguments dimensions measurements coordinates coords bounds specs specifications stats statistics metrics vitals
+    totals timestamps links urls credentials permissions flags features terms demographics contents results analytics
+    analysis diagnosis basis series""".split()
+)
+_USUAL_FIELDS = frozenset(
+    """name first last title type kind description text value unit amount currency total subtotal tax net gross count
+    min max average mean low high start end from to date time created updated current previous next available pending
+    used remaining limit width height length depth weight size color city country street zip email phone url code
+    message enabled default primary secondary""".split()
+)
 
 
 class Place(Enum):
@@ -161,6 +176,18 @@ def is_table(container: str, record: dict[str, Any]) -> bool:
         return is_plural
     is_like_fields = any(len(ids.words(key)) > 1 and " " not in key for key in keys)
     return len(keys) >= _MIN_KEYS_OF_A_TABLE and not is_like_fields
+
+
+def is_table_of_words(container: str, record: dict[str, Any]) -> bool:
+    """Whether plain words are data, as in `"balances": {"alice": 3}`: the name is of many, and the values are alike."""
+    last = "".join(ids.words(container)[-1:])
+    is_of_many = last in _COLLECTIONS or (singular(last) != last and not last.endswith("us"))
+    if not is_of_many or last in _GROUPS_OF_FIELDS or len({_shape(v) for v in record.values() if v is not None}) != 1:
+        return False
+    if any(ids.is_id_field(key) or ids.is_status_field(key) for key in record):
+        return False
+    like_fields = (key.lower() in _USUAL_FIELDS or re.search(r"_|[a-z][A-Z]", key) is not None for key in record)
+    return 2 * sum(like_fields) < len(record)
 
 
 def _shape(value: Any) -> object:

@@ -33,6 +33,10 @@ _PAGING = re.compile(r"(?:next|prev|previous) (?:page|cursor|token|page token)|p
 _DEPENDENTS = frozenset(
     "payment refund shipment shipping delivery tracking comment note message invoice return review transaction".split()
 )
+# These are read off a thing, and differ with where, when or how it is asked.
+_READINGS = frozenset("stock inventory price rate quote availability balance usage metric level count forecast".split())
+_RECORDS = frozenset("profile record data item entity object resource".split())  # these are the thing itself
+_MAX_FIELDS_OF_A_DEPENDENT = 5
 _MAX_DEPTH = 12
 _MAX_VALUE_LENGTH = 2_000  # a longer string is a document, not a value; it stays in the observation
 _MAX_RELATION_LENGTH = 200
@@ -80,14 +84,14 @@ class ResultReader:
         self._said: defaultdict[str, dict[tuple[int, str], _Said]] = defaultdict(dict)  # by id
         self._held: dict[tuple[Holder, int], Record | None] = {}  # what a slot said of a thing; None: it only refers
         self._values: dict[tuple[int, str], Term] = {}  # the latest literal of each slot
-        self._tables: set[Holder] = set()  # the slots whose keys have shown themselves to be data
+        self._tables: dict[Holder, bool] = {}  # whether the keys of a slot's object were taken for data
 
     def read(self, call: Call, text: str) -> list[Field]:
         self._call = call = Call("", {}) if call.is_reshaped else call
         for target in call.targets if call.changes else ():
             self._said.pop(target.id, None)
         result = envelopes.answer(text)
-        if _is_complaint(result):
+        if is_complaint(result):
             return []
         if isinstance(result, dict):
             found = self._answer(self._without_remarks(result), "", 0)
@@ -130,15 +134,26 @@ class ResultReader:
             yield from self._answer(record[inner[0]], inner[0], depth + 1)
         elif target and self._describes(target, record, own):
             is_table = bool(record) and records.is_table("", record)
-            yield from self._described(self._asked(target), {"entries": record} if is_table else record)
+            entity = self._as_asked(self._asked(target), record)
+            yield from self._described(entity, {"entries": record} if is_table else record)
         elif own is not None:
             entity, rest = self._entity(record, own, container, Place.ALONE)
+            if str(record[own]) in call.given and ids.kind_of(own) and (added := self._added(own, rest)):
+                rest = {name: value for name, value in rest.items() if name not in added}
+                relation = names.relation_name(f"{call.nouns[-1].removesuffix('s')}s")
+                for field in self._list(entity, relation, "", [(None, added)], depth, are_entries=True):
+                    yield field._replace(is_partial=True) if field.subject == entity else field
+            entity = self._as_asked(entity, rest) if str(record[own]) in call.given else entity
             yield from self._described(entity, rest, self._kind_is_other(own, record))
         elif found := list(self._unheld(record, container, depth)):
             yield from found
         elif target and call.nouns and call.verb in verbs.LOOKING and not call.is_filtered:
             # `get_balance(account_id)` shows one side of the account, and its fields are named for that side.
             side = call.nouns[-1]
+            spelled = next(word for word in ids.words(call.name) if singular(word) == side)
+            if records.is_table_of_words(spelled, record):
+                yield from self._fields(self._asked(target), {spelled: record}, "", 0)
+                return
             plain = {name: value for name, value in record.items() if side in ids.singular_words(name)}
             rest = {name: value for name, value in record.items() if name not in plain}
             yield from self._fields(self._asked(target), plain | ({side: rest} if rest else {}), "", 0)
@@ -152,6 +167,33 @@ class ResultReader:
     def _asked(self, target: Thing) -> Term:
         kind = "user" if not ids.PEOPLE.isdisjoint(target.kind.split("_")) else target.kind
         return self._thing(target.id, kind, typed=True)
+
+    def _as_asked(self, entity: Term, record: Record) -> Term:
+        """What `get_stock(sku, site)` gives holds for that site, and is on an entry for it."""
+        call, target = self._call, self._target()
+        if not target or not call.conditions or not call.nouns or is_entry(entity):
+            return entity
+        is_whole = call.is_named_for(target.kind.split("_")) and _READINGS.isdisjoint(call.nouns[-1:])
+        if is_whole or call.nouns[-1] in _RECORDS or any(isinstance(value, list) for value in record.values()):
+            return entity
+        return self._entry(entity, call.nouns[-1], _label(call.conditions))
+
+    def _added(self, own: str, rest: Record) -> Record:
+        """`add_comment(ticket_id, body)` may give the ticket's id with the comment's fields. These are those."""
+        call = self._call
+        if not call.makes or not call.nouns or call.nouns[-1] in ids.kind_of(own):
+            return {}
+        if any(
+            isinstance(value, dict | list) or call.nouns[-1] in ids.singular_words(name) for name, value in rest.items()
+        ):
+            return {}
+        plain = {name: value for name, value in rest.items() if not ids.is_status_field(name)}
+        echoed = {
+            name: value for name, value in plain.items() if value is not None and value == call.arguments.get(name)
+        }
+        if all(map(ids.is_id_field, echoed)):
+            return {}
+        return plain if call.nouns[-1] in _DEPENDENTS and len(plain) <= _MAX_FIELDS_OF_A_DEPENDENT else echoed
 
     def _describes(self, target: Thing, record: Record, own: str | None) -> bool:
         """Whether a record that lacks the id that was asked about is that thing's all the same."""
@@ -351,8 +393,10 @@ class ResultReader:
     ) -> Iterator[Field]:
         own = None if ids.is_status_field(name) else records.own_id(self._call, value, name, Place.HELD)
         slot = (names.entity_id(subject), relation)
-        if own is None and (not value or slot in self._tables or records.is_table(name, value)):
-            self._tables.update([slot] if value else [])
+        if own is None and value:  # plain words are judged once, so that a second reading agrees with the first
+            was_table = self._tables[slot] if slot in self._tables else records.is_table_of_words(name, value)
+            self._tables[slot] = was_table or records.is_table(name, value)
+        if own is None and (not value or self._tables[slot]):
             yield from self._list(subject, relation, name, sorted(value.items()), depth)
         elif own is None:
             yield from self._fields(subject, value, f"{prefix}{name}_", depth + 1)
@@ -462,7 +506,7 @@ class ResultReader:
         return [value] if isinstance(value, int | float) and math.isfinite(value) else []
 
 
-def _is_complaint(answer: Any) -> bool:
+def is_complaint(answer: Any) -> bool:
     """curl succeeds even where the service answers `{"message": "Not Found"}`."""
     if not isinstance(answer, dict) or not answer.keys() <= _OF_A_COMPLAINT:
         return False

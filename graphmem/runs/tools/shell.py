@@ -84,6 +84,7 @@ def commands(text: str) -> list[list[str]]:
     Quotes, redirections, assignments and wrappers such as `sudo` are left out, and `bash -c` is opened up.
 
     Example:
+        >>> from graphmem.runs.tools.shell import commands
         >>> commands("cd app && X=1 sudo make 'all docs' > log | tail")
         [['cd', 'app'], ['make', 'all docs'], ['tail']]
     """

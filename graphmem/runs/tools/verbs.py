@@ -21,7 +21,9 @@ CHANGING = (MAKING | EDITING) | frozenset(
     pay promote provision publish reactivate reassign rebook reboot redeem refuel refund reject remove renew reopen
     reschedule reset resolve restart restore resume return revert revoke roll rollback rotate scale ship start stop
     subscribe suspend terminate toggle transition unarchive unassign unblock unfreeze uninstall unlock unsubscribe
-    upgrade void waive""".split()
+    upgrade void waive admit allocate authorize cordon deallocate discharge drain expire forgive invalidate mute
+    postpone prescribe purge redeploy refill reinstate relocate replenish rerun respond restock rsvp settle snooze
+    unlink unmute unpublish unshare""".split()
 )
 LOOKING = frozenset(
     """browse check count describe fetch find get inspect list look lookup preview query read retrieve search show track

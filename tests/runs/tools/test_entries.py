@@ -167,6 +167,8 @@ def test_a_flight_on_two_days_is_no_change(mem):
         ["USD", "EUR"],
         ["ann@x.test"],
         ["SKU-100"],
+        ["alice", "bob"],
+        ["alice"],
         ["Desk Lamp", "Kettle"],
         ["src/app.py"],
         ["+1 555 0100"],
@@ -186,6 +188,52 @@ def test_keys_that_only_look_like_data_stay_fields(mem):
     fields = {"address1": "a", "sha256": "b", "last_24h": 1, "p95": 2, "2fa_enabled": True, "customfield_10020": 3}
     play(mem, booking(**fields, place={"City": "York", "Street": "High"}))
     assert {fact.relation for fact in mem.facts()} == {*fields, "place_city", "place_street"}
+
+
+def test_names_of_people_with_words_beside_them_are_data(mem):
+    play(mem, booking(shifts={"Ann Lee": "night", "Raj": "day"}))
+    assert objects(mem.facts("B-1 shifts: Ann Lee", "value")) == ["night"]
+
+
+def test_a_table_of_words_may_be_the_whole_answer(mem):
+    play(mem, ("get_balances", {"group_id": "G-10"}, {"alice": 3, "bob": 5}))
+    assert objects(mem.facts("G-10 balances: bob", "value")) == [5]
+
+
+def test_groups_of_fields_with_plural_names_stay_fields(mem):
+    play(mem, booking(options={"flavour": "mint"}, fees={"min": 1, "max": 2}, times={"check_in": "3pm"}))
+    assert {fact.relation for fact in mem.facts()} == {"options_flavour", "fees_min", "fees_max", "times_check_in"}
+
+
+def test_a_run_keeps_its_first_reading_of_plain_keys(mem):
+    run = play(mem, booking(scores={"ann": 1, "bo": "absent"}), booking(scores={"ann": 1, "bo": 2}))
+    assert changes(run) == [(2, "B-1", "scores_bo", "absent", 2)]
+
+
+def stock(site, quantity):
+    return "get_stock", {"sku": "SKU-9", "site": site}, {"sku": "SKU-9", "quantity": quantity}
+
+
+def test_readings_under_other_conditions_are_no_change(mem):
+    run = play(mem, stock("north", 4), stock("south", 11), stock("north", 3))
+    assert changes(run) == [(3, "SKU-9 stock: site=north", "quantity", 4, 3)]
+
+
+def test_a_record_is_its_own_whatever_else_the_look_up_needs(mem):
+    play(mem, ("get_booking", {"booking_id": "B-1", "surname": "Lee"}, {"booking_id": "B-1", "status": "open"}))
+    assert triples(mem) == {("B-1", "status", "open")}
+
+
+def test_what_is_added_to_a_thing_does_not_replace_its_fields(mem):
+    def comment(body):
+        return "add_comment", {"booking_id": "B-1", "body": body}, {"booking_id": "B-1", "body": body, "by": "bot"}
+
+    run = play(mem, booking(body="A suite", by="ann"), comment("Late"), comment("Paid"))
+    assert objects(mem.facts("B-1", "body")) == ["A suite"]
+    assert changes(run) == [
+        (2, "B-1", "comments", None, "body=Late, by=bot"),
+        (3, "B-1", "comments", None, "body=Paid, by=bot"),
+    ]
 
 
 TICKET = {"id": "T-100", "state": "open"}

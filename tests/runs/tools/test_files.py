@@ -41,6 +41,7 @@ def crash(line, error="ValueError: x", file="<stdin>"):
         (("rm x y", "rm: cannot remove 'x': No such file or directory", 1), "y deleted"),
         (("rm x y", "rm: x: No such file or directory", 1), "y deleted"),
         (("rm x", "", 1), ""),
+        (("rsync -avn a.txt b.txt", "", 0), ""),
         (("rm x 2>/dev/null; ls", "", 0), "x possibly deleted"),
         (("rm -f x", "", 0), "x possibly deleted"),
         (("touch x && pytest", "1 failed", 1), "x created"),
