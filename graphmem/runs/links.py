@@ -62,6 +62,7 @@ class Linker:
         # Without the JSON around them, which would make any two short commands look alike.
         said = (effects.is_shell and isinstance(arguments, dict) and command_of(arguments)) or action.input
         attempt = Attempt(self._count, action.tool, said, effects, whole, frozenset(s for s, _ in used))
+        attempt.changes = frozenset(call.target_ids if call.changes else ())
         self._running[action] = attempt, call
         found = [*action.causes, *self._after_failures(attempt)]  # the strongest rules first
         found += [*self._changes.used_by(effects), *self._resources.changes_before(call)]

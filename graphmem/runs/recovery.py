@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from graphmem.runs.story import Story, gist
 from graphmem.runs.tools import shell, testruns
-from graphmem.runs.tools.calls import targets
+from graphmem.runs.tools.calls import call_of, targets
 from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.verbs import is_changing
@@ -109,6 +109,9 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
     """Its own aim, and then whatever else would serve as well."""
     effects = story.effects[failed.number]
     commands = _commands(failed) if effects.is_shell else []
+    if requested := _requested_changes(failed):
+        yield from requested
+        return
     yield _command(commands[-1]) if commands else (failed.tool, failed.input)
     if story.author(failed) is not failed:
         yield "ran a message's code"
@@ -142,6 +145,7 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
     effects = story.effects[step.number]
     commands = _commands(step) if effects.is_shell else []
     yield step.tool, step.input
+    yield from _requested_changes(step)
     if story.author(step) is not step:
         yield "ran a message's code"
     for command in commands:
@@ -160,6 +164,13 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
         yield from (("changed", target) for target in targets(step.tool, step.input))
     else:
         yield "looked", *words(step.tool)[:2], *_listed_by(step)
+
+
+def _requested_changes(step: Step) -> list[Hashable]:
+    """A request through a shell or an HTTP tool aims at its record, and not at running `curl`."""
+    call = call_of(step.tool, step.input)
+    is_alone = len(_commands(step)) <= 1 or step.status == "ok"
+    return [("changed", str(target)) for target in call.targets if call.is_request and call.changes and is_alone]
 
 
 def _commands(step: Step) -> list[shell.Command]:

@@ -28,6 +28,8 @@ _NO_SUCH_SUBCOMMAND = re.compile(
       | is\ not\ a\ \w+\ command | not\ contain\ recipe | (?:command|task)\ \S+\ not\ found""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Failures for which the id is not to blame, so that a call with another id is other work.
+_MISHAP = re.compile(r"(?i)\b(?:internal|server error|timeout|timed out|unavailable|connection|try again|50[0234])\b")
 _MAX_RETRY_GAP = 12  # steps after which a call is no longer linked to a failure that it resembles
 _MAX_REPAIR_GAP = 6
 _MAX_INVOLVED = 20_000  # characters of the paths that a failed step read, in which a repair's file is sought
@@ -43,6 +45,7 @@ class Attempt:
     effects: Effects
     values: frozenset[str]  # its whole arguments
     sources: frozenset[object] = frozenset()  # where those came from
+    changes: frozenset[str] = frozenset()  # the ids of the records that it is to change
     error: str = ""
     mended: set[str] = field(default_factory=set)
 
@@ -62,6 +65,8 @@ def retries(failed: Attempt, step: Attempt) -> bool:
 
     a, b, gap = failed.effects, step.effects, step.number - failed.number
     if step.tool == REPLY or gap > _MAX_RETRY_GAP:
+        return False
+    if failed.changes and step.changes and failed.changes.isdisjoint(step.changes) and _MISHAP.search(failed.error):
         return False
     if a.is_shell and b.is_shell and not (a.is_test and b.is_test) and _is_other_work(failed, step):
         return False

@@ -20,6 +20,10 @@ HANDLED = {
     "in a compound, much later": [LINT, *READS, bash("cd app; just run lint --fix && echo ok", "ok")],
     "by the script's right name": [bash("npm run biuld", 'Error: Missing script: "biuld"'), bash("npm run dist", "ok")],
     "a note on what had failed": [("add_note", {"job_id": "J-100"}, {"job_id": "J-100", "status": "failed"})],
+    "with the right id": [
+        ("ship", {"id": "A-10", "by": "air"}, "Error: not found"),
+        ("ship", {"id": "A-11", "by": "air"}, ""),
+    ],
     "a refusal": [("delete_user", {"user": "ann"}, "Error: permission denied")],
     "a sibling": [bash("make docs", "Error: Sibling tool call errored")],
     "a parallel call": [bash("pwd", "<tool_use_error>Cancelled: parallel tool call Bash(ls) errored</tool_use_error>")],
@@ -49,6 +53,20 @@ UNHANDLED = {
     "another recipe works at once": ([bash("npm run build", "Error: no module x"), bash("npm run lint", "ok")], (1,)),
     "another subcommand works": ([bash("git push origin", "fatal: hung up"), bash("git pull origin", "ok")], (1,)),
     "curl exits with 0": ([bash("curl -X DELETE https://x.test/apps/7", {"message": "Oops", "code": 500})], (1,)),
+    "another record is changed": (
+        [
+            ("close_ticket", {"id": "TK-31", "reason": "done"}, "Error: internal error"),
+            ("close_ticket", {"id": "TK-32", "reason": "done"}, "ok"),
+        ],
+        (1,),
+    ),
+    "another record is changed through curl": (
+        [
+            bash("curl -X POST x.test/tickets/7/close", "Error: timeout"),
+            bash("curl -X POST x.test/tickets/8/close", ""),
+        ],
+        (1,),
+    ),
     "it fails again much later": ([LINT, *READS, LINT], (1, 32)),
     "a pipe hides the exit code": ([bash("pytest | tail", FAILED)], (1,)),
     "other tests pass": ([bash("pytest", FAILED), *READS[:5], bash("pytest tests/test_b.py", "2 passed")], (1,)),

@@ -62,6 +62,13 @@ LOOKS_AND_CHANGES = {
         ("tickets.get", {"params": {"ticket_id": 7}}),
         ("tickets.update", {"params": {"ticket_id": 7}, "body": {"state": "closed"}}),
     ),
+    "a noun alone": (("get_order", {"order_id": "B-1"}), ("hold", {"order_id": "B-1"})),
+    "an unknown verb and a number": (
+        ("get_issue", {"issue_number": 7}),
+        ("mcp__git__label_issue", {"issue_number": 7}),
+    ),
+    "a preposition": (("read_message", {"message_id": "B-1"}), ("reply_to_message", {"message_id": "B-1"})),
+    "a kind of two words": (("get_pick_list", {"pick_list_id": 7}), ("finalize_pick_list", {"pick_list_id": 7})),
     "a verb alone": (("view_prescription", {"rx_number": "RX-20"}), ("refill", {"rx_number": "RX-20"})),
     "curl": (curl("https://x.test/v1/bookings/B-1"), curl("-X DELETE https://x.test/v1/bookings/B-1")),
     "curl, a verb": (curl("$API/tickets/7?full=1"), curl("-XPOST -H 'A: b' $API/tickets/7/close")),
@@ -73,6 +80,7 @@ LOOKS_AND_CHANGES = {
     "kubectl": (("bash", "kubectl -n shop describe pod web"), ("bash", "kubectl delete pod/web -n shop")),
     "a file": (("Read", {"file_path": "/app/a.py"}), ("Edit", {"file_path": "/app/a.py", "old_string": "x"})),
     "a file in a shell": (("bash", "cat /app/a.py"), ("bash", "sed -i s/x/y/ a.py")),
+    "gh, with a noun that may be a verb": (("bash", "gh release view B-1"), ("bash", "gh release delete B-1")),
     "gh": (("bash", "gh issue view 7"), ("bash", "gh issue close 7")),
 }
 

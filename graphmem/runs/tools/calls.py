@@ -53,10 +53,16 @@ class Call:
     def verb(self) -> str:
         """An unknown word counts as one where the name reads like `expedite_order(order_id)`."""
         said = ids.words(self.name)
-        if (known := verbs.verb_of(said)) or len(said) != 2 or said[0].endswith(("ed", "est", "ent", "ast", "ing")):
-            return known
-        kinds = [ids.kind_of(name) for name in self.arguments if ids.is_id_field(name)]
-        return said[0] if said[1:] in kinds and said[0] not in verbs.NEUTRAL else ""
+        first, *rest = ids.words(re.split(r"__|\.", self.name)[-1]) or [""]  # without the name of its server
+        if not rest and first in verbs.CHANGING_ALONE:
+            return first
+        kinds = [ids.kind_of(name) for name in self.arguments if ids.is_id_field(name) or ids.is_weak_id_field(name)]
+        named = rest[1:] if rest[:1] and rest[0] in _PREPOSITIONS else rest
+        is_no_verb = first in verbs.NEUTRAL or first.endswith(("ed", "est", "ent", "ast", "ing"))
+        if named and named in kinds and not is_no_verb and not verbs.verb_of([first]):
+            if len(named) > 1 or not verbs.verb_of(said):  # in `finalize_pick_list(pick_list_id)`, "list" is no verb
+                return first
+        return verbs.verb_of(said)
 
     @property
     def changes(self) -> bool:

@@ -35,7 +35,9 @@ _DEPENDENTS = frozenset(
 )
 # These are read off a thing, and differ with where, when or how it is asked.
 _READINGS = frozenset("stock inventory price rate quote availability balance usage metric level count forecast".split())
-_RECORDS = frozenset("profile record data item entity object resource".split())  # these are the thing itself
+# These are the thing itself.
+_RECORDS = frozenset("profile record data item entity object resource person contact identity".split())
+_OF_ANYTHING = frozenset("name title description type value unit amount date".split())
 _MAX_FIELDS_OF_A_DEPENDENT = 5
 _MAX_DEPTH = 12
 _MAX_VALUE_LENGTH = 2_000  # a longer string is a document, not a value; it stays in the observation
@@ -84,6 +86,7 @@ class ResultReader:
         self._said: defaultdict[str, dict[tuple[int, str], _Said]] = defaultdict(dict)  # by id
         self._held: dict[tuple[Holder, int], Record | None] = {}  # what a slot said of a thing; None: it only refers
         self._values: dict[tuple[int, str], Term] = {}  # the latest literal of each slot
+        self._about_others: set[str] = set()  # the tools that give a thing's id with another thing's fields
         self._tables: dict[Holder, bool] = {}  # whether the keys of a slot's object were taken for data
 
     def read(self, call: Call, text: str) -> list[Field]:
@@ -144,7 +147,7 @@ class ResultReader:
                 for field in self._list(entity, relation, "", [(None, added)], depth, are_entries=True):
                     yield field._replace(is_partial=True) if field.subject == entity else field
             entity = self._as_asked(entity, rest) if str(record[own]) in call.given else entity
-            yield from self._described(entity, rest, self._kind_is_other(own, record))
+            yield from self._described(entity, rest, self._kind_is_other(entity, own, record))
         elif found := list(self._unheld(record, container, depth)):
             yield from found
         elif target and call.nouns and call.verb in verbs.LOOKING and not call.is_filtered:
@@ -171,7 +174,7 @@ class ResultReader:
     def _as_asked(self, entity: Term, record: Record) -> Term:
         """What `get_stock(sku, site)` gives holds for that site, and is on an entry for it."""
         call, target = self._call, self._target()
-        if not target or not call.conditions or not call.nouns or is_entry(entity):
+        if call.verb not in verbs.LOOKING or not target or not call.conditions or not call.nouns or is_entry(entity):
             return entity
         is_whole = call.is_named_for(target.kind.split("_")) and _READINGS.isdisjoint(call.nouns[-1:])
         if is_whole or call.nouns[-1] in _RECORDS or any(isinstance(value, list) for value in record.values()):
@@ -183,17 +186,17 @@ class ResultReader:
         call = self._call
         if not call.makes or not call.nouns or call.nouns[-1] in ids.kind_of(own):
             return {}
-        if any(
-            isinstance(value, dict | list) or call.nouns[-1] in ids.singular_words(name) for name, value in rest.items()
-        ):
+        if any(call.nouns[-1] in ids.singular_words(name) for name in rest):
             return {}
-        plain = {name: value for name, value in rest.items() if not ids.is_status_field(name)}
-        echoed = {
-            name: value for name, value in plain.items() if value is not None and value == call.arguments.get(name)
+        plain = {
+            name: value
+            for name, value in rest.items()
+            if not isinstance(value, dict | list | None) and not ids.is_status_field(name)
         }
+        echoed = {name: value for name, value in plain.items() if value == call.arguments.get(name)}
         if all(map(ids.is_id_field, echoed)):
             return {}
-        return plain if call.nouns[-1] in _DEPENDENTS and len(plain) <= _MAX_FIELDS_OF_A_DEPENDENT else echoed
+        return plain if call.nouns[-1] in _DEPENDENTS and len(rest) <= _MAX_FIELDS_OF_A_DEPENDENT else echoed
 
     def _describes(self, target: Thing, record: Record, own: str | None) -> bool:
         """Whether a record that lacks the id that was asked about is that thing's all the same."""
@@ -222,18 +225,29 @@ class ResultReader:
         is_echo = any(value == call.arguments.get(name) for name, value in record.items())
         return call.changes and (is_echo or any(verbs.echoes(call.verb, value) for value in said))
 
-    def _kind_is_other(self, own: str, record: Record) -> bool:
+    def _kind_is_other(self, entity: Term, own: str, record: Record) -> bool:
         """`get_payment_status(order_id)` gives the order's id, and the payment's status."""
         call, kind = self._call, ids.kind_of(own)
-        is_flat = not any(isinstance(value, dict | list) for value in record.values())
-        is_other = bool(kind) and bool(call.nouns) and call.nouns[-1] in _DEPENDENTS and call.nouns[-1] not in kind
-        return is_other and is_flat and str(record[own]) in call.given and call.verb not in verbs.EDITING
+        if not kind or not call.nouns or call.nouns[-1] in kind or str(record[own]) not in call.given:
+            return False
+        if call.nouns[-1] in _DEPENDENTS:
+            is_flat = not any(isinstance(value, dict | list) for value in record.values())
+            return is_flat and call.verb not in verbs.EDITING
+        if call.verb not in verbs.LOOKING or call.is_named_for(kind) or call.nouns[-1] in _RECORDS | ids.PARTIES:
+            return False
+        # The noun may be another word for the same thing, unless that is a person or had another name or value.
+        said, id = self._said[str(names.spelling(entity))], names.entity_id(entity)
+        others = ((said.get((id, name)), record[name]) for name in record.keys() & _OF_ANYTHING)
+        if any(o and o.call.name != call.name and _loosely(o.value) != _loosely(value) for o, value in others):
+            self._about_others.add(call.name)
+        return call.name in self._about_others or not ids.PARTIES.isdisjoint(kind)
 
-    def _described(self, entity: Term, record: Record, status_is_others: bool = False) -> Iterator[Field]:
-        if status_is_others:
-            noun = self._call.nouns[-1]
+    def _described(self, entity: Term, record: Record, kind_is_other: bool = False) -> Iterator[Field]:
+        if kind_is_other and not is_entry(entity):
+            noun = "_".join(self._call.nouns[-2:] if self._call.nouns[-1] not in _DEPENDENTS else self._call.nouns[-1:])
+            vague = {name for name in record if ids.is_status_field(name) or name in _OF_ANYTHING}
             record = {
-                f"{noun}_{name}" if ids.is_status_field(name) and noun not in name.lower() else name: value
+                f"{noun}_{name}" if name in vague and noun not in name.lower() else name: value
                 for name, value in record.items()
             }
         self._note(entity, record, None)

@@ -30,8 +30,15 @@ LOOKING = frozenset(
     view""".split()
 )
 # These are no look-ups, and yet seldom change what they are given.
-NEUTRAL = frozenset("analyze calculate compare compute download estimate quote summarize test validate verify".split())
-_ALSO_NOUNS = frozenset("book charge deploy dispute exchange purchase refund return transfer upgrade".split())
+NEUTRAL = frozenset(
+    """analyze calculate compare compute display download estimate explain export load print quote render summarize test
+    validate verify""".split()
+)
+# These are often nouns, and are taken for verbs where they are the whole name.
+CHANGING_ALONE = frozenset("finalize flag hold pack release retry reverse share sign".split())
+_ALSO_NOUNS = frozenset(
+    "book charge deploy discharge dispute exchange purchase refill refund restock return rsvp transfer upgrade".split()
+)
 # What a name ends in when such a word is a noun, as in `refund_status`.
 _VIEWS = frozenset("status details detail info history summary policy eligibility options logs lookup search".split())
 _IRREGULAR = {"pay": "paid", "send": "sent", "freeze": "frozen", "deny": "denied", "buy": "bought"}

@@ -224,6 +224,27 @@ def test_a_record_is_its_own_whatever_else_the_look_up_needs(mem):
     assert triples(mem) == {("B-1", "status", "open")}
 
 
+def test_what_a_person_has_is_not_that_person(mem):
+    given = {"patient_id": "P-30"}
+    run = play(
+        mem,
+        ("get_insurance", given, given | {"name": "Acme", "status": "expired"}),
+        ("get_patient", given, given | {"name": "Ann", "status": "admitted"}),
+    )
+    assert changes(run) == []
+    assert objects(mem.facts("P-30", "insurance_status")) == ["expired"]
+
+
+def test_a_tool_that_gives_another_name_is_about_another_thing(mem):
+    play(mem, booking(name="Ann"), booking(tool="get_room", name="Blue suite"))
+    assert triples(mem) == {("B-1", "name", "Ann"), ("B-1", "room_name", "Blue suite")}
+
+
+def test_a_tool_may_have_another_word_for_the_same_thing(mem):
+    play(mem, booking(tool="get_reservation", name="Ann"))
+    assert triples(mem) == {("B-1", "name", "Ann")}
+
+
 def test_what_is_added_to_a_thing_does_not_replace_its_fields(mem):
     def comment(body):
         return "add_comment", {"booking_id": "B-1", "body": body}, {"booking_id": "B-1", "body": body, "by": "bot"}
