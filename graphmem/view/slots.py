@@ -3,6 +3,7 @@
 from typing import get_args
 
 from graphmem.facts import reading, walks
+from graphmem.identity import resolve
 from graphmem.ledger import claims, facts
 from graphmem.ledger.log import Moment
 from graphmem.values import names, times
@@ -45,9 +46,13 @@ def standing_claims(scope: Scope, subject: Mention | None, relation: str | None,
 
 def versions(scope: Scope, subject: Mention, relation: str | None, object: Mention | None) -> Rows[Fact]:
     relation, objects = None if relation is None else names.relation_name(relation), scope.ids(object, "object")
+    named = resolve.to_read(scope.snap, subject, "entity", scope.known)
+    once = [
+        id for id in named if any(scope.moment.knows(each.recorded_from) for each in facts.versions(scope.snap, id))
+    ]
     found = (
         version
-        for id in scope.existing(subject)
+        for id in once or scope.existing(subject)  # all its facts may have been retracted
         for version in facts.versions(scope.snap, id, relation)
         if (object is None or version.object in objects) and scope.covers(version.valid_from, version.valid_to)
     )

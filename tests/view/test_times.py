@@ -103,3 +103,8 @@ def test_a_slice_of_a_result_is_a_result(story):
     assert whole[:0].columns == whole.columns
     assert pickle.loads(pickle.dumps(part)) == part
     assert story[0].cypher("UNWIND [1, 2, 3] AS n RETURN n")[::-2].to_arrow().to_pydict() == {"n": [3, 1]}
+
+
+def test_the_versions_of_an_entity_whose_facts_were_all_retracted(mem):
+    mem.retract(mem.add("Zed", "likes", "tea"))
+    assert [(fact.object, fact.recorded_to is None) for fact in mem.versions("Zed")] == [("tea", False)]

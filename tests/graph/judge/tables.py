@@ -89,7 +89,7 @@ class Graph:
                 if source in by_id and target in by_id:
                     self.edges.append(Edge(table, _named(table, row), by_id[source], by_id[target]))
         provenance = {(row[2], row[6]): row[8:10] for table in FACT_TABLES for row in rows[table]}
-        for fact in self._facts(mem):
+        for fact in self._facts(mem, rows):
             columns = {name: getattr(fact, name, None) for name in COLUMNS["FACT"]}
             columns["source"], columns["confidence"] = provenance[fact.id, (fact.recorded_from - _EPOCH) // TICK]
             table = "FORMER_FACT" if fact.recorded_to else "FACT"
@@ -105,9 +105,13 @@ class Graph:
             if all(len(self.literals(node, relation)) <= 1 for node in self.nodes)
         }
 
-    def _facts(self, mem):
+    def _facts(self, mem, rows):
         ever = mem.during(known_at=self.viewpoint.known_at)
-        versions = {(f.id, f.recorded_from): f for thing in ever.entities() for f in ever.versions(thing)}
+        things = {thing.id: thing for thing in ever.entities()}
+        for source, *row in rows["FORMER_FACT"]:  # an entity whose facts were all retracted is listed only in the past
+            if source not in things:
+                things |= {thing.id: thing for thing in mem.during(known_at=_EPOCH + row[5] * TICK).entities()}
+        versions = {(f.id, f.recorded_from): f for thing in things.values() for f in ever.versions(thing)}
         for fact in [*ever.history(), *(fact for fact in versions.values() if fact.recorded_to)]:
             has_happened = fact.is_event and self.viewpoint.method == "as_of"
             lasts = has_happened or (fact.valid_to or END) > self.first
