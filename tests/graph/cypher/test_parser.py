@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 
 import pytest
 
@@ -42,7 +43,8 @@ def refusal(call, *arguments):
 
 
 def is_placed(message):
-    return message is None or message.endswith("^") or message == "the query is empty"
+    """Or it is about the whole query. A mutant may ask for billions of paths."""
+    return message is None or message.endswith("^") or re.match(r"the query (is empty|uses \$|timed out)", message)
 
 
 def test_the_parser_gives_a_tree_or_a_place():
@@ -55,10 +57,8 @@ def test_the_parser_gives_a_tree_or_a_place():
 @pytest.mark.parametrize(("seed", "count"), [(2, 1_500), pytest.param(3, 15_000, marks=pytest.mark.slow)])
 def test_what_parses_gives_rows_or_a_place(town, seed, count):
     parsed = [query for query in mutants(seed, count) if refusal(parse, query) is None]
-    outcomes = {query: refusal(town.cypher, query, PARAMETERS) for query in parsed}
-    assert {
-        query: message for query, message in outcomes.items() if not is_placed(message) and "uses $" not in message
-    } == {}
+    outcomes = {query: refusal(partial(town.cypher, timeout=2), query, PARAMETERS) for query in parsed}
+    assert {query: message for query, message in outcomes.items() if not is_placed(message)} == {}
     assert list(outcomes.values()).count(None) > count // 50
 
 
