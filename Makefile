@@ -22,9 +22,10 @@ test-slow: $(VENV)/.installed
 test-all: $(VENV)/.installed
 	$(PYTEST) $(ARGS)
 
-# The two engines cannot share a process, so Ladybug has an environment of its own.
+# Ladybug has an environment of its own, so that the other shows that graphmem works without it.
+NOT_ABOUT_THE_ENGINE := experience ingest lab recall runs/tools text values
 test-ladybug:
-	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=test,ladybug ARGS="-k 'not postgres and not schemathesis and not commands_give' $(ARGS)"
+	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=test,ladybug ARGS="$(NOT_ABOUT_THE_ENGINE:%=--ignore tests/%) -k 'not postgres and not schemathesis and not commands_give' $(ARGS)"
 
 bench: $(VENV)/.installed .venv-graphiti/.installed
 	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=test,ladybug

@@ -48,7 +48,7 @@ class Sandbox:
     def __init__(self) -> None:
         self.held: dict[Hashable, str] = {}  # the namespaces whose data may be in its memory, each with its epoch
         self.wasted = 0  # bytes that calls have taken, and kept though they were stopped
-        self._setting, self._modules = _setting(), set[str]()
+        self._user, self._engine, self._modules = launch.user(), os.environ.get("GRAPHMEM_ENGINE"), set[str]()
         self._number = 0  # of the last call
         self._awaits_reply = self._is_torn = self._was_killed = self._has_answered = False
         self._expiry: threading.Timer | None = None
@@ -234,19 +234,26 @@ def take(namespace: Hashable, epoch: str) -> Sandbox:
 
     None that has held another epoch will do, since what was forgotten may linger in its freed memory.
     """
-    found = None
+    try:
+        found = _spare(namespace, epoch, {launch.user()}) or Sandbox()
+    except StoreError:  # a process that has given up its privileges may no longer be allowed to run Python
+        if (spare := _spare(namespace, epoch, {each._user for each in _spares.copy()})) is None:
+            raise
+        found = spare
+    found.held[namespace] = epoch
+    return found
+
+
+def _spare(namespace: Hashable, epoch: str, users: set[object]) -> Sandbox | None:
     for spare in reversed(_spares.copy()):
-        if spare._setting == _setting() and _claim(spare):
+        if spare._user in users and spare._engine == os.environ.get("GRAPHMEM_ENGINE") and _claim(spare):
             expiry, spare._expiry = spare._expiry, None
             if expiry is not None:
                 expiry.cancel()
             if spare.is_ready and spare.held.get(namespace, epoch) == epoch:
-                found = spare
-                break
+                return spare
             spare.end()
-    found = found or Sandbox()
-    found.held[namespace] = epoch
-    return found
+    return None
 
 
 def kill_holders(namespace: Hashable) -> None:
@@ -262,11 +269,6 @@ def _claim(spare: Sandbox) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _setting() -> object:
-    """What a process has from its parent, and must still have in common with it to serve as a spare."""
-    return os.environ.get("GRAPHMEM_ENGINE"), launch.user()
 
 
 @atexit.register

@@ -82,7 +82,7 @@ def test_a_group_that_shares_the_log_shares_the_caches():
         from filled import fill, opened, queried, searched
         from graphmem.graph import sandbox
         from users import become
-        sandbox.SPARE_SECONDS, sandbox._setting = 600, lambda: None
+        sandbox.SPARE_SECONDS = 600
         store = tempfile.mkdtemp()
         with opened(store) as mem:
             fill(mem, 30)

@@ -334,7 +334,9 @@ def test_an_engine_ends_in_mid_query_when_its_parent_is_killed_though_a_fork_liv
 
 @posix
 @pytest.mark.slow
-def test_ctrl_c_ends_a_build(tea, monkeypatch):
+def test_ctrl_c_ends_a_build(tea, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setattr(loading, "_take_steps", calls.spin)
     with ThreadPoolExecutor(1) as user:
         pressed = user.submit(lambda: (busy_engine(), os.kill(os.getpid(), signal.SIGINT))[0])

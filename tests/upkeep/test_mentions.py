@@ -278,8 +278,9 @@ def test_any_field_of_any_call_goes_with_what_the_call_wrote(durable, tmp_path, 
 def test_a_key_of_a_result_takes_its_own_fact_alone(durable, name, others):
     durable.record("Pay").step("get", {}, {"id": "acc-1001", "salaries": {name: 91000, **dict.fromkeys(others, 5)}})
     durable.erase(entity=name)
-    assert objects(durable.facts()) == [5] * len(others)
-    assert len(durable.relations()) == len(others)
+    assert [value for value in objects(durable.facts()) if isinstance(value, int)] == [5] * len(others)
+    in_relations = [each.name.removeprefix("salaries_") for each in durable.relations() if "salaries_" in each.name]
+    assert sorted([*objects(durable.facts(relation="key")), *in_relations]) == sorted(others)
 
 
 @pytest.mark.parametrize("remove", ["forget", "erase"])

@@ -307,3 +307,12 @@ def test_a_missing_edge_is_not_active(team):
 def test_macros_work_inside_all(team):
     query = "MATCH p = (:Entity {name: 'Alice'})-[:FACT*2..2]->(o {name: 'Leeds'}) WHERE all(f IN rels(p) WHERE %s) RETURN o.name"
     assert (len(team.cypher(query % "valid_at(f, $t)", {"t": "2022"})), len(team.cypher(query % "active(f)"))) == (1, 0)
+
+
+def test_a_repeated_query_sees_each_write(mem):
+    query, seen = "MATCH (a)-[:FACT]->(b) RETURN count(*) AS n", []
+    for name in "xyz":
+        claim = mem.add("Ann", "likes", name)
+        seen += column(mem.cypher(query)) + column(mem.cypher(query))
+    mem.forget(claim)
+    assert seen + column(mem.cypher(query)) == [1, 1, 2, 2, 3, 3, 2]

@@ -2,7 +2,6 @@
 
 import pickle
 import sys
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -16,7 +15,7 @@ from graphmem.graph.cypher.meaning.scope import Asked
 from graphmem.graph.cypher.planning import planner
 from graphmem.graph.cypher.running import arrow, delegation, explaining, results
 from graphmem.graph.cypher.running.frames import Column
-from graphmem.graph.cypher.running.graph import Graph
+from graphmem.graph.cypher.running.graph import Graph, Known
 from graphmem.graph.cypher.running.pipeline import Pipeline
 from graphmem.graph.cypher.steps import Body, Expr, Slice
 from graphmem.graph.cypher.syntax import parser
@@ -70,31 +69,15 @@ class Plan(NamedTuple):
     asked: list[Asked]
 
 
-@dataclass
-class _Kept:
-    """What is known of one graph."""
-
-    seq: int = -1
-    emptiness: dict[str, bool] = field(default_factory=dict)
-
-
-_kept: WeakKeyDictionary[Engine, _Kept] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Engine, Known] = WeakKeyDictionary()
 _plans: dict[object, Plan] = {}
 _catalog_of = lru_cache(maxsize=8)(pickle.loads)
 
 
 def answer(engine: Engine, request: Request) -> Answer:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FRAMES))
-    kept = _kept.setdefault(engine, _Kept())
-    if kept.seq != request.seq:  # a table that has had rows is taken to have some still, which does no harm
-        kept.seq, kept.emptiness = (
-            request.seq,
-            {table: False for table, is_empty in kept.emptiness.items() if not is_empty},
-        )
-    graph, functions = (
-        Graph(engine, _catalog_of(request.catalog), request.rows, kept.emptiness),
-        delegation.Functions(engine),
-    )
+    (known := _known.setdefault(engine, Known())).move_to(request.seq)
+    graph, functions = Graph(engine, _catalog_of(request.catalog), request.rows, known), delegation.Functions(engine)
     try:
         with collector_paused():
             return _answer(request, graph, functions)

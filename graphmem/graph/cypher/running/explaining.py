@@ -39,6 +39,7 @@ def outline(body: Body, pipeline: Pipeline) -> str:
 
 def profile(body: Body, pipeline: Pipeline) -> str:
     """Runs it, and lists each statement that the engine was sent."""
+    pipeline.graph.known.answers.clear()
     began = perf_counter()
     rows = sum(len(columns[0]) for columns in pipeline.rows(body))
     asked = [*pipeline.graph.asked, ("in all", rows, perf_counter() - began)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -14,6 +15,7 @@ from graphmem.graph.engine import Engine
 ROWS_PER_LOOKUP = 100_000  # a graph's rows for which a scan of its nodes costs as much as finding one by its key
 
 _BATCH_ROWS = 65_536
+_MAX_KEPT_ANSWERS, _MAX_KEPT_BYTES = 256, 65_536  # the bytes are of each
 _BITS = 62  # in a word of a mask
 _MAX_LOADED_WHOLE = 1_000  # more elements than this get only the column that is asked for
 
@@ -26,24 +28,45 @@ def ask(engine: Engine, statement: str, parameters: Mapping[str, Any] | None = N
         return result.get_as_arrow(max(1, min(result.get_num_tuples(), _BATCH_ROWS)))
 
 
+@dataclass
+class Known:
+    """What the engine has said of a graph, which holds until that changes."""
+
+    seq: int = -1
+    emptiness: dict[str, bool] = field(default_factory=dict)  # of each table
+    answers: dict[tuple[str, str], Any] = field(default_factory=dict)  # small ones, by statement and parameters
+
+    def move_to(self, seq: int) -> None:
+        if seq != self.seq:  # a table that has had rows is taken to have some still, which does no harm
+            self.seq, self.answers = seq, {}
+            self.emptiness = {table: False for table, is_empty in self.emptiness.items() if not is_empty}
+
+
 class Graph:
-    def __init__(self, engine: Engine, catalog: Catalog, rows: int, emptiness: dict[str, bool]) -> None:
-        """`emptiness` is what is known of the tables of the graph as it stands, and is added to."""
-        self.engine, self.catalog, self.rows, self._emptiness = engine, catalog, rows, emptiness
+    def __init__(self, engine: Engine, catalog: Catalog, rows: int, known: Known) -> None:
+        self.engine, self.catalog, self.rows, self.known = engine, catalog, rows, known
         self.elements: defaultdict[str, dict[int, Element]] = defaultdict(dict)  # by table and offset
-        self.asked: list[tuple[str, int, float]] = []  # each statement, its rows and its seconds
+        self.asked: list[tuple[str, int, float]] = []  # each statement that was sent, its rows and its seconds
         self._numbers: dict[str, int] = {}
 
     def ask(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
-        began, table = perf_counter(), ask(self.engine, statement, parameters)
-        self.asked.append((statement, len(table), perf_counter() - began))
+        """The engine plans a statement anew each time, which on a small graph is most of its work."""
+        answers, key = self.known.answers, (statement, repr(parameters))
+        if (table := answers.get(key)) is None:
+            began, table = perf_counter(), ask(self.engine, statement, parameters)
+            self.asked.append((statement, len(table), perf_counter() - began))
+            if len(key[1]) + table.get_total_buffer_size() <= _MAX_KEPT_BYTES:
+                answers[key] = table
+                if len(answers) > _MAX_KEPT_ANSWERS:
+                    del answers[next(iter(answers))]
         return table
 
     def is_empty(self, table: str) -> bool:
-        if table not in self._emptiness:
+        emptiness = self.known.emptiness
+        if table not in emptiness:
             pattern = f"()-[x:{table}]->()" if table in self.catalog.ends else f"(x:{table})"
-            self._emptiness[table] = not len(ask(self.engine, f"MATCH {pattern} RETURN offset(id(x)) LIMIT 1"))
-        return self._emptiness[table]
+            emptiness[table] = not len(ask(self.engine, f"MATCH {pattern} RETURN offset(id(x)) LIMIT 1"))
+        return emptiness[table]
 
     def number_of(self, table: str) -> int:
         if not self._numbers:
