@@ -215,7 +215,7 @@ def _property_column(catalog: Catalog, name: str, kind: str, at: int) -> tuple[s
         "number" if each == "integer" else each: Type(COLUMN_TYPES[each]) for each in sorted(catalog.properties[name])
     }
     held = {each.kind: each for each in catalog.columns if each.property == name}
-    if (kind and kind not in ever) or (not kind and len(held) > 1):
+    if (kind and kind not in {*ever, *held}) or (not kind and len(held) > 1):
         forms = " or ".join(f"property(f, {quoted(name)}, {each!r})" for each in held or ever)
         raise PlacedError(
             f"the property {quoted(name)} has held {' and '.join(held or ever)} values; choose with {forms}", at
