@@ -315,7 +315,8 @@ def test_an_engine_ends_in_mid_query_when_its_parent_is_killed_though_a_fork_liv
     if work == "hold_the_gil" and sys.platform != "linux":
         pytest.skip("only Linux ends a process that holds the GIL")
     code = f"""
-        import ctypes, os
+        import ctypes, os, sys
+        sys.path.insert(0, os.getcwd())  # for the engine's process, where a dependency's `tests` would come first
         from graphmem import Memory
         from tests.graph import calls
         with Memory()._graph().current() as graph:
