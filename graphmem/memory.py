@@ -168,6 +168,7 @@ class Memory(View):
         valid_to: When | None = None,
         at: When | None = None,
         properties: Mapping[str, Any] | None = None,
+        also: bool = False,
         observed_at: When | None = None,
         status: Status = "asserted",
         confidence: float | None = None,
@@ -185,6 +186,8 @@ class Memory(View):
             at: When an event happened, in place of those two. It makes a new relation one of events.
             properties: What describes the edge, by name: text, numbers, booleans or times. They replace the earlier
                 ones whole, and a claim with none only confirms.
+            also: In a `one` relation, it stands beside the other values, as a second job does. It replaces none, and
+                only `end` or its own `valid_to` stops it.
             observed_at: When the source said so. By default, now.
             status: Only what is "asserted" makes a fact, and not what is "planned", "uncertain" or "hypothetical".
             confidence: From 0 to 1. It is kept with the claim, and decides nothing.
@@ -205,8 +208,8 @@ class Memory(View):
         start, end = times.period(valid_from, "valid_from"), times.period(valid_to, "valid_to")
         relation, observed = names.relation_name(relation), times.instant(observed_at, "observed_at")
         said = Statement("add", subject, relation, object, start, end, observed, status, confidence, source)
-        if at is not None or properties is not None:
-            said = said._replace(at=times.required(at, "at"), properties=properties)
+        if at is not None or properties is not None or also is not False:
+            said = said._replace(at=times.required(at, "at"), properties=properties, also=also)
         return calls.claim(self._ledger, said, id)
 
     def end(

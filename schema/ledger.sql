@@ -78,6 +78,7 @@ CREATE INDEX merges_target ON merges (ns, target);
 
 -- A lane is the part of a slot that resolves alone: all of a `one` slot (lane 0), or one object of a
 -- `many` slot (lane = object). An end that names no object is in lane 0. An event is alone (lane = -seq).
+-- In a `one` slot, a claim marked `also` is in its object's lane, and so is each fact that such a claim is part of.
 CREATE TABLE claims (
     ns INTEGER, subject INTEGER, relation TEXT, lane INTEGER, start INTEGER, observed INTEGER, seq INTEGER,
     object       INTEGER NOT NULL,
@@ -85,6 +86,7 @@ CREATE TABLE claims (
     is_end       INTEGER NOT NULL,
     lacking_from INTEGER NOT NULL,
     properties   TEXT NOT NULL,     -- JSON, or empty
+    also         INTEGER NOT NULL,
     live         INTEGER NOT NULL,  -- asserted and not retracted
     said_subject INTEGER NOT NULL,  -- before aliases and merges
     said_object  INTEGER NOT NULL,

@@ -19,6 +19,7 @@ class Said:
     hidden: bool = False
     party: str | None = None  # its one property
     lacking: int | None = None  # for a snapshot's row, the year of the first later snapshot without it
+    also: bool = False
 
     @property
     def order(self):
@@ -34,10 +35,12 @@ def in_order(claims):
     return sorted(claims, key=lambda c: (c.begin, -c.valid_to if c.start is None else 0, c.observed, c.order))
 
 
-def stops(claims, definitions, subject, relation):
-    """Each claim of the slot, in order, with the year in which it stops."""
+def stops(claims, definitions, subject, relation, added=False):
+    """Each claim of the slot, in order, with the year in which it stops. Rule 11's are `added`, and go apart."""
     one, parents = definitions.get(relation, (False, ()))
     slot = in_order(c for c in claims if (c.subject, c.relation) == (subject, relation))
+    slot = [c for c in slot if c.is_end or added == (one and c.also)]
+    one, parents = (False, ()) if added else (one, parents)
     adds = [c for c in slot if not c.is_end]
 
     def restated(claim):
@@ -97,10 +100,12 @@ def facts(claims, definitions):
                 (subject, relation, c.object, c.start, c.valid_to, frozenset([c.arrival]), c.party) for c in events
             ]
             continue
-        standing, held = stops(claims, definitions, subject, relation), set()
+        one, held = definitions.get(relation, (False,))[0], set()
+        standing = stops(claims, definitions, subject, relation) + stops(claims, definitions, subject, relation, True)
         for year in YEARS:
-            speaking = [c for c, stop in standing if c.begin <= year < stop]
-            for object in {c.object for c in (speaking[-1:] if definitions.get(relation, (False,))[0] else speaking)}:
+            speaking = in_order(c for c, stop in standing if c.begin <= year < stop)
+            rivals = [c for c in speaking if one and not c.also]
+            for object in {c.object for c in speaking if c not in rivals[:-1]}:
                 parties = [None, *(c.party for c in speaking if c.object == object and c.party)]
                 held.add(((object, parties[-1]), year))
         for (object, party), since, to in stretches(held):

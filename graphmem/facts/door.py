@@ -110,6 +110,10 @@ def _body(tx: Transaction, said: Statement, subject: Term, object: Term | None) 
             body["properties"] = described
         if said.is_snapshot_row:
             body["snapshot"] = True
+        if said.also is not False:
+            if said.also is not True:
+                raise InputError(f"also must be True or False, not {quoted(said.also)}")
+            body["also"] = True
     if said.status != "asserted":
         if said.status not in _STATUSES:
             raise InputError(f"status must be one of {', '.join(_STATUSES)}, not {quoted(said.status)}")

@@ -54,13 +54,14 @@ def effects(
 ) -> tuple[tuple[Fact, ...], Fact | None]:
     """What a write that has been resolved superseded, and what already supersedes it."""
     body, successor = entry.body, None
-    if entry.op == "add" and "status" not in body and tx.is_one(body["relation"]):
+    if entry.op == "add" and body.keys().isdisjoint(("status", "also")) and tx.is_one(body["relation"]):
         until = done.stands_until.get(entry.seq, body.get("valid_from", UNKNOWN))
         if until < body.get("valid_to", OPEN):
             subject, object = (entities.canonical(tx, names.entity_id(t)) for t in (body["subject"], body["object"]))
             later = facts.select(tx, Moment(until), subject, body["relation"])
-            if later and later[0].version.object != object:
-                successor = to_facts(ledger, tx, later, None)[0]
+            rivals = [fact for fact in later if not facts.is_added(tx, fact.version.id)]
+            if rivals and all(fact.version.object != object for fact in later):
+                successor = to_facts(ledger, tx, [max(rivals, key=lambda fact: fact.version.valid_from)], None)[0]
     return superseded(ledger, tx, done.superseded), successor
 
 

@@ -62,8 +62,10 @@ def last_rival(tx: Transaction, op: str, body: bodies.Claim, period: Period) -> 
 
 
 def _clash(own: timeline.Claim, other: timeline.Claim) -> bool:
-    """Of two claims in one lane."""
+    """Of two claims that can meet: in a `many` relation, they are of one object."""
     if own.is_end or other.is_end:
         return own.is_end != other.is_end and (own.object == other.object or ANY in (own.object, other.object))
+    if own.object != other.object:
+        return not (own.also or other.also)
     is_described = own.properties and other.properties
-    return own.object != other.object or bool(is_described and not properties.same(own.properties, other.properties))
+    return bool(is_described and not properties.same(own.properties, other.properties))

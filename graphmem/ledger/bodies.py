@@ -71,6 +71,7 @@ class Claim(Body, total=False):
     confidence: float
     source: str
     properties: Annotated[dict[str, Any], _Must("text, numbers, booleans and times, by name", is_logged)]
+    also: bool  # in a `one` relation, it stands beside the other values
     snapshot: bool  # it is a row of a snapshot, and holds until a `lack` says otherwise
     barred: list[int]  # on the tombstone of a table's row, the keys that keep it out
     observation: Id

@@ -49,7 +49,7 @@ def check(snap: Snapshot, entry: Entry) -> None:
 
 
 def _check_claim(entry: Entry[bodies.Claim]) -> None:
-    needed, barred = ("object", {"at"}) if entry.op == "add" else ("at", {"valid_from", "valid_to"})
+    needed, barred = ("object", {"at"}) if entry.op == "add" else ("at", {"valid_from", "valid_to", "also"})
     if needed not in entry.body or not barred.isdisjoint(entry.body):
         raise InputError(f"an {entry.op} needs {needed}, and takes no {' or '.join(sorted(barred))}")
     if entry.body.get("valid_to", OPEN) <= entry.body.get("valid_from", UNKNOWN):

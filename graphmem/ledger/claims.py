@@ -12,7 +12,7 @@ from graphmem.values.timeline import Interval, Span
 from graphmem.values.times import DAY, OPEN, UNKNOWN, Period, optional_datetime, to_datetime
 
 _MAX_IMPORT_GAP = 1_000_000  # microseconds between the place and the recorded time of a step without a time
-TIMELINE_COLUMNS = "start, observed, seq, object, valid_to, is_end, lacking_from, properties"
+TIMELINE_COLUMNS = "start, observed, seq, object, valid_to, is_end, lacking_from, properties, also"
 IN_FORCE = "recorded_from <= ?2 AND ?2 < recorded_to"  # of a retraction, at the recorded time ?2
 _STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
     AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND {IN_FORCE})"""
@@ -58,12 +58,27 @@ def undated_days(snap: Snapshot) -> list[int]:
     return snap.column("SELECT day FROM undated_days WHERE ns = ?", snap.ns)
 
 
+def added_lanes(snap: Snapshot, subject: int, relation: str) -> list[int]:
+    """Of a `one` slot: the objects that have ever had a claim marked `also`."""
+    sql = "SELECT DISTINCT lane FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane > 0"
+    return snap.column(sql, snap.ns, subject, relation)
+
+
+def lanes_meeting(snap: Snapshot, subject: int, relation: str, object: int) -> str:
+    """A condition on `lane`: where claims and facts lie that a claim of this object, or an end of all, can meet."""
+    if object != timeline.ANY:
+        return f"lane IN (0, {object})"
+    return (
+        f"lane IN ({', '.join(map(str, [0, *added_lanes(snap, subject, relation)]))})" if snap.is_one(relation) else "1"
+    )
+
+
 def starting_in(snap: Snapshot, subject: int, relation: str, object: int, period: Period) -> Iterator[timeline.Claim]:
     """The claims that count, start in the period, and could stop a claim of this object or be stopped by it."""
-    lanes = "lane IN (0, ?4)" if object != timeline.ANY or snap.is_one(relation) else "?4 = 0"
+    lanes = lanes_meeting(snap, subject, relation, object)
     sql = f"""SELECT {TIMELINE_COLUMNS} FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes}
-              AND start >= ?5 AND start < ?6 AND live ORDER BY start"""
-    return map(timeline.Claim._make, snap.all(sql, snap.ns, subject, relation, object, *period))
+              AND start >= ?4 AND start < ?5 AND live ORDER BY start"""
+    return map(timeline.Claim._make, snap.all(sql, snap.ns, subject, relation, *period))
 
 
 def hidden_part(snap: Snapshot, seq: int) -> Literal["whole", "text"] | None:
@@ -106,6 +121,7 @@ def claim(snap: Snapshot, entry: Entry[bodies.Claim]) -> Claim:
         source.public_id if source else None,
         quote,
         properties.from_log(body.get("properties", {})),
+        body.get("also", False),
     )
 
 
@@ -207,4 +223,5 @@ def timeline_claim(entry: Entry[bodies.Claim], object: int, lacking_from: int = 
         body.get("valid_from", UNKNOWN),
         properties.to_text(body["properties"]) if "properties" in body else "",
     )
-    return timeline.Claim(start, observed, entry.seq, object, body.get("valid_to", OPEN), 0, lacking_from, about)
+    valid_to, also = body.get("valid_to", OPEN), 1 if body.get("also") else 0
+    return timeline.Claim(start, observed, entry.seq, object, valid_to, 0, lacking_from, about, also)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from graphmem.ledger import bodies, entities
-from graphmem.ledger.claims import said_object
+from graphmem.ledger.claims import lanes_meeting, said_object
 from graphmem.ledger.entities import decode
 from graphmem.ledger.log import ALL_TIME, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
@@ -60,19 +60,20 @@ def select(
         where += " AND f.valid_from < ?7 AND (f.valid_to > ?6 OR {})"
     else:
         where += " AND f.valid_from < ?7 AND f.valid_to > ?6"
-    current, narrow = "facts f", ""
+    current, parts = "facts f", [""]
     if subject is not None and relation is not None:
         if snap.is_one(relation):
-            narrow = " AND f.lane = 0"
+            parts = [" AND f.lane = 0", " AND f.lane > 0" if object is None else " AND f.lane = ?5"]
             if valid is not None and not moment.window:  # one probe, however long the history
-                narrow += """ AND f.valid_to = (SELECT min(valid_to) FROM facts
+                parts[0] += """ AND f.valid_to = (SELECT min(valid_to) FROM facts
                     WHERE ns = ?1 AND subject = ?3 AND relation = ?4 AND lane = 0 AND valid_to > ?6)"""
         elif object is not None and not snap.is_events(relation):
-            narrow = " AND f.lane = ?5"
+            parts = [" AND f.lane = ?5"]
     elif object is not None:
         current += " INDEXED BY facts_object"
     rest = f"{HIDDEN_EVIDENCE}, s.name, s.kind, o.name, o.kind"
-    sql = f"SELECT {_CURRENT}, {rest} FROM {current} {_NAMES} WHERE {where.format('f.lane < 0')}{narrow}"
+    head = f"SELECT {_CURRENT}, {rest} FROM {current} {_NAMES} WHERE {where.format('f.lane < 0')}"
+    sql = " UNION ALL ".join([head + part for part in parts])
     if known < snap.head.floor:
         sql += f""" UNION ALL SELECT {_FORMER}, {rest} FROM former_facts f {_NAMES}
                     WHERE {where.format("f.is_event")} AND f.recorded_to > ?2"""
@@ -102,7 +103,7 @@ def versions(
 def has_ended_any(snap: Snapshot, end: Entry[bodies.Claim]) -> bool:
     """Whether a fact that it speaks of stops at its time."""
     subject, object = (entities.canonical(snap, id) for id in (entity_id(end.body["subject"]), said_object(end)))
-    lanes = "lane IN (0, ?5)" if object or snap.is_one(end.body["relation"]) else "1"
+    lanes = lanes_meeting(snap, subject, end.body["relation"], object)
     sql = f"""SELECT 1 FROM facts WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND valid_to = ?4
               AND ?5 IN (0, object)"""
     return snap.one(sql, snap.ns, subject, end.body["relation"], end.body["at"], object) is not None
@@ -175,6 +176,12 @@ def evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
            WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3 AND NOT hidden ORDER BY 1""",
         *(snap.ns, fact, known),
     )
+
+
+def is_added(snap: Snapshot, fact: int, known: int | None = None) -> bool:
+    """Whether all that states a fact is marked `also`, so that it has taken no other value's place."""
+    sql = """SELECT claim FROM supports WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3"""
+    return all(snap.entry(seq).body.get("also") for (seq,) in snap.db.execute(sql, (snap.ns, fact, or_latest(known))))
 
 
 def property_kinds(snap: Snapshot, known: int | None = None) -> dict[str, list[str]]:

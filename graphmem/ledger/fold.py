@@ -115,7 +115,7 @@ class Fold:
         self.spill_entities()
         if self._claims:
             self._claims.sort(key=BY_ID)
-            self._snap.insert("claims", "?, " * 15 + "?", self._claims)
+            self._snap.insert("claims", "?, " * 16 + "?", self._claims)
             self._claims, self._spilled = [], True
 
     def spill_entities(self) -> None:
@@ -154,7 +154,8 @@ class Fold:
                 subject, object = self._canonical(subject), self._canonical(object)
             if (relation := body["relation"]) not in noted:
                 self._use(relation)
-            claim, lane = timeline_claim(entry, object), snap.lane(relation, object, entry.seq)
+            claim = timeline_claim(entry, object)
+            lane = snap.lane(relation, object, entry.seq, claim.also)
             if claim.properties and not body.get("erased"):
                 self._note_properties(entry.seq, relation, body["properties"])
             if claim.start == claim.observed and (day := claim.start // DAY) not in noted:
@@ -244,7 +245,7 @@ class Fold:
             self._noted.discard(relation)
             snap.db.execute("UPDATE relations SET is_in_use = 0 WHERE ns = ? AND relation = ?", (snap.ns, relation))
         if used:
-            lane = "-seq" if is_events else "0" if kind == "one" else "object"
+            lane = "-seq" if is_events else "iif(also, object, 0)" if kind == "one" else "object"
             snap.db.execute(f"UPDATE claims SET lane = {lane} WHERE ns = ? AND relation = ?", (snap.ns, relation))
             for subject in subjects:
                 self.lanes.touch_slot(subject, relation)
@@ -328,7 +329,8 @@ class Fold:
         snap, body, relation = self._snap, entry.body, entry.body["relation"]
         subject = self._canonical(names.entity_id(body["subject"]))
         object = self._canonical(names.entity_id(body["object"])) if "object" in body else ANY
-        claim, lane = timeline_claim(entry, object), snap.lane(relation, object, entry.seq)
+        claim = timeline_claim(entry, object)
+        lane = snap.lane(relation, object, entry.seq, claim.also)
         snap.db.execute(
             f"""UPDATE claims SET {column} = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
                AND start = ? AND observed = ? AND seq = ?""",
@@ -357,18 +359,18 @@ class Fold:
         snap = self._snap
         self.flush()
         rows = snap.all(
-            """SELECT subject, relation, lane, start, observed, seq, said_subject, said_object
+            """SELECT subject, relation, lane, start, observed, seq, said_subject, said_object, also
                FROM claims WHERE ns = ?1 AND (subject = ?2 OR object = ?2)""",
             *(snap.ns, former),
         )
-        means = {id: self._canonical(id) for id in {id for row in rows for id in row[6:]}}
+        means = {id: self._canonical(id) for id in {id for row in rows for id in row[6:8]}}
         slots = sorted({(row[0], row[1]) for row in rows} | {(means[row[6]], row[1]) for row in rows})
         for slot in slots:
             self.lanes.clear(*slot)
         snap.db.executemany(
             """UPDATE claims SET subject = ?, object = ?, lane = ? WHERE ns = ? AND subject = ?
                AND relation = ? AND lane = ? AND start = ? AND observed = ? AND seq = ?""",
-            [(means[r[6]], means[r[7]], snap.lane(r[1], means[r[7]], r[5]), snap.ns, *r[:6]) for r in rows],
+            [(means[r[6]], means[r[7]], snap.lane(r[1], means[r[7]], r[5], r[8]), snap.ns, *r[:6]) for r in rows],
         )
         for slot in slots:
             self.lanes.touch_slot(*slot)

@@ -35,7 +35,8 @@ def claim_content(said: Statement) -> Content:
 
 def _later_fields(said: Statement) -> Content:
     described = properties.to_log(said.properties) if said.properties is not None else None
-    return (said.at, described) if said.at or described else ()
+    fields: Content = (said.at, described) if said.at or described else ()
+    return (*fields, "also") if said.also else fields
 
 
 def text_content(text: str, observed: int | None, kind: str, speaker: str | None, thread: str | None) -> Content:

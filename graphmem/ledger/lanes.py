@@ -6,10 +6,13 @@ A changed lane takes the first of three routes that applies:
 2. One claim that sorts last goes through `timeline.follow`.
 3. Otherwise a window is resolved again: from the last `fresh` fact before the change, to the first one
    after it that is still fresh afterwards.
+
+A `one` slot that has had a claim marked `also` has no windows, since an added value may reach across all of them. There
+a new value that meets no added one still follows; an added value is resolved alone; and anything else takes the slot.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
@@ -41,6 +44,7 @@ _ANY_STOP = f"""
     SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?5 UNION ALL
     SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND start >= ?5 AND is_end AND live"""
 _ANY_OTHER = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND seq != ?5 LIMIT 1"
+_ANY_ADDED = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane > 0 LIMIT 1"
 _LEFT_EDGE = f"""
     SELECT coalesce(
         (SELECT valid_from FROM (SELECT * FROM facts WHERE {_LANE} AND valid_to >= ?5 ORDER BY valid_to LIMIT 1)
@@ -131,6 +135,8 @@ class Lanes:
             blanketed = set() if one else {subject for subject, lane in changed if lane == 0}
             for subject in blanketed:
                 self._touch_facts(subject, relation, changed.pop((subject, 0)).first)
+            if one:
+                self._resolve_with_added(relation, changed, new_subjects)
             for (subject, number), change in self._changed.pop(relation).items():
                 lane = (subject, relation, number)
                 is_new = number < 0 or (subject in new_subjects and alone and subject not in blanketed)
@@ -147,6 +153,52 @@ class Lanes:
                     self._touch_dependents(subject, relation, change.first)
             self._versions.spill()
 
+    def _resolve_with_added(self, relation: str, changed: dict[tuple[int, int], _Change], new: set[int]) -> None:
+        """Resolve the slots that rule 11 bears on, and take them out of `changed`."""
+        snap, by_subject = self._snap, defaultdict[int, list[int]](list)
+        for subject, number in changed:
+            if number or (subject not in new and snap.one(_ANY_ADDED, snap.ns, subject, relation)):
+                by_subject[subject].append(number)
+        for subject, numbers in by_subject.items():
+            changes = {number: changed.pop((subject, number), None) for number in {0, *numbers}}
+            if (rivals := changes.pop(0)) is None:
+                self._resolve_objects(subject, relation, list(changes))
+                continue
+            if changes or not self._follow_beside_added((subject, relation, 0), rivals.added or []):
+                self._resolve_objects(subject, relation, None)
+            self._touch_dependents(subject, relation, rivals.first)
+
+    def _follow_beside_added(self, lane: Lane, added: list[Claim]) -> bool:
+        """For one open claim that takes over from an open fact, where neither has to do with an added value."""
+        snap, (subject, relation, _) = self._snap, lane
+        if len(added) != 1 or (claim := added[0]).is_end or claim.valid_to < OPEN:
+            return False
+        sql = f"""SELECT 1 FROM facts WHERE {_LANE} AND valid_to = {OPEN}
+                  AND NOT EXISTS (SELECT 1 FROM claims WHERE {_SLOT} AND lane = ?5)
+                  AND NOT EXISTS (SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?6)"""
+        return bool(snap.one(sql, snap.ns, *lane, claim.object, claim.start)) and self._follow(lane, claim)
+
+    def _resolve_objects(self, subject: int, relation: str, objects: list[int] | None) -> None:
+        """The whole history of some added values of a `one` slot, or with None, of all its values."""
+        snap = self._snap
+        lanes = "?4 IS NULL" if objects is None else "lane IN (SELECT value FROM json_each(?4))"
+        given = snap.ns, subject, relation, None if objects is None else as_json([0, *objects])
+        rows = snap.all(f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_SLOT} AND {lanes} AND live", *given)
+        claims = list(map(Claim._make, rows))
+        facts = timeline.resolve(claims, True, self._parents(subject, relation, BEFORE_ALL))
+        self._note_displaced(claims, facts)
+        wanted, old, beside = objects and set(objects), dict[Version, bool](), set[int]()
+        for *columns, fresh, lane in snap.all(
+            f"SELECT {_VERSION}, fresh, lane FROM facts WHERE {_SLOT} AND {lanes}", *given
+        ):
+            version = Version(*columns)
+            if not wanted or version.object in wanted:
+                old[version] = fresh
+                beside.update([version.id] if lane else [])
+        self._replace(
+            (subject, relation, 0), old, [f for f in facts if not wanted or f.object in wanted], beside=beside
+        )
+
     def _touch_dependents(self, subject: int, relation: str, since: int) -> None:
         for name, definition in self._snap.definitions.items():
             if relation in definition.depends_on:
@@ -156,7 +208,8 @@ class Lanes:
         """Touch the lanes in which a claim still stood at `since`."""
         snap = self._snap
         if snap.is_one(relation):
-            sql = f"SELECT lane FROM facts WHERE {_SLOT} AND lane = 0 AND valid_to >= ?4 LIMIT 1"
+            standing = f"SELECT 0 FROM facts WHERE {_SLOT} AND valid_to >= ?4"
+            sql = f"{standing} AND lane = 0 UNION ALL {standing} AND lane > 0 LIMIT 1"
         else:
             sql = f"SELECT DISTINCT lane FROM facts WHERE {_SLOT} AND valid_to >= ?4"
         for lane in snap.column(sql, snap.ns, subject, relation, since):
@@ -167,7 +220,7 @@ class Lanes:
         if (row := snap.one(_TAIL, snap.ns, *lane, claim.arrival, claim.start)) is None:
             if snap.one(_ANY_OTHER, snap.ns, *lane, claim.arrival):
                 return False
-            self._replace(lane, {}, timeline.resolve([claim], True, self._parents(subject, relation, BEFORE_ALL)))
+            self._replace(lane, {}, timeline.resolve([claim], False, self._parents(subject, relation, BEFORE_ALL)))
             return True
         *columns, fresh, reach, will_lack = row
         old, reach = Version(*columns), UNKNOWN if reach is None else reach
@@ -241,8 +294,9 @@ class Lanes:
         snap = self._snap
         slot = (snap.ns, subject, relation)
         one = snap.is_one(relation)
-        if one and snap.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since):
-            left = snap.one(_LEFT_EDGE, *slot, 0, since)[0]
+        has_added = one and snap.one(_ANY_ADDED, *slot)
+        if has_added or (one and snap.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since)):
+            left = BEFORE_ALL if has_added else snap.one(_LEFT_EDGE, *slot, 0, since)[0]
             rows = snap.all(
                 f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left
             )
@@ -258,17 +312,36 @@ class Lanes:
             *(self._snap.ns, fact, limit),
         )
 
-    def _replace(self, lane: Lane, old: dict[Version, bool], new: list[Stretch], keep_evidence: bool = False) -> None:
-        """Turn the `old` facts, given with their `fresh` hints, into `new`, changing only what differs."""
+    def _replace(
+        self,
+        lane: Lane,
+        old: dict[Version, bool],
+        new: list[Stretch],
+        keep_evidence: bool = False,
+        beside: Container[int] = (),
+    ) -> None:
+        """Turn the `old` facts, given with their `fresh` hints, into `new`, changing only what differs.
+
+        `beside` has the ids of the old facts that lie in their object's lane, as added values do, and not in `lane`.
+        """
         versions, report, (subject, relation, number) = self._versions, self.report, lane
         before = {(version.object, version.valid_from): version for version in old}
+
+        def lane_of(object: int, is_added: bool) -> Lane:
+            return (subject, relation, object) if is_added else lane
+
         for fact in new:
             was = before.pop((fact.object, fact.start), None)
             id = was.id if was else fact_id(subject, relation, fact.object, fact.start, number)
-            if was is None or (was.valid_to, was.properties) != (fact.stop, fact.properties):
+            place = lane_of(fact.object, fact.is_added)
+            if was is None or (was.valid_to, was.properties, id in beside) != (
+                fact.stop,
+                fact.properties,
+                fact.is_added,
+            ):
                 if was:
-                    versions.close(lane, was)
-                opened = versions.open(lane, id, fact)
+                    versions.close(lane_of(was.object, id in beside), was)
+                opened = versions.open(place, id, fact)
                 if report and was and was.properties and was.properties != fact.properties:
                     report.superseded.append(was._replace(recorded_to=versions.recorded))
                 elif report and was and fact.stop < was.valid_to:
@@ -276,7 +349,7 @@ class Lanes:
             elif old[was] != fact.fresh:
                 self._snap.db.execute(
                     f"UPDATE facts SET fresh = ?6 WHERE {_LANE} AND valid_to = ?5",
-                    (self._snap.ns, *lane, fact.stop, fact.fresh),
+                    (self._snap.ns, *place, fact.stop, fact.fresh),
                 )
             had = dict(self._evidence(id)) if was and not keep_evidence else {}
             for claim in fact.claims:
@@ -287,7 +360,7 @@ class Lanes:
             for claim, since in had.items():
                 versions.withdraw(subject, id, claim, since)
         for was in before.values():
-            versions.close(lane, was)
+            versions.close(lane_of(was.object, was.id in beside), was)
             for claim, since in self._evidence(was.id):
                 versions.withdraw(subject, was.id, claim, since)
             if report and not any(

@@ -191,18 +191,14 @@ class Snapshot:
         definition = self.definitions.get(relation)
         return definition is not None and definition.events
 
-    def lane(self, relation: str, object: int, seq: int) -> int:
+    def lane(self, relation: str, object: int, seq: int, also: int) -> int:
         """The part of its slot in which a claim is resolved."""
         definition = self.definitions.get(relation)
-        return (
-            object
-            if definition is None
-            else -seq
-            if definition.events
-            else 0
-            if definition.cardinality == "one"
-            else object
-        )
+        if definition is None:
+            return object
+        if definition.events:
+            return -seq
+        return 0 if definition.cardinality == "one" and not also else object
 
     @property
     def keys(self) -> Keys:

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 from graphmem.ledger import bodies, entities, facts
+from graphmem.ledger.claims import lanes_meeting
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.values import names
+from graphmem.values.timeline import ANY
 from graphmem.values.times import DAY, UNKNOWN
 
 VAGUEST = 3_700 * DAY  # a decade, the longest period that a date can stand for
@@ -41,13 +43,10 @@ def marks_on(snap: Snapshot, observation: int) -> list[Entry]:
 def slot_claims(snap: Snapshot, body: bodies.Claim, first: int, last: int, or_observed: bool = False) -> list[Entry]:
     """The latest live claims of the slot of `body` that start in a period, or else were observed in it."""
     subject, relation = entities.canonical(snap, names.entity_id(body["subject"])), body["relation"]
-    lane = ""
-    if snap.is_one(relation):
-        lane = "AND lane = 0"
-    elif "object" in body:
-        lane = f"AND lane IN (0, {entities.canonical(snap, names.entity_id(body['object']))})"
+    object = entities.canonical(snap, names.entity_id(body["object"])) if "object" in body else ANY
+    lanes = lanes_meeting(snap, subject, relation, object)
     seqs = snap.column(
-        f"""SELECT seq FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 {lane} AND start <= ?5 AND live
+        f"""SELECT seq FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND start <= ?5 AND live
             AND (start >= ?4 OR (?6 AND observed >= ?4)) ORDER BY start DESC LIMIT {_NEAREST}""",
         *(snap.ns, subject, relation, first, last, or_observed),
     )

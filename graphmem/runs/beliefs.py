@@ -63,7 +63,9 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
         for fact in (fact for lane in lanes for fact in timeline.resolve(lane, snap.is_one(relation))):
             if fact.start <= now and (is_event or now < fact.stop):
                 first = slot[fact.claims[0]]
-                id = fact_id(subject, relation, fact.object, fact.start, snap.lane(relation, fact.object, first.seq))
+                id = fact_id(
+                    subject, relation, fact.object, fact.start, snap.lane(relation, fact.object, first.seq, False)
+                )
                 held_for = fact.start, fact.stop, first.recorded, OPEN
                 found.append(Version(id, subject, relation, fact.object, *held_for, fact.properties, is_event))
                 evidence[id] = Rows((claims.claim(snap, slot[seq]) for seq in fact.claims), Claim)

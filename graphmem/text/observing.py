@@ -236,7 +236,13 @@ def _identity(op: str, body: Mapping[str, Any]) -> tuple[object, ...]:
     terms = [names.entity_id(body[part]) for part in ("subject", "object") if part in body]
     start = tuple(body["vague"]) if "vague" in body else body.get("valid_from", body.get("at"))
     described = properties.to_text(body.get("properties"))
-    return op, *terms, start, described, *(body.get(part) for part in ("relation", "valid_to", "status", "target"))
+    return (
+        op,
+        *terms,
+        start,
+        described,
+        *(body.get(part) for part in ("relation", "valid_to", "status", "target", "also")),
+    )
 
 
 def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[str, Any]]:
@@ -258,7 +264,7 @@ def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[
         op, proposal.subject, names.relation_name(proposal.relation), proposal.object, start, end, observed
     )
     said = said._replace(status=proposal.status, confidence=proposal.confidence, observation=entry.id)
-    said = said._replace(at=_period(proposal.at, "at"), properties=proposal.properties)
+    said = said._replace(at=_period(proposal.at, "at"), properties=proposal.properties, also=proposal.also)
     if said.at and op == "end":
         raise InputError("the time of an end is its valid_to, and not `at`")
     try:
@@ -313,13 +319,13 @@ def _placed(tx: Transaction, op: str, body: bodies.Claim) -> bodies.Claim:
 
 def _opposed(tx: Transaction, op: str, body: bodies.Claim, first: int, last: int) -> Iterator[tuple[int, int]]:
     """The start and observed time of the earlier claims, from `first` to `last`, that this one would stop."""
-    if op == "end" or tx.is_one(body["relation"]):
+    if op == "end" or (tx.is_one(body["relation"]) and "also" not in body):
         tx.flush()
         ours = entities.canonical(tx, names.entity_id(body["object"])) if "object" in body else None
         for other in texts.slot_claims(tx, body, first, last, or_observed=True):
             if other.op == "add" and "valid_to" not in other.body and other.body["observed_at"] <= body["observed_at"]:
                 same = entities.canonical(tx, names.entity_id(other.body["object"])) == ours
-                if ours is None or same == (op == "end"):
+                if ours is None or same == (op == "end"):  # an added value of another object is in another lane
                     yield claims.start_of(other), other.body["observed_at"]
 
 

@@ -59,6 +59,7 @@ class Proposal:
         ongoing: Whether it is said to hold now, whatever was learned about the time since `valid_from`.
         at: When an event happened, in place of `valid_from` and `valid_to`.
         properties: What describes the edge, by name: text, numbers, booleans or times.
+        also: Whether it holds beside the other values of a `one` relation, as in "I also work at Lidl".
 
     Example:
         >>> class Closings:
@@ -83,6 +84,7 @@ class Proposal:
     ongoing: bool = False
     at: When | Period | None = None
     properties: Mapping[str, Any] | None = field(default=None, hash=False)
+    also: bool = False
 
 
 @dataclass(frozen=True, slots=True)

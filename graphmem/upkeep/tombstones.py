@@ -14,7 +14,7 @@ from graphmem.values.names import Kind, Term
 from graphmem.values.times import OPEN
 
 TERMS = ("subject", "object", "entity", "into")
-_KEPT = ("valid_from", "valid_to", "at", "observed_at", "status", "observation", "snapshot")
+_KEPT = ("valid_from", "valid_to", "at", "observed_at", "status", "observation", "snapshot", "also")
 
 
 class Tokens(defaultdict[object, str]):

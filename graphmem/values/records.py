@@ -36,6 +36,7 @@ class Claim(Record):
         observation: The id of the text or result that states it.
         quote: The words of that observation that state it.
         properties: What it says about the edge, by name.
+        also: Whether it adds a value beside the others of a `one` relation, and so replaces none.
     """
 
     _shown = ("id", "op", "subject", "relation", "object", "valid_from", "valid_to", "status", "source")
@@ -55,6 +56,7 @@ class Claim(Record):
     observation: str | None
     quote: str | None
     properties: dict[str, Any] = field(default_factory=dict, hash=False)
+    also: bool = False
 
 
 @dataclass(frozen=True, slots=True, repr=False)

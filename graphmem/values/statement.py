@@ -45,6 +45,7 @@ class Statement(NamedTuple):
     properties: Mapping[str, Any] | None = None
     is_snapshot_row: bool = False
     is_event: bool = False  # for one that lasts, and so has no `at` to say so
+    also: bool = False  # in a `one` relation, it stands beside the other values
 
     @property
     def is_dated(self) -> bool:

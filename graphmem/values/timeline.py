@@ -7,7 +7,7 @@ which is why the ledger may resolve a window of a long history in place of all o
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from heapq import heappop, heappush, nlargest
+from heapq import heappop, heappush, merge, nlargest
 from typing import Literal, NamedTuple
 
 from graphmem.values.properties import same
@@ -30,6 +30,7 @@ class Claim(NamedTuple):
     is_end: int = 0
     lacking_from: int = OPEN  # for a snapshot's row, the first later snapshot that lacks it
     properties: str = ""
+    also: int = 0
 
 
 class Span(NamedTuple):
@@ -39,6 +40,7 @@ class Span(NamedTuple):
     stop: int
     reason: Reason
     reach: int  # from here on, the claim has no effect on any other
+    is_added: bool = False  # by rule 11
 
 
 @dataclass(slots=True)
@@ -51,6 +53,7 @@ class Stretch:
     claims: list[int] = field(default_factory=list)  # its evidence, by arrival
     fresh: bool = False  # no claim from before `start` has an effect from `start` on
     properties: str = ""
+    is_added: bool = False  # its value rests on rule 11, at least in part, so it may overlap other facts
 
 
 def order(claim: Claim) -> tuple[int, int, int, int]:
@@ -67,9 +70,7 @@ def resolve(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]
         return plain
     all_spans = spans(claims, one, parents)
     standing = [span for span in all_spans if span.stop > span.claim.start]
-    covering = ((span.claim.object, start, stop) for span, start, stop in _cover(standing))
-    facts = join(covering if one else _pieces(standing))
-    facts = _with_evidence(facts, standing)
+    facts = _with_evidence(_one_at_a_time(standing) if one else join(_pieces(standing)), standing)
     passed, reach = 0, UNKNOWN
     for fact in facts:
         while passed < len(all_spans) and all_spans[passed].claim.start < fact.start:
@@ -79,12 +80,29 @@ def resolve(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]
     return facts
 
 
+def _one_at_a_time(standing: list[Span]) -> list[Stretch]:
+    """The values of a `one` slot: those that win by rule 4, joined with those that rule 11 adds."""
+    rivals, added = [s for s in standing if not s.is_added], [s for s in standing if s.is_added]
+    covering = ((span.claim.object, start, stop) for span, start, stop in _cover(rivals))
+    if not added:
+        return join(covering)
+    found = join(merge(covering, _pieces(added), key=lambda piece: piece[1]))
+    starts = defaultdict[int, list[int]](list)
+    for span in reversed(added):
+        starts[span.claim.object].append(span.claim.start)
+    for value in found:
+        while (own := starts[value.object]) and own[-1] < value.stop:
+            own.pop()
+            value.is_added = True
+    return found
+
+
 def _succession(ordered: list[Claim], one: bool) -> list[Stretch] | None:
     """The usual slot, which needs rules 3 and 7 alone: a lone claim, or open ones with different starts. Else None."""
     facts: list[Stretch] = []
     before = None
-    for start, _, arrival, object, valid_to, is_end, lacking_from, properties in ordered:
-        if is_end or start == before or lacking_from < OPEN or (valid_to < OPEN and len(ordered) > 1):
+    for start, _, arrival, object, valid_to, is_end, lacking_from, properties, also in ordered:
+        if is_end or also or start == before or lacking_from < OPEN or (valid_to < OPEN and len(ordered) > 1):
             return None
         before = start
         if facts and facts[-1].object == object:
@@ -102,12 +120,17 @@ def _succession(ordered: list[Claim], one: bool) -> list[Stretch] | None:
 
 def values(slot: Iterable[Span]) -> list[Interval]:
     """When each value of a slot starts and stops, as rule 6 sees it: being covered is not stopping."""
-    return [(v.start, v.stop) for v in join(_pieces(s for s in slot if s.stop > s.claim.start))]
+    standing = (span for span in slot if span.stop > span.claim.start and not span.is_added)
+    return [(value.start, value.stop) for value in join(_pieces(standing))]
 
 
 def spans(claims: Iterable[Claim], one: bool, parents: Sequence[list[Interval]] = ()) -> list[Span]:
     """Where each claim stops, in order: every rule but covering, joining and describing."""
     ordered = sorted(claims, key=order)
+    if one and any(claim.also for claim in ordered):  # rule 11
+        added = (span._replace(is_added=True) for span in spans((c for c in ordered if c.also or c.is_end), False))
+        rivals = spans((claim for claim in ordered if not claim.also), one, parents)
+        return list(merge(rivals, added, key=lambda span: order(span.claim)))
     interruptions = _interruptions(ordered, one)
     restated = {(c.object, c.start): c.valid_to for c in ordered if c.valid_to < OPEN}
     bounds: defaultdict[int, list[int]] = defaultdict(list)
@@ -251,9 +274,8 @@ def _split(values: list[Stretch], described: list[tuple[Span, int, int]]) -> Ite
             claim = span.claim if span and start <= moment else None
             properties, stop = (claim.properties, stop) if claim else ("", start)
             if not parts or not same(parts[-1][0].properties, properties):
-                parts.append(
-                    (Stretch(value.object, moment, 0, properties=properties), {claim.arrival} if claim else set())
-                )
+                part = Stretch(value.object, moment, 0, properties=properties, is_added=value.is_added)
+                parts.append((part, {claim.arrival} if claim else set()))
             parts[-1][0].stop = moment = min(stop, value.stop)
         yield from parts
 

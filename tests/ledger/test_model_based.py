@@ -95,7 +95,7 @@ class World:
             self.definitions[relation] = (one, parents)
             self.note(self.mem.define(relation, cardinality="one" if one else "many", depends_on=parents))
 
-    def say(self, subject, relation, object, start, length, observed, kind, party=None):
+    def say(self, subject, relation, object, start, length, observed, kind, party=None, also=False):
         to = None if length is None else min(start + length, 2014)
         times = {"observed_at": utc(observed)}
         if kind in ("end", "end all"):
@@ -105,12 +105,12 @@ class World:
         else:
             start, to = (None, start) if kind == "until" else (start, to)
             times |= {"valid_from": start and utc(start), "valid_to": to and utc(to), "properties": {"party": party}}
-            receipt = self.mem.add(subject, relation, object, status=kind if kind == "planned" else "asserted", **times)
+            status = kind if kind == "planned" else "asserted"
+            receipt = self.mem.add(subject, relation, object, status=status, also=also, **times)
         if kind != "planned":
             is_end = kind.startswith("end")
-            self.claims[len(self.ids)] = Said(
-                len(self.ids), subject, relation, object, start, None if is_end else to, observed, is_end, party=party
-            )
+            said = Said(len(self.ids), subject, relation, object, start, None if is_end else to, observed, is_end)
+            self.claims[len(self.ids)] = replace(said, party=party, also=also)
         self.ids.append(receipt.id)
         self.note(receipt)
 
@@ -195,6 +195,7 @@ class World:
 
 KINDS = ["add"] * 10 + ["end", "end all", "until", "planned"]
 PARTIES = [None, None, "D", "I"]
+ALSO = [False] * 5 + [True]
 LENGTHS = [None, None, None, 1, 2, 5]
 CLAIM = st.tuples(
     *map(st.sampled_from, (SUBJECTS, list(DEFINITIONS), OBJECTS)),
@@ -203,6 +204,7 @@ CLAIM = st.tuples(
     st.integers(2020, 2021),
     st.sampled_from(KINDS),
     st.sampled_from(PARTIES),
+    st.sampled_from(ALSO),
 )
 ROWS = st.dictionaries(st.sampled_from(["home", "club"]), st.tuples(st.sampled_from("xz"), st.sampled_from(PARTIES)))
 
@@ -356,9 +358,8 @@ def test_long_random_histories_match_the_reference(relations, in_order):
                 else:
                     party = chance.choice(PARTIES) if case % 4 > 1 else None
                     slot = ("ann", chance.choice(relations), chance.choice(OBJECTS))
-                    world.say(
-                        *slot, start, chance.choice(LENGTHS), chance.choice([2020, 2021]), chance.choice(KINDS), party
-                    )
+                    length, observed, kind = map(chance.choice, (LENGTHS, [2020, 2021], KINDS))
+                    world.say(*slot, start, length, observed, kind, party, case % 3 == 0 and chance.choice(ALSO))
                 world.check(max(world.commits))
             world.check_moment(chance.choice(list(world.commits)), chance.randint(2000, 2014))
 
@@ -376,6 +377,7 @@ def test_shuffled_arrival_gives_the_same_timeline(case, tmp_path):
             2020 + n,
             chance.choice(KINDS),
             chance.choice(PARTIES),
+            case % 2 == 0 and chance.choice(ALSO),
         )
         for n in range(30)
     ]

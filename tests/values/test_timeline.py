@@ -19,8 +19,11 @@ def say(mem, claims):
             receipts.append(mem.end("Alice", "lives_in", *words[1:], at=when))
         else:
             start, to = when.split("..")
-            relation, object = ["lives_in", *words][-2:]
-            receipts.append(mem.add("Alice", relation, object, valid_from=start or None, valid_to=to or None))
+            also = words[0] == "also"
+            relation, object = ["lives_in", *words[also:]][-2:]
+            receipts.append(
+                mem.add("Alice", relation, object, valid_from=start or None, valid_to=to or None, also=also)
+            )
     return receipts
 
 
@@ -31,7 +34,7 @@ def timeline(mem, **options):
 
 
 def test_the_examples_were_found():
-    assert len(EXAMPLES) == 18
+    assert len(EXAMPLES) == 24
 
 
 @pytest.mark.parametrize(("claims", "facts"), EXAMPLES)
