@@ -170,7 +170,7 @@ class Lanes:
 
     def _follow_beside_added(self, lane: Lane, added: list[Claim]) -> bool:
         """For one open claim that takes over from an open fact, where neither has to do with an added value."""
-        snap, (subject, relation, _) = self._snap, lane
+        snap = self._snap
         if len(added) != 1 or (claim := added[0]).is_end or claim.valid_to < OPEN:
             return False
         sql = f"""SELECT 1 FROM facts WHERE {_LANE} AND valid_to = {OPEN}
