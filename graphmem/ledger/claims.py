@@ -154,17 +154,21 @@ def observation(snap: Snapshot, entry: Entry) -> Observation:
 
 
 def is_untimed(snap: Snapshot, entry: Entry) -> bool:
-    """Whether it is a step or a result whose log gave no time, and which is only placed at its import.
-
-    The first readers left no mark of that. There, both it and its run are placed just when they were stored.
-    """
-    if entry.body.get("untimed"):
-        return True
+    """Whether it is a step or a result whose log gave no time, and which is only placed at its import."""
     is_step = entry.op == "action" or ("run" in entry.body and entry.body.get("kind") == "result")
-    if not (is_step and entry.key is not None and entry.ref is None and _is_placed_as_stored(entry)):
-        return False
-    run = snap.entry(seq_of(entry.body["run"]))
-    return "reading" not in run.body and run.body.get("format") != "recorded" and _is_placed_as_stored(run)
+    return is_step and own_time(entry, snap.entry(seq_of(entry.body["run"]))) is None
+
+
+def own_time(entry: Entry, run: Entry) -> int | None:
+    """When a run or an event of it happened, if its source said so.
+
+    The first readers left no mark where it did not. There, both it and its run are placed just when they were stored.
+    """
+    is_unmarked = "reading" not in run.body and run.body.get("format") != "recorded"
+    is_from_a_file = entry.key is not None and entry.ref is None
+    is_at_import = is_unmarked and is_from_a_file and _is_placed_as_stored(entry) and _is_placed_as_stored(run)
+    placed: int = entry.body.get("observed_at", entry.body.get("at"))
+    return None if entry.body.get("untimed") or is_at_import else entry.body.get("taken_at", placed)
 
 
 def _is_placed_as_stored(entry: Entry) -> bool:

@@ -212,7 +212,7 @@ class Nodes:
             yield from self._lesson(entry)
         elif entry.op == "action":
             body, run = runs.without_hidden(entry, self._hidden).body, self.public_id(body["run"])
-            started = None if claims.is_untimed(self._snap, entry) else runs.own_time(entry)
+            started = claims.own_time(entry, self._snap.entry(seq_of(body["run"])))
             action = (body["number"], body.get("tool"), body.get("input"), body.get("agent"), started)
             yield "Action", (entry.id, run, *action, body.get("strategy"), *map(body.get, runs.MEASURES), body["at"])
             yield "HAS_STEP", (run, entry.id)

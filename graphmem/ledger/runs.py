@@ -1,6 +1,6 @@
 """Reads about trajectories: their entries, and the steps that those make up."""
 
-from graphmem.ledger.claims import IN_FORCE
+from graphmem.ledger.claims import IN_FORCE, own_time
 from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, or_latest, seq_of
 from graphmem.values.records import Link, Step
 from graphmem.values.times import optional_datetime
@@ -88,12 +88,6 @@ def without_hidden(entry: Entry, hidden: dict[int, bool]) -> Entry:
     return entry._replace(body=body)
 
 
-def own_time(entry: Entry) -> int | None:
-    """When a run or an event of it happened, if its source said so. Without that, it is placed at its import."""
-    placed: int = entry.body.get("observed_at", entry.body.get("at"))
-    return None if entry.body.get("untimed") else entry.body.get("taken_at", placed)
-
-
 def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = None) -> list[Step]:
     """`numbers` gives the step of each observation, where `entries` is only part of the run."""
     actions = {entry.id: entry for entry in entries if entry.op == "action"}
@@ -114,7 +108,7 @@ def steps(run: Entry, entries: list[Entry], numbers: dict[str, int] | None = Non
                 result=outcome.get("text"),
                 status=outcome.get("status", body.get("status", "missing")),
                 agent=body.get("agent"),
-                at=optional_datetime(own_time(action)),
+                at=optional_datetime(own_time(action, run)),
                 thought=body.get("thought"),
                 strategy=body.get("strategy"),
                 exit_code=outcome.get("exit_code"),

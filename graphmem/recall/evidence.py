@@ -227,8 +227,13 @@ class Selection:
             for step in runs.steps(run, runs.seen(self.snap, run, self.moment))[number - 1 : number] if number else ():
                 said = f"step {number}: {step.tool} {step.input}\n{step.status}: {step.result or ''}"
                 score, why = max(float(self.ranking.total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
-                at = None if claims.is_untimed(self.snap, action := self.snap.find(step.id)) else step.at
-                place = (step.agent, "step", run.public_id, at, times.to_datetime(action.recorded))
+                place = (
+                    step.agent,
+                    "step",
+                    run.public_id,
+                    step.at,
+                    times.to_datetime(self.snap.find(step.id).recorded),
+                )
                 return [Evidence(step.observation or step.id, said, score, False, why, *place, {"step": score}, 1.0)]
             if is_named(run):
                 break

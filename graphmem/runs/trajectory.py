@@ -9,7 +9,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-from graphmem.ledger import bodies, lessons, runs
+from graphmem.ledger import bodies, claims, lessons, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.runs import beliefs, differences
@@ -327,7 +327,7 @@ def load(ledger: Ledger, snap: Snapshot, run: Entry[bodies.Run], moment: Moment)
     pinned = moment._replace(known=snap.head.recorded if moment.known is None else moment.known)
     about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"))
     kind = body.get("domain"), body.get("importance"), body.get("format")
-    return Trajectory(run.public_id, *about, *kind, optional_datetime(runs.own_time(run)), ledger, run, pinned)
+    return Trajectory(run.public_id, *about, *kind, optional_datetime(claims.own_time(run, run)), ledger, run, pinned)
 
 
 def insights_of(snap: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insight]:

@@ -35,6 +35,17 @@ def within(stored, found):
     return found
 
 
+def corrected(answers):
+    """0.1.0 gave the time of import as the time of a run whose log has none, and of its steps."""
+    for namespace in answers.values():
+        for run, steps in zip(namespace["runs"], namespace["steps"], strict=True):
+            if run["id"] == "checkout-outage":
+                run["started_at"] = None
+                for step in steps:
+                    step["at"] = None
+    return answers
+
+
 @pytest.mark.parametrize("format", RELEASED)
 @pytest.mark.parametrize("kind", ["store", "export", "postgres"])
 def test_what_each_format_stored_opens_whole(format, kind, store, request):
@@ -47,7 +58,7 @@ def test_what_each_format_stored_opens_whole(format, kind, store, request):
     else:
         store = request.getfixturevalue("url")
         request.getfixturevalue("cluster").sql((fixture / "postgres.sql").read_text())
-    stored = json.loads((fixture / "answers.json").read_text(encoding="utf-8"))
+    stored = corrected(json.loads((fixture / "answers.json").read_text(encoding="utf-8")))
     for namespace in NAMESPACES:
         with Memory(store, namespace=namespace, create=False) as mem:
             assert within(stored[namespace], answers(mem)) == stored[namespace] and mem.verify().ok

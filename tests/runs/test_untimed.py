@@ -47,3 +47,10 @@ def test_a_page_of_an_older_import_has_no_time_for_a_step(old):
 def test_a_step_that_is_recorded_onto_an_older_import_has_its_time(old):
     old.resume("checkout-outage").step("ship", {"id": "A-17"}, {"id": "A-17", "status": "sent"}, id="one")
     assert None not in observed(old, "A-17")
+    assert old.trajectory("checkout-outage").steps[-1].at is not None
+
+
+def test_an_older_import_and_its_steps_have_no_time(old):
+    loaded, recorded = old.trajectory("checkout-outage"), old.trajectory("refund-0")
+    assert {loaded.started_at, *(step.at for step in loaded.steps)} == {None}
+    assert None not in {recorded.started_at, *(step.at for step in recorded.steps)}

@@ -8,7 +8,6 @@ import os
 from pathlib import Path
 
 from graphmem.display import masking
-from graphmem.ledger import claims
 from graphmem.ledger.database import create_private
 from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.secrets.masker import Masker
@@ -65,7 +64,6 @@ def _embedded(data: object) -> str:
 def trajectory_page(run: Trajectory, path: str | os.PathLike[str] | None) -> str:
     with run._ledger.read(even_closed=True) as snap:
         masker = Masker(snap.keys)
-        untimed = {entry.id for entry in run._entries if claims.is_untimed(snap, entry)}
     run = masking.masked(run, masker)
     steps = run.steps
     most = min(20_000, max(300, _MAX_STEP_CHARACTERS // (3 * len(steps) + 1)))
@@ -77,7 +75,6 @@ def trajectory_page(run: Trajectory, path: str | os.PathLike[str] | None) -> str
 
     shown = [
         {**step.to_dict(), **{part: cut(getattr(step, part)) for part in ("input", "result", "thought")}}
-        | ({"at": None} if step.id in untimed else {})
         for step in steps
     ]
     ranked = [{"number": step.number, "score": step.score, "reasons": step.reasons} for step in run.suspects()]
