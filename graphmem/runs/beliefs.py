@@ -15,7 +15,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version, fact_id
 from graphmem.runs.story import reachable
 from graphmem.runs.tools.calls import call_of
-from graphmem.runs.tools.results import is_entry
+from graphmem.runs.tools.terms import is_entry
 from graphmem.runs.values import fields, is_distinctive
 from graphmem.values import names, properties, timeline
 from graphmem.values.records import REPLY, Claim, Fact, StaleBelief, Step

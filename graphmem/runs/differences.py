@@ -9,7 +9,7 @@ from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.runs.beliefs import learned, slot_of
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.calls import Call, call_of
-from graphmem.runs.tools.results import content_of, is_entry
+from graphmem.runs.tools.terms import content_of, is_entry
 from graphmem.values import names
 from graphmem.values.names import Scalar, Term
 from graphmem.values.records import Change

@@ -12,7 +12,8 @@ from graphmem.runs.slips import Slips
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
 from graphmem.runs.tools.ids import is_id_field
-from graphmem.runs.tools.results import Field, ResultReader
+from graphmem.runs.tools.results import ResultReader
+from graphmem.runs.tools.terms import Field
 from graphmem.runs.values import Values, fields
 from graphmem.values.records import REPLY
 

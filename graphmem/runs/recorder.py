@@ -10,15 +10,15 @@ from typing import Any, Self, TypeVar
 
 from graphmem.facts import door, receipts
 from graphmem.identity import resolve
-from graphmem.ledger import bodies, claims, facts, keys, lessons, retries, runs
+from graphmem.ledger import bodies, claims, keys, lessons, retries, runs
 from graphmem.ledger.blocks import block
-from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Moment, Snapshot, seq_of
-from graphmem.ledger.projection import number_of
+from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Observation, Run, as_text, outcome_of
-from graphmem.runs.secrets import earlier
-from graphmem.runs.secrets.masker import Masker, fields_of
+from graphmem.runs.named_causes import named_causes
+from graphmem.runs.secrets.live import LiveMasking
+from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.trajectory import insight
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, NotFoundError, StoreError, quoted
@@ -47,11 +47,7 @@ class Recorder:
     """
 
     def __init__(self, ledger: Ledger, run: Entry[bodies.Run], agent: str | None, masker: Masker | None) -> None:
-        self._masker = masker
-        self._written = earlier.Written()
-        self._late: list[str] = []  # secrets that the stored entries have yet to be cleared of
-        self._own: set[int] | None = None  # the entries that it may rewrite, if not all
-        self._warning: str | None = None  # of what it has hidden instead
+        self._masking = LiveMasking(masker, self._replay)
         self._ledger, self._agent, self._run = ledger, agent, Run("recorded")
         self._writer, self._last, self._head = storing.RunWriter(run), run, 0
         self._actions: dict[str, Action] = {}
@@ -95,7 +91,7 @@ class Recorder:
     @property
     def secrets(self) -> int:
         """How many different keys, tokens and passwords this recorder has masked."""
-        return len(self._masker.masked) if self._masker else 0
+        return len(self._masking.masker.masked) if self._masking.masker else 0
 
     @property
     def recent(self) -> Rows[Step]:
@@ -165,7 +161,7 @@ class Recorder:
             if same is not None:
                 run = self._writer.run
                 return runs.steps(run, runs.seen(tx, run, Moment()))[int(same.body["number"]) - 1]
-            named = self._named_causes(tx, causes, used)
+            named = named_causes(tx, self.id, self._results, causes, used)
             details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
             action = self._run.call(tool, input, **details, **measures, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
@@ -187,7 +183,7 @@ class Recorder:
         """
         details |= _measures(**{name: details.get(name) for name in runs.MEASURES})
         with self._writing() as tx:
-            named = self._named_causes(tx, details.pop("causes", ()), details.pop("used", ()))
+            named = named_causes(tx, self.id, self._results, details.pop("causes", ()), details.pop("used", ()))
             action = self._run.reply(text, **{"agent": self._agent, **details}, named_causes=named)
             return self._remember_step([self._write(tx, action)])
 
@@ -310,8 +306,7 @@ class Recorder:
             outcome = self._hide(tx, self._run.outcome)
             storing.conclude(tx, self._writer.run, tx.moments(1), outcome, self._run.reward)
         self._finished = True
-        if self._own:
-            self._own.clear()
+        self._masking.note_finished()
 
     def __enter__(self) -> Self:
         return self
@@ -334,9 +329,7 @@ class Recorder:
                 if tx.head.seq != self._head and (runs.last_event(tx, self._writer.run.seq) or 0) > self._last.seq:
                     self._catch_up(tx)
                 yield tx
-                self._late = []
-                if self._own is not None:
-                    self._own.update(range(before + 1, tx.head.seq + 1))
+                self._masking.note_stored(range(before + 1, tx.head.seq + 1))
             finally:
                 self._head = tx.head.seq
                 self._run.events.clear()
@@ -348,10 +341,7 @@ class Recorder:
     def _catch_up(self, snap: Snapshot) -> None:
         """Take in the events that were recorded elsewhere, so that new steps can link to them."""
         for entry in runs.seen(snap, self._writer.run, Moment(), after=self._last.seq):
-            body = entry.body
-            if self._masker:  # an older run has its secrets as they were, and new steps link to it by placeholders
-                self._written.add(texts := {name: body[name] for name in TEXT_FIELDS if name in body})
-                body = {**body, **self._masker.uncounted(texts)}
+            body = self._masking.recalled(entry.body)
             if entry.op == "action":
                 said, agent = body.get("input", ""), body.get("agent")
                 is_reply = body.get("tool") == REPLY
@@ -385,10 +375,8 @@ class Recorder:
                 slots.pop(field.relation, None)
 
     def _write(self, tx: Transaction, event: Action | Observation, *key_and_ref: int | None) -> Entry:
-        if self._masker and self._run.events:  # a call and its result, since either may show what the other holds
-            self._learn(tx, self._masker, [*map(fields_of, self._run.events)])
-            self._masker.mask_fields(self._run.events)
-            self._written.add([text for each in self._run.events for text in vars(each).values() if type(text) is str])
+        if self._run.events:  # a call and its result, since either may show what the other holds
+            self._masking.hide_in_events(tx, self._writer.run, self._run.events)
             self._run.events.clear()
         self._last = self._writer.write(tx, event, tx.moments(1), *key_and_ref)
         if isinstance(event, Action):
@@ -399,36 +387,18 @@ class Recorder:
 
     def _has_task(self, task: str) -> bool:
         """Whether this is its task, before or after masking."""
-        return self.task in (None, task) or (
-            self._masker is not None and self._masker.could_give(task, self.task or "")
-        )
+        masker = self._masking.masker
+        return self.task in (None, task) or (masker is not None and masker.could_give(task, self.task or ""))
 
     def _hide(self, tx: Transaction, value: T) -> T:
-        if self._masker is None:
-            return value
-        self._learn(tx, self._masker, value)
-        self._written.add(masked := self._masker.mask(value))
-        return masked
-
-    def _learn(self, tx: Transaction, masker: Masker, value: object) -> None:
-        """Take in the secrets of what is about to be stored, and mask them in what was stored before."""
-        self._late += masker.learn(value)
-        if not self._written.may_hold(self._late):
-            return
-        if found := earlier.with_secrets(tx, self._writer.run, masker, self._late):
-            others = {entry.seq: entry for entry in found if self._own is not None and entry.seq not in self._own}
-            earlier.rewrite(tx, [entry for entry in found if entry.seq not in others])
-            self._warning = earlier.hide(tx, [*others.values()]) or self._warning
-            self._replay(tx, masker)
+        return self._masking.hide(tx, self._writer.run, value)
 
     def _confine(self, after: int) -> None:
         """From now on it rewrites only what it has itself written, after this place and since it last finished."""
-        if self._own is None:
-            self._own = set(range(after + 1, self._head + 1))
+        self._masking.confine(range(after + 1, self._head + 1))
 
     def _take_warning(self) -> str | None:
-        warning, self._warning = self._warning, None
-        return warning
+        return self._masking.take_warning()
 
     def _replay(self, tx: Transaction, masker: Masker) -> None:
         """So that later steps link to the earlier ones by the placeholder."""
@@ -439,22 +409,6 @@ class Recorder:
             if isinstance(event, Observation):
                 self._update_state()
         self._recent = deque(runs.steps(self._writer.run, runs.seen(tx, self._writer.run, Moment())), MAX_RECENT_STEPS)
-
-    def _named_causes(self, tx: Transaction, causes: Any, used: Any) -> list[tuple[str, str, str]]:
-        named = [self._cause(tx, cause) for cause in _as_iterable(causes)]
-        return named + [_belief(tx, each) for each in _as_iterable(used)]
-
-    def _cause(self, tx: Transaction, cause: object) -> tuple[str, str, str]:
-        if type(cause) is int or (isinstance(cause, Step) and cause.trajectory == self.id):
-            result = self._results.get(cause.number if isinstance(cause, Step) else int(cause))
-        else:
-            id = cause.observation if isinstance(cause, Step) else getattr(cause, "id", cause)
-            result = tx.find(limits.checked(id, "a cause")) if id else None
-        if not result or (result.op != "observation" and result.op not in CLAIMS):
-            raise InputError(
-                f"{quoted(cause)} cannot be a cause; give an earlier step with a result, or an observation"
-            )
-        return claims.source_of(tx, result).id, "explicit", "named by the agent"
 
 
 def _measures(model: str | None, **figures: Any) -> dict[str, Any]:
@@ -467,19 +421,3 @@ def _measures(model: str | None, **figures: Any) -> dict[str, Any]:
                 raise InputError(f"{name} must be {what} from 0 up, not {quoted(value)}")
             checked[name] = stored_as(value)
     return checked
-
-
-def _as_iterable(given: Any) -> Iterable[Any]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _belief(tx: Transaction, used: object) -> tuple[str, str, str]:
-    """A fact is remembered by its latest claim, since its own id would tell its content after erasure."""
-    if isinstance(used, Fact):
-        # It may have been withdrawn since it was read, which is just what the audit is for.
-        stating = facts.evidence(tx, number_of(used.id), tx.head.recorded)
-        used = tx.entry(stating[-1]).id if stating else next(reversed(used.claims), used)
-    claim = tx.find(limits.checked(getattr(used, "id", used), "a used fact"))
-    if claim.op != "add":
-        raise InputError(f"used takes facts and claims, and {claim.id} is neither")
-    return claims.source_of(tx, claim).id, "belief", claim.id

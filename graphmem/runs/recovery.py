@@ -11,6 +11,7 @@ from graphmem.runs.tools import shell, testruns
 from graphmem.runs.tools.calls import call_of, targets
 from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
+from graphmem.runs.tools.shell_commands import Command
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import Step
 
@@ -173,23 +174,23 @@ def _requested_changes(step: Step) -> list[Hashable]:
     return [("changed", str(target)) for target in call.targets if call.is_request and call.changes and is_alone]
 
 
-def _commands(step: Step) -> list[shell.Command]:
+def _commands(step: Step) -> list[Command]:
     found = shell.parse(command_of(step.arguments) or step.input).commands
     return [command for command in found if command.words and command.program not in _INCIDENTAL][-_MAX_GOALS:]
 
 
-def _command(command: shell.Command) -> tuple[str, ...]:
+def _command(command: Command) -> tuple[str, ...]:
     """A command without its options."""
     return "command", command.program.rstrip("0123456789."), *map(posixpath.basename, command.operands)
 
 
-def _program(command: shell.Command) -> tuple[str, ...]:
+def _program(command: Command) -> tuple[str, ...]:
     """A program with its script or subcommand: `git push`, `npm run lint`."""
     named = _command(command)[1:]
     return "program", *named[: 3 if named[1:2] in (("run",), ("exec",)) else 2]
 
 
-def _scopes(commands: list[shell.Command], widened: bool = True) -> Iterator[str]:
+def _scopes(commands: list[Command], widened: bool = True) -> Iterator[str]:
     """The tests that a runner was given, "" for all; and if `widened`, each file, module and folder that holds them."""
     given = [name for command in commands[-1:] for name in command.operands if re.search(r"[./:_]|^tests$", name)]
     given = [name for name in given if not re.search(r"run_?tests?|bin/test|manage\.py|setup\.py", name)]

@@ -11,7 +11,7 @@ from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.calls import Call, Thing
 from graphmem.runs.tools.effects import Effects, same_file
-from graphmem.runs.tools.results import Field, is_entry
+from graphmem.runs.tools.terms import Field, is_entry
 from graphmem.values import names
 
 _MAX_KINDS_OF_LOOK = 4  # at one thing, that a change is linked to

@@ -14,7 +14,8 @@ from graphmem.runs.links import Linker
 from graphmem.runs.model import Action, Observation, Run
 from graphmem.runs.secrets import earlier
 from graphmem.runs.secrets.masker import Masker, fields_of
-from graphmem.runs.tools.results import Field, ResultReader, is_entry
+from graphmem.runs.tools.results import ResultReader
+from graphmem.runs.tools.terms import Field, is_entry
 from graphmem.values import names, times
 from graphmem.values.errors import InputError
 from graphmem.values.names import Term

@@ -5,33 +5,16 @@ then rewritten as an erasure rewrites them, so that copies and other hosts follo
 so a writer that may not erase rewrites only its own entries. Others are forgotten, which can be undone.
 """
 
-import re
 from typing import Any
 
 from graphmem.ledger import bodies, claims
 from graphmem.ledger.fold import family
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
-from graphmem.runs.secrets.masker import Masker, is_sought
+from graphmem.runs.secrets.masker import Masker
 
 _STRUCTURE = {"id", "run", "action", "previous", "observation", "about", "links", "unsourced"}
 _OF_THE_RUN = ("run", "outcome")
-_MAX_SOUGHT = 100  # secrets that are looked for one by one; for more, one pass over the run is quicker
-
-
-class Written:
-    """What a recorder has stored, in one piece, so that it reads the log again only if a new secret may be there."""
-
-    def __init__(self) -> None:
-        self._text = bytearray()
-
-    def add(self, value: object) -> None:
-        self._text += str(value).encode(errors="replace")
-
-    def may_hold(self, secrets: list[str]) -> bool:
-        """However a secret is escaped, its longest stretch of letters and digits stays."""
-        parts = [max(re.split("[^A-Za-z0-9]+", secret), key=len) for secret in secrets if is_sought(secret)]
-        return len(parts) > _MAX_SOUGHT or any(part.encode() in self._text for part in parts)
 
 
 def with_secrets(tx: Transaction, run: Entry, masker: Masker, secrets: list[str]) -> list[Entry]:

@@ -14,6 +14,7 @@ from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.invocation import Invocation
 from graphmem.runs.tools.operations import REPOSITORY, WRITING, Operation, Unnamed, joined
 from graphmem.runs.tools.python_code import Program
+from graphmem.runs.tools.shell_commands import SHELLS, Command
 from graphmem.runs.tools.shell_line import Line, folders
 from graphmem.runs.tools.workspace import FileChange, Workspace
 
@@ -166,7 +167,7 @@ class Sandbox:
             said = ending or Ending()
             has_crashed = said.failed or "Traceback (most recent call last)" in said.output
             succeeded = None if said.is_unfinished else not has_crashed
-            call = Invocation(shell.Command(), said, succeeded, None, lambda _: None, lambda _: None)
+            call = Invocation(Command(), said, succeeded, None, lambda _: None, lambda _: None)
             program = Program(plain, next(iter(re.findall(r'File "(<\w+>)"', said.output)), "Cell"))
             return () if said.is_refused else Line(self._workspace, ending).python(program, call)
 
@@ -184,7 +185,7 @@ def _note(found: Effects, operations: list[Operation]) -> None:
         found.deletes += [path] if verb in ("delete", "clear") else [source] if verb == "move" else []
 
 
-def _run(found: Effects, command: shell.Command, reader: Line, folder: str) -> bool:
+def _run(found: Effects, command: Command, reader: Line, folder: str) -> bool:
     """Whether this runs code, as opposed to one of the usual utilities."""
     line, interpreted = " ".join([command.program, *command.words[1:]]), _INTERPRETERS.fullmatch(command.program)
     if command.program in _UTILITIES or not command.words or command.option("-m") == "pip":
@@ -210,7 +211,7 @@ def _code(found: Effects, code: str) -> None:
     found.runs = found.runs or "code"
 
 
-def _git(found: Effects, command: shell.Command) -> None:
+def _git(found: Effects, command: Command) -> None:
     verb, rest, _ = git.subcommand(command.words)
     if branch := command.option("-b", "-c", "branch") if verb in ("checkout", "switch", "branch") else None:
         found.sets.append(f"branch {branch}")
@@ -232,7 +233,7 @@ def _joined(command: Any) -> str:
     if not isinstance(command, list):
         return str(command)
     parts = list(map(str, command))
-    if len(parts) == 3 and posixpath.basename(parts[0]) in shell.SHELLS and parts[1] in ("-c", "-lc"):
+    if len(parts) == 3 and posixpath.basename(parts[0]) in SHELLS and parts[1] in ("-c", "-lc"):
         return parts[2]
     return "\n".join(parts) if " " in parts[0] else shlex.join(parts)
 

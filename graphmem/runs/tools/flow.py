@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from graphmem.runs.tools.ending import Ending
 from graphmem.runs.tools.programs import COMPILERS
-from graphmem.runs.tools.shell import Command, Script
+from graphmem.runs.tools.shell_commands import Command, Script
 
 # These are quick, and say so when they fail.
 _COMPLAINING = frozenset(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from graphmem.runs.tools.ending import Ending
-from graphmem.runs.tools.shell import Command
+from graphmem.runs.tools.shell_commands import Command
 
 
 class Text(NamedTuple):

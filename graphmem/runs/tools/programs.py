@@ -8,7 +8,7 @@ from itertools import pairwise
 from graphmem.runs.tools import patches
 from graphmem.runs.tools.invocation import Invocation, arguments
 from graphmem.runs.tools.operations import Operation, Verb, joined, unnamed
-from graphmem.runs.tools.shell import Command
+from graphmem.runs.tools.shell_commands import Command
 from graphmem.runs.tools.shell_words import Pattern, Unknown, unescaped
 
 Operations = Iterator[Operation]

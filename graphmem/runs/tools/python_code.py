@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from graphmem.runs.tools.ending import Ending
-from graphmem.runs.tools.operations import Operation, Verb, joined, unnamed
-from graphmem.runs.tools.shell_words import Pattern, Unknown
+from graphmem.runs.tools.operations import Operation, joined
+from graphmem.runs.tools.python_library import TEMPORARY, Library, PathValue, ShellLine, as_path, as_text
+from graphmem.runs.tools.python_output import Prints, crash_lines
 
 _MAY_WRITE = re.compile(
     r"""["'][rb]{0,2}[wax+][bt+]{0,2}["']|write|\.to_|save|dump|remove|unlink|rename|replace|shutil|mkdir|makedirs"""
@@ -21,47 +22,17 @@ _SEEMS_TO_WRITE = re.compile(
       | Path\(\s*["']([^"'\n]{1,200})["']\s*\)\.write_""",
     re.VERBOSE,
 )
-_FRAME = re.compile(r'^ *File "([^"\n]+)", line (\d{1,9})|^(Cell) In ?\[\d+\], line (\d{1,9})', re.MULTILINE)
-_FUNCTIONS: dict[str, Verb] = {
-    **dict.fromkeys(("os.remove", "os.unlink", "os.rmdir", "os.removedirs", "shutil.rmtree"), "delete"),
-    **dict.fromkeys(("os.rename", "os.replace", "shutil.move"), "move"),
-    **dict.fromkeys(("shutil.copy", "shutil.copy2", "shutil.copyfile", "shutil.copytree"), "copy"),
-    **dict.fromkeys(("os.mkdir", "os.makedirs"), "mkdir"),
-    **dict.fromkeys(("numpy.save", "numpy.savez", "numpy.savetxt", "cv2.imwrite"), "write"),
-    "os.chmod": "chmod",
-}
-_PATH_METHODS: dict[str, Verb] = {
-    **dict.fromkeys(("write_text", "write_bytes"), "write"),
-    **dict.fromkeys(("read_text", "read_bytes"), "see"),
-    **dict.fromkeys(("unlink", "rmdir"), "delete"),
-    "mkdir": "mkdir",
-    "touch": "touch",
-    "chmod": "chmod",
-}
-_SAVING = {"to_csv", "to_json", "to_parquet", "to_excel", "to_pickle", "to_netcdf", "savefig"}
-_OPENING = {"open", "io.open", "codecs.open", "gzip.open"}
-_SHELLING = {"os.system", *(f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output"))}
 _EXITS = {"exit", "quit", "sys.exit", "os._exit"}
-_SAME_PATH = {"str", "os.fspath", *(f"os.path.{name}" for name in ("abspath", "realpath", "normpath", "expanduser"))}
-_TEMPORARY = "\ufdd8"  # stands for the folder or file that `tempfile` made
 _LONG_WORD = re.compile(r"\w{100,}")
 _MAX_CODE = 200_000  # characters, apart from long words, which are cheap to parse
 _MAX_DEPTH = 60
 _MAX_VALUE = 4_096
-_MAX_SEARCHES = 100  # of the output, for the beginning of a line
 
 
 class Program(NamedTuple):
     code: str
     name: str  # of its file, or "<stdin>" or "<string>"
     arguments: Sequence[str] = ()
-
-
-class ShellLine(NamedTuple):
-    """One that the program hands to the shell."""
-
-    words: str | list[str]
-    folder: str
 
 
 def may_exit(code: str) -> bool:
@@ -75,7 +46,7 @@ def operations(
     """`is_heard` says that what it prints is in the result."""
     if not _MAY_WRITE.search(program.code):
         return
-    crash = _crash_lines(program.name, ending.output) if succeeded is False else []
+    crash = crash_lines(program.name, ending.output) if succeeded is False else []
     if (tree := _parsed(program.code)) is None:
         if not re.search(r"^(?:Syntax|Indentation|Tab)Error\b", ending.output, re.MULTILINE):
             yield from guessed(program.code)
@@ -83,7 +54,7 @@ def operations(
     reader = _Reader(program, tree, ending, succeeded, is_heard, crash)
     reader.block(tree.body, True if succeeded or crash or (succeeded is False and may_exit(program.code)) else None)
     reader.uncalled()
-    yield from reader.found
+    yield from reader.library.found
 
 
 def guessed(code: str) -> Iterator[Operation]:
@@ -99,17 +70,6 @@ def _parsed(code: str) -> ast.Module | None:
         return None
 
 
-def _crash_lines(name: str, output: str) -> list[int]:
-    """The lines of this program that the last traceback passes through, from the outermost."""
-    last = output.rpartition("Traceback (most recent call last)")
-    frames = [(file or cell, a or b) for file, a, cell, b in _FRAME.findall(last[2] if last[1] else "")]
-    return [int(line) for file, line in frames if posixpath.basename(file) == posixpath.basename(name)]
-
-
-class _Path(str):
-    """A pathlib.Path, whose `replace` moves a file."""
-
-
 class _Reader:
     """Walks the statements in order. `runs` is True where they surely ran, and None where they may have."""
 
@@ -122,17 +82,17 @@ class _Reader:
         is_heard: bool,
         crash: list[int],
     ) -> None:
-        self.found: list[Operation | ShellLine] = []
-        self._program, self._ending, self._succeeded, self._is_heard = program, ending, succeeded, is_heard
-        self._crash, self._has_ended, self._folder = crash, False, ""
+        self.library = Library(program.name)
+        self._program, self._ending, self._succeeded = program, ending, succeeded
+        self._crash, self._has_ended = crash, False
         self._values: dict[str, Any] = {"__file__": program.name, "__name__": "__main__"}
         self._modules: dict[str, str] = {}  # the full name of each imported one
         self._functions: dict[str, ast.FunctionDef | ast.AsyncFunctionDef] = {}
         nodes = list(ast.walk(tree))
         self._uncalled = dict.fromkeys(n for n in nodes if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
         self._starting = Counter(node.lineno for node in nodes if isinstance(node, ast.stmt))  # statements, by line
-        self._prints = Counter(filter(None, map(_printed, nodes)))
-        self._steps_left, self._searches_left, self._depth = 4 * len(nodes) + 2_000, _MAX_SEARCHES, 0
+        self._prints = Prints(nodes, ending, is_heard)
+        self._steps_left, self._depth = 4 * len(nodes) + 2_000, 0
 
     def uncalled(self) -> None:
         """Methods and tests may be called from anywhere."""
@@ -156,7 +116,7 @@ class _Reader:
     def _statement(self, node: ast.stmt, runs: bool | None) -> bool | None:
         self._steps_left -= 1
         if self._steps_left < 0 or self._depth > _MAX_DEPTH:
-            self.found.append(self._unnamed("edit"))
+            self.library.found.append(self.library.unnamed("edit"))
             self._has_ended = True
             return False
         self._depth += 1
@@ -170,7 +130,7 @@ class _Reader:
 
     def _crashing(self, node: ast.stmt, runs: bool | None) -> bool | None:
         """A statement that spans the line at which the traceback begins."""
-        body, line, start = getattr(node, "body", None), self._crash[0], len(self.found)
+        body, line, start = getattr(node, "body", None), self._crash[0], len(self.library.found)
         if body and node.lineno < body[0].lineno <= line:
             self._run(node, None if isinstance(node, ast.For | ast.While) else runs)
         elif len(self._crash) > 1 and not body:
@@ -179,10 +139,12 @@ class _Reader:
         else:
             self._run(node, None)
             named = re.findall(r"^\w+Error: \[Errno .*?'(.+?)'", self._ending.output[-2_000:], re.MULTILINE)
-            paths = {joined(self._folder, path) for path in named}
-            is_culprit = any(isinstance(o, Operation) and paths & {o.path, o.source} for o in self.found[start:])
+            paths = {joined(self.library.folder, path) for path in named}
+            is_culprit = any(
+                isinstance(o, Operation) and paths & {o.path, o.source} for o in self.library.found[start:]
+            )
             if is_culprit:
-                del self.found[start:]
+                del self.library.found[start:]
             elif self._starting[line] > 1:  # it may be a later statement of the line that crashed
                 self._starting[line] -= 1
                 return None
@@ -241,10 +203,10 @@ class _Reader:
                 self.block(node.orelse, True)
             goes_on = self.block(node.body if taken else node.orelse, True if is_shown else runs)
             return goes_on if runs or goes_on else None
-        start = len(self.found)
+        start = len(self.library.found)
         ends = [self._perhaps(node.body, None), self._perhaps(node.orelse, None)]
         if runs and not node.orelse and _guards(node.test):
-            self.found[start:] = [_unguarded(each, len(node.body)) for each in self.found[start:]]
+            self.library.found[start:] = [_unguarded(each, len(node.body)) for each in self.library.found[start:]]
         return True if all(ends) else False if ends == [False, False] else None
 
     def _loop(self, node: ast.For | ast.While, runs: bool | None) -> bool | None:
@@ -287,22 +249,8 @@ class _Reader:
         """What the result shows: by a line that the block prints, a traceback, or a failure that it would cause."""
         if self._crash and statements and statements[0].lineno <= self._crash[0] <= (statements[-1].end_lineno or 0):
             return True
-        for statement in statements:
-            line = _printed(statement.value) if isinstance(statement, ast.Expr) else None
-            if line and (is_shown := self._is_shown(*line)) is not None:
-                return is_shown if not is_shown or self._prints[line] == 1 else None
-        return False if self._succeeded and statements and self._fails(statements[-1]) else None
-
-    def _is_shown(self, text: str, is_whole: bool) -> bool | None:
-        if text in self._ending.lines:
-            return True
-        self._searches_left -= 1
-        if self._searches_left < 0:
-            return None
-        if not is_whole and any(line.startswith(text) for line in self._ending.lines):
-            return True
-        is_silent = self._is_heard and not self._ending.is_cut and text not in self._ending.output
-        return False if is_silent else None
+        would_fail = self._succeeded and statements and self._fails(statements[-1])
+        return self._prints.show(statements, otherwise=False if would_fail else None)
 
     def _fails(self, node: ast.stmt) -> bool:
         match node:
@@ -348,26 +296,21 @@ class _Reader:
             case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
                 return {getattr(k, "value", None): self._value(v, runs) for k, v in zip(keys, values, strict=True)}
             case ast.JoinedStr(parts):
-                return _text(
-                    [
-                        self._value(getattr(p, "value", p) if isinstance(p, ast.FormattedValue) else p, runs)
-                        for p in parts
-                    ]
-                )
+                return as_text([self._value(p.value if isinstance(p, ast.FormattedValue) else p, runs) for p in parts])
             case ast.BinOp(left, operator, right):
                 sides = [self._value(left, runs), self._value(right, runs)]
-                if isinstance(operator, ast.Div) and isinstance(sides[0], _Path):
-                    return _path(sides)
-                return _text(sides) if isinstance(operator, ast.Add) and str in map(type, sides) else None
+                if isinstance(operator, ast.Div) and isinstance(sides[0], PathValue):
+                    return as_path(sides)
+                return as_text(sides) if isinstance(operator, ast.Add) and str in map(type, sides) else None
             case ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]):
                 return name == "__main__"
             case ast.Subscript(whole, ast.Constant(int(index))) if self._name(whole) == "sys.argv":
                 return next(iter([self._program.name, *self._program.arguments][index:]), None)
             case ast.Attribute(whole, name):
                 value = self._value(whole, runs)
-                if isinstance(value, _Path) and name == "parent":
-                    return _Path(posixpath.dirname(value) or ".")
-                return value if value == _TEMPORARY else None
+                if isinstance(value, PathValue) and name == "parent":
+                    return PathValue(posixpath.dirname(value) or ".")
+                return value if value == TEMPORARY else None
             case ast.Call():
                 return self._called(node, runs)
             case ast.Lambda():
@@ -383,57 +326,9 @@ class _Reader:
         owner = self._value(node.func.value, runs) if isinstance(node.func, ast.Attribute) else None
         given = [self._value(argument, runs) for argument in node.args]
         named = {keyword.arg or "": self._value(keyword.value, runs) for keyword in node.keywords}
-        first, second = [*given, None, None][:2]
         if name in self._functions:
             return self._call(self._functions[name], given, named, runs)
-        if name in _OPENING or (method == "open" and isinstance(owner, _Path)):
-            path, mode = (first or named.get("file"), second) if name in _OPENING else (owner, first)
-            self._open(path, named.get("mode", mode), runs)
-        elif name in _FUNCTIONS:
-            verb, is_two = _FUNCTIONS[name], _FUNCTIONS[name] in ("copy", "move")
-            verb = "clear" if named.get("ignore_errors") else verb
-            self._add(verb, second if is_two else first, runs, first if is_two else "")
-        elif method in _PATH_METHODS and (isinstance(owner, str) or method.startswith("write_")):
-            self._add("clear" if named.get("missing_ok") else _PATH_METHODS[method], owner, runs)
-        elif method in ("rename", "replace") and isinstance(owner, _Path):
-            self._add("move", first, runs, owner)
-        elif (method in _SAVING and given) or (method == "save" and isinstance(first, str) and "." in first):
-            self._add("write", first, runs if isinstance(first, str) else False)
-        elif name in ("fileinput.input", "fileinput.FileInput") and named.get("inplace"):
-            for path in first if isinstance(first, list) else [first or named.get("files")]:
-                self._add("edit", path, runs)
-        elif name in _SHELLING and (isinstance(first, str) or (isinstance(first, list) and _text(first))):
-            if _TEMPORARY not in (folder := joined(self._folder, _text([named.get("cwd", ".")]) or "$cwd")) + str(
-                first
-            ):
-                self.found.append(ShellLine(first if isinstance(first, str) else list(map(str, first)), folder))
-        elif name == "os.chdir":
-            self._folder = joined(self._folder, first if isinstance(first, str) else Unknown("$folder"))
-        elif method in ("append", "extend") and isinstance(owner, list):
-            owner.append(None)
-        return _returned(name, method, owner, given)
-
-    def _open(self, path: Any, mode: Any, runs: bool | None) -> None:
-        letters = set(mode) if isinstance(mode, str) else set()
-        verb: Verb = (
-            "write" if letters & set("wx") else "append" if "a" in letters else "edit" if "+" in letters else "see"
-        )
-        self._add(verb, path, runs)
-
-    def _add(self, verb: Verb, path: Any, runs: bool | None, source: Any = "") -> None:
-        if runs is False or _TEMPORARY in joined(self._folder, path if isinstance(path, str) else "."):
-            return
-        if not isinstance(path, str):
-            self.found += [] if verb in ("see", "mkdir") else [self._unnamed("delete" if verb == "delete" else "edit")]
-            return
-        if not isinstance(source, str) or _TEMPORARY in source:
-            verb, source = "write", ""
-        path = Unknown(path) if "$" in path else Pattern(path) if "*" in path else str(path)
-        self.found.append(Operation(verb, path, str(source), is_certain=bool(runs)).within(self._folder))
-
-    def _unnamed(self, verb: Verb) -> Operation:
-        name = self._program.name
-        return unnamed(f"files that {name if name.endswith('.py') else 'inline Python'} names as it runs", verb)
+        return self.library.call(name, method, owner, given, named, runs)
 
     def _call(
         self,
@@ -453,50 +348,6 @@ class _Reader:
         self._functions |= {function.name: definition} if definition else {}
         value, self._values = self._values.get("return"), outer
         return value
-
-
-def _returned(name: str, method: str, owner: Any, given: list[Any]) -> Any:
-    first = given[0] if given else None
-    if name.startswith("tempfile."):
-        return "/tmp" if name.endswith("gettempdir") else [None, _TEMPORARY] if "mkstemp" in name else _Path(_TEMPORARY)
-    if name in ("pathlib.Path", "Path", "os.path.join"):
-        return _path(given)
-    if name in _SAME_PATH or method in ("resolve", "absolute", "expanduser"):
-        return first if name in _SAME_PATH else owner
-    if name == "os.path.dirname" and isinstance(first, str):
-        return posixpath.dirname(first) or "."
-    if name in ("os.getcwd", "pathlib.Path.cwd"):
-        return _Path(".")
-    if name == "glob.glob" and isinstance(first, str):
-        return [first]
-    if method in ("glob", "rglob") and isinstance(owner, _Path) and isinstance(first, str):
-        return [_path([owner, "**" if method == "rglob" else ".", first])]
-    return [list(item) for item in owner.items()] if method == "items" and isinstance(owner, dict) else None
-
-
-def _text(parts: list[Any]) -> str | None:
-    if any(isinstance(part, str) and _TEMPORARY in part for part in parts):
-        return _TEMPORARY
-    return "".join(map(str, parts)) if all(isinstance(part, str) or type(part) is int for part in parts) else None
-
-
-def _path(parts: list[Any]) -> _Path | None:
-    text = _text(parts)
-    return None if text is None else _Path(text if text == _TEMPORARY else posixpath.join(".", *map(str, parts)))
-
-
-def _printed(node: ast.AST) -> tuple[str, bool] | None:
-    """How the line that a call of `print` gives begins, and whether that is all of it."""
-    match node:
-        case ast.Call(ast.Name("print"), [ast.Constant(str(text)), *rest]):
-            is_whole = not rest and "\n" not in text.strip()
-        case ast.Call(ast.Name("print"), [ast.JoinedStr([ast.Constant(str(text)), *_]), *_]):
-            is_whole = False
-        case _:
-            return None
-    line = text.strip().partition("\n")[0].strip()
-    is_elsewhere = any(keyword.arg == "file" for keyword in node.keywords)
-    return (line, is_whole) if len(line) >= (2 if is_whole else 4) and not is_elsewhere else None
 
 
 def _guards(test: ast.expr) -> bool:

@@ -12,6 +12,7 @@ from graphmem.runs.model import parsed
 from graphmem.runs.tools import shell, verbs
 from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
+from graphmem.runs.tools.shell_commands import Command
 from graphmem.values.lexical import singular
 
 _METHODS = {"GET": "get", "HEAD": "get", "POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
@@ -61,7 +62,7 @@ def _in_shell(text: str) -> Request | None:
     return chosen and chosen._replace(is_reshaped=is_filtered or len(found) > 1)
 
 
-def _of_command(command: shell.Command) -> Request | None:
+def _of_command(command: Command) -> Request | None:
     given = [str(word) for word in command.words]
     if command.program in _PROGRAMS and given[1:2] != ["api"]:
         return _of_program(given[1:])

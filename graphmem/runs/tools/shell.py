@@ -2,80 +2,24 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from graphmem.runs.tools.shell_commands import SHELLS, Command, Label, Script, inner_script, unwrapped, with_options
 from graphmem.runs.tools.shell_syntax import HEREDOC, HERESTRING, NOT, Syntax, syntax
-from graphmem.runs.tools.shell_words import Pattern, Unknown, Variables, Words
+from graphmem.runs.tools.shell_words import Unknown, Variables, Words
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-SHELLS = frozenset({"bash", "sh", "zsh", "dash", "ksh"})
-
-# Programs that run the rest of their line, each with its options that take a value.
-_WRAPPERS = {
-    "sudo": "-u -g -C -D",
-    "env": "-u",
-    "timeout": "-s -k",
-    "nice": "-n",
-    "xargs": "-I -n -P -d -L -a -s -E",
-    **dict.fromkeys(("time", "nohup", "exec", "command", "builtin", "stdbuf", "setsid"), ""),
-}
 _JOINED = {"list", "pipeline", "redirected_statement", "negated_command"}
 _REDIRECTS = {"file_redirect", "herestring_redirect", "heredoc_redirect"}
 _MAX_DEPTH = 40  # of constructs within constructs
 _MAX_REPEATED_WORK = 5_000  # that loops, functions and inner shells may add: one for a command, and for eight bytes
 _MAX_CACHED_LENGTH = 20_000
-
-
-@dataclass(eq=False)
-class Label:
-    """Where a line goes on: at the command of this index, or at one of the two ends."""
-
-    index: int = -1
-
-
-@dataclass(eq=False)
-class Command:
-    """One with no words stands for a bare redirection, or for a choice that the text does not settle."""
-
-    words: list[str] = field(default_factory=list)  # unquoted, from the program's name on; some `Unknown` or `Pattern`
-    outputs: dict[str, bool] = field(default_factory=dict)  # the files of > and >>, and whether each is appended to
-    stdout: str | None = None  # the one of them that gets what it prints
-    inputs: list[str] = field(default_factory=list)
-    heredoc: str | None = None
-    piped_from: "Command | None" = None
-    after_cd: "Command | None" = None  # the last that changed its folder
-    shows_output: bool = True
-    shows_errors: bool = True
-    in_background: bool = False
-    is_garbled: bool = False  # its line breaks the grammar
-    last_line: int = 1  # of all that the shell reads before it runs this
-    on_success: Label = field(default_factory=Label)
-    on_failure: Label = field(default_factory=Label)
-
-    @property
-    def program(self) -> str:
-        return self.words[0].rpartition("/")[2] if self.words else ""
-
-    @property
-    def operands(self) -> list[str]:
-        return [word for word in self.words[1:] if not word.startswith("-")]
-
-    def option(self, *flags: str) -> str | None:
-        return next((value for flag, value in zip(self.words, self.words[1:], strict=False) if flag in flags), None)
-
-
-class Script(NamedTuple):
-    """Labels only point forward. With n commands, index n is the end in success, and n + 1 the end in failure."""
-
-    commands: list[Command]
-    is_whole: bool  # false if a part was left unread, as too large or too deep
-    last_cd: Command | None  # of those that are in no subshell
 
 
 def commands(text: str) -> list[list[str]]:
@@ -312,10 +256,10 @@ class _Reader:
         given = [child for child in children if child.type not in (*_REDIRECTS, "variable_assignment")]
         command = Command(self._words().of(given))
         self._redirect(command, [*(child for child in children if child.type in _REDIRECTS), *redirects])
-        words = command.words = _unwrapped(command.words)
+        words = command.words = unwrapped(command.words)
         if words and words[0] in self._functions:
             return self._call(command, after)
-        if command.program in SHELLS and (inner := _inner_script(command)) is not None:
+        if command.program in SHELLS and (inner := inner_script(command)) is not None:
             return self._inner_shell(command, inner, after)
         if command.program == "exit":
             success, failure, _ = self._shell.ends
@@ -325,7 +269,7 @@ class _Reader:
         if command.program in ("cd", "pushd", "popd"):
             self._shell.after_cd = command
         elif command.program == "set":
-            self._shell.options = _options(self._shell.options, words[1:])
+            self._shell.options = with_options(self._shell.options, words[1:])
         elif command.program == "read":
             self._shell.variables = {k: v for k, v in self._shell.variables.items() if k not in words}
         return None
@@ -352,7 +296,7 @@ class _Reader:
         self._is_whole &= self._syntax.is_whole
         command.heredoc = None if command.heredoc is text else command.heredoc
         with self._streams_of(command, after), self._subshell(ends := after._replace(abort=after.failure)):
-            self._shell.options, self._shell.variables = _options(frozenset(), command.words[1:]), {}
+            self._shell.options, self._shell.variables = with_options(frozenset(), command.words[1:]), {}
             self._program(ends)
         self._syntax = outer
 
@@ -466,39 +410,3 @@ def _cost(node: "Node") -> int:
 
 def _values(loop: "Node") -> list["Node"]:
     return loop.children_by_field_name("value") if loop.type == "for_statement" else []
-
-
-def _unwrapped(words: list[str]) -> list[str]:
-    """Without `sudo`, `timeout 5` and their like. What `xargs` adds is an unknown word."""
-    start, added, placeholder = 0, list[str](), None
-    while start < len(words) - 1 and (wrapper := words[start].rpartition("/")[2]) in _WRAPPERS:
-        if wrapper == "command" and words[start + 1] in ("-v", "-V"):
-            break
-        start += 1
-        while start < len(words) and re.match(r"-|\w+=|[\d.]+[smhd]?$", word := words[start]):
-            takes_value = word in _WRAPPERS[wrapper].split()
-            if wrapper == "xargs" and word.startswith("-I"):
-                placeholder = word[2:] or "".join(words[start + 1 : start + 2])
-            start += 2 if takes_value else 1
-        added = [Unknown("{}")] if wrapper == "xargs" else added
-    if placeholder:
-        return [Unknown(word.replace(placeholder, "{}")) if placeholder in word else word for word in words[start:]]
-    return [*words[start:], *added] if start < len(words) else words
-
-
-def _inner_script(command: Command) -> str | None:
-    """What `bash -c` or `bash <<EOF` is given to run."""
-    flag = next((word for word in command.words[1:] if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
-    script = command.option(flag) if flag else None if command.operands else command.heredoc
-    return None if isinstance(script, Pattern) else script
-
-
-def _options(options: frozenset[str], words: Iterable[str]) -> frozenset[str]:
-    """Those of `set` that decide what runs: "e" and "pipefail"."""
-    sign = ""
-    for word in words:
-        is_flags = re.fullmatch(r"[-+][a-zA-Z]+", word)
-        sign = word[0] if is_flags else sign
-        named = {"e"} if word == "errexit" or (is_flags and "e" in word) else {word} & {"pipefail"}
-        options = options | named if sign == "-" else options - named
-    return options

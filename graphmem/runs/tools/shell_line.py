@@ -13,7 +13,7 @@ from graphmem.runs.tools.flow import Verdict
 from graphmem.runs.tools.invocation import Invocation, Text
 from graphmem.runs.tools.operations import Operation, joined, unnamed
 from graphmem.runs.tools.python_code import Program
-from graphmem.runs.tools.shell import Command, Script
+from graphmem.runs.tools.shell_commands import SHELLS, Command, Script
 from graphmem.runs.tools.shell_words import Pattern
 from graphmem.runs.tools.workspace import Workspace
 
@@ -168,7 +168,7 @@ class Line:
     def _script(self, call: Invocation, folder: str, depth: int) -> Operations | None:
         """What the code that a command runs does. None if it runs none that is known."""
         command, program = call.command, call.command.program
-        is_python, is_shell = bool(_PYTHON.fullmatch(program)), program in (*shell.SHELLS, "source", ".")
+        is_python, is_shell = bool(_PYTHON.fullmatch(program)), program in (*SHELLS, "source", ".")
         if program in ("node", "ruby"):
             return (each.within(folder) for each in python_code.guessed(command.option("-e") or call.stdin or ""))
         if not (is_python or is_shell or "/" in command.words[0]) or (is_python and command.option("-m")):
