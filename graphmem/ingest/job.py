@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from graphmem.ingest.chats.speakers import Speakers
 from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.layout import Layout
@@ -52,6 +53,10 @@ class Job:
         if topic not in self.warned:
             self.warned.add(topic)
             self.report.warnings.append(warning)
+
+    @cached_property
+    def speakers(self) -> Speakers:
+        return Speakers(self.tx)
 
     @cached_property
     def _bar(self) -> Bar:

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphmem.facts import relations
 from graphmem.ingest import outcomes, sources
+from graphmem.ingest.chats import exports
 from graphmem.ingest.facts import FactReader
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
@@ -59,7 +60,8 @@ def _log(job: Job, snapshot: SnapshotLoader | None) -> None:
 
 def _load_all(job: Job, given: Any) -> None:
     if source := sources.from_memory(given, job.layout):
-        return _load(job, source)
+        _load(job, source)
+        return
     paths = list(given) if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         takes = (
@@ -68,19 +70,29 @@ def _load_all(job: Job, given: Any) -> None:
         raise InputError(f"ingest takes {takes}, not {quoted(given)}")
     try:
         named = [limits.path(path, "the file") for path in paths]
-        files = [file for path in named for file in sources.files(path)]
+        files = [file for path in named for file in sources.files(path, job.encoding)]
+        texts = {file for file in files if sources.is_text(file)}.difference(named)
         job.bytes_total = sum(file.stat().st_size for file in files)
-        for file in sorted(files, key=_may_belong_to_another):
+        strays, has_data = list[Path](), False
+        for file in sorted(files, key=lambda file: (file in texts, _may_belong_to_another(file))):
             if file.resolve() in job.read_with_others:
                 job.report.files += 1
+            elif file in texts and has_data and not exports.is_chat(file, job.encoding):
+                strays.append(file)
             elif job.skip_bad and file not in named:
-                _load_or_skip(job, file)
+                has_data |= _load_or_skip(job, file) and file not in texts
             else:
-                _load(job, sources.from_file(file, job.layout, job.encoding))
+                has_data |= (
+                    _load(job, sources.from_file(file, job.layout, job.encoding))
+                    and file not in named
+                    and file not in texts
+                )
             job.bytes_done += file.stat().st_size
     except OSError as error:
         raise InputError(f"cannot read {error.filename or given}: {error.strerror}") from error
-    return None
+    if strays:
+        warning = f"left out {counted(len(strays), 'text')} beside tables or runs, such as {strays[0]}"
+        job.report.warnings.append(f"{warning}; name a text, or a folder of texts, to load it as notes")
 
 
 def _may_belong_to_another(file: Path) -> bool:
@@ -88,23 +100,25 @@ def _may_belong_to_another(file: Path) -> bool:
     return file.name.startswith("agent-") or outcomes.is_reward_file(file)
 
 
-def _load_or_skip(job: Job, file: Path) -> None:
+def _load_or_skip(job: Job, file: Path) -> bool:
     """A folder may hold files that are not for us. One that is refused leaves nothing behind."""
     part = job.part()
     try:
         with job.tx.savepoint():
-            _load(part, sources.from_file(file, job.layout, job.encoding))
+            is_data = _load(part, sources.from_file(file, job.layout, job.encoding))
     except InputError as error:
         job.report.skipped.append(BadRow(str(file), None, str(error)))
-    else:
-        job.absorb(part)
+        return False
+    job.absorb(part)
+    return is_data
 
 
-def _load(job: Job, source: Source) -> None:
+def _load(job: Job, source: Source) -> bool:
+    """Gives whether it was a table or runs, and no chat or note."""
     if source.table is None and (job.source is not None or job.snapshot_at is not None):
         raise InputError(f"`source` and snapshot_at are for tables of facts, and {source.name} is none")
-    if source.is_chat and source.items:
-        ChatLoader(job, source, source.items).load()
+    if source.chat:
+        ChatLoader(job, source, source.chat).load()
     elif source.table is not None:
         takes_events = partial(relations.takes_events, job.tx)
         reader = FactReader(source.table, job.date_order, job.snapshot_at is not None, takes_events)
@@ -116,3 +130,4 @@ def _load(job: Job, source: Source) -> None:
         load_runs(job, source)
     job.report.files += 1
     job.report.warnings += source.warnings
+    return source.chat is None

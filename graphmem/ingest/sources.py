@@ -1,4 +1,4 @@
-"""What a path or a data frame holds, detected from its content: a table of facts, a chat log, or runs."""
+"""What a path or a data frame holds, detected from its content: a table of facts, a chat, a note, or runs."""
 
 import hashlib
 import re
@@ -11,7 +11,6 @@ from typing import Any
 
 from graphmem.ingest import (
     advice,
-    chats,
     eval_archive,
     formats,
     graphml,
@@ -23,6 +22,8 @@ from graphmem.ingest import (
     tables,
 )
 from graphmem.ingest.cells import Cells, native
+from graphmem.ingest.chats import documents, exports, notes, plain, whatsapp
+from graphmem.ingest.chats.turns import Chat
 from graphmem.ingest.documents import RunReader, holds_runs
 from graphmem.ingest.facts import Table
 from graphmem.ingest.jsonstream import Item
@@ -36,6 +37,7 @@ from graphmem.values.errors import InputError
 _JSON = (".json", ".jsonl", ".ndjson", ".traj")
 LOGS = (*_JSON, ".eval")
 SUFFIXES = {*LOGS, ".csv", ".tsv", ".tab", ".xlsx", ".parquet", ".arrow", ".feather", ".graphml", ".nt", ".ttl"}
+_MAX_HEADER_LINE = 20
 _OTHER_GRAPHS = {  # by how they begin
     r"<.*<gexf\b": "GEXF; load it with from_networkx(networkx.read_gexf(path))",
     r"<.*<rdf:RDF\b": "RDF/XML; save it as Turtle, as with `rdfpipe -o turtle`",
@@ -51,8 +53,8 @@ class Source:
     path: Path | None
     digest: Callable[[], str]
     table: Table | None = None  # set for a table
-    items: Callable[[], Iterable[Item]] | None = None  # set for a chat log, and for what may hold runs
-    is_chat: bool = False
+    items: Callable[[], Iterable[Item]] | None = None  # set for what may hold runs
+    chat: Chat | None = None  # set for a chat or a note
     parts: list[Path] = field(default_factory=list)  # the other files that its runs were read from
     unit: str = "line"
     text: TextFile | None = None
@@ -115,32 +117,49 @@ class Source:
             yield item
 
 
-def files(path: Path) -> list[Path]:
-    """`path` itself, or the data files under it, in order of name."""
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
+def files(path: Path, encoding: str | None) -> list[Path]:
+    """`path` itself, or the files under it in order of name. The folder of a chat's export counts as one file."""
+    if not path.is_file() and not path.is_dir():
         raise InputError(f"{path} is not a regular file or a folder" if path.exists() else f"{path} does not exist")
-    found = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
-        and not any(
-            part.startswith((".", "~$", "graph-cache", "search-cache")) for part in file.relative_to(path).parts
-        )
-    ]
-    if not found:
-        raise InputError(f"{path} holds no file that ends in {', '.join(sorted(SUFFIXES))}")
+    if not (found := [path] if path.is_file() else list(_under(path, encoding))):
+        raise InputError(f"{path} holds no file that ends in {', '.join(sorted({*SUFFIXES, *notes.SUFFIXES}))}")
     return found
+
+
+def _under(folder: Path, encoding: str | None) -> Iterator[Path]:
+    if exports.is_unpacked(folder, encoding):
+        yield folder
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith((".", "~$", "graph-cache", "search-cache", "__MACOSX")):
+            continue
+        if path.is_dir() and not path.is_symlink():
+            yield from _under(path, encoding)
+        elif path.is_file() and _is_for_us(path, encoding):
+            yield path
+
+
+def _is_for_us(file: Path, encoding: str | None) -> bool:
+    suffix = file.suffix.lower()
+    return exports.holds_chats(file, encoding) if suffix == ".zip" else suffix in (*SUFFIXES, *notes.SUFFIXES)
+
+
+def is_text(file: Path) -> bool:
+    return file.suffix.lower() in notes.SUFFIXES and file.is_file()
 
 
 def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
     source = Source(str(path), path, lambda: _file_digest(path))
+    if path.is_dir():
+        source.chat = partial(exports.read_folder, path)
+        return source
     with path.open("rb") as file:
         magic = file.read(8)
     if magic.startswith(b"PK\x03\x04") and eval_archive.is_one(path):
         source.items, source.unit = partial(eval_archive.items, path), "sample"
+        return source
+    if magic.startswith(b"PK") and exports.is_zip(path):
+        source.chat = partial(exports.read_zip, path)
         return source
     if magic.startswith(b"PK\x03\x04"):
         source.hold(partial(tables.workbook, path, layout, source.warn), layout)
@@ -161,7 +180,11 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
     is_json = start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "[", "]", ""))
     if start.startswith('{"graphmem":"export"'):
         raise InputError(f"{text.path} is an export of a store; load it with import")
-    if graphml.is_graphml(start):
+    if layout == Layout() and suffix not in SUFFIXES and whatsapp.matches(start):
+        source.chat = partial(whatsapp.read, text)
+    elif layout == Layout() and suffix in notes.MARKDOWN and not _has_header(start.splitlines()[:1]):
+        source.chat = partial(notes.read, text)
+    elif graphml.is_graphml(start):
         _check_options(source, "GraphML", layout, Layout(relation=layout.relation))
         rows = cache(partial(graphml.rows, text, layout.relation, source.warn))
         source.table, source.unit = Table(rows, Layout()), "edge"
@@ -177,7 +200,9 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
         raise InputError(f"{text.path} seems to be {other}")
     elif spoken := _spoken(text, layout):
         source.items = lambda: map(_record, tables.delimited(text, spoken, source.warn))
-        source.is_chat = _only_talks(source.items())
+        _read_as_chat(source, source.items)
+    elif layout == Layout() and suffix in notes.SUFFIXES and _is_prose(start):
+        source.chat = partial(notes.read, text)
     else:
         source.hold(partial(tables.delimited, text, layout, source.warn), layout, is_text=True)
     return source
@@ -185,9 +210,12 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
 
 def _from_items(source: Source, items: Callable[[], Iterable[Item]], layout: Layout) -> None:
     """Where it is neither a table nor a chat, it may yet hold runs."""
-    first = [item.value for item in islice(items(), 3)]
+    first_items = list(islice(items(), 3))
+    first = [item.value for item in first_items]
     records = [tuple(map(str, value)) for value in first if isinstance(value, dict)]
-    if any(map(mcp_memory.is_memory, first)) and not (layout.columns or layout.wide):
+    if layout == Layout() and (service := documents.service_of(first)):
+        source.chat = partial(documents.read, documents.kept(first_items, items), service)
+    elif any(map(mcp_memory.is_memory, first)) and not (layout.columns or layout.wide):
         _check_options(source, "the MCP memory server's file", layout, Layout())
         source.table = Table(partial(mcp_memory.rows, items, source.warn), Layout())
     elif any(_is_fact(headings, layout) for headings in records):
@@ -195,17 +223,23 @@ def _from_items(source: Source, items: Callable[[], Iterable[Item]], layout: Lay
     elif first and isinstance(first[0], list) and not any(isinstance(cell, dict | list) for cell in first[0] or [{}]):
         rows = [item.value if isinstance(item.value, list) else [item.problem or item.value] for item in items()]
         source.hold(partial(tables.listed, rows, layout, source.name, source.warn), layout)
-    elif _is_chat(first):
-        source.items, source.is_chat = items, _only_talks(items())
+    elif _is_chat(list(islice(_with_content(items()), 3)) if any(map(plain.is_empty, first)) else first):
+        _read_as_chat(source, items)
     elif records and (layout.wide or layout.relation or (source.text is None and not _may_be_runs(items()))):
         raise advice.no_header(source.name, records[:1], layout)
     else:
         source.items = items
 
 
-def _only_talks(items: Iterable[Item]) -> bool:
+def _with_content(items: Iterable[Item]) -> Iterator[Any]:
+    return (item.value for item in items if not plain.is_empty(item.value))
+
+
+def _read_as_chat(source: Source, items: Callable[[], Iterable[Item]]) -> None:
     """A log with a tool call anywhere in it is no chat."""
-    return not any(holds_calls(item.value) for item in items)
+    source.items = items
+    if not any(holds_calls(item.value) for item in items()):
+        source.chat = partial(documents.read, items, None)
 
 
 def _may_be_runs(items: Iterable[Item]) -> bool:
@@ -225,21 +259,33 @@ def _is_fact(headings: tuple[str, ...], layout: Layout) -> bool:
 
 def _is_chat(first: list[Any]) -> bool:
     """Messages in the format of a model's API are a run, even if no tool is called."""
-    turns = [value for value in first if chats.is_turn(value)]
+    turns = [value for value in first if plain.is_turn(value)]
     if turns and all("speaker" in turn or turn.keys().isdisjoint(("content", "type", "action")) for turn in turns):
         return True
     is_run = formats.detect(first) or any(map(formats.detect, first))
-    return not is_run and any(True for value in first for _ in chats.turns(value))
+    return not is_run and any(True for value in first for _ in plain.find(value))
+
+
+def _is_prose(start: str) -> bool:
+    return not _has_header(start.splitlines()[:_MAX_HEADER_LINE]) and not notes.is_like_a_table(start)
+
+
+def _has_header(lines: list[str]) -> bool:
+    return any(_is_fact(tuple(headings), Layout()) or plain.is_turn(headings) for headings in map(_headings, lines))
+
+
+def _headings(line: str) -> dict[str, None]:
+    return dict.fromkeys(cell.strip().strip('"') for cell in re.split("[,\t;|]", line[:65_536]))
 
 
 def _spoken(text: TextFile, layout: Layout) -> Layout | None:
     """For a table of speakers and texts, a mapping under which the table reader will find its header."""
-    for line in islice(text.lines(), 20 if layout == Layout() else 0):
-        headings = dict.fromkeys(cell.strip().strip('"') for cell in re.split("[,\t;|]", line[:65_536]))
+    for line in islice(text.lines(), _MAX_HEADER_LINE if layout == Layout() else 0):
+        headings = _headings(line)
         if _is_fact(tuple(headings), layout):
             break
-        if chats.is_turn(headings):
-            said = chats.key_of(headings, "text") or ""
+        if plain.is_turn(headings):
+            said = plain.key_of(headings, "text") or ""
             return Layout((("subject", said), ("relation", said), ("object", said)))
     return None
 
@@ -264,7 +310,7 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
         items = [Item(number, {k: native(v) for k, v in row.items()}, None) for number, row in enumerate(data, 1)]
         source.name, rows = "the list", partial(tables.records, items)
         _from_items(source, lambda: items, layout)
-        return source if source.table or source.is_chat else _from_objects(live_objects.plain(data), layout)
+        return source if source.table else _from_objects(live_objects.plain(data), layout)
     elif all(isinstance(row, list | tuple) for row in data):
         source.name, rows = (
             "the list",
@@ -284,7 +330,9 @@ def _are_objects(data: Sequence[Any]) -> bool:
 
 
 def _from_objects(value: Any, layout: Layout) -> Source | None:
-    if isinstance(value, dict) and not (_may_be_runs([Item(1, value, None)]) or _is_chat([value])):
+    if isinstance(value, dict) and not (
+        documents.service_of([value]) or _may_be_runs([Item(1, value, None)]) or _is_chat([value])
+    ):
         return None
     items = [Item(number, each, None) for number, each in enumerate(value if isinstance(value, list) else [value], 1)]
     digest = partial(_rows_digest, partial(tables.records, items))

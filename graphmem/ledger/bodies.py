@@ -177,6 +177,7 @@ class Observation(Body, total=False):
     text: str
     speaker: str
     thread: str
+    account: str  # the service that the speaker is on, and a hash of their id there
     told: bool  # the extractor reads it
     status: Literal["ok", "error"]
     exit_code: int

@@ -121,6 +121,13 @@ class Keys:
     def turn(self, content: int, occurrence: int) -> int:
         return self._hash("turn", content, occurrence)
 
+    def account(self, service: str, id: str) -> int:
+        return self._hash("account", service, id)
+
+    def note_file(self, path: str) -> int:
+        """The `ref` of the versions of a note."""
+        return self._hash("note file", path)
+
     def run(self, id: str | None, task_id: str | None, occurrence: int, task: str | None) -> int:
         return self._hash("run", id, task_id, occurrence, task)
 

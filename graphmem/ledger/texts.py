@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
+import orjson
+
 from graphmem.ledger import bodies, entities, facts
 from graphmem.ledger.claims import lanes_meeting
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lessons import STATE
+from graphmem.ledger.loads import IS_VOID
 from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.values import names
 from graphmem.values.timeline import ANY
@@ -26,6 +29,14 @@ def claims_of(snap: Snapshot, observation: int) -> list[Entry[bodies.Claim]]:
 def extractable(snap: Snapshot) -> Iterator[Entry]:
     """The observations that were given to an extractor."""
     return (entry for entry in snap.entries(ops=["observation"]) if entry.body.get("told"))
+
+
+def speakers_by_account(snap: Snapshot) -> dict[str, str]:
+    """The names under which the accounts of chats are stored, where their load has not been undone."""
+    sql = f"""SELECT json_array(json_extract(body, '$.account'), json_extract(body, '$.speaker')) FROM log
+              WHERE position BETWEEN ?1 * {SPAN} AND ?1 * {SPAN} + {SPAN - 1} AND op = 'observation'
+              AND json_extract(body, '$.account') IS NOT NULL AND NOT {IS_VOID} GROUP BY 1"""
+    return {account: speaker for account, speaker in map(orjson.loads, snap.column(sql, snap.ns)) if speaker}
 
 
 def marks_by(snap: Snapshot, observation: int) -> list[Entry]:

@@ -57,6 +57,7 @@ def store(
     revises: object = None,
     key: int | None = None,
     extract: bool = True,
+    ref: int | None = None,
 ) -> Entry:
     """`extract` is unset for a text that is kept for search alone, such as an assistant's in a chat log."""
     if not (text := limits.prose(text, "text")).strip():
@@ -72,13 +73,13 @@ def store(
     if is_entry_id(body.get("id", "")):
         raise InputError(f"the id {quoted(body['id'])} looks like one of graphmem's own; give another")
     content = keys.text_content(text, observed, body["kind"], body["speaker"], body.get("thread"))
-    earlier, own_key, ref = retries.find(tx, body.get("id"), content)
+    earlier, own_key, own_ref = retries.find(tx, body.get("id"), content)
     if earlier:
         return earlier
     body["observed_at"] = tx.observed if observed is None else observed
     if revised and body["observed_at"] < revised.body["observed_at"]:
         raise InputError(f"a revision cannot be observed before {revised.public_id}, which it revises")
-    entry = tx.append("observation", cast(bodies.Observation, body), key or own_key, ref)
+    entry = tx.append("observation", cast(bodies.Observation, body), key or own_key, ref or own_ref)
     if revised:
         tx.append("outdate", bodies.Outdate(target=revised.id, observation=entry.id))
     return entry

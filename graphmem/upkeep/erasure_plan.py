@@ -23,7 +23,7 @@ from graphmem.values.rows import shorten
 # Any field that is not listed here may hold what a user wrote. So a tombstone drops it, and a name is looked for in it.
 _STRUCTURE = {"at", "observed_at", "run", "action", "previous", "number", "target", "observation", "span", "links"}
 _STRUCTURE |= {"isolated", "format", "told", "status", "by", "erased", "relation", "salt", "properties", *TERMS}
-_STRUCTURE |= {"reading", "untimed"}
+_STRUCTURE |= {"account", "reading", "untimed"}
 _VOCABULARY = ("kind", "tool", "outcome", "type", "domain")
 _KINDS = {
     "add": "claim",

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from graphmem.ingest import chats
+from graphmem.ingest.chats import plain
 from graphmem.ingest.messages.accounts import Accounts
 from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.normaliser import ROLES, normalise
@@ -50,7 +50,7 @@ def matches(document: Any) -> bool:
         if is_listed and is_record and "role" in item:
             return True
         for message in normalise(item, accounts):
-            if message.parts or (is_record and message.role in ROLES and message.text and not chats.is_turn(item)):
+            if message.parts or (is_record and message.role in ROLES and message.text and not plain.is_turn(item)):
                 return True
     return False
 
