@@ -569,8 +569,8 @@ class Memory(View):
 
         Args:
             graph: Any NetworkX graph. An edge may have the attributes `relation`, `valid_from`, `valid_to`, `at`,
-                `is_event`, `observed_at`, `confidence` and `source`, and its others become its properties. A node may
-                have `type` and `key`.
+                `is_event`, `also`, `observed_at`, `confidence` and `source`, and its others become its properties. A
+                node may have `type` and `key`.
             relation: For the edges that have none of their own.
 
         Returns:

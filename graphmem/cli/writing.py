@@ -38,6 +38,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--at", metavar="TIME", help="when an event happened, in place of those two")
     about = 'describes the edge; repeat it. 42, true and 2024-03-01 have their types, and "42" in quotes is text'
     parser.add_argument("--property", metavar="NAME=VALUE", type=property_pair, action="append", default=[], help=about)
+    parser.add_argument("--also", action="store_true", help="it stands beside the other values, and replaces none")
 
     parser = commands.add(end)
     parser.offer("subject", "relation")
@@ -98,7 +99,7 @@ def _with_kind(text: str) -> tuple[str, str | None]:
 def add(arguments: Arguments) -> None:
     """Claim that something holds, or with --at that it happened."""
     options = picked(arguments, "valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
-    options |= {"at": arguments.at, "properties": dict(arguments.property) or None}
+    options |= {"at": arguments.at, "also": arguments.also, "properties": dict(arguments.property) or None}
     if len(dict(arguments.property)) < len(arguments.property):
         raise InputError("a property has one value, and --property gives the same name twice")
     with open_store(arguments, create=True) as mem:

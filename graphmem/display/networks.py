@@ -1,7 +1,7 @@
 """Results as NetworkX graphs, and those as GraphML."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -16,11 +16,14 @@ from graphmem.values.records import Fact, Step
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OWN = ("id", "relation", "valid_from", "valid_to", "recorded_from")
 # These mean something else to `from_networkx`, or to NetworkX itself.
-_TAKEN = {*_OWN, "is_event", "at", "observed_at", "confidence", "source", "target", "key"}
+_TAKEN = {*_OWN, "is_event", "also", "at", "observed_at", "confidence", "source", "target", "key"}
 
 
-def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None) -> Any:
-    """A node goes by its name. Where several share one, the later ones get a number after it."""
+def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None, added: Container[str] = ()) -> Any:
+    """A node goes by its name. Where several share one, the later ones get a number after it.
+
+    `added` has the ids of the facts that rule 11 adds, which would otherwise replace others when they are read back.
+    """
     graph, keys = nx.MultiDiGraph(), dict[str, Any]()
 
     def node(id: str, name: Any) -> Any:
@@ -37,6 +40,7 @@ def of_facts(facts: Iterable[Fact], entities: Mapping[str, Known] | None = None)
 
     for fact in facts:
         about = {name: getattr(fact, name) for name in _OWN} | ({"is_event": True} if fact.is_event else {})
+        about |= {"also": True} if fact.id in added else {}
         for name, value in fact.properties.items():
             about[properties.heading(name, value) if name in _TAKEN or properties.from_heading(name) else name] = value
         graph.add_edges_from([(node(fact.subject_id, fact.subject), node(fact.object_id, fact.object), about)])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from graphmem.facts.reading import to_facts
-from graphmem.ledger import bodies, entities, facts
+from graphmem.ledger import added, bodies, entities, facts
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger, Transaction
@@ -59,7 +59,7 @@ def effects(
         if until < body.get("valid_to", OPEN):
             subject, object = (entities.canonical(tx, names.entity_id(t)) for t in (body["subject"], body["object"]))
             later = facts.select(tx, Moment(until), subject, body["relation"])
-            rivals = [fact for fact in later if not facts.is_added(tx, fact.version.id)]
+            rivals = [fact for fact in later if not added.is_only_added(tx, fact.version)]
             if rivals and all(fact.version.object != object for fact in later):
                 successor = to_facts(ledger, tx, [max(rivals, key=lambda fact: fact.version.valid_from)], None)[0]
     return superseded(ledger, tx, done.superseded), successor

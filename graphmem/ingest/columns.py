@@ -24,6 +24,7 @@ _SPELLINGS = {
     "object_type": "objecttype",
     "object_key": "objectkey",
     "is_event": "isevent",
+    "also": "also",
 }
 FIELDS = tuple(_SPELLINGS)
 REQUIRED = ("subject", "relation", "object")

@@ -123,6 +123,7 @@ class FactReader:
             at=at,
             properties=self._properties(given) if self._plan.properties else given.properties,
             is_event="is_event" in row and self._boolean(row["is_event"], self._labels["is_event"]),
+            also="also" in row and op == "add" and self._boolean(row["also"], self._labels["also"]),
         )
         if self._plan.rest and not (said.is_dated or recorded):
             self._check_unused_dates()

@@ -87,7 +87,7 @@ class SnapshotLoader:
         body = door.prepare(tx, said)
         _, subject, relation, object = corrections.identity(tx, "add", body)
         described = properties.to_text(body.get("properties"))
-        place = (subject, relation, None if tx.is_one(relation) else object)
+        place = (subject, relation, None if tx.is_one(relation) and not said.also else object)
         line, first, first_described = (
             (row.line, object, described)
             if "status" in body

@@ -68,8 +68,10 @@ def _options(about: dict[Any, Any], unused: set[str]) -> dict[str, Any]:
         options.pop("at", None)
     if about.get("is_event"):
         options["is_event"] = True
+    if about.get("also") and not _is_nan(about["also"]):
+        options["also"] = about["also"] in (True, 1) or about["also"]  # `add` refuses any other value
     for key, value in about.items():
-        if key in (*_OPTIONS, "relation", "recorded_from", "is_event") or value is None:
+        if key in (*_OPTIONS, "relation", "recorded_from", "is_event", "also") or value is None:
             continue
         if key == "id" and re.fullmatch("f[0-9a-f]{16}", str(value)):
             continue

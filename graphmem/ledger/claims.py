@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from graphmem.ledger import bodies, entities
+from graphmem.ledger.added import lanes_meeting
 from graphmem.ledger.log import SPAN, Entry, Snapshot, or_latest, read_definitions, seq_of
 from graphmem.ledger.versions import Version
 from graphmem.values import names, properties, timeline
@@ -56,21 +57,6 @@ def has_undated(snap: Snapshot, period: Period) -> bool:
 
 def undated_days(snap: Snapshot) -> list[int]:
     return snap.column("SELECT day FROM undated_days WHERE ns = ?", snap.ns)
-
-
-def added_lanes(snap: Snapshot, subject: int, relation: str) -> list[int]:
-    """Of a `one` slot: the objects that have ever had a claim marked `also`."""
-    sql = "SELECT DISTINCT lane FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane > 0"
-    return snap.column(sql, snap.ns, subject, relation)
-
-
-def lanes_meeting(snap: Snapshot, subject: int, relation: str, object: int) -> str:
-    """A condition on `lane`: where claims and facts lie that a claim of this object, or an end of all, can meet."""
-    if object != timeline.ANY:
-        return f"lane IN (0, {object})"
-    return (
-        f"lane IN ({', '.join(map(str, [0, *added_lanes(snap, subject, relation)]))})" if snap.is_one(relation) else "1"
-    )
 
 
 def starting_in(snap: Snapshot, subject: int, relation: str, object: int, period: Period) -> Iterator[timeline.Claim]:

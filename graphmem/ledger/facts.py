@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from graphmem.ledger import bodies, entities
-from graphmem.ledger.claims import lanes_meeting, said_object
+from graphmem.ledger.added import lanes_meeting
+from graphmem.ledger.claims import said_object
 from graphmem.ledger.entities import decode
 from graphmem.ledger.log import ALL_TIME, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
@@ -176,12 +177,6 @@ def evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
            WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3 AND NOT hidden ORDER BY 1""",
         *(snap.ns, fact, known),
     )
-
-
-def is_added(snap: Snapshot, fact: int, known: int | None = None) -> bool:
-    """Whether all that states a fact is marked `also`, so that it has taken no other value's place."""
-    sql = """SELECT claim FROM supports WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3"""
-    return all(snap.entry(seq).body.get("also") for (seq,) in snap.db.execute(sql, (snap.ns, fact, or_latest(known))))
 
 
 def property_kinds(snap: Snapshot, known: int | None = None) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from functools import cache, partial
 import orjson
 
 from graphmem.ledger import bodies, entities, facts
-from graphmem.ledger.claims import lanes_meeting
+from graphmem.ledger.added import lanes_meeting
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.loads import IS_VOID

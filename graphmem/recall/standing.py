@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from graphmem.ledger import bodies, claims, entities, facts, texts
+from graphmem.ledger import added, bodies, claims, entities, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.recall.prompts import day
@@ -49,6 +49,8 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
         rival = None if snap.is_one(relation) else object or None
         held = [] if is_event else facts.select(snap, moment, subject, relation, rival)
         same = [fact for fact in held if fact.version.object == object]
+        if not same:  # an added value neither replaces nor is replaced
+            held = [f for f in held if "also" not in body and not added.is_only_added(snap, f.version, moment.known)]
         if claim.op == "add" and same:
             confirmations.append(latest_source(snap, same[0], moment).body.get("observed_at", observed))
         elif problem := "was retracted" if taken_back else _why_outdated(snap, claim, same, held, moment):

@@ -84,7 +84,8 @@ def brief(session: Session, asked: requests.Brief) -> results.Briefed:
 @operation(writes=True)
 def add(session: Session, asked: requests.Add) -> results.Written:
     """State one fact, as subject, relation and object. Where a relation has one value at a time (lives_in, works_at,
-    status and others: see `cardinality`), the old value is closed, and kept as history. With `at` it is an event."""
+    status and others: see `cardinality`), the old value is closed, and kept as history, unless this is `also`. With
+    `at` it is an event."""
     with session.memory._ledger.write() as tx:
         if asked.cardinality is not None:
             relations.require(tx, names.relation_name(asked.relation), asked.cardinality)

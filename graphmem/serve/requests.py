@@ -101,6 +101,7 @@ class Add(Request):
     properties: dict[str, Value | TimeValue | None] | None = Field(
         None, description='What describes the edge, such as {"amount": 100, "due": {"time": "2024-03-01"}}.'
     )
+    also: StrictBool = Field(False, description="It holds beside the present value, as a second job does.")
     observed_at: Time = None
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
     cardinality: Cardinality | None = Field(

@@ -51,6 +51,7 @@ class Claim(Result):
     valid_to: datetime | None
     status: str
     properties: dict[str, Property]
+    also: bool
 
 
 class Unknown(Result):

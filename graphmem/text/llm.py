@@ -46,6 +46,8 @@ Under `facts`, list each fact that `text` states, as:
 - when: the words of `text` that say when, since when or until when, or "". Never work out a date.
 - properties: details of this fact, such as its amount and currency, each with a name in snake_case and a value in the
   words of the quote. Most facts have none.
+- also: in a "one" relation, true if the value holds beside the old one, as a second job or a second home does. It is
+  false if the value takes the old one's place.
 If `text` replaces a value of `known` in a "many" relation, list the old value too, as "ended".
 
 Under `outdated`, list the numbers of those `earlier` statements that cannot still be true, given `text`, each with
@@ -73,6 +75,7 @@ class _Fact(Shape):
     stance: Literal["holds", "ended", "past", "happened", "planned", "unreal"]
     when: str = ""
     properties: list[_Property] = Field(default_factory=list)
+    also: bool = False
 
     @field_validator("properties", mode="before")
     @classmethod
@@ -215,8 +218,9 @@ class _Part:
         if fact.stance == "ended":
             return Proposal(*said, quote=fact.quote, op="end", valid_to=start or end)
         details = {p.name: _typed(p.value) for p in fact.properties if p.name.strip() and _holds(fact.quote, p.value)}
-        found = Proposal(*said, quote=fact.quote, properties=details or None)
         relation = self._relations.get(names.relation_name(fact.relation))
+        also = fact.also and relation is not None and relation.cardinality == "one"
+        found = Proposal(*said, quote=fact.quote, properties=details or None, also=also)
         if fact.stance == "happened" or (relation and relation.events and fact.stance != "planned" and not end):
             if when and not timing:  # it is dated by its message, so the words that say otherwise stay in sight
                 found = replace(found, properties={"when": when, **details})

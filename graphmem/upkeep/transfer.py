@@ -17,7 +17,7 @@ from graphmem.facts import reading
 from graphmem.ingest import jsonstream
 from graphmem.ingest.cells import FORMULA_STARTS
 from graphmem.ingest.text import TextFile
-from graphmem.ledger import bodies, checks, entities, facts
+from graphmem.ledger import added, bodies, checks, entities, facts
 from graphmem.ledger.database import FILE, FORMAT, create_private
 from graphmem.ledger.lanes import dependency_order
 from graphmem.ledger.log import Entry, Moment, Snapshot, is_entry_id, read_definitions, read_head, seq_of
@@ -103,7 +103,11 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
         for version, _, _ in found
     ]
     headings = sorted({heading for about in described for heading in about})
-    flags = ["is_event"] if any(fact.version.is_event for fact in found) else []
+    marked = {
+        "is_event": {version.id for version, _, _ in found if version.is_event},
+        "also": {version.id for version, _, _ in found if added.is_added(snap, version)},
+    }
+    flags = [flag for flag, ids in marked.items() if ids]
     fixed = ["subject", "relation", "object", "valid_from", "valid_to", *ends, "confidence", "source", *flags]
     table.writerow([*fixed, *headings])
     for (version, subject, object), about in zip(found, described, strict=True):
@@ -118,7 +122,7 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
                 end.part("key"),
             ]
         latest = snap.entry(facts.evidence(snap, version.id, snap.head.recorded)[-1]).body
-        row += [latest.get("confidence"), latest.get("source"), *(bool(version.is_event) for _ in flags)]
+        row += [latest.get("confidence"), latest.get("source"), *(version.id in marked[flag] for flag in flags)]
         table.writerow([*map(_inert, row), *(_property_cell(about.get(heading)) for heading in headings)])
     return len(found)
 

@@ -115,6 +115,8 @@ class Rows(_Displayed, list[T]):
         heads = list(self._of._shown) if isinstance(self._of, type) else self.columns
         if self._of_facts and any(getattr(row, "properties", None) for row in self[:limit]):
             heads += ["properties"]
+        if self._of_facts and any(getattr(row, "also", False) for row in self[:limit]):
+            heads += ["also"]
         if self._picture == "beliefs":
             heads += ["recorded_from", "recorded_to"]
         return heads, [

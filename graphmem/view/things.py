@@ -4,9 +4,9 @@ from typing import Any
 
 from graphmem.facts.walks import Direction, Leg, Relations, Walk
 from graphmem.identity import profiles, resolve
-from graphmem.ledger import entities
+from graphmem.ledger import added, entities
 from graphmem.ledger.log import Moment
-from graphmem.ledger.projection import entity_node, number_of
+from graphmem.ledger.projection import entity_node, fact_edge, number_of
 from graphmem.values import names, times
 from graphmem.values.errors import NotFoundError
 from graphmem.values.records import Duplicate, Entity, Hop, Mention
@@ -68,7 +68,8 @@ def network(scope: Scope, history: bool) -> Any:
     found = scope.select(moment, None, None, happened=True)
     ids = {end for fact in found for end in (fact.version.subject, fact.version.object)}
     known = {entity_node(entity.id): entity for entity in entities.several(scope.snap, ids, scope.known)}
-    return networks.of_facts(scope.facts(found), known)
+    beside = {fact_edge(fact.version.id) for fact in found if added.is_added(scope.snap, fact.version, scope.known)}
+    return networks.of_facts(scope.facts(found), known, beside)
 
 
 def _hops(scope: Scope, legs: list[tuple[Leg, int]]) -> Rows[Hop]:
