@@ -2,7 +2,8 @@
 
 python -m benchmarks.extraction [--show] [FILE ...]     --show lists the misses
 python -m benchmarks.extraction --classifier            whether embeddings alone can tell an update from a trap
-python -m benchmarks.extraction --locomo                a seeded sample of the claims drawn from LoCoMo, to be labelled
+python -m benchmarks.extraction --sample SET [--tuning] a seeded sample of the claims drawn from whole conversations,
+                                                        to be labelled. SET is locomo, longmemeval or memora
 """
 
 import json
@@ -10,11 +11,8 @@ import random
 import re
 import sys
 from collections import Counter
+from datetime import datetime, timedelta
 from pathlib import Path
-
-import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import normalize
 
 from benchmarks.datasets import DATA
 from graphmem import Memory, MiniLM
@@ -70,6 +68,9 @@ def measure(file, show=False):
 
 def classifier():
     """Logistic regression over MiniLM, trained on the tuning sentences, at the threshold that admits 2 of the traps."""
+    import numpy as np
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import normalize
 
     def examples(pattern):
         cases = [json.loads(line) for file in LABELS.glob(pattern) for line in file.read_text().splitlines()]
@@ -80,29 +81,111 @@ def classifier():
     print(f"it admits {(scores[is_update] > np.sort(scores[~is_update])[-3]).sum()} of {is_update.sum()} updates")
 
 
-def locomo():
+def dialogues(file):
+    """The kind, turns and expectations of each line. labels/README.md gives the notation."""
+    kind = None
+    for line in Path(file).read_text(encoding="utf-8").splitlines():
+        if line.startswith("# "):
+            kind = line[2:]
+        elif line:
+            turns, _, expected = line.rpartition(" | ")
+            yield kind, turns, expected.split("; ")
+
+
+def converse(turns):
+    """The facts before a dialogue's last turn, and after it."""
+    threads = turns.split(" ⇒ ")
+    with Memory(embedder=False) as mem:
+        for number, thread in enumerate(threads):
+            moment = datetime.fromisoformat(NOW) - timedelta(days=30 * (len(threads) - 1 - number))
+            for turn in thread.split(" → "):
+                moment += timedelta(minutes=1)
+                before = mem.facts(valid_at=moment)
+                speaker, text = ("assistant", turn[3:]) if turn.startswith("A: ") else ("Sam", turn)
+                text = re.sub(r"(?<!\\)\\n", "\n", text)
+                said = mem.observe(text, speaker=speaker, observed_at=moment, thread=str(number))
+                assert said.problem is None, said
+        return before, mem.facts(valid_at=moment)
+
+
+def unmet(expected, before, after):
+    """The expectations that a dialogue's facts do not meet."""
+
+    def holds(words):
+        patterns = [re.compile(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", re.IGNORECASE) for word in words.split()]
+        return any(all(p.search(f"{f.subject} {f.relation} {f.object}") for p in patterns) for f in after)
+
+    def is_met(sign, words):
+        if sign == "=":
+            return {fact.id for fact in before} == {fact.id for fact in after}
+        return all(fact.object != words for fact in after) if sign == "!" else holds(words) == (sign == "+")
+
+    return [each for each in expected if not is_met(each[0], each[1:])]
+
+
+def measure_dialogues(file, show=False):
+    right, total = Counter(), Counter()
+    for kind, turns, expected in dialogues(file):
+        before, after = converse(turns)
+        missed = unmet(expected, before, after)
+        kinds = [kind, "all", *(["traps"] if expected == ["="] else [])]
+        total.update(kinds)
+        right.update([] if missed else kinds)
+        if show and missed:
+            print(turns, missed, [f"{fact.subject}|{fact.relation}|{fact.object}" for fact in after])
+    return {kind: (right[kind], count) for kind, count in total.items()}
+
+
+def conversations(name):
+    """Each conversation of a public set, as turns of speaker, text, time and thread."""
+    folder = DATA / "conversations"
+    if name == "locomo":
+        for talk in (sample["conversation"] for sample in json.loads((folder / "locomo.json").read_text())):
+            sessions = {key: turns for key, turns in talk.items() if isinstance(turns, list)}
+            yield [(t["speaker"], t["text"], talk[f"{key}_date_time"], key) for key in sessions for t in sessions[key]]
+    elif name == "longmemeval":
+        for line in (folder / "longmemeval_evidence.jsonl").read_text().splitlines():
+            sessions = enumerate(json.loads(line)["evidence_sessions"])
+            yield [(t["role"], t["content"], s["date"], str(n)) for n, s in sessions for t in s["turns"]]
+    else:
+        speakers = {"ai_agent": "assistant", "user_agent": "user"}
+        for line in (folder / "memora.jsonl").read_text().splitlines():
+            sessions = enumerate(json.loads(line)["sessions"])
+            yield [
+                (speakers[t["speaker"]], t["message"], s["date"], str(n)) for n, s in sessions for t in s["conversation"]
+            ]
+
+
+def sample(name, is_tuning, size=60):
+    """The rules were tuned on the first, third, fifth... conversation of each set."""
     found = []
-    for sample in json.loads((DATA / "conversations" / "locomo.json").read_text())[3:]:
-        with Memory() as mem:
-            for session, turns in sample["conversation"].items():
-                for turn in turns if isinstance(turns, list) else ():
-                    when = sample["conversation"][f"{session}_date_time"]
-                    found += mem.observe(turn["text"], speaker=turn["speaker"], observed_at=when).claims
+    for turns in list(conversations(name))[0 if is_tuning else 1 :: 2]:
+        with Memory(embedder=False) as mem:
+            for speaker, text, when, thread in turns:
+                if text.strip():
+                    found += mem.observe(text, speaker=speaker, observed_at=when, thread=thread).claims
     found = [claim for claim in found if claim.status == "asserted"]
     print(f"{len(found)} claims")
-    for number, claim in enumerate(random.Random(0).sample(found, min(50, len(found)))):
+    for number, claim in enumerate(random.Random(0).sample(found, min(size, len(found)))):
         print(number, claim.op, claim.subject, claim.relation, claim.object, f"«{claim.quote}»", sep=" | ")
 
 
 def main():
-    if "--classifier" in sys.argv or "--locomo" in sys.argv:
-        (classifier if "--classifier" in sys.argv else locomo)()
+    if "--classifier" in sys.argv:
+        classifier()
         return
-    files = [word for word in sys.argv[1:] if word != "--show"] or sorted(LABELS.glob("sentences_*.jsonl"))
-    for file in files:
+    if "--sample" in sys.argv:
+        sample(sys.argv[sys.argv.index("--sample") + 1], "--tuning" in sys.argv)
+        return
+    files = [Path(word) for word in sys.argv[1:] if word != "--show"]
+    for file in files or [*sorted(LABELS.glob("sentences_*")), *sorted(LABELS.glob("dialogues_*"))]:
+        if file.suffix == ".txt":
+            found = measure_dialogues(file, "--show" in sys.argv)
+            print(f"{file.name}:", "; ".join(f"{kind} {right} of {count}" for kind, (right, count) in found.items()))
+            continue
         counts = measure(file, "--show" in sys.argv)
         print(
-            f"{Path(file).name}: {counts['update', True]} of {counts['update']} updates land, "
+            f"{file.name}: {counts['update', True]} of {counts['update']} updates land, "
             f"{counts['trap', False]} of {counts['trap']} traps change a fact"
         )
 
