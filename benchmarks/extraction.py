@@ -152,7 +152,9 @@ def conversations(name):
         for line in (folder / "memora.jsonl").read_text().splitlines():
             sessions = enumerate(json.loads(line)["sessions"])
             yield [
-                (speakers[t["speaker"]], t["message"], s["date"], str(n)) for n, s in sessions for t in s["conversation"]
+                (speakers[t["speaker"]], t["message"], s["date"], str(n))
+                for n, s in sessions
+                for t in s["conversation"]
             ]
 
 

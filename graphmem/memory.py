@@ -263,7 +263,7 @@ class Memory(View):
         Args:
             text: In the speaker's own words.
             speaker: Who "I" is. By default, "user".
-            observed_at: When it was said, from which relative dates count. By default, now.
+            observed_at: When it was said, from which relative dates count, in its own zone. By default, now.
             thread: The conversation that it belongs to.
             id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
             kind: By default "message". Any other kind is a note, and "state", "handoff" and "worklog" fade with age.
@@ -280,7 +280,7 @@ class Memory(View):
         with self._ledger.write() as tx:
             labels = {"kind": kind, "speaker": speaker, "thread": thread, "id": id}
             last = tx.head.seq
-            entry = observing.store(tx, text, observed, labels, revises)
+            entry = observing.store(tx, text, observed, labels, revises, utc_offset=times.utc_offset(observed_at))
             if self._background:
                 if entry.seq > last:  # else the call is a retry
                     backlog.add(tx, entry)

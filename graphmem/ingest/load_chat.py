@@ -13,6 +13,7 @@ from graphmem.ingest.sources import Source
 from graphmem.ledger import backlog, loads
 from graphmem.ledger.log import Entry, is_entry_id
 from graphmem.text import observing
+from graphmem.values import times
 from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
@@ -143,9 +144,8 @@ class ChatLoader:
             at = said.at if said else tx.moments(1)
             if new.revises:
                 at = max(at, new.revises.body["observed_at"])
-            entry = observing.store(
-                tx, turn.text, at, labels, new.revises and new.revises.id, new.key, turn.is_own, ref
-            )
+            revised, offset = new.revises and new.revises.id, times.utc_offset(turn.time)
+            entry = observing.store(tx, turn.text, at, labels, revised, new.key, turn.is_own, ref, offset)
         except InputError as error:
             return self._bad_row(BadRow(new.file, turn.line, str(error)))
         job.report.observations += 1

@@ -33,6 +33,7 @@ class _Must:
 
 Term = Annotated[Any, _Must("a name, a value or an opaque token", names.is_term)]
 Time = Annotated[int, _Must("in the years 1 to 9999", lambda time: times.FIRST <= time <= times.LAST)]
+Offset = Annotated[int, _Must("less than a day, in seconds", lambda seconds: abs(seconds) < 86_400)]
 Fraction = Annotated[float, _Must("from 0 to 1", lambda share: 0 <= share <= 1)]
 Place = Annotated[int, _Must("a place from 1 on", lambda place: 1 <= place < 2**40)]
 Count = Annotated[int, _Must("a count", lambda count: 0 <= count < 2**53)]
@@ -179,6 +180,7 @@ class Observation(Body, total=False):
     thread: str
     account: str  # the service that the speaker is on, and a hash of their id there
     told: bool  # the extractor reads it
+    utc_offset: Offset  # in seconds, of the zone where it was said
     status: Literal["ok", "error"]
     exit_code: int
     untimed: bool

@@ -4,7 +4,9 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta, timezone
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
 from graphmem.facts import door, reading, receipts, relations
@@ -28,6 +30,9 @@ T = TypeVar("T")
 Earlier = Callable[[Entry], Sequence[Observation]]
 
 _SECOND = 1_000_000
+_MAX_PAUSE = 3600 * _SECOND  # between two turns that name no thread
+_MAX_ENTRIES_BACK = 60
+_MAX_TURNS_BACK = 8
 _MAX_READINGS = 3  # of one text, while others keep erasing or forgetting
 
 
@@ -58,6 +63,7 @@ def store(
     key: int | None = None,
     extract: bool = True,
     ref: int | None = None,
+    utc_offset: int = 0,
 ) -> Entry:
     """`extract` is unset for a text that is kept for search alone, such as an assistant's in a chat log."""
     if not (text := limits.prose(text, "text")).strip():
@@ -77,6 +83,8 @@ def store(
     if earlier:
         return earlier
     body["observed_at"] = tx.observed if observed is None else observed
+    if utc_offset:
+        body["utc_offset"] = utc_offset
     if revised and body["observed_at"] < revised.body["observed_at"]:
         raise InputError(f"a revision cannot be observed before {revised.public_id}, which it revises")
     entry = tx.append("observation", cast(bodies.Observation, body), key or own_key, ref or own_ref)
@@ -105,6 +113,16 @@ def _message(reader: Reader, entry: Entry, epoch: str) -> Message:
         with snapshot() as snap:
             return reading.to_facts(ledger, snap, _held_before(snap, entry, subject), None)
 
+    def held_before(turn: Observation, subject: str) -> list[Fact]:
+        with snapshot() as snap:
+            earlier = snap.find(turn.id)
+            found = _held_before(snap, earlier, subject) if earlier.op == "observation" else []
+            return reading.to_facts(ledger, snap, found, None)
+
+    def just_before() -> list[Observation]:
+        with snapshot() as snap:
+            return list(islice(_just_before(snap, entry), _MAX_TURNS_BACK))[::-1]
+
     def said_before(find: Earlier) -> Sequence[Observation]:
         with reader.using_store():
             return find(entry)
@@ -116,8 +134,27 @@ def _message(reader: Reader, entry: Entry, epoch: str) -> Message:
             return list((found | {each.name: each for each in relations.visible(snap, None)}).values())
 
     speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(entry.body["observed_at"])
-    nearest, thread = partial(said_before, reader.nearest), partial(said_before, reader.thread)
-    return Message(entry.body["text"], speaker, said, held, nearest, thread, known_relations)
+    if offset := entry.body.get("utc_offset"):
+        said = said.astimezone(timezone(timedelta(seconds=offset)))
+    nearest = partial(said_before, reader.nearest)
+    thread = just_before if entry.body.keys().isdisjoint(("thread", "run")) else partial(said_before, reader.thread)
+    return Message(entry.body["text"], speaker, said, held, nearest, thread, known_relations, held_before)
+
+
+def _just_before(snap: Snapshot, entry: Entry) -> Iterator[Observation]:
+    """Of a text with no thread: what its speaker and the assistant said in the hour before, latest first."""
+    for seq in range(entry.seq - 1, max(entry.seq - _MAX_ENTRIES_BACK, 0), -1):
+        body = (earlier := snap.entry(seq)).body
+        if earlier.op != "observation" or "thread" in body or "run" in body:
+            continue
+        if (
+            not backlog.is_readable(snap, seq)
+            or body.get("speaker") not in (entry.body.get("speaker"), "assistant")
+            or not 0 <= entry.body["observed_at"] - body["observed_at"] <= _MAX_PAUSE
+        ):
+            return
+        dates = map(times.to_datetime, (body["observed_at"], earlier.recorded))
+        yield Observation(earlier.public_id, body["kind"], body["text"], body["speaker"], None, *dates)
 
 
 def _check_epoch(snap: Snapshot, epoch: str) -> None:
@@ -206,9 +243,11 @@ def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied
         elif "by" not in retraction.body:
             taken_back[_identity(old.op, old.body)] += 1
     added, seen, settled, refusals = 0, set(taken_back), set[object](), []
+    near = 0  # where the last quotation began. The next is seldom far, so a long text is not searched for each
     for proposal in proposals:
         try:
-            for op, body in _entries(tx, entry, proposal):
+            for op, body in _entries(tx, entry, proposal, near):
+                near = body["span"][0]
                 # A state that is said twice is one claim, and an event that is told twice is two.
                 if (identity := _identity(op, body)) in seen and not tx.is_events(body.get("relation", "")):
                     continue
@@ -246,10 +285,10 @@ def _identity(op: str, body: Mapping[str, Any]) -> tuple[object, ...]:
     )
 
 
-def _entries(tx: Transaction, entry: Entry, proposal: object) -> Iterable[tuple[str, Any]]:
+def _entries(tx: Transaction, entry: Entry, proposal: object, near: int) -> Iterable[tuple[str, Any]]:
     if not isinstance(proposal, Proposal | Outdated):
         raise InputError(f"{quoted(proposal)} is neither a Proposal nor an Outdated")
-    if (span := span_of(entry.body["text"], proposal.quote)) is None:
+    if (span := span_of(entry.body["text"], proposal.quote, near)) is None:
         raise InputError(f"its quote {quoted(proposal.quote)} is not in the text")
     observed = entry.body["observed_at"]
     if isinstance(proposal, Outdated):

@@ -17,11 +17,13 @@ class Message:
     Attributes:
         text: The words.
         speaker: Who "I" is.
-        observed_at: When it was said, which gives "last week" its meaning.
+        observed_at: When it was said, in the zone that it was given in, which gives "last week" its meaning.
         facts: Given a subject, gives the facts that held of it then.
         earlier: Gives the speaker's earlier statements that are nearest in meaning.
-        thread: Gives the last turns before it in its thread, whoever said them, oldest first.
+        thread: Gives the last turns before it in its thread, whoever said them, oldest first. With no thread, those
+            of its speaker and the assistant in the hour before.
         relations: Gives the relations that the namespace has defined or used.
+        facts_before: Given a turn of `thread` and a subject, gives the facts that held of it before that turn.
 
     Example:
         >>> from datetime import UTC, datetime
@@ -37,6 +39,7 @@ class Message:
     earlier: Callable[[], Sequence[Observation]] = lambda: ()
     thread: Callable[[], Sequence[Observation]] = lambda: ()
     relations: Callable[[], Sequence[Relation]] = lambda: ()
+    facts_before: Callable[[Observation, str], Sequence[Fact]] = lambda turn, subject: ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,11 +142,11 @@ class Extractor(Protocol):
         """
 
 
-def span_of(text: str, quote: object) -> list[int] | None:
-    """Where a quotation stands in a text, whatever its case and spacing."""
+def span_of(text: str, quote: object, near: int = 0) -> list[int] | None:
+    """Where a quotation stands in a text, whatever its case and spacing: first from `near` on, and else before it."""
     if not isinstance(quote, str) or not quote.strip():
         return None
-    if (start := text.find(quote)) >= 0:
+    if (start := text.find(quote, near)) >= 0 or (start := text.rfind(quote, 0, near + len(quote))) >= 0:
         return [start, start + len(quote)]
     found = re.search(r"\s+".join(map(re.escape, quote.split())), text, re.IGNORECASE)
     return list(found.span()) if found else None

@@ -32,6 +32,11 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(r"(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)" + _CLOCK)
 _MONTH_YEAR = re.compile(r"(?P<month>\d\d?)[-/.](?P<year>\d{4})")
 _WEEKDAY = re.compile(r"(?<=\d) ?\((?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\)", re.IGNORECASE)  # 2023/04/10 (Mon)
+_OFFSET = re.compile(
+    r"(?:\d:\d\d|T\d{4})[\d:.,]{0,14}(?: ?[AP]M)? ?(?:UTC|GMT)?"
+    r"(?P<sign>[-+])(?P<hours>[01]?\d|2[0-3])(?::?(?P<minutes>[0-5]\d))?(?!\d)",
+    re.IGNORECASE,
+)
 _MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 
 
@@ -71,6 +76,14 @@ def instant(when: When | None, what: str) -> int | None:
     """The first instant of `when`. `what` names the argument in an error."""
     found = period(when, what)
     return None if found is None else found.start
+
+
+def utc_offset(when: When | None) -> int:
+    """The seconds by which the zone of a readable time is ahead of UTC. 0 if it names none."""
+    if isinstance(when, str) and (zone := _OFFSET.search(when)):
+        return int(f"{zone['sign']}1") * (int(zone["hours"]) * 3600 + int(zone["minutes"] or 0) * 60)
+    offset = when.utcoffset() if isinstance(when, datetime) and when == when else None  # NaT differs from itself
+    return int(offset.total_seconds()) if offset else 0
 
 
 def required(when: When | None, what: str) -> Period | None:

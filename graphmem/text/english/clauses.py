@@ -4,6 +4,7 @@ A clause counts only where it starts a sentence or follows a plain link such as 
 "I dreamt", "she thinks" or a verb that the grammar has never met, is left alone.
 """
 
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise, takewhile
@@ -13,6 +14,8 @@ from graphmem.text.english.verbs import Verb, verbs
 from graphmem.text.english.vocabulary import Vocabulary
 
 _MAX_SENTENCE_TOKENS = 120  # a longer sentence is data, not prose
+_MAX_JEST = 2_000  # characters on either side of "just kidding" that it silences
+_MAX_STORY = 10_000  # characters after "imagine" that it silences
 _SUBJECTS = ("i", "we", "he", "she", "they", "it", "you", "that", "there", "who", "which")
 _SPEAKER = [Token("I", "i", 0, 0)]
 
@@ -47,18 +50,22 @@ class Parser:
         plain = [
             self._without(sentence, "filler") for sentence in sentences(text) if len(sentence) <= _MAX_SENTENCE_TOKENS
         ]
-        if any(self._finds("jest", sentence) for sentence in plain):
-            return
+        jests = [sentence[0].start for sentence in plain if self._finds("jest", sentence)]
+        silent_until = 0
         for index, sentence in enumerate(plain):
+            if not sentence:
+                continue
+            start, end = sentence[0].start, sentence[-1].end
             if self._finds("fiction", sentence):
-                return
-            if index + 1 < len(plain) and self._finds("denial", plain[index + 1]):
+                silent_until = end + _MAX_STORY
+            is_jest = bisect(jests, start - _MAX_JEST) != bisect(jests, start + _MAX_JEST)
+            if start < silent_until or is_jest or (index + 1 < len(plain) and self._finds("denial", plain[index + 1])):
                 continue
             found = list(self._sentence(sentence))
             if not self._finds("unreal", sentence):
                 yield from found
-            if sentence and sentence[-1].word == ":" and not found:  # what follows is being presented, not said
-                return
+            if sentence[-1].word == ":" and not found:  # what follows is being presented, not said
+                silent_until = end + _MAX_STORY
 
     def _sentence(self, sentence: list[Token]) -> Iterator[Clause]:
         sentence = [

@@ -1,12 +1,12 @@
 """Finds phrases of time in English, and resolves them against the moment when they were said."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from graphmem.values.times import Period, micros
+from graphmem.values.times import DAY, Period, micros, to_datetime
 
 _MONTHS = "january february march april may june july august september october november december".split()
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
@@ -21,7 +21,8 @@ _YEAR, _DAY = r"(?:19|20)\d\d\b", r"[0-3]?\d(?:st|nd|rd|th)?\b"
 _ROUGHLY = r"(?:(?:about|around|over|almost|nearly|roughly|like|just over) )?"
 _LENGTH = rf"(\d{{1,3}}|{'|'.join(_COUNTS)}) (minute|hour|day|week|month|year|decade)s?\b"
 _RELATIVE = (
-    rf"(?:the day before )?yesterday(?: morning| afternoon| evening)?|today|tonight|tomorrow|the other day"
+    rf"(?:the day before )?yesterday(?: morning| afternoon| evening)?|today|tonight|the other day"
+    r"|(?:the day after )?tomorrow(?: morning| afternoon| evening| night)?"
     rf"|(?:earlier |early |late |later )?(?:last|this past|this|next) "
     rf"(?:night|morning|afternoon|evening|weekend|week|month|quarter|year|{_SEASON}|{_WEEKDAY}|{_MONTH})"
     rf"|{_ROUGHLY}{_LENGTH} (?:ago|back)"
@@ -44,6 +45,13 @@ PHRASE = re.compile(
     re.IGNORECASE,
 )
 _NAMED = re.compile(rf"\b(?:{_RELATIVE}|(?=\S*\d|\w+ (?:of )?\d|(?<=in )){_POINT})", re.IGNORECASE)
+_MOVABLE = re.compile(
+    rf"(?<![\w/.-])(?:(?:the )?(?P<end>end of (?:the |this |(?P<next>next ))?(?P<unit>day|week|month|quarter|year))"
+    rf"|(?P<relative>{_RELATIVE}|in {_LENGTH})"
+    rf"|(?P<weekday>{_WEEKDAY})(?!,? (?:the )?(?:{_MONTH}|{_DAY}(?![:.]\d| ?[ap]m))))"
+    r"(?![\w/-]|['’]s)",
+    re.IGNORECASE,
+)
 
 Lean = Literal[-1, 0, 1]  # whether "March" or "Friday" is the last, the nearest or the next
 
@@ -57,7 +65,57 @@ class Timing(NamedTuple):
 
 
 def timing(phrase: str, said: datetime, lean: Lean) -> Timing | None:
-    """What a phrase of time means. None if it is none, or names no real date."""
+    """What a phrase of time means, by the calendar of the zone that `said` is in. None if it names no real date."""
+    found = _on_the_wall(phrase, said.replace(tzinfo=UTC), lean)
+    if found is None or not said.utcoffset():
+        return found
+    start, end = (period and _in_utc(period, said) for period in (found.start, found.end))
+    return Timing(found.kind, start, end)
+
+
+def _in_utc(period: Period, said: datetime) -> Period:
+    """A day starts at midnight UTC, as everywhere in the store, unless it would then be on the wrong side of now."""
+    now, wall = micros(said), micros(said.replace(tzinfo=UTC))
+    is_of_days = period.end - period.start >= DAY
+    if is_of_days and all((edge <= now) == (edge <= wall) for edge in period):
+        return period
+    return Period(period.start + now - wall, period.end + now - wall)
+
+
+def with_dates(value: str, said: datetime, lean: Lean, weekdays: bool) -> str:
+    """A value with "tomorrow" written as a date. So is "Friday" if `weekdays`: else it may mean every Friday."""
+    wall = said.replace(tzinfo=UTC)
+
+    def written(match: re.Match[str]) -> str:
+        phrase = match[0].lower()
+        if match["end"]:
+            unit = match["unit"].lower()
+            phrase = "today" if unit == "day" else f"{'next' if match['next'] else 'this'} {unit}"
+        found = _on_the_wall(phrase, wall, lean) if weekdays or not match["weekday"] else None
+        if not (found and found.start):
+            return match[0]
+        first, last = to_datetime(found.start.start), to_datetime(max(found.start.end - 1, found.start.start))
+        if match["end"]:
+            return f"{last:%Y-%m-%d}"
+        if re.search(r"\b(?:minute|hour)", phrase):
+            return f"{first:%Y-%m-%d %H:%M}"
+        if first.date() == last.date() or phrase.endswith(("ago", "back")):
+            part = re.search(r" (?:morning|afternoon|evening|night)$", phrase)
+            return (
+                f"{first:%Y-%m-%d}{part[0] if part else ''}" if not re.search(_WEEKDAY, phrase) else _named_day(first)
+            )
+        lengths = {range(28, 32): f"{first:%Y-%m}", range(365, 367): f"{first:%Y}"}
+        spans = (text for days, text in lengths.items() if (last - first).days + 1 in days)
+        return next(spans, f"{first:%Y-%m-%d} to {last:%Y-%m-%d}")
+
+    return _MOVABLE.sub(written, value)
+
+
+def _named_day(day: datetime) -> str:
+    return f"{_DAYS[day.weekday()].capitalize()} {day:%Y-%m-%d}"
+
+
+def _on_the_wall(phrase: str, said: datetime, lean: Lean) -> Timing | None:
     match = PHRASE.fullmatch(phrase) or PHRASE.fullmatch(f"in {phrase}")
     try:
         if match is None:
@@ -112,7 +170,7 @@ def _point(text: str, said: datetime, lean: Lean) -> Period:
     if text.endswith(("ago", "back")):
         length, unit = _length(text)
         return _period((said if unit.hours or unit.minutes else today) - length, unit)
-    days = {"before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1}
+    days = {"before yesterday": -2, "yesterday": -1, "last night": -1, "after tomorrow": 2, "tomorrow": 1}
     days |= dict.fromkeys(("today", "night", "morning", "afternoon", "evening"), 0)
     if (offset := next((days[word] for word in days if word in text), None)) is not None:
         return _period(today + day * offset, day)

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from graphmem.facts.relations import built_in_relations
+from graphmem.text.english import voices
 from graphmem.text.english.clauses import Clause, Parser, Reading
 from graphmem.text.english.matching import Match, Matcher
 from graphmem.text.english.phrases import Phrases, Who
@@ -18,7 +19,6 @@ from graphmem.values import limits, names
 from graphmem.values.lexical import singular
 from graphmem.values.records import Fact
 
-_MAX_CHARACTERS_READ = 50_000  # of one message; the rest is searchable, but makes no claims
 _SAME = "same"  # the heading of phrasings that put a value in the place of another, in whatever relation
 
 
@@ -44,7 +44,7 @@ class Grammar:
         """The claims that a text states. Nothing is stored: `observe` does that.
 
         Args:
-            message: The text, with its speaker and time. Only its first 50,000 characters are read.
+            message: The text, with its speaker and time.
 
         Example:
             >>> from datetime import UTC, datetime
@@ -52,7 +52,9 @@ class Grammar:
             >>> found.subject, found.relation, found.object
             ('Ann', 'lives_in', 'York')
         """
-        return list(dict.fromkeys(_Extraction(message, self.vocabulary).proposals()))
+        if not (own := voices.own_words(message, self.vocabulary)).strip():
+            return []
+        return list(dict.fromkeys(_Extraction(replace(message, text=own), self.vocabulary).proposals()))
 
 
 def for_store(phrasings: Path) -> Grammar:
@@ -74,10 +76,10 @@ class _Extraction:
             cache(self._words_and_figures),
             cache(self._sorts_of),
         )  # each clause asks of each fact
-        self._words = set(re.findall(r"\w+", message.text[:_MAX_CHARACTERS_READ].lower()))
+        self._words = set(re.findall(r"\w+", message.text.lower()))
 
     def proposals(self) -> Iterator[Proposal]:
-        for clause in Parser(self._vocabulary).clauses(self._message.text[:_MAX_CHARACTERS_READ]):
+        for clause in Parser(self._vocabulary).clauses(self._message.text):
             said = [token for token in clause.tokens if token.kind != "mark"]
             quote = self._message.text[said[0].start : said[-1].end]
             reading, found = clause.readings[0], []

@@ -7,11 +7,22 @@ from typing import Literal, NamedTuple
 from graphmem.text.english import dates
 
 _OTHERS_WORDS = re.compile(r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*", re.DOTALL | re.MULTILINE)
+_EMPHASIS = re.compile(r"(?<!\S)\*\*(\w[^*\n]{0,200})\*\*")
 _TOKEN = re.compile(
-    r"""(?P<quote>"[^"]*(?:"|\Z)|“[^”]*(?:”|\Z)|«[^»]*»|(?<!\w)['‘](?=\w)(?:[^'’\n]|['’](?=\w)){1,500}['’](?!\w)|`[^`\n]+`)
-    |(?P<word>(?i:mrs?|ms|dr|prof|st|e\.g|i\.e|vs)\.|(?:[A-Z]\.){2,}|[A-HJ-Z]\.(?=\ [A-Z])
-        |(?:(?<!\S)(?:--?|\.{0,2}/|~/|\.)|[$£€#@+])?\w(?:\w|[-.:/@=&'’+~]+(?=[\w$])|(?<=\d),(?=\d{3}\b))*(?:%|\+\+?|\#|/)?)
-    |(?P<mark>[.!?…]+|\n|-+>?|\S)""",
+    r"""(?P<quote>(?<!\d)"(?:[^"]{0,3000}"|[^"\n]*)|“(?:[^“”]{0,3000}”|[^”\n]*)|«[^»]*»|(?<!\w)['‘](?=\w)(?:[^'’\n]|['’](?=\w)){1,500}['’](?!\w)|`[^`\n]+`)
+    |(?P<word>(?i:mrs?|ms|dr|prof|st|mt|ft|e\.g|i\.e|vs)\.|(?:[A-Z]\.){2,}|[A-HJ-Z]\.(?=\ [A-Z])
+        |(?:Inc|Ltd|Corp|Co|Bros|Jr|Sr|Ave|Rd|Blvd|Apt|No|Ph\.D)\.(?=,|\ (?:\d|(?<!No\.\ )[a-z]))
+        |Yahoo!|[A-Z][a-z]{1,20}!(?=\ (?:at|of)\ (?:the\ )?[A-Z])
+        |(?:[a-z][a-z\d+]{1,15}://|www\.|(?<!\S)(?:~|\.\.?|\$\w{1,30}|\$\{\w{1,30}\})?/(?=[\w.*{]))  # a URL or a path
+            (?:\([^\s()]{0,100}\)|[^\s()"“”])+(?<![.,;:!?'’>])
+        |(?:[A-Za-z]:\\|\\\\(?=\w)|%\w{1,30}%\\|\.\.?\\)  # a path of Windows
+            (?:(?:[^\s\\:",;]{1,60}(?<![.!?])\ ){0,3}[^\s\\:",;]{1,200}\\)*(?:[^\s\\",;]*[^\s\\".,;:!?)])?
+        |(?:\+\d{1,3}[ ]?)?\(\d{1,4}\)[ ]?\d{2,4}(?:[ -]\d{2,4}){1,3}\b  # a telephone number
+        |(?:(?<!\S)(?:--?|\.|[~^](?=\d)|\*\.)|[$£€¥₹#@+])?\w
+            (?:\w|[-.:/@=&'’+~\\*^%\#$!?<>|]{1,8}(?=[\w$])(?!(?<=[a-z][.!?])(?:I|My|We|The|She|He|It)\b)
+                |(?<=\d),(?=\d{3}\b|[<>=!~]{1,2}\d)[<>=!~]{0,2})*
+            (?:%|\+\+?|\#|/|\.\*|(?<=\d)")?)
+    |(?P<mark>[.!?…]+|\n+|-+>?|\S)""",
     re.VERBOSE,
 )
 _CONTRACTED = re.compile(r"(.+?)(n't|'m|'re|'ve|'ll|'d|'s)")
@@ -35,8 +46,8 @@ class Token(NamedTuple):
 def sentences(text: str) -> Iterator[list[Token]]:
     """Each keeps its closing mark. Code blocks and quoted lines are someone else's words, and are left out."""
     sentence: list[Token] = []
-    for token in _tokens(_OTHERS_WORDS.sub(lambda found: "\n" * len(found[0]), text)):
-        if token.text != "\n":
+    for token in _tokens(_EMPHASIS.sub(r"  \1  ", _OTHERS_WORDS.sub(lambda found: "\n" * len(found[0]), text))):
+        if not token.text.startswith("\n") or token.kind != "mark":
             sentence.append(token)
         if sentence and token.kind == "mark" and token.text[0] in ".!?…\n":
             yield sentence
