@@ -99,9 +99,9 @@ def surrounded(seed, chatty, old, then, new, now):
 def plain(mem, question, hybrid):
     """BM25 alone, or the sum of its z-score and that of the cosine."""
     with mem._settings.index(mem._ledger).current() as (index, snap):
-        scores = index.matches(terms(question, mem._settings.vocabulary.words["stop"]))
+        scores = index.corpus.passages.by_text(index.matches(terms(question, mem._settings.vocabulary.words["stop"])))
         if hybrid:
-            both = scores, index.corpus.vectors.similarity(index.embed([question])[0], np.ones(len(scores), bool))
+            both = scores, index.corpus.similarity(index.embed([question])[0], np.ones(len(scores), bool))
             scores = sum((part - part.mean()) / (part.std() + 1e-9) for part in both)
         return [snap.entry(int(index.corpus["seq"][p])).public_id for p in np.argsort(-scores, kind="stable")[:10]]
 

@@ -1,6 +1,7 @@
 """The commands for text: storing it, and recalling it."""
 
 import sys
+from argparse import BooleanOptionalAction
 from typing import Any
 
 import graphmem
@@ -29,6 +30,8 @@ def register(commands: Commands) -> None:
 
     parser = commands.add(recall, window=True)
     parser.add_argument("question", help="in full, as a person would ask it")
+    about = "whether to give what no longer holds too; default: if the question is about the past"
+    parser.add_argument("--history", action=BooleanOptionalAction, help=about)
     parser.add_argument("--diversity", type=float, default=0, help="from 0 to 1, how much to avoid similar texts")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     for parser, floor in ((commands.named["recall"], 0), (commands.add(brief, timed=True), 0.1)):
@@ -87,7 +90,7 @@ def recall(arguments: Arguments) -> None:
     """Answer a question with corrections, current facts, unknown slots and evidence."""
     with open_store(arguments, half_lives=_half_lives(arguments)) as mem:
         found = window_of(mem, arguments).recall(
-            arguments.question, diversity=arguments.diversity, **_options(arguments)
+            arguments.question, history=arguments.history, diversity=arguments.diversity, **_options(arguments)
         )
     _print(arguments, found)
     if arguments.explain and not arguments.json and found.evidence:

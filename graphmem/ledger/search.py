@@ -16,9 +16,9 @@ from graphmem.ledger.search_cache import SearchCache
 from graphmem.ledger.transaction import Ledger
 from graphmem.values import names
 from graphmem.values.lexical import UNSPACED
+from graphmem.values.passages import passages
 from graphmem.values.records import REPLY
 
-MAX_INDEXED_CHARACTERS = 200_000  # of one text
 MAX_NAMESAKES = 3
 CAN_SAVE = hasattr(sqlite3.Connection, "serialize")  # SQLite before 3.36 may lack it
 
@@ -103,18 +103,25 @@ class WordIndex:
     def add(self, snap: Snapshot, after: int) -> None:
         """Index the texts and names that follow an entry."""
         self._db.execute("BEGIN")
+        (number,) = self._db.execute("SELECT coalesce(max(number) + 1, 0) FROM passages").fetchone()
         for entry in _visible(snap, after):
             self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry))
-            words = _spaced(text_of(entry)[:MAX_INDEXED_CHARACTERS])
-            self._db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (entry.seq, words))
+            for start, stop in passages(text := text_of(entry)):
+                self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?)", (number, entry.seq, start, stop))
+                self._db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _spaced(text[start:stop])))
+                number += 1
         self._db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", _long_names(snap, after))
         self._db.execute("COMMIT")
 
     def rows(self, after: int) -> list[Row]:
         return list(map(Row._make, self._db.execute("SELECT * FROM texts WHERE seq > ? ORDER BY seq", (after,))))
 
+    def passages(self, first: int) -> list[tuple[int, int, int]]:
+        """The entry, start and stop of each passage from this number on."""
+        return self._db.execute("SELECT seq, start, stop FROM passages WHERE number >= ?", (first,)).fetchall()
+
     def matches(self, phrases: Iterable[str]) -> list[tuple[int, float]]:
-        """The BM25 score of each text that has any of the phrases. Quoting keeps them from being operators."""
+        """The BM25 score of each passage that has any of the phrases. Quoting keeps them from being operators."""
         query = " OR ".join('"' + _spaced(phrase).replace('"', '""').replace("\0", " ") + '"' for phrase in phrases)
         return self._db.execute("SELECT rowid, -bm25(words) FROM words(?)", (query,)).fetchall() if query else []
 

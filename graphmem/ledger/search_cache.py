@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 FOLDER = "search-cache"
 
-_VERSION = 2  # of the tables and of how text is split; another one is rebuilt
+_VERSION = 3  # of the tables and of how text is split; another one is rebuilt
 _HEADER = struct.Struct("<q8s")  # of a saved index, after its checksum: its last entry, and `Position.digest`
 _CHECKSUM_BYTES = 8
 _INDEX = "index-"  # in the name of each saved index
@@ -36,7 +36,7 @@ _ROWS_PER_SALVAGE = 16  # an unreadable page loses so many with it
 _MIN_ROW_BYTES = 32
 _FAILURES = (sqlite3.Error, UnicodeDecodeError, MemoryError)  # SQLite's messages and sizes may come from damaged bytes
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_LOCKED")
-_COLUMNS = "model, seq, recorded, vector, checksum"
+_COLUMNS = "model, seq, recorded, start, vector, checksum"
 
 
 class Position(NamedTuple):
@@ -60,6 +60,7 @@ class Position(NamedTuple):
 class Vector(NamedTuple):
     seq: int
     recorded: int
+    start: int  # of its passage
     data: bytes
 
 
@@ -85,7 +86,7 @@ class SearchCache:
             rows = db.execute(sql, (model, json.dumps(seqs))).fetchall()
             if not all(map(_is_sound, rows)):
                 raise sqlite3.DatabaseError("a vector does not match its checksum")
-            return [Vector(seq, recorded, data) for _, seq, recorded, data, _ in rows]
+            return [Vector(*row[1:-1]) for row in rows]
 
         return (self._attempt(read) or []) if os.path.exists(self._file) else []
 
@@ -261,7 +262,7 @@ def _create(db: sqlite3.Connection) -> None:
 
 
 def _insert(db: sqlite3.Connection, rows: Iterable[Sequence[Any]]) -> None:
-    db.executemany(f"REPLACE INTO vectors ({_COLUMNS}) VALUES (?, ?, ?, ?, ?)", rows)
+    db.executemany(f"REPLACE INTO vectors ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def _sound_rows(db: sqlite3.Connection, highest_possible: int) -> Iterator[Sequence[Any]]:
@@ -274,13 +275,13 @@ def _sound_rows(db: sqlite3.Connection, highest_possible: int) -> Iterator[Seque
             yield from filter(_is_sound, db.execute(sql, (first, first + _ROWS_PER_SALVAGE)))
 
 
-def _checksum(model: str, seq: int, recorded: int, data: bytes) -> bytes:
-    return xxh3_64_digest(f"{model!r} {seq!r} {recorded!r} ".encode() + data)
+def _checksum(model: str, seq: int, recorded: int, start: int, data: bytes) -> bytes:
+    return xxh3_64_digest(f"{model!r} {seq!r} {recorded!r} {start!r} ".encode() + data)
 
 
 def _is_sound(row: Sequence[Any]) -> bool:
-    model, seq, recorded, data, checksum = row
-    return isinstance(data, bytes) and _checksum(model, seq, recorded, data) == checksum
+    model, seq, recorded, start, data, checksum = row
+    return isinstance(data, bytes) and _checksum(model, seq, recorded, start, data) == checksum
 
 
 def _means_damage(error: BaseException) -> bool:

@@ -17,6 +17,7 @@ from graphmem.values.times import DAY, UNKNOWN
 
 VAGUEST = 3_700 * DAY  # a decade, the longest period that a date can stand for
 
+_MAX_CLAIMS_OF_PASSAGE = 500
 _NEAREST = 50  # claims that are looked at on either side of a date
 
 
@@ -24,6 +25,21 @@ def claims_of(snap: Snapshot, observation: int) -> list[Entry[bodies.Claim]]:
     """Every claim that was ever drawn from an observation, in order."""
     where = "position IN (SELECT ?1 + seq FROM claims INDEXED BY claims_observation WHERE ns = ?2 AND observation = ?3)"
     return list(snap.select(where, snap.ns * SPAN, snap.ns, observation))
+
+
+def claims_about(snap: Snapshot, observation: int, passage: str) -> list[Entry[bodies.Claim]]:
+    """Those whose subject a passage of it names by its first word; or if there are none, whose object it names."""
+    for end in ("said_subject", "said_object"):
+        seqs = snap.column(
+            f"""SELECT seq FROM claims c INDEXED BY claims_observation
+                CROSS JOIN entities e ON e.ns = c.ns AND e.id = c.{end}
+                WHERE c.ns = ? AND observation = ? AND instr(?, substr(name, 1, instr(name || ' ', ' ') - 1))
+                LIMIT {_MAX_CLAIMS_OF_PASSAGE}""",
+            *(snap.ns, observation, passage),
+        )
+        if seqs:
+            return list(snap.several(seqs))
+    return []
 
 
 def extractable(snap: Snapshot) -> Iterator[Entry]:

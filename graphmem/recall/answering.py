@@ -12,11 +12,12 @@ from graphmem.ledger import claims, search
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
+from graphmem.recall import earlier
 from graphmem.recall.evidence import Selection
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking, best, seen
-from graphmem.recall.results import Correction, Evidence, Recall
+from graphmem.recall.results import Backing, Correction, Evidence, Recall
 from graphmem.recall.slots import Slots
 from graphmem.recall.standing import latest_source
 from graphmem.text.english.vocabulary import built_in
@@ -26,6 +27,7 @@ from graphmem.values.records import Observation
 from graphmem.values.rows import Rows
 
 _MIN_FACTS = 10  # that are given, however small k is
+_MIN_HISTORY = 50  # likewise, where history is asked for
 _MAX_EARLIER_STATEMENTS = 8  # that an extractor is shown
 _MAX_EARLIER_TURNS = 8  # likewise
 
@@ -48,17 +50,21 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     """`moment` is that of the facts, and `said` the one by which a text must have been said."""
     assert moment.valid is not None
     ledger, ranking = index.ledger, Ranking(index, snap, question, said)
-    most = max(options.k, _MIN_FACTS)
+    most = max(options.k, _MIN_HISTORY if question.wants_history else _MIN_FACTS)
     bearing = Slots(index, snap, question, moment, ranking.vector, most).bearing()
 
     def rank(fact: Named) -> tuple[float, int, int]:
         start, is_event = fact.version.valid_from, fact.version.is_event
-        return -bearing.facts[fact], is_event, start if is_event and question.asks_first else -start
+        return (
+            -bearing.facts[fact],
+            is_event,
+            start if (is_event or question.wants_history) and question.asks_first else -start,
+        )
 
     ranked = sorted(bearing.facts, key=rank)
     chosen = ranked[:most]
     found = reading.to_facts(ledger, snap, chosen, moment.known)
-    found.truncated = bearing.has_more_events or any(fact.version.is_event for fact in ranked[most:])
+    found.truncated = bearing.has_more or any(question.wants_history or fact.version.is_event for fact in ranked[most:])
     unknown = reading.unknown(ledger, snap, bearing.stopped, moment.valid, moment.known)
     stopped = [fact for fact in bearing.stopped if fact_edge(fact.version.id) in {slot.fact.id for slot in unknown}]
     corrected = [fact for old, current in bearing.outdated for fact in (old, *current)]
@@ -66,7 +72,9 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     stating = [(source_of[fact_edge(fact.version.id)].seq, bearing.facts[fact]) for fact in reversed(chosen)]
     ranking.add("facts", index.corpus.spread(stating))
     selection = Selection(index, snap, question, moment, ranking, options.half_lives)
-    evidence, suppressed = selection.choose(options.k, options.diversity, options.min_score)
+    evidence, suppressed, matching = selection.choose(options.k, options.diversity, options.min_score)
+    asked = [*(fact.version.slot for fact in chosen if snap.is_one(fact.version.relation)), *bearing.slots]
+    closed = [] if question.wants_history else earlier.of_slots(snap, moment, question.vocabulary, asked, most)
     corrections = Rows[Correction]((), Correction)
     for old, current in bearing.outdated:
         fact, *now = reading.to_facts(ledger, snap, [old, *current], moment.known)
@@ -78,7 +86,10 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),
-        {fact: entry.public_id for fact, entry in source_of.items()},
+        Rows(earlier.joined(closed, matching), Evidence),
+        Backing(
+            {fact: entry.public_id for fact, entry in source_of.items()}, {item.id for item in closed}, question.stems
+        ),
     )
 
 
@@ -93,10 +104,10 @@ def turns_before(shared: Index, entry: Entry) -> list[Observation]:
     with shared.lock, shared.current(embed=False) as (index, snap):
         corpus = index.corpus
         (place,) = corpus.places([entry.seq])
-        earlier = seen(corpus, snap, Moment(row.observed)) & (corpus["thread"] == corpus["thread"][place])
-        earlier &= ((corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)) & (corpus["prose"] > 0)
-        seqs = corpus["seq"][earlier]
-        found = (snap.entry(int(seq)) for seq in seqs[np.lexsort((seqs, corpus["observed"][earlier]))][::-1])
+        before = seen(corpus, snap, Moment(row.observed)) & (corpus["thread"] == corpus["thread"][place])
+        before &= ((corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)) & (corpus["prose"] > 0)
+        seqs = corpus["seq"][before]
+        found = (snap.entry(int(seq)) for seq in seqs[np.lexsort((seqs, corpus["observed"][before]))][::-1])
         said = islice((turn for turn in found if not claims.retraction(snap, turn.seq)), _MAX_EARLIER_TURNS)
         return [_as_turn(turn) for turn in said][::-1]
 
@@ -112,13 +123,13 @@ def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
     """What the same speaker said before a text, nearest to it first."""
     with shared.lock, shared.current() as (index, snap):
         corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
-        words = index.matches(terms(text, built_in().words["stop"]))
+        words = corpus.passages.by_text(index.matches(terms(text, built_in().words["stop"])))
         (place,) = corpus.places([entry.seq])
-        earlier = seen(corpus, snap, Moment(row.observed))
-        earlier &= (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
-        earlier &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
-        alike = corpus.vectors.similarity(corpus.vectors.get(place), earlier)
+        before = seen(corpus, snap, Moment(row.observed))
+        before &= (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
+        before &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
+        alike = corpus.similarity(corpus.vectors.get(corpus.passages.of(place)[0]), before)
         scores = 1 + alike + 0.3 * words / max(words.max(initial=0), 1e-12)
-        found = (snap.entry(int(corpus["seq"][i])) for i in best(np.where(earlier, scores, 0), _MAX_EARLIER_STATEMENTS))
+        found = (snap.entry(int(corpus["seq"][i])) for i in best(np.where(before, scores, 0), _MAX_EARLIER_STATEMENTS))
         said = [entry for entry in found if entry.op == "observation" and not claims.retraction(snap, entry.seq)]
         return [claims.observation(snap, entry) for entry in said]

@@ -1,4 +1,4 @@
-"""The searchable texts of a namespace as arrays, one place for each text, in order of arrival."""
+"""The searchable texts of a namespace as arrays, one place for each text, in order of arrival, and their passages."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -15,6 +15,33 @@ _MAX_PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbour
 _COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk".split()
 
 
+class Passages:
+    """The `place` of each one's text, and its `start` and `stop` there. Words and vectors go by their numbers."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._columns = np.zeros((3, 0), np.int64)
+        self.place, self.start, self.stop = self._columns
+
+    def extend(self, columns: NDArray[np.int64]) -> None:
+        first, self.size = self.size, self.size + columns.shape[1]
+        if self.size > self._columns.shape[1]:
+            self._columns = np.pad(self._columns, ((0, 0), (0, columns.shape[1] + first // 2)))
+        self._columns[:, first : self.size] = columns
+        self.place, self.start, self.stop = self._columns[:, : self.size]
+
+    def of(self, place: int) -> range:
+        return range(*np.searchsorted(self.place, [place, place + 1]))
+
+    def span(self, number: int) -> tuple[int, int]:
+        return int(self.start[number]), int(self.stop[number])
+
+    def by_text(self, scores: Scores) -> Scores:
+        """Each text scores as its best passage."""
+        is_cut = self.size and self.place[-1] + 1 < self.size
+        return np.maximum.reduceat(scores, np.flatnonzero(self.start == 0)) if is_cut else scores
+
+
 class Corpus:
     """`before` and `after` give the neighbouring turn of another speaker in the same thread, or -1.
 
@@ -28,7 +55,7 @@ class Corpus:
         self._threads: dict[str | None, int] = {None: 0}
         self._last: dict[int, int] = {}
         self._columns = np.zeros((len(_COLUMNS), 0), np.int64)
-        self.vectors = Vectors()
+        self.passages, self.vectors = Passages(), Vectors()
 
     def __getitem__(self, column: str) -> NDArray[np.int64]:
         found: NDArray[np.int64] = self._columns[_COLUMNS.index(column), : self.size]
@@ -38,7 +65,7 @@ class Corpus:
     def last_seq(self) -> int:
         return int(self["seq"][-1]) if self.size else 0
 
-    def extend(self, rows: Sequence[Row]) -> None:
+    def extend(self, rows: Sequence[Row], passages: Sequence[tuple[int, int, int]]) -> None:
         if self.size + len(rows) > self._columns.shape[1]:
             self._columns = np.pad(self._columns, ((0, 0), (0, len(rows) + self.size // 2)))
         first, self.size = self.size, self.size + len(rows)
@@ -55,6 +82,8 @@ class Corpus:
             arrival = row.seq, row.observed, row.recorded
             talk = talks[before] if before >= 0 else place
             self._columns[:, place] = (*arrival, kind, speaker, thread, row.asks, row.own, row.prose, before, -1, talk)
+        seqs, starts, stops = np.array(passages, np.int64).reshape(-1, 3).T
+        self.passages.extend(np.array([self.places(seqs), starts, stops]))
 
     def places(self, seqs: Any) -> NDArray[np.int64]:
         """Where these entries are, or -1."""
@@ -70,10 +99,10 @@ class Corpus:
         found[self.places(pairs[::2].astype(np.int64))] = pairs[1::2]
         return found[:-1]
 
-    def set_vectors(self, seqs: Sequence[int], vectors: Any) -> None:
-        places = self.places(np.array(seqs))
-        self.vectors.add(places[places >= 0], vectors[places >= 0])
+    def similarity(self, vector: Scores | None, among: NDArray[np.bool_]) -> Scores:
+        """The cosine of the nearest passage of each text that is `among` the candidates, else 0."""
+        return self.passages.by_text(self.vectors.similarity(vector, among[self.passages.place]))
 
     def unembedded(self) -> NDArray[np.int64]:
-        """The entries that are worth a vector, and have none."""
-        return self["seq"][self["prose"] > self.vectors.has(self.size)]
+        """The passages that are worth a vector, and have none."""
+        return np.flatnonzero(self["prose"][self.passages.place] > self.vectors.has(self.passages.size))

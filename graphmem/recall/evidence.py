@@ -3,11 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from graphmem.ledger import claims, runs, search
+from graphmem.ledger import runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.recall import later_statements
 from graphmem.recall.diversity import diversified
@@ -15,36 +14,17 @@ from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.ranking import Ranking, best
 from graphmem.recall.results import Evidence
-from graphmem.recall.standing import Standing, fade, standing
+from graphmem.recall.standing import RETRACTED, fade
+from graphmem.recall.texts import Text
 from graphmem.values import times
 from graphmem.values.lexical import stems_of, words_of
 from graphmem.values.times import DAY
 
 _MAX_ANCHORS = 2  # the best hits, for which later statements are looked for
 _MAX_LATER_STATEMENTS = 2  # that may be placed ahead of one of them
+_MAX_SUCCESSORS = 3  # of one outdated text
+_MAX_CHAIN = 5  # of texts that each took the place of the last
 _CHANCE_EXPONENT = 0.4  # even a slight chance that a statement is an update is worth a place among the evidence
-
-
-@dataclass
-class Text:
-    snap: Snapshot
-    moment: Moment
-    place: int
-    entry: Entry
-    doubt: str | None = None
-    note: str | None = None
-
-    @cached_property
-    def text(self) -> str:
-        return search.text_of(self.entry)
-
-    @cached_property
-    def row(self) -> search.Row:
-        return search.row_of(self.entry)
-
-    @cached_property
-    def standing(self) -> Standing:
-        return standing(self.snap, self.entry, self.moment)
 
 
 @dataclass
@@ -60,8 +40,10 @@ class Selection:
         self._texts: dict[int, Text] = {}
         self._corpus = self.index.corpus
 
-    def choose(self, k: int, diversity: float, min_score: float) -> tuple[list[Evidence], list[Evidence]]:
-        """The evidence, and what is suppressed."""
+    def choose(
+        self, k: int, diversity: float, min_score: float
+    ) -> tuple[list[Evidence], list[Evidence], list[Evidence]]:
+        """The evidence, what is suppressed, and as much of that as the caller has not taken back."""
         ahead = self._follow_up()
         shown, suppressed, count = list[Text](), list[Text](), 0
         while len(shown) < k and count < min(self._corpus.size, 64 * k):
@@ -72,11 +54,19 @@ class Selection:
             if (item := kept[at]).score < (least := kept[at + 1].score) and item.fade > 0:
                 parts = item.parts | {"ahead": round((least - item.score) / item.fade, 4)}
                 kept[at] = replace(item, score=least, parts=parts)
-        return [*self._step(), *kept][:k], [self._evidence(text) for text in suppressed[:k]]
+        withheld, earlier = list[Evidence](), list[Evidence]()
+        for text in suppressed[:k]:
+            lapsed = [part for part in text.matched_parts if part.withheld]
+            withheld.append(self._scored(text, text.as_withheld(lapsed)))
+            if guesses := [part for part in lapsed if not part.lapse.is_taken_back]:
+                earlier.append(self._scored(text, text.as_withheld(guesses)))
+        return [*self._step(), *kept][:k], withheld, earlier
 
     def _get(self, place: int) -> Text:
         if place not in self._texts:
-            self._texts[place] = Text(self.snap, self.moment, place, self.snap.entry(int(self._corpus["seq"][place])))
+            entry = self.snap.source(int(self._corpus["seq"][place]))
+            matched = list(map(self._corpus.passages.span, sorted(self.ranking.passages(place))))
+            self._texts[place] = Text(self.snap, self.moment, self.question.vocabulary, entry, matched, place)
         return self._texts[place]
 
     def _fade(self, text: Text) -> float:
@@ -103,10 +93,10 @@ class Selection:
         return [texts[i] for i in order]
 
     def _likeness(self, one: Text, other: Text) -> float:
-        a, b = self._corpus.vectors.get(one.place), self._corpus.vectors.get(other.place)
+        a, b = self.ranking.vector_of(one.place), self.ranking.vector_of(other.place)
         if a is not None and b is not None:
             return float(a @ b)
-        ours, theirs = set(words_of(one.text[:2000])), set(words_of(other.text[:2000]))
+        ours, theirs = set(words_of(one.quoted)), set(words_of(other.quoted))
         return len(ours & theirs) / max(len(ours | theirs), 1)
 
     def _follow_up(self) -> dict[int, list[Text]]:
@@ -114,11 +104,13 @@ class Selection:
         total, ahead = self.ranking.total, dict[int, list[Text]]()
         anchors = [self._get(place) for place in best(total, _MAX_ANCHORS) if total[place] >= 0.7 * total.max()]
         nearness, vocabulary = np.zeros(self._corpus.size, np.float32), self.question.vocabulary
-        anchors = [anchor for anchor in anchors if not anchor.standing.reason]  # the facts say what followed those
+        anchors = [anchor for anchor in anchors if not anchor.matched_parts]  # the facts say what followed those
         for anchor in anchors if not self.question.says("asks_earlier") else ():
-            alike = later_statements.later_likeness(self.index, self.ranking, anchor.place, anchor.text, vocabulary)
+            alike = later_statements.later_likeness(self.index, self.ranking, anchor.place, anchor.quoted, vocabulary)
             near = best((alike + 0.5 * self.ranking.cosine) * (alike > 0), later_statements.MAX_CANDIDATES)
-            pairs = [later_statements.Pair(anchor.place, place, anchor.text, self._get(place).text) for place in near]
+            pairs = [
+                later_statements.Pair(anchor.place, place, anchor.quoted, self._get(place).quoted) for place in near
+            ]
             features = later_statements.features_of(pairs, alike, self.ranking, self.question)
             chances = dict(zip(near, map(later_statements.chance, features), strict=True))
             exponent = 1 if self.question.is_past else _CHANCE_EXPONENT
@@ -128,7 +120,7 @@ class Selection:
             del likely[_MAX_LATER_STATEMENTS:]
             likely = [text for text in likely if chances[text.place] >= 0.8 * chances[likely[0].place]]
             likely.sort(key=lambda text: (-self._corpus["observed"][text.place], -text.place))
-            unsure = [t for t in likely if not later_statements.confirms(anchor.text, t.text, vocabulary)]
+            unsure = [t for t in likely if not later_statements.confirms(anchor.quoted, t.quoted, vocabulary)]
             if unsure and unsure[0] is likely[0]:
                 ahead[anchor.place] = unsure
                 anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
@@ -151,63 +143,46 @@ class Selection:
         def take(text: Text, depth: int) -> None:
             if text.place in shown or text.place in suppressed:
                 return
-            places = self._corpus.places(text.standing.successors[:3]).tolist()
-            successors = [self._get(place) for place in places if place >= 0 and self.ranking.visible[place]]
-            successors.sort(key=lambda later: -self._score(later))
-            hides = text.standing.reason and (not self.question.is_past or text.standing.reason == "it was retracted")
-            if hides:
+            withheld = [part for part in text.matched_parts if part.withheld]
+            is_retracted = text.standing.reason == RETRACTED
+            if withheld and (is_retracted or not self.question.wants_history):
                 suppressed[text.place] = text
-                if self._remainder(text):
-                    shown[text.place] = text
-                    return
-            for later in (successors if hides else ahead.get(text.place, ())) if depth < 5 else ():
+            is_shown = text.place not in suppressed or text.has_rest
+            if is_shown and withheld and self._asks_for_rest(text):
+                shown[text.place] = text
+            for later in self._successors(text, ahead) if depth < _MAX_CHAIN else ():
                 later.note = later.note or f"it took the place of {text.entry.public_id}"
                 if self._score(text) * self._fade(later) >= min_score:
                     take(later, depth + 1)
-            if not hides:
-                shown[text.place] = text
+            if is_shown:
+                shown.setdefault(text.place, text)
 
         for text in texts:
             if len(shown) < k:
                 take(text, 0)
         return list(shown.values()), list(suppressed.values())
 
-    def _remainder(self, text: Text) -> str | None:
-        """The other sentences of a text that is outdated in part, if they are what was asked about."""
-        if (spans := text.standing.spans) is None:
-            return None
-        kept, lost = list[str](), list[str]()
-        for sentence in re.finditer(r"\S.*?(?:[.!?](?=\s)|$)", text.text, re.MULTILINE):
-            is_outdated = any(start < sentence.end() and sentence.start() < end for start, end in spans)
-            (lost if is_outdated else kept).append(sentence[0])
-            if is_outdated and kept[-1:] != ["[…]"]:
-                kept.append("[…]")
-        ours, theirs = (self.question.stems & stems_of(words_of(" ".join(part))) for part in (kept, lost))
-        return " ".join(kept) if len(ours) > len(theirs) else None
+    def _successors(self, text: Text, ahead: dict[int, list[Text]]) -> list[Text]:
+        if self.question.wants_history or not text.matched_parts:
+            return ahead.get(text.place, [])
+        seqs = list(dict.fromkeys(seq for part in text.matched_parts for seq in part.lapse.successors))
+        places = self._corpus.places(seqs[:_MAX_SUCCESSORS]).tolist()
+        found = [self._get(place) for place in places if place >= 0 and self.ranking.visible[place]]
+        return sorted(found, key=lambda later: -self._score(later))
+
+    def _asks_for_rest(self, text: Text) -> bool:
+        """Whether the question is about the part that stands, more than the one that is outdated."""
+        parts = text.rest(), text.words_of(text.matched_parts)
+        ours, theirs = (self.question.stems & stems_of(words_of(part)) for part in parts)
+        return not self.question.wants_history and len(ours) > len(theirs)
 
     def _shown(self, text: Text) -> Evidence:
-        found = self._evidence(text)
-        if text.standing.reason and not self.question.is_past:
-            return replace(found, text=self._remainder(text) or "", stale=False, reason="an outdated part is left out")
-        return found
+        return self._scored(text, text.as_it_was_said() if self.question.wants_history else text.as_it_stands())
 
-    def _evidence(self, text: Text) -> Evidence:
-        row, doubt = text.row, text.standing.reason or text.doubt
+    def _scored(self, text: Text, item: Evidence) -> Evidence:
         parts = {name: round(float(v), 4) for name, values in self.ranking.parts.items() if (v := values[text.place])}
-        return Evidence(
-            id=text.entry.public_id,
-            text=text.text,
-            score=round(self._score(text), 4) or self._score(text),
-            stale=doubt is not None,
-            reason=doubt or text.note,
-            speaker=row.speaker,
-            kind=row.kind,
-            thread=self.snap.find(text.entry.body["run"]).public_id if "run" in text.entry.body else row.thread,
-            observed_at=None if claims.is_untimed(self.snap, text.entry) else times.to_datetime(row.observed),
-            recorded_at=times.to_datetime(row.recorded),
-            parts=parts,
-            fade=self._fade(text),
-        )
+        score = round(self._score(text), 4) or self._score(text)
+        return replace(item, score=score, parts=parts, fade=self._fade(text))
 
     def _step(self) -> list[Evidence]:
         """The step that is asked for. "Step 7" is that of the run which the question names, is about, or the latest."""
@@ -227,14 +202,9 @@ class Selection:
             for step in runs.steps(run, runs.seen(self.snap, run, self.moment))[number - 1 : number] if number else ():
                 said = f"step {number}: {step.tool} {step.input}\n{step.status}: {step.result or ''}"
                 score, why = max(float(self.ranking.total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
-                place = (
-                    step.agent,
-                    "step",
-                    run.public_id,
-                    step.at,
-                    times.to_datetime(self.snap.find(step.id).recorded),
-                )
-                return [Evidence(step.observation or step.id, said, score, False, why, *place, {"step": score}, 1.0)]
+                recorded, id = times.to_datetime(self.snap.find(step.id).recorded), step.observation or step.id
+                place = step.agent, "step", run.public_id, step.at, recorded
+                return [Evidence(id, said, score, False, why, *place, {"step": score}, 1.0, said)]
             if is_named(run):
                 break
         return []

@@ -4,8 +4,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphmem.ledger import fork_gate, search
 from graphmem.ledger.log import Snapshot
@@ -20,9 +22,10 @@ from graphmem.values import names
 from graphmem.values.errors import GraphmemError, GraphmemWarning
 
 MAX_OPEN_INDEXES = 32  # per process
-MAX_EMBEDDED_PER_RECALL = 2_000
+MAX_EMBEDDED_PER_RECALL = 2_000  # passages
 
 _TEXTS_PER_EMBEDDING = 64
+_USUAL_LENGTH = 250  # characters; a passage that is twice as long takes as long to embed as two
 _VECTORS_PER_READ = 10_000
 _MAX_RECENT_VECTORS = 5_000  # of questions and facts
 # An index is saved again when it has grown by this factor.
@@ -83,7 +86,8 @@ class Index:
                 return
             while True:
                 if (left := self.update(most)) and embed:
-                    message = f"{left:,} texts have no vector yet, and are found by their words alone; run `index`"
+                    what = "texts" if self.corpus.passages.size == self.corpus.size else "passages"
+                    message = f"{left:,} {what} have no vector yet, and are found by their words alone; run `index`"
                     warnings.warn(message, GraphmemWarning, stacklevel=5)
                 with self.ledger.read() as snap:
                     if snap.head.epoch == self._position.epoch:  # else something was erased or forgotten meanwhile
@@ -91,7 +95,7 @@ class Index:
                         return
 
     def update(self, most: int | None = None, progress: Callable[[int, int], object] | None = None) -> int:
-        """Catch up with the log, and embed at most so many texts, newest first. Gives how many are left."""
+        """Catch up with the log, and embed at most so many passages, newest first. Gives how many are left."""
         with self.lock, fork_gate.answering():
             _open.use(self)
             with self.ledger.read() as snap, fork_gate.working():
@@ -110,8 +114,15 @@ class Index:
             return 0 if model is None else self._add_vectors(cache, model, most, progress)
 
     def matches(self, phrases: Sequence[str]) -> Scores:
+        """The score of each passage."""
         with fork_gate.working():
-            return self.corpus.spread(self._words.matches(phrases) if self._words else ())
+            found = self._words.matches(phrases) if self._words else ()
+        pairs, scores = (
+            np.fromiter(chain.from_iterable(found), np.float64),
+            np.zeros(self.corpus.passages.size, np.float32),
+        )
+        scores[pairs[::2].astype(np.int64)] = pairs[1::2]
+        return scores
 
     def named(self, word: str) -> list[int]:
         with fork_gate.working():
@@ -170,13 +181,13 @@ class Index:
         if is_behind := self._position.seq < snap.head.seq:
             self._words.add(snap, self._position.seq)
         if is_behind or not self.corpus.size:
-            self.corpus.extend(self._words.rows(self.corpus.last_seq))
+            self.corpus.extend(self._words.rows(self.corpus.last_seq), self._words.passages(self.corpus.passages.size))
             self._position = Position.of(snap, snap.head.seq)
         self._changing = False
         return self._words
 
     def _load_vectors(self, snap: Snapshot, cache: SearchCache, model: str) -> None:
-        if not self.corpus.vectors.has(self.corpus.size).any() and (saved := cache.saved(_graph_name(model), snap)):
+        if not self._count_vectors() and (saved := cache.saved(_graph_name(model), snap)):
             self._changing = True
             with suppress(RuntimeError, ValueError):  # another version of usearch saved it, and it is built again
                 self.corpus.vectors.load(saved[1])
@@ -188,20 +199,26 @@ class Index:
     ) -> int:
         self._read_vectors(cache, model)
         waiting = self.corpus.unembedded()
-        chosen = waiting[::-1][:most].tolist()
+        chosen, texts = self._next_to_embed(waiting, most), dict[int, str]()
         for done in range(0, len(chosen), _TEXTS_PER_EMBEDDING):
+            corpus, numbers = self.corpus, chosen[done : done + _TEXTS_PER_EMBEDDING]
+            seqs, times = (corpus[column][corpus.passages.place[numbers]].tolist() for column in ("seq", "recorded"))
             with self.ledger.read() as snap:
                 is_outdated = snap.head.epoch != self._position.epoch  # something was erased or forgotten meanwhile
-                entries = [] if is_outdated else list(map(snap.entry, chosen[done : done + _TEXTS_PER_EMBEDDING]))
+                if not is_outdated:  # a long text is read once, however many batches it fills
+                    texts = {seq: texts.get(seq) or search.text_of(snap.entry(seq)) for seq in set(seqs)}
             if is_outdated:
                 return self.update(most, progress)
-            if (embedded := self._embed([search.text_of(entry) for entry in entries])) is None:
+            spans = list(map(corpus.passages.span, numbers))
+            if (
+                embedded := self._embed([texts[seq][slice(*span)] for seq, span in zip(seqs, spans, strict=True)])
+            ) is None:
                 return 0
-            rows = zip(entries, embedded.astype(np.float16), strict=True)
-            vectors = [Vector(entry.seq, entry.recorded, row.tobytes()) for entry, row in rows]
+            rows = zip(seqs, times, spans, embedded.astype(np.float16), strict=True)
+            vectors = [Vector(seq, recorded, start, row.tobytes()) for seq, recorded, (start, _), row in rows]
             if self._may_save:
                 cache.keep_vectors(self._position.epoch, model, vectors)
-            self._set_vectors(vectors)
+            self._set_vectors(dict(zip(numbers, vectors, strict=True)))
             if progress:
                 progress(done + len(vectors), len(chosen))
         if self._may_save and not self.corpus.vectors.is_exact:  # a graph of vectors is slow to build
@@ -210,25 +227,35 @@ class Index:
                 self._vectors_saved = count
         return len(waiting) - len(chosen)
 
-    def _read_vectors(self, cache: SearchCache, model: str) -> None:
-        waiting = self.corpus.unembedded()
-        for start in range(0, len(waiting), _VECTORS_PER_READ):
-            if stored := cache.vectors(model, waiting[start : start + _VECTORS_PER_READ].tolist()):
-                times = self.corpus["recorded"][self.corpus.places([vector.seq for vector in stored])].tolist()
-                self._set_vectors(
-                    [vector for vector, time in zip(stored, times, strict=True) if vector.recorded == time]
-                )
+    def _next_to_embed(self, waiting: NDArray[np.int64], most: int | None) -> list[int]:
+        """Newest first. Where not all can be, the start of each text goes before the rest of any."""
+        starts, stops = self.corpus.passages.start[waiting], self.corpus.passages.stop[waiting]
+        order = np.lexsort((-waiting, starts))
+        if most is not None:
+            order = order[np.cumsum(np.maximum((stops - starts)[order] / _USUAL_LENGTH, 1)) <= most]
+        return sorted(waiting[order].tolist(), reverse=True)
 
-    def _set_vectors(self, vectors: Sequence[Vector]) -> None:
+    def _read_vectors(self, cache: SearchCache, model: str) -> None:
+        corpus, waiting = self.corpus, self.corpus.unembedded()
+        for first in range(0, len(waiting), _VECTORS_PER_READ):
+            numbers = waiting[first : first + _VECTORS_PER_READ]
+            seqs, times = (corpus[column][corpus.passages.place[numbers]].tolist() for column in ("seq", "recorded"))
+            keys = zip(seqs, times, corpus.passages.start[numbers].tolist(), strict=True)
+            wanted = dict(zip(keys, numbers.tolist(), strict=True))
+            stored = cache.vectors(model, list(set(seqs)))
+            self._set_vectors({wanted[vector[:3]]: vector for vector in stored if vector[:3] in wanted})
+
+    def _set_vectors(self, vectors: dict[int, Vector]) -> None:
+        """By the numbers of their passages."""
         if vectors:
-            rows = np.frombuffer(b"".join(vector.data for vector in vectors), np.float16).reshape(len(vectors), -1)
+            rows = np.frombuffer(b"".join(vector.data for vector in vectors.values()), np.float16)
             with fork_gate.working():
                 self._changing = True
-                self.corpus.set_vectors([vector.seq for vector in vectors], rows)
+                self.corpus.vectors.add(np.array(list(vectors)), rows.reshape(len(vectors), -1))
                 self._changing = False
 
     def _count_vectors(self) -> int:
-        return int(np.count_nonzero(self.corpus.vectors.has(self.corpus.size)))
+        return int(np.count_nonzero(self.corpus.vectors.has(self.corpus.passages.size)))
 
 
 def _graph_name(model: str) -> str:

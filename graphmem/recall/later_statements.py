@@ -55,9 +55,9 @@ def later_likeness(index: Index, ranking: Ranking, place: int, text: str, vocabu
     states = corpus["prose"][place] and vocabulary.pattern("statement").search(stated)
     if not states or not later.any():
         return np.zeros(corpus.size, np.float32)
-    if (vector := corpus.vectors.get(place)) is not None and ranking.vector is not None:
-        return corpus.vectors.similarity(vector, later)
-    words = index.matches(terms(text, vocabulary.words["stop"]))
+    if (vector := ranking.vector_of(place)) is not None and ranking.vector is not None:
+        return corpus.similarity(vector, later)
+    words = corpus.passages.by_text(index.matches(terms(text, vocabulary.words["stop"])))
     return np.sqrt(np.minimum(words / max(words[place], 1e-12), 1)) * later  # type: ignore[no-any-return]
 
 

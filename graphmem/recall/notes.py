@@ -1,20 +1,24 @@
 """Observations by age: the list of them, and the summary for an agent that is starting work."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from graphmem.facts import reading
 from graphmem.identity import resolve
-from graphmem.ledger import facts, search, texts
+from graphmem.ledger import facts, slots, texts
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
+from graphmem.recall import earlier
 from graphmem.recall.answering import Options, sources
 from graphmem.recall.index import Index
 from graphmem.recall.ranking import seen
-from graphmem.recall.results import Brief, Note
-from graphmem.recall.standing import fade, standing
+from graphmem.recall.results import Backing, Brief, Evidence, Note
+from graphmem.recall.standing import fade
+from graphmem.recall.texts import Text
+from graphmem.text.english.vocabulary import built_in
 from graphmem.values import names, times
 from graphmem.values.rows import Rows
 from graphmem.values.times import DAY
@@ -34,25 +38,44 @@ def newest_first(index: Index, snap: Snapshot, moment: Moment, kinds: list[str] 
 
 
 def note(snap: Snapshot, entry: Entry, moment: Moment, half_lives: Mapping[str, float | None]) -> Note:
-    row, found = search.row_of(entry), standing(snap, entry, moment)
+    return _as_note(Text(snap, moment, built_in(), entry), half_lives)
+
+
+def _as_note(text: Text, half_lives: Mapping[str, float | None]) -> Note:
+    entry, row, found, moment = text.entry, text.row, text.standing, text.moment
     age = max((moment.valid or 0) - found.confirmed, 0)
     said = (entry.public_id, row.kind, row.speaker, row.thread, times.to_datetime(row.observed))
     faded = fade(age, half_lives.get(row.kind))
     return Note(*said, round(age / DAY, 2), round(faded, 4), entry.body["text"], found.reason is not None, found.reason)
 
 
+def _as_it_stands(text: Text, half_lives: Mapping[str, float | None]) -> Note | None:
+    """A note that is outdated in part keeps the rest."""
+    rest = text.as_it_stands()
+    return (
+        replace(_as_note(text, half_lives), text=rest.text, stale=rest.stale, reason=rest.reason)
+        if text.has_rest
+        else None
+    )
+
+
 def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: str, options: Options) -> Brief:
     assert moment.valid is not None
     kinds = [kind for kind in index.corpus.kinds if kind not in ("message", *_RUN_KINDS)]
-    notes = dict[tuple[str, str], Note]()
+    notes, vocabulary = dict[tuple[str, str], Note | None](), built_in()
     for entry in islice(newest_first(index, snap, said, kinds), _MAX_NOTES) if kinds else ():
-        found = note(snap, entry, moment, options.half_lives)
-        notes.setdefault((found.kind, names.fold(found.text)), found)  # saying it again confirms it
-    fresh = [found for found in notes.values() if not found.stale and found.fade >= options.min_score]
+        if (key := (entry.body["kind"], names.fold(entry.body["text"]))) not in notes:  # saying it again confirms it
+            notes[key] = _as_it_stands(Text(snap, moment, vocabulary, entry), options.half_lives)
+    fresh = [found for found in notes.values() if found and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
     fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade))
     own = resolve.to_read(snap, speaker, "subject", moment.known)
-    held = [fact for id in own for fact in facts.select(snap, moment, id, happened=True)]
+    own_slots = [(id, relation) for id in own for relation in texts.relations_of(snap, id)]
+    states = [slot for slot in own_slots if not snap.is_events(slot[1])]
+    held = [fact for slot in states for fact in slots.latest(snap, moment, options.k, *slot)]
+    held += [
+        fact for slot in own_slots if slot not in states for fact in facts.select(snap, moment, *slot, happened=True)
+    ]
     events = sum(fact.version.is_event for fact in held)
     held = sorted(held, key=lambda fact: (fact.version.is_event, -fact.version.valid_from))[: options.k]
     held += [fact for fact in texts.recent_facts(snap, moment, 4 * options.k) if fact not in held]
@@ -63,11 +86,26 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
         return fade(age, options.half_lives.get(entry.body.get("kind", ""))) >= options.min_score
 
     shown = [fact for fact, entry in zip(held, behind.values(), strict=True) if is_fresh(entry)][: 2 * options.k]
-    history = [fact for id in own for fact in facts.select(snap, Moment(None, moment.known), id)]
+    history = [
+        fact
+        for slot in states
+        if not slots.holds_any(snap, moment, *slot)
+        for fact in facts.select(snap, Moment(None, moment.known), *slot)
+    ]
     unknown = reading.unknown(index.ledger, snap, history, moment.valid, moment.known)
     unknown[:] = sorted(unknown, key=lambda slot: slot.since, reverse=True)[: options.k]
     last = {slot.fact.id for slot in unknown}
     behind |= sources(snap, [fact for fact in history if fact_edge(fact.version.id) in last], moment)
     found_facts = reading.to_facts(index.ledger, snap, shown, moment.known)
     found_facts.truncated = events > sum(fact.version.is_event for fact in shown if fact.version.subject in own)
-    return Brief(Rows(fresh[: options.k], Note), found_facts, unknown, {id: e.public_id for id, e in behind.items()})
+    changed = [fact.version.slot for fact in shown if snap.is_one(fact.version.relation)]
+    changed += [fact.version.slot for fact in history if fact_edge(fact.version.id) in last]
+    closed = earlier.of_slots(snap, moment, vocabulary, changed, options.k)
+    closed = earlier.joined(
+        item
+        for item in closed
+        if fade(moment.valid - times.micros(item.observed_at or item.recorded_at), options.half_lives.get(item.kind))
+        >= options.min_score
+    )
+    backing = Backing({id: entry.public_id for id, entry in behind.items()}, {item.id for item in closed})
+    return Brief(Rows(fresh[: options.k], Note), found_facts, unknown, Rows(closed, Evidence), backing)

@@ -7,6 +7,7 @@ from functools import cached_property
 from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import names, times
+from graphmem.values.errors import InputError, quoted
 from graphmem.values.lexical import UNSPACED, WORD, bigrams, stem, strict_stem, words_of
 from graphmem.values.times import OPEN, UNKNOWN, Period
 
@@ -35,6 +36,11 @@ class Question:
     speaker: str
     now: int
     vocabulary: Vocabulary
+    history: bool | None = None  # as the caller says; None leaves it to the words
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.history, bool | None):
+            raise InputError(f"history must be True, False or None, not {quoted(self.history)}")
 
     @cached_property
     def words(self) -> list[str]:
@@ -69,6 +75,11 @@ class Question:
     def is_past(self) -> bool:
         over = self.period is not None and self.period.end <= self.now and "since" not in self.words
         return self.says("asks_earlier") or ((over or self.says("asks_past")) and not self.says("asks_present"))
+
+    @cached_property
+    def wants_history(self) -> bool:
+        """Whether what no longer holds is part of the answer."""
+        return self.is_past or self.says("asks_history") if self.history is None else self.history
 
     @cached_property
     def step(self) -> int | None:

@@ -20,6 +20,7 @@ _MIN_COSINE = 0.08  # the cosine below which meaning counts for nothing
 _UNRELATED_SCORE = 0.1  # the score of a text that has nothing to do with the question
 _SHORT_QUESTION_TERMS = 7  # terms; in a longer question, many words are beside the point
 _MAX_WORD_MATCHES = 200  # the best matches by words, whose meaning counts however many texts there are
+_NEARLY_AS_GOOD = 0.7  # the share of the best score from which a second passage is quoted
 _MAX_REPORT_DELAY = 7 * DAY  # between an event and a text that tells of it
 
 
@@ -35,12 +36,15 @@ class Ranking:
         vectors = index.embed([text]) if question.words and corpus.size + snap.head.seq > 0 else None
         self.vector = vectors[0] if vectors else None
         skipped = question.vocabulary.words["stop"].union(*map(words_of, self._speakers))
-        words = index.matches(asked := terms(question.text, skipped))
+        passages, asked = corpus.passages, terms(question.text, skipped)
+        visible, words = self.visible[passages.place], index.matches(asked)
         if not question.words and question.text.strip():
-            words = corpus.spread((seq, 1) for seq in texts.containing(snap, question.text.strip()))
-        self.words = words * self.visible / max(float((words * self.visible).max(initial=0)), 1e-12)
-        worded = () if corpus.vectors.is_exact else best(self.words, _MAX_WORD_MATCHES)
-        self.cosine = corpus.vectors.similarity(self.vector, self.visible, worded)
+            words = corpus.spread((seq, 1) for seq in texts.containing(snap, question.text.strip()))[passages.place]
+        words = words * visible / max(float((words * visible).max(initial=0)), 1e-12)
+        worded = () if corpus.vectors.is_exact else best(words, _MAX_WORD_MATCHES)
+        cosine = corpus.vectors.similarity(self.vector, visible, worded)
+        self._by_passage = words, cosine
+        self.words, self.cosine = passages.by_text(words), passages.by_text(cosine)
         self.parts: dict[str, Scores] = {}
         self.total: Scores = np.zeros(corpus.size, np.float32)
         self.add("words", self.words * min(1, _SHORT_QUESTION_TERMS / max(len(asked), 1)))
@@ -54,6 +58,20 @@ class Ranking:
     def add(self, part: str, values: Any) -> None:
         self.parts[part] = (WEIGHTS[part] * values * self.visible).astype(np.float32)
         self.total = self.total + self.parts[part]
+
+    def passages(self, place: int) -> list[int]:
+        """The passage of a text that matches best, and then another that matches nearly as well."""
+        if len(numbers := self.corpus.passages.of(place)) == 1:
+            return [numbers[0]]
+        words, cosine = (scores[numbers.start : numbers.stop] for scores in self._by_passage)
+        own = WEIGHTS["words"] * words + WEIGHTS["meaning"] * np.maximum(cosine, 0)
+        first, second = np.argsort(-own, kind="stable")[:2].tolist()
+        if words[first] < words.max():  # a rare word, such as an id, may mean nothing to the embedder
+            return [numbers[first], numbers[int(words.argmax())]]
+        return [numbers[first], numbers[second]] if own[second] > _NEARLY_AS_GOOD * own[first] else [numbers[first]]
+
+    def vector_of(self, place: int) -> Scores | None:
+        return self.corpus.vectors.get(self.passages(place)[0])
 
     def _named_speakers(self) -> list[str]:
         """A speaker goes by a full or a first name."""

@@ -1,14 +1,18 @@
 """What `recall` and `brief` give, and how it is put to a model."""
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from graphmem.recall.prompts import Line, day, escaped, fitted, label
+from graphmem.recall.prompts import Line, day, escaped, excerpt, fitted, label
 from graphmem.values.names import Scalar
 from graphmem.values.records import Fact, Unknown
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
 _MAX_PROPERTIES = 12  # of one fact, in a prompt
+_MAX_EARLIER_LENGTH = 200  # characters of the words that no longer hold
+_AFTER_FACTS = 1_000_000  # the priority of the best evidence
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +60,11 @@ class Evidence(Record):
         recorded_at: When it was stored.
         parts: What each signal, such as "words" or "meaning", adds to the score.
         fade: From 1 down to 0, by its age and the half-life of its kind.
+        passage: What a prompt quotes: a short text whole, and of a long one the part that matched. Of a text that is
+            suppressed or earlier, the words that no longer hold.
     """
 
-    _shown = ("id", "score", "speaker", "observed_at", "text", "reason")
+    _shown = ("id", "score", "speaker", "observed_at", "passage", "reason")
 
     id: str
     text: str
@@ -72,6 +78,7 @@ class Evidence(Record):
     recorded_at: datetime
     parts: dict[str, float] = field(hash=False)
     fade: float
+    passage: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +112,14 @@ class Note(Record):
     reason: str | None
 
 
+class Backing(NamedTuple):
+    """What a prompt needs beside the tables."""
+
+    sources: dict[str, str]  # the text that last stated each fact, by their ids
+    predecessors: Set[str]  # the earlier texts that are of the slots asked for, as against those that only match
+    stems: Set[str] = frozenset()  # of the question
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Recall(Sections):
     """What the store has on a question. `recall` gives it.
@@ -112,10 +127,11 @@ class Recall(Sections):
     Attributes:
         question: The question, as it was asked.
         corrections: The values that it assumes, and that no longer hold.
-        facts: The facts that bear on it, the most direct first. `facts.truncated` says that more events do.
+        facts: The facts that bear on it, the most direct first. `facts.truncated` says that more events or history do.
         unknown: What it asks for that was once known, and no longer is.
         evidence: The stored texts that bear on it, best first.
-        suppressed: The texts that match, but were held back as outdated.
+        suppressed: The texts that match, but were held back as outdated, in whole or in part.
+        earlier: The words that were read as replaced or ended, for the facts above and from those texts.
     """
 
     question: str
@@ -124,10 +140,11 @@ class Recall(Sections):
     unknown: Rows[Unknown]
     evidence: Rows[Evidence]
     suppressed: Rows[Evidence]
-    _sources: dict[str, str] = field(compare=False)
+    earlier: Rows[Evidence]
+    _backing: Backing = field(compare=False)
 
     def to_prompt(self, budget: int = 1500) -> str:
-        """All but what is suppressed, as text for a model, most important first.
+        """As text for a model, most important first. Of what is suppressed, it has only what is `earlier`.
 
         Args:
             budget: The most tokens that it may take. They are estimated, on the high side.
@@ -147,13 +164,22 @@ class Recall(Sections):
         sections = {
             "Corrections to the question": [Line(self._correction(item)) for item in self.corrections],
             **_beliefs(self),
-            "Evidence": [_said(item) for item in self.evidence],
+            "Evidence": [
+                Line(_heading(item), item.passage, _AFTER_FACTS + number, self._backing.stems)
+                for number, item in enumerate(self.evidence)
+            ],
         }
-        return fitted(sections, budget)
+        return _fitted(self, sections, budget)
 
     def _correction(self, item: Correction) -> str:
-        now = "; ".join(_fact(fact, self._sources) for fact in item.current) or "unknown"
+        now = "; ".join(_fact(fact, self._backing.sources) for fact in item.current) or "unknown"
         return f"{_triple(item.fact)} stopped holding on {day(item.since)}. Now: {now}"
+
+    def _sections(self) -> dict[str, Rows[Any]]:
+        """A text that is both suppressed and earlier is listed once."""
+        found, listed = Sections._sections(self), {item.id for item in self.suppressed}
+        found["earlier"] = Rows((item for item in self.earlier if item.id not in listed), Evidence)
+        return {name: rows for name, rows in found.items() if rows}
 
     def __repr__(self) -> str:
         return self._tables() or "nothing recalled"
@@ -167,12 +193,14 @@ class Brief(Sections):
         notes: The notes that are not outdated: fresh ones on how things stand, then the rest by how little they faded.
         facts: The speaker's facts, and then those stated lately.
         unknown: What was once known of the speaker, and no longer is.
+        earlier: The words that were read as replaced or ended, for those facts.
     """
 
     notes: Rows[Note]
     facts: Rows[Fact]
     unknown: Rows[Unknown]
-    _sources: dict[str, str] = field(compare=False)
+    earlier: Rows[Evidence]
+    _backing: Backing = field(compare=False)
 
     def to_prompt(self, budget: int = 1500) -> str:
         """All of it as text for a model, most important first.
@@ -192,20 +220,45 @@ class Brief(Sections):
             - ...: "The migration is half done."
             ...
         """
-        return fitted({"Notes": [_said(note) for note in self.notes], **_beliefs(self)}, budget)
+        return fitted({"Notes": [Line(_heading(note), note.text) for note in self.notes], **_beliefs(self)}, budget)
 
     def __repr__(self) -> str:
         return self._tables() or "nothing to report"
 
 
+def _fitted(found: Recall, sections: dict[str, list[Line]], budget: int) -> str:
+    """A history or a list of events that the budget cuts short must not pass for the whole."""
+    prompt = fitted(sections, budget)
+    cut = (fact for fact in found.facts if _fact(fact, found._backing.sources) not in prompt)
+    if not found.facts.truncated and any(fact.is_event or fact.valid_to for fact in cut):
+        return fitted(sections | {"Facts": [_caution(found), *sections["Facts"]]}, budget)
+    return prompt
+
+
+def _caution(found: Recall | Brief) -> Line:
+    what = "events" if any(fact.is_event for fact in found.facts) or isinstance(found, Brief) else "facts"
+    return Line(f"Only some of the {what} are listed, so do not count or sum them.")
+
+
 def _beliefs(found: Recall | Brief) -> dict[str, list[Line]]:
-    caution = (
-        [Line("Only some of the events are listed, so do not count or sum them.")] if found.facts.truncated else []
-    )
+    sources = found._backing.sources
+    caution = [_caution(found)] if found.facts.truncated else []
     return {
-        "Facts": [*caution, *(Line(_fact(fact, found._sources)) for fact in found.facts)],
-        "No longer known": [Line(_unknown(slot, found._sources)) for slot in found.unknown],
+        "Facts": [*caution, *(Line(_fact(fact, sources), priority=number) for number, fact in enumerate(found.facts))],
+        "No longer known": [Line(_unknown(slot, sources), priority=1) for slot in found.unknown],
+        "Earlier, and taken to hold no longer, which may be a misreading": [
+            _earlier(found, number) for number in range(len(found.earlier))
+        ],
     }
+
+
+def _earlier(found: Recall | Brief, number: int) -> Line:
+    """The predecessor of a fact is as important as that fact. A text that only matches ranks as evidence does."""
+    item, priority = found.earlier[number], number
+    if isinstance(found, Recall) and item.id not in found._backing.predecessors:
+        priority = _AFTER_FACTS + sum(other.score >= item.score for other in found.evidence)
+    words = excerpt(item.passage, _MAX_EARLIER_LENGTH, found._backing.stems)
+    return Line(f"EARLIER, {_when_and_who(item)}, {escaped(item.reason)}", words, priority)
 
 
 def _triple(fact: Fact) -> str:
@@ -237,8 +290,10 @@ def _unknown(slot: Unknown, sources: dict[str, str]) -> str:
     return f"{_triple(slot.fact)} held only until {day(slot.since)} ({why}; source {label(sources[slot.fact.id])})"
 
 
-def _said(item: Evidence | Note) -> Line:
+def _heading(item: Evidence | Note) -> str:
+    return _when_and_who(item) + (f", OUTDATED? {escaped(item.reason)}" if item.stale else "")
+
+
+def _when_and_who(item: Evidence | Note) -> str:
     who = label(item.speaker or item.kind) + (f", {label(item.kind)}" if isinstance(item, Note) else "")
-    warning = f", OUTDATED? {escaped(item.reason)}" if item.stale else ""
-    when = day(item.observed_at) if item.observed_at else "undated"
-    return Line(f"{when}, {who}, source {label(item.id)}{warning}", item.text)
+    return f"{day(item.observed_at) if item.observed_at else 'undated'}, {who}, source {label(item.id)}"

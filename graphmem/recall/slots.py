@@ -7,10 +7,10 @@ from functools import cache, cached_property
 from heapq import nlargest
 
 from graphmem.identity import resolve
-from graphmem.ledger import entities, facts, texts
+from graphmem.ledger import entities, facts, slots, texts
 from graphmem.ledger.entities import Known
 from graphmem.ledger.facts import Named
-from graphmem.ledger.log import Moment, Snapshot
+from graphmem.ledger.log import ALL_TIME, Moment, Snapshot
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
@@ -30,14 +30,15 @@ class Bearing:
     facts: dict[Named, float] = field(default_factory=dict)  # with how directly each is asked for
     stopped: list[Named] = field(default_factory=list)  # the history of slots that are asked for, and empty
     outdated: list[tuple[Named, list[Named]]] = field(default_factory=list)  # each with what holds in its place
-    has_more_events: bool = False  # than `facts` has
+    slots: list[tuple[int, str]] = field(default_factory=list)  # those of states that are asked for
+    has_more: bool = False  # events or history, than `facts` has
 
 
 class Slots:
     def __init__(
         self, index: Index, snap: Snapshot, question: Question, moment: Moment, vector: Scores | None, most: int
     ) -> None:
-        self._most = most  # events of one relation
+        self._most = most  # facts of one relation
         self._index, self._snap, self._question, self._moment, self._vector = index, snap, question, moment, vector
         self._named = self._mentions()
         self._found = Bearing()
@@ -47,10 +48,11 @@ class Slots:
         subjects = {id: name for id, name in self._named.items() if texts.relations_of(snap, id)}
         # With a name and nothing else, as in "Tell me about Alice", everything bears.
         rest = question.stems - {stem(word) for name in self._named.values() for word in words_of(name)}
-        is_open = rest <= stems_of(question.vocabulary.words["asks_anything"])
+        is_open = rest <= stems_of(question.vocabulary.words["asks_anything"] | question.vocabulary.words["chronicle"])
         speakers = resolve.to_read(snap, question.speaker, "subject", self._moment.known)
         owns = "my" in question.words and not any(name.startswith("my ") for name in subjects.values())
-        if owns or question.says("asks_self") or (question.says("asks_advice") and not subjects):
+        is_theirs = question.says("asks_advice") or (question.says("asks_history") and not self._named)
+        if owns or question.says("asks_self") or (is_theirs and not subjects):
             subjects |= dict.fromkeys(speakers, question.speaker)
         for subject in subjects:
             self._of_subject(subject, is_open)
@@ -60,11 +62,15 @@ class Slots:
                 self._order_hops(fact)
         if not self._found.facts or question.says("asks_who"):
             for object in self._named:
-                is_asked = cache(lambda relation: is_open or self._asked(relation))
-                found = facts.select(snap, self._moment, object=object, happened=True)
-                found = [fact for fact in found if is_asked(fact.version.relation)]
-                states = {fact: ASKED for fact in found if not fact.version.is_event}
-                events = self._best_events([fact for fact in found if fact.version.is_event], ASKED)
+                states, happened = dict[Named, float](), list[Named]()
+                for relation in slots.relations_to(snap, object, self._moment.known):
+                    if not (is_open or self._asked(relation)):
+                        continue
+                    if snap.is_events(relation):
+                        happened += facts.select(snap, self._moment, None, relation, object, happened=True)
+                    else:
+                        states |= dict.fromkeys(self._latest(None, relation, object), ASKED)
+                events = self._best_events(happened, ASKED)
                 self._found.facts |= {
                     f: weight for f, weight in (states | events).items() if f not in self._found.facts
                 }
@@ -94,26 +100,28 @@ class Slots:
             found[lesser] = min(found.get(lesser, IMPLIED), IMPLIED)
 
     def _of_subject(self, subject: int, is_open: bool) -> bool:
-        snap, question, found, before = self._snap, self._question, self._found, len(self._found.facts)
+        snap, found, before = self._snap, self._found, len(self._found.facts)
         others: list[Named] = []
         for relation in texts.relations_of(snap, subject):
             weight = self._asked(relation) or (IMPLIED if is_open else 0)
             if snap.is_events(relation):
                 found.facts |= self._events_of(subject, relation, weight)
                 continue
-            held = facts.select(snap, self._moment, subject, relation)
-            for old in self._outdated(subject, relation, held):
-                found.outdated.append((old, held if snap.is_one(relation) else []))
+            named = [fact for id in self._named for fact in facts.select(snap, self._times, subject, relation, id)]
+            told = dict.fromkeys([*named, *self._latest(subject, relation, None, is_asked=weight > 0)])
+            for old in self._outdated(subject, relation, list(told)):
+                found.outdated.append((old, list(told) if snap.is_one(relation) else []))
                 weight = max(weight, ASKED if snap.is_one(relation) else 0)
-            for fact in filter(self._overlaps, held) if question.is_past else held:
+            for fact in told:
                 if score := NAMED if self._names(fact) else weight:
                     found.facts[fact] = score
                 else:
                     others.append(fact)
-            if weight and (question.is_past or not held):
-                history = self._begun(subject, relation)
-                found.stopped += history if not held else ()
-                found.facts |= {fact: weight for fact in history if question.is_past and self._overlaps(fact)}
+            if weight:
+                found.slots.append((subject, relation))
+                found.stopped += (
+                    [] if slots.holds_any(snap, self._moment, subject, relation) else self._begun(subject, relation)
+                )
         if self._vector is not None and 0 < len(others) <= _MAX_EMBEDDED_FACTS:
             said = [f"{fact.version.relation.replace('_', ' ')} {fact.object}"[:200] for fact in others]
             for fact, vector in zip(others, self._index.embed(said) or (), strict=False):
@@ -162,7 +170,7 @@ class Slots:
         timely = [event for event in events if since < event.version.valid_to and event.version.valid_from < until]
         sign = -1 if self._question.asks_first else 1
         best = nlargest(self._most, timely, key=lambda event: (score(event), sign * event.version.valid_from))
-        self._found.has_more_events |= len(timely) > len(best)
+        self._found.has_more |= len(timely) > len(best)
         return {event: score(event) for event in best}
 
     def _begun(self, subject: int, relation: str, object: int | None = None) -> list[Named]:
@@ -170,13 +178,22 @@ class Slots:
         history = facts.select(self._snap, Moment(None, self._moment.known), subject, relation, object)
         return [fact for fact in history if self._moment.valid is None or fact.version.valid_from <= self._moment.valid]
 
-    def _overlaps(self, fact: Named) -> bool:
-        period = self._question.period
-        if fact.version.valid_to <= self._moment.earliest:  # it was over before a window
-            return False
-        if period is None or "before" in self._question.words:
-            return True
-        return fact.version.valid_from < max(period.end, period.start + 1) and period.start < fact.version.valid_to
+    @cached_property
+    def _times(self) -> Moment:
+        """When the states that it asks for hold: now; or for history, at the time that it names, or ever."""
+        moment, question = self._moment, self._question
+        if not question.wants_history:
+            return moment
+        since, until = ALL_TIME if "before" in question.words else question.window
+        if since >= moment.period[1]:  # "Write my CV for next week"
+            since, until = ALL_TIME
+        return moment._replace(window=(max(since, moment.earliest), min(until, moment.period[1])))
+
+    def _latest(self, subject: int | None, relation: str, object: int | None, is_asked: bool = True) -> list[Named]:
+        most = max(self._most, _MAX_EMBEDDED_FACTS)
+        found = slots.latest(self._snap, self._times, most + 1, subject, relation, object)
+        self._found.has_more |= is_asked and self._question.wants_history and len(found) > most
+        return found
 
     def _asked(self, relation: str) -> float:
         question = self._question
@@ -198,7 +215,7 @@ class Slots:
 
     def _outdated(self, subject: int, relation: str, held: list[Named]) -> Iterator[Named]:
         question = self._question
-        if question.is_past or (self._snap.is_one(relation) and any(map(self._names, held))):
+        if question.wants_history or (self._snap.is_one(relation) and any(map(self._names, held))):
             return
         for object, name in self._named.items():
             lead = question.joined.partition(" ".join(words_of(name)))[0].split()[-4:]

@@ -1,82 +1,135 @@
 """Whether a stored text still stands, as far as its claims tell, and when it was last confirmed."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from graphmem.ledger import added, bodies, claims, entities, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.recall.prompts import day
 from graphmem.values import names, times
-from graphmem.values.rows import cell
+from graphmem.values.rows import cell, shorten
 from graphmem.values.times import DAY, OPEN, UNKNOWN
+
+RETRACTED = "it was retracted"
+
+_MAX_NAME_LENGTH = 100  # in a reason
+
+
+class Lapse(NamedTuple):
+    """Why a text, or one claim of it, no longer holds."""
+
+    reason: str
+    claim: Entry[bodies.Claim] | None = None
+    successors: tuple[int, ...] = ()  # the texts that say what holds now
+    is_taken_back: bool = False  # by the caller, who retracted or revised it; so there is no guess to overrule
+    since: int | None = None
 
 
 @dataclass(slots=True)
 class Standing:
     confirmed: int
-    reason: str | None = None  # why it is outdated
-    spans: list[list[int]] | None = field(default_factory=list)  # the outdated words; None for all of them
-    successors: list[int] = field(default_factory=list)  # the texts that took its place
-    subjects: set[int] = field(default_factory=set)  # of its claims
+    lapses: list[Lapse] = field(default_factory=list)
+    holding: list[Entry[bodies.Claim]] = field(default_factory=list)  # its other claims
+    subjects: set[int] = field(default_factory=set)  # of all its claims
     relations: set[str] = field(default_factory=set)
 
+    @property
+    def reason(self) -> str | None:
+        return self.lapses[0].reason if self.lapses else None
 
-def standing(snap: Snapshot, entry: Entry, moment: Moment) -> Standing:
+
+def standing(snap: Snapshot, entry: Entry, moment: Moment, passage: str | None = None) -> Standing:
+    """With a `passage`, only the claims about what it names are judged: a tool's result may have thousands."""
     observed = entry.body["observed_at" if entry.op == "observation" else "at"]
     found, confirmations = Standing(observed), []
     if claims.retraction(snap, entry.seq, moment.known):
-        return Standing(observed, "it was retracted", None)
+        return Standing(observed, [Lapse(RETRACTED, is_taken_back=True)])
     for mark in texts.marks_on(snap, entry.seq):
         later = snap.entry(seq_of(mark.body["observation"]))
         void = any(claims.retraction(snap, part.seq, moment.known) for part in (mark, later))
         if moment.sees(mark.recorded, later.body["observed_at"]) and not void:
             by = "a later text" if claims.hidden_part(snap, later.seq) == "whole" else later.public_id
-            return Standing(observed, f"{'outdated' if 'span' in mark.body else 'revised'} by {by}", None, [later.seq])
-    for claim in texts.claims_of(snap, entry.seq):
-        body, retraction = claim.body, claims.retraction(snap, claim.seq)
-        taken_back = retraction is not None and moment.knows(retraction.recorded)
-        was_reextracted = retraction and taken_back and "by" in retraction.body
-        if not moment.knows(claim.recorded) or "status" in body or was_reextracted:
+            if "span" not in mark.body:
+                return Standing(observed, [Lapse(f"revised by {by}", None, (later.seq,), is_taken_back=True)])
+            found.lapses.append(Lapse(f"outdated by {by}", None, (later.seq,)))
+    for claim in texts.claims_of(snap, entry.seq) if passage is None else texts.claims_about(snap, entry.seq, passage):
+        retraction = claims.retraction(snap, claim.seq)
+        was_reextracted = retraction and moment.knows(retraction.recorded) and "by" in retraction.body
+        if not moment.knows(claim.recorded) or "status" in claim.body or was_reextracted:
             continue
-        subject = entities.canonical(snap, names.entity_id(body["subject"]), moment.known)
-        object = entities.canonical(snap, claims.said_object(claim), moment.known)
-        found.subjects.add(subject)
-        found.relations.add(body["relation"])
-        relation = body["relation"]
-        is_event = snap.is_events(relation)
-        if is_event and not taken_back:  # what has happened stays so
+        found.subjects.add(ends_of(snap, claim, moment)[0])
+        found.relations.add(claim.body["relation"])
+        if isinstance(judged := judge(snap, claim, moment), Lapse):
+            found.lapses.append(judged)
             continue
-        rival = None if snap.is_one(relation) else object or None
-        held = [] if is_event else facts.select(snap, moment, subject, relation, rival)
-        same = [fact for fact in held if fact.version.object == object]
-        if not same:  # an added value neither replaces nor is replaced
-            held = [f for f in held if "also" not in body and not added.is_only_added(snap, f.version, moment.known)]
-        if claim.op == "add" and same:
-            confirmations.append(latest_source(snap, same[0], moment).body.get("observed_at", observed))
-        elif problem := "was retracted" if taken_back else _why_outdated(snap, claim, same, held, moment):
-            parts = [body[part] for part in ("subject", "relation", "object") if part in body]
-            said = " ".join(cell(names.spelling(part)) for part in parts)
-            found.reason = found.reason or f"{said} {problem}"
-            found.spans = [*found.spans, body["span"]] if found.spans is not None and "span" in body else None
-            found.successors += [latest_source(snap, fact, moment).seq for fact in held]
-    if confirmations and not found.reason:
+        found.holding.append(claim)
+        if judged is not None:
+            confirmations.append(latest_claim(snap, judged, moment).body["observed_at"])
+    if confirmations and not found.lapses:
         found.confirmed = max(observed, min(confirmations))
     return found
 
 
-def _why_outdated(
-    snap: Snapshot, claim: Entry[bodies.Claim], same: list[Named], held: list[Named], moment: Moment
-) -> str | None:
-    body = claim.body
+def ends_of(snap: Snapshot, claim: Entry[bodies.Claim], moment: Moment) -> tuple[int, int]:
+    """Its subject and object, after merges."""
+    subject, object = names.entity_id(claim.body["subject"]), claims.said_object(claim)
+    return entities.canonical(snap, subject, moment.known), entities.canonical(snap, object, moment.known)
+
+
+def judge(snap: Snapshot, claim: Entry[bodies.Claim], moment: Moment) -> Lapse | Named | None:
+    """Why a claim no longer holds; or the fact that holds by it; or None if it tells of no present state."""
     assert moment.valid is not None
-    if claim.op == "end":
-        resumed = same and body["at"] <= same[0].version.valid_from
-        return f"holds again, since {_start_day(snap, same[0], moment)}" if resumed else None
-    if body.get("valid_to", OPEN) <= body["observed_at"] or body.get("valid_from", UNKNOWN) > moment.valid:
+    body, relation = claim.body, claim.body["relation"]
+    subject, object = ends_of(snap, claim, moment)
+    is_taken_back, is_event = claims.retraction(snap, claim.seq, moment.known) is not None, snap.is_events(relation)
+    if is_event and not is_taken_back:  # what has happened stays so
+        return None
+    rival = None if snap.is_one(relation) else object or None
+    held = [] if is_event else facts.select(snap, moment, subject, relation, rival)
+    same, since = next((fact for fact in held if fact.version.object == object), None), None
+    if claim.op == "add" and same:
+        return same
+    if is_taken_back:
+        problem = "was retracted"
+    elif claim.op == "end":
+        if not same or body["at"] > same.version.valid_from:
+            return None
+        problem = f"holds again, since {_start_day(snap, same, moment)}"
+    elif body.get("valid_to", OPEN) <= body["observed_at"] or body.get("valid_from", UNKNOWN) > moment.valid:
         return None  # it told of the past, or of what is yet to come
-    return (
-        f"was replaced by {cell(held[0].object)} on {_start_day(snap, held[0], moment)}" if held else "no longer holds"
-    )
+    else:
+        since, problem = _how_it_stopped(snap, claim, subject, object, moment)
+    said = " ".join(_name(names.spelling(body[part])) for part in ("subject", "relation", "object") if part in body)
+    successors = tuple(latest_source(snap, fact, moment).seq for fact in held[:3])
+    return Lapse(f"{said} {problem}", claim, successors, is_taken_back, since)
+
+
+def _how_it_stopped(
+    snap: Snapshot, claim: Entry[bodies.Claim], subject: int, object: int, moment: Moment
+) -> tuple[int, str]:
+    """When, and in words. Its successor is the value that began then, and not the one that holds now."""
+    relation, stop, last = claim.body["relation"], claims.start_of(claim), None
+    history = facts.select(snap, Moment(None, moment.known), subject, relation, object)
+    for version in sorted((fact.version for fact in history), key=lambda version: version.valid_from):
+        if version.valid_from <= stop < version.valid_to:  # a change of properties leaves the value standing
+            stop, last = version.valid_to, version
+    when = day(times.optional_datetime(stop))
+    then = facts.select(snap, Moment(stop, moment.known), subject, relation) if snap.is_one(relation) else []
+    # One that never held was beaten at its start, by what may have begun before.
+    for fact in sorted(then, key=lambda fact: -fact.version.valid_from):
+        if (last is None or fact.version.valid_from == stop) and not facts.is_added(
+            snap, fact.version.id, moment.known
+        ):
+            return stop, f"was replaced by {_name(fact.object)} on {when}"
+    if last and relation in snap.definitions and snap.definitions[relation].depends_on:
+        if parent := claims.why_stopped(snap, last, moment.known)[1]:
+            return stop, f"no longer holds, since {parent} changed on {when}"
+    return stop, f"no longer holds, since {when}"
+
+
+def _name(value: object) -> str:
+    return shorten(cell(value), _MAX_NAME_LENGTH)
 
 
 def _start_day(snap: Snapshot, fact: Named, moment: Moment) -> str:
@@ -90,12 +143,15 @@ def _start_day(snap: Snapshot, fact: Named, moment: Moment) -> str:
     return day(times.optional_datetime(start))
 
 
-def latest_source(snap: Snapshot, fact: Named, moment: Moment) -> Entry:
-    """The observation that last stated a fact by then, or else the first to state it afterwards."""
-    known = or_latest(moment.known)
-    stating = list(map(snap.entry, texts.last_evidence(snap, fact.version.id, known)))
+def latest_claim(snap: Snapshot, fact: Named, moment: Moment) -> Entry[bodies.Claim]:
+    """The claim that last stated a fact by then, or else the first to state it afterwards."""
+    stating = list(map(snap.entry, texts.last_evidence(snap, fact.version.id, or_latest(moment.known))))
     seen = [claim for claim in stating if moment.sees(claim.recorded, claim.body["observed_at"])]
-    return claims.source_of(snap, max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1])
+    return max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1]
+
+
+def latest_source(snap: Snapshot, fact: Named, moment: Moment) -> Entry:
+    return claims.source_of(snap, latest_claim(snap, fact, moment))
 
 
 def fade(age: float, half_life: float | None) -> float:

@@ -84,6 +84,9 @@ class Recall(Timed):
     query: str = Field(description="A question, in full.", validation_alias=AliasChoices("query", "question"))
     k: StrictInt = Field(10, ge=0, le=100, description="How many texts.")
     speaker: str = Field("user", description='Who "I" is in the question.')
+    history: StrictBool | None = Field(
+        None, description="Give what no longer holds too. By default, if it asks for that."
+    )
 
 
 class Brief(Request):

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from graphmem.values.names import Scalar
 from graphmem.values.rows import shorten
 
 SIZE = 40_000  # characters of JSON in one result, unless the server is told otherwise
 _MAX_TEXT = 4_000  # characters of one text, at the default size
+_EARLIER = "Words that were taken to hold no longer, which may be a misreading."
 
 
 class Result(BaseModel):
@@ -77,6 +78,7 @@ class Text(Result):
 
 
 class Evidence(Text):
+    text: str | None = Field(validation_alias=AliasChoices("passage", "text"))
     stale: bool
     reason: str | None
 
@@ -167,6 +169,7 @@ class Recalled(Answer):
     corrections: list[Correction] = Field(description="Values that the question assumes, but that no longer hold.")
     facts: list[Fact]
     unknown: list[Unknown]
+    earlier: list[Evidence] = Field(description=_EARLIER)
     evidence: list[Evidence]
 
 
@@ -174,6 +177,7 @@ class Briefed(Answer):
     notes: list[Evidence]
     facts: list[Fact]
     unknown: list[Unknown]
+    earlier: list[Evidence] = Field(description=_EARLIER)
 
 
 class Reasons(Answer):

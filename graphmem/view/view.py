@@ -731,6 +731,7 @@ class View:
         speaker: str = "user",
         valid_at: When | None = None,
         known_at: When | None = None,
+        history: bool | None = None,
         diversity: float = 0,
         min_score: float = 0,
         decay: bool = True,
@@ -743,6 +744,8 @@ class View:
             speaker: Who "I" is in the question.
             valid_at: Gives the facts that held then, and only texts said by then.
             known_at: Hides all that was recorded later.
+            history: True gives the facts that have ended too, and withholds no outdated words. By default that is
+                done for a question about the past, and False never does it.
             diversity: From 0 to 1, trades relevance for variety.
             min_score: Texts that score under this, after fading, are left out.
             decay: Whether notes fade with age.
@@ -763,7 +766,7 @@ class View:
         options = Options(k, self._settings.half_lives if decay else {}, min_score, diversity)
         with (shared := self._settings.index(self._ledger)).lock, shared.current() as (index, snap):
             scope = self._scope(snap, valid_at, known_at)
-            asked = Question(question, speaker, scope.valid, self._settings.vocabulary)
+            asked = Question(question, speaker, scope.valid, self._settings.vocabulary, history)
             return answer(index, snap, scope.moment, scope.asked, asked, options)
 
     def brief(

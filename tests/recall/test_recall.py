@@ -112,8 +112,9 @@ def test_a_slot_that_lapsed_is_unknown(life):
     assert "Ironworks" not in objects(found.facts)
 
 
-def test_an_old_value_is_left_out_unless_the_question_is_about_the_past(life):
-    assert "Seattle" not in life.recall("Where do I live?").to_prompt()
+def test_an_old_value_is_only_earlier_unless_the_question_is_about_the_past(life):
+    lines = life.recall("Where do I live?").to_prompt().split("\n")
+    assert [line[:9] for line in lines if "Seattle" in line] == ["- EARLIER"]
     found = life.recall("Where did I use to live?")
     assert [item.stale for item in found.evidence if item.id == "seattle"] == [True]
     assert found.suppressed == []
