@@ -114,13 +114,11 @@ def _how_it_stopped(
     for version in sorted((fact.version for fact in history), key=lambda version: version.valid_from):
         if version.valid_from <= stop < version.valid_to:  # a change of properties leaves the value standing
             stop, last = version.valid_to, version
-    when = day(times.optional_datetime(stop))
-    then = facts.select(snap, Moment(stop, moment.known), subject, relation) if snap.is_one(relation) else []
-    # One that never held was beaten at its start, by what may have begun before.
+    when, is_replaceable = day(times.optional_datetime(stop)), snap.is_one(relation) and "also" not in claim.body
+    then = facts.select(snap, Moment(stop, moment.known), subject, relation) if is_replaceable else []
     for fact in sorted(then, key=lambda fact: -fact.version.valid_from):
-        if (last is None or fact.version.valid_from == stop) and not facts.is_added(
-            snap, fact.version.id, moment.known
-        ):
+        follows = last is None or fact.version.valid_from == stop  # one that never held lost to what held at its start
+        if follows and not added.is_only_added(snap, fact.version, moment.known):
             return stop, f"was replaced by {_name(fact.object)} on {when}"
     if last and relation in snap.definitions and snap.definitions[relation].depends_on:
         if parent := claims.why_stopped(snap, last, moment.known)[1]:
