@@ -195,7 +195,8 @@ class Memory(View):
             id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
 
         Returns:
-            A receipt, which tells what the claim superseded, or what already supersedes it.
+            A receipt, which tells what the claim superseded, or what already supersedes it. Its `hint` says if the
+            relation looks like a mistake.
 
         Example:
             >>> _ = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")

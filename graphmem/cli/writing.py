@@ -183,4 +183,6 @@ def _confirm(arguments: Arguments, verb: str, receipt: Receipt, target: str | No
     lines = [f"{verb} {cell(target or receipt.id)}", *superseded_lines(receipt.superseded)]
     if receipt.superseded_by:
         lines.append(f"  already superseded by: {receipt.superseded_by}")
+    if receipt.hint:
+        lines.append(f"  hint: {cell(receipt.hint)}")
     say(arguments, receipt, lines)

@@ -4,7 +4,7 @@ import warnings
 import weakref
 from dataclasses import replace
 
-from graphmem.facts import door, receipts, same_day
+from graphmem.facts import door, hints, receipts, same_day
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
 from graphmem.ledger import bodies, entities, keys, retries
@@ -28,18 +28,19 @@ def claim(ledger: Ledger, said: Statement, id: str | None) -> Receipt:
                 tx.flush()
             waiting = _Waiting(ledger, tx)
         return waiting.add(said, id)
-    is_new = is_behind = False
+    is_new = is_behind = is_first = False
 
     def append(tx: Transaction) -> Entry:
-        nonlocal is_new, is_behind
+        nonlocal is_new, is_behind, is_first
         retry = retries.find(tx, id, keys.claim_content(said))
         if retry.earlier:
             return retry.earlier
+        is_first = said.op == "add" and hints.is_first(ledger, tx, said.relation)
         body = door.prepare(tx, said)
         is_new, is_behind = True, same_day.is_left_behind(tx, said, body)
         return tx.append(said.op, body, retry.key, retry.ref)
 
-    receipt = receipts.write(ledger, append)
+    receipt = receipts.write(ledger, append, lambda tx, entry: hints.hint(ledger, tx, entry, is_first))
     if is_behind:
         problem = same_day.LEFT_BEHIND
     elif is_new and said.op == "end" and not receipt.superseded:
@@ -67,7 +68,7 @@ class _Waiting:
         self._ledger, self._tx, self._opener = ledger, tx, caller()
         self._report = Report()
         self._parts: dict[int, set[tuple[str, str] | None]] = {}  # by subject; None stands for all of it
-        self._receipts: list[tuple[weakref.ref[Receipt], Entry[bodies.Claim]]] = []
+        self._receipts: list[tuple[weakref.ref[Receipt], Entry[bodies.Claim], bool]] = []  # and if it is a first
 
     def add(self, said: Statement, id: str | None) -> Receipt:
         tx = self._tx
@@ -81,30 +82,32 @@ class _Waiting:
             clashes = root in self._parts and (part is None or not self._parts[root].isdisjoint((part, None)))
             if clashes or len(self._receipts) >= _MAX_WAITING_CLAIMS:
                 tx.flush()
+            is_first = hints.is_first(self._ledger, tx, said.relation)
             entry = door.claim(tx, said, retry.key, retry.ref)
             tx.on_flush, tx.fold.lanes.report = self, self._report
             self._parts.setdefault(root, set()).add(part)
             receipt = Receipt._pending(entry.id, times.to_datetime(entry.recorded), self._settle)
-            self._receipts.append((weakref.ref(receipt), entry))
+            self._receipts.append((weakref.ref(receipt), entry, is_first))
             return receipt
 
     def __call__(self, resolved: bool) -> None:
         tx, report, waiting, parts = self._tx, self._report, self._receipts, self._parts
         self._report, self._receipts, self._parts, tx.fold.lanes.report = Report(), [], {}, None
-        held = [(receipt, entry) for reference, entry in waiting if (receipt := reference()) is not None]
+        held = [(receipt, entry, first) for reference, entry, first in waiting if (receipt := reference()) is not None]
         by_subject: dict[int, list[Version]] = {}
         for version in report.superseded if held and resolved else ():
             by_subject.setdefault(version.subject, []).append(version)
-        for receipt, entry in held:
+        for receipt, entry, is_first in held:
             if not resolved:
-                receipt._fill((), None)
+                receipt._fill((), None, None)
                 continue
             root = entities.canonical(tx, names.entity_id(entry.body["subject"]))
             own = by_subject.get(root, [])
             if None not in parts[root]:
                 lane = entry.body["relation"], names.entity_id(entry.body["object"])
                 own = [version for version in own if (version.relation, version.object) == lane]
-            receipt._fill(*receipts.effects(self._ledger, tx, entry, Report(own, report.stands_until)))
+            effects = receipts.effects(self._ledger, tx, entry, Report(own, report.stands_until))
+            receipt._fill(*effects, hints.hint(self._ledger, tx, entry, is_first))
 
     def _part(self, said: Statement) -> tuple[str, str] | None:
         """The part of its subject that a claim can change. Spellings that might mean one object share a part."""

@@ -14,7 +14,11 @@ from graphmem.values.records import Fact, Receipt
 from graphmem.values.times import OPEN, UNKNOWN, to_datetime
 
 
-def write(ledger: Ledger, append: Callable[[Transaction], Entry]) -> Receipt:
+def write(
+    ledger: Ledger,
+    append: Callable[[Transaction], Entry],
+    hint: Callable[[Transaction, Entry], str | None] | None = None,
+) -> Receipt:
     """Commit what `append` logs. If it gives an entry that was there already, nothing has changed."""
     with ledger.write() as tx:
         tx.count_write()
@@ -25,7 +29,8 @@ def write(ledger: Ledger, append: Callable[[Transaction], Entry]) -> Receipt:
             return bare(entry)
         if entry.op not in CLAIMS:
             done.superseded = list(_really_cut(tx, done.superseded))
-        return Receipt(entry.id, to_datetime(entry.recorded), *effects(ledger, tx, entry, done))
+        advice = hint(tx, entry) if hint and entry.op == "add" else None
+        return Receipt(entry.id, to_datetime(entry.recorded), *effects(ledger, tx, entry, done), hint=advice)
 
 
 def bare(entry: Entry) -> Receipt:

@@ -104,6 +104,18 @@ def end(session: Session, asked: requests.End) -> results.Written:
 
 
 @operation(writes=True)
+def define(session: Session, asked: requests.Define) -> results.Written:
+    """Say whether a relation has one value at a time or many, as when `add` hints at it. It applies to earlier claims
+    too, and can be changed again."""
+    relation = names.relation_name(asked.relation)
+    with session.memory._ledger.write() as tx:
+        before = tx.definitions.get(relation) or relations.built_in_relations().get(relation)
+        parents, events = (before.depends_on, before.events) if before else ((), False)
+        receipt = session.memory.define(relation, cardinality=asked.cardinality, depends_on=parents, events=events)
+    return _written(receipt)
+
+
+@operation(writes=True)
 def retract(session: Session, asked: requests.Retract) -> results.Written:
     """Take back something that was never true. What it had replaced comes back. For what was true once, use `end`."""
     try:
@@ -291,4 +303,6 @@ def _page(view: View, asked: requests.History, found: Sequence[records.Fact]) ->
 def _written(receipt: records.Receipt) -> results.Written:
     successor = _facts([receipt.superseded_by])[0] if receipt.superseded_by else None
     effects = {"superseded": _facts(receipt.superseded), "superseded_by": successor, "warning": receipt.warning}
-    return results.Written.model_validate({"id": receipt.id, "recorded_at": receipt.recorded_at, **effects})
+    return results.Written.model_validate(
+        {"id": receipt.id, "recorded_at": receipt.recorded_at, "hint": receipt.hint, **effects}
+    )

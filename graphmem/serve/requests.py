@@ -128,6 +128,11 @@ class End(Request):
     id: RetryId = None
 
 
+class Define(Request):
+    relation: Relation
+    cardinality: Cardinality = Field("many", description='"one" if a new value replaces the old.')
+
+
 class Retract(Request):
     id: str = Field(description="Of a claim, a text or a run.")
 

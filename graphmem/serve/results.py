@@ -124,6 +124,7 @@ class Written(Answer):
     superseded: list[Fact] = Field(default=[], description="The facts that this cut short or removed.")
     superseded_by: Fact | None = Field(default=None, description="Set if this is old news.")
     warning: str | None = Field(default=None, description="Why this may not have done what was meant.")
+    hint: str | None = Field(default=None, description="That the relation may be the wrong one, and what to do if so.")
 
 
 class Observed(Answer):

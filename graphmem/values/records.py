@@ -227,6 +227,7 @@ class Receipt(Record):
         doubtful: After `erase`, the texts that stay but may be related: they repeat an erased claim's value, or have
             the entity's name where it seems to be a word or another's name.
         warning: Why the write may not have done what was meant, as when an `end` ended nothing.
+        hint: After `add`, that its relation resembles another, or may need to be `one`, and what to call if so.
     """
 
     id: str
@@ -238,6 +239,7 @@ class Receipt(Record):
     erased: tuple[Excerpt, ...] = ()
     doubtful: tuple[Excerpt, ...] = ()
     warning: str | None = None
+    hint: str | None = None
     _settle: Callable[[], None] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -252,8 +254,8 @@ class Receipt(Record):
         if self._settle is not None:
             self._settle()
 
-    def _fill(self, superseded: tuple[Fact, ...], superseded_by: Fact | None) -> None:
-        Receipt.__init__(self, self.id, self.recorded_at, superseded, superseded_by)
+    def _fill(self, superseded: tuple[Fact, ...], superseded_by: Fact | None, hint: str | None) -> None:
+        Receipt.__init__(self, self.id, self.recorded_at, superseded, superseded_by, hint=hint)
 
     if not TYPE_CHECKING:
 

@@ -213,3 +213,17 @@ def test_a_model_states_events_and_is_warned(store):
         assert "ended nothing" in (await model("end", subject="Ann", relation="likes"))["warning"]
 
     talk(test, [store])
+
+
+@pytest.mark.slow
+def test_a_model_gets_a_hint_and_can_act_on_it(store):
+    async def test(model):
+        await model("add", subject="Ann", relation="pager", object=101)
+        assert "define('pager'" in (await model("add", subject="Ann", relation="pager", object=102))["hint"]
+        assert [
+            fact["object"] for fact in (await model("define", relation="pager", cardinality="one"))["superseded"]
+        ] == [101]
+        await model("add", subject="Ann", relation="pager", object=103, also=True)
+        assert values(await model("facts", subject="Ann")) == [102, 103]
+
+    talk(test, [store])
