@@ -45,6 +45,7 @@ class Parser:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._kinds = vocabulary, vocabulary.words
         self._topic = _SPEAKER  # whom a sentence with no subject is about
+        self.sentences: list[list[Token]] = []  # those so far that are no jest or story
 
     def clauses(self, text: str) -> Iterator[Clause]:
         plain = [
@@ -61,6 +62,7 @@ class Parser:
             is_jest = bisect(jests, start - _MAX_JEST) != bisect(jests, start + _MAX_JEST)
             if start < silent_until or is_jest or (index + 1 < len(plain) and self._finds("denial", plain[index + 1])):
                 continue
+            self.sentences.append(sentence)
             found = list(self._sentence(sentence))
             if not self._finds("unreal", sentence):
                 yield from found

@@ -12,6 +12,7 @@ from graphmem.text.english import voices
 from graphmem.text.english.clauses import Clause, Parser, Reading
 from graphmem.text.english.matching import Match, Matcher
 from graphmem.text.english.phrases import Phrases, Who
+from graphmem.text.english.tastes.proposing import Tastes
 from graphmem.text.english.tense import Tense
 from graphmem.text.english.vocabulary import Phrasing, Topic, Vocabulary, built_in
 from graphmem.text.protocol import Message, Proposal
@@ -78,8 +79,13 @@ class _Extraction:
         )  # each clause asks of each fact
         self._words = set(re.findall(r"\w+", message.text.lower()))
 
-    def proposals(self) -> Iterator[Proposal]:
-        for clause in Parser(self._vocabulary).clauses(self._message.text):
+    def proposals(self) -> list[Proposal]:
+        parser, tastes = Parser(self._vocabulary), Tastes(self._message, self._vocabulary, self._phrases)
+        return tastes.among(list(self._of_clauses(parser, tastes)), parser.sentences)
+
+    def _of_clauses(self, parser: Parser, tastes: Tastes) -> Iterator[Proposal]:
+        for clause in parser.clauses(self._message.text):
+            tastes.people[clause.readings[0].subject[0].start] = self._phrases.last_person
             said = [token for token in clause.tokens if token.kind != "mark"]
             quote = self._message.text[said[0].start : said[-1].end]
             reading, found = clause.readings[0], []

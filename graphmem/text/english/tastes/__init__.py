@@ -1,0 +1,1 @@
+"""Likes, dislikes, preferences and favourites. schema/english/tastes.toml has their words."""
