@@ -2,6 +2,7 @@
 
 import warnings
 
+from graphmem.facts import corrected
 from graphmem.ledger import bodies, claims, lessons
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Transaction
@@ -33,6 +34,7 @@ def target(snap: Snapshot, given: object, verb: str) -> Entry:
 
 def retract(tx: Transaction, entry: Entry, key: int | None = None) -> Entry:
     """Retracting twice is retracting once."""
+    corrected.undo(tx, entry)
     return claims.retraction(tx, entry.seq) or tx.append("retract", bodies.Retract(target=entry.id), key)
 
 
@@ -57,7 +59,9 @@ def restore(tx: Transaction, entry: Entry) -> Entry:
     if cause := next(filter(None, (claims.retraction(tx, seq) for seq in owners)), None):
         raise InputError(f"{entry.id} was retracted with {tx.find(cause.body['target']).public_id}; restore that")
     if retraction:
-        return tx.append("reinstate", bodies.Target(target=entry.id))
+        reinstated = tx.append("reinstate", bodies.Target(target=entry.id))
+        corrected.redo(tx, entry)
+        return reinstated
     if entry.op == "lesson" and not lessons.standing(tx, Moment(), id=entry.public_id):
         raise InputError(f"{entry.id} fell with what it was learned from; restore that")
     return entry

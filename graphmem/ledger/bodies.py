@@ -86,6 +86,7 @@ class Target(Body):
 
 class Retract(Target):
     by: NotRequired[Literal["extraction", "load"]]  # the caller did not ask for it, so a later one may undo it
+    observation: NotRequired[Id]  # the text that corrected this event
 
 
 class Lack(Body):

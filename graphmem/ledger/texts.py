@@ -80,6 +80,17 @@ def slot_claims(snap: Snapshot, body: bodies.Claim, first: int, last: int, or_ob
     return list(map(snap.entry, seqs))
 
 
+def events_told_before(snap: Snapshot, subject: int, relation: str, text: Entry) -> list[Entry[bodies.Claim]]:
+    """The latest claims of some events that were drawn from earlier texts, whether or not they stand. Latest first."""
+    seqs = snap.column(
+        f"""SELECT seq FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND lane < 0
+            AND (observed < ?4 AND observation IS NOT NULL OR observed = ?4 AND observation < ?5)
+            ORDER BY lane LIMIT {_NEAREST}""",
+        *(snap.ns, subject, relation, text.body["observed_at"], text.seq),
+    )
+    return list(map(snap.entry, seqs))
+
+
 def containing(snap: Snapshot, text: str) -> list[int]:
     """The latest observations that hold a text as it stands. For marks, such as `*`, which the index leaves out."""
     sql = f"""SELECT position % {SPAN} FROM log WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op = 'observation'

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
-from graphmem.facts import door, reading, receipts, relations
+from graphmem.facts import corrected, door, reading, receipts, relations
 from graphmem.identity import resolve
 from graphmem.ledger import backlog, bodies, claims, entities, facts, keys, retries, texts
 from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
@@ -133,12 +133,22 @@ def _message(reader: Reader, entry: Entry, epoch: str) -> Message:
             found = {name: Relation(name, "many", ()) for name in used}
             return list((found | {each.name: each for each in relations.visible(snap, None)}).values())
 
+    def events(subject: str, relation: str) -> list[Claim]:
+        with snapshot() as snap:
+            return _events_before(snap, entry, subject, relation)
+
+    def knows(name: str) -> bool:
+        with snapshot() as snap:
+            return entities.exists(snap, names.name_id(name))
+
     speaker, said = entry.body.get("speaker", SPEAKER), times.to_datetime(entry.body["observed_at"])
     if offset := entry.body.get("utc_offset"):
         said = said.astimezone(timezone(timedelta(seconds=offset)))
     nearest = partial(said_before, reader.nearest)
     thread = just_before if entry.body.keys().isdisjoint(("thread", "run")) else partial(said_before, reader.thread)
-    return Message(entry.body["text"], speaker, said, held, nearest, thread, known_relations, held_before)
+    return Message(
+        entry.body["text"], speaker, said, held, nearest, thread, known_relations, held_before, events, knows
+    )
 
 
 def _just_before(snap: Snapshot, entry: Entry) -> Iterator[Observation]:
@@ -218,6 +228,19 @@ def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named
     return [f for id, f in found.items() if not seqs or not seqs.issuperset(facts.evidence(snap, id, LATEST))]
 
 
+def _events_before(snap: Snapshot, entry: Entry, subject: str, relation: str) -> list[Claim]:
+    """Those that stood when a text was said, with any that the text itself has since corrected."""
+    found = []
+    for id in resolve.to_read(snap, subject, "subject", None):
+        for claim in texts.events_told_before(snap, entities.canonical(snap, id), relation, entry):
+            retraction = claims.retraction(snap, claim.seq)
+            correction = retraction.body.get("observation") if retraction else None
+            stands = not retraction or (correction and seq_of(correction) >= entry.seq)
+            if stands and "status" not in claim.body and not claims.hidden_part(snap, claim.seq):
+                found.append(claims.claim(snap, claim))
+    return found
+
+
 class Applied(NamedTuple):
     added: int
     retracted: int
@@ -240,10 +263,11 @@ def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied
             continue
         if (retraction := claims.retraction(tx, old.seq)) is None:
             standing[_identity(old.op, old.body)].append(old)
-        elif "by" not in retraction.body:
+        elif "by" not in retraction.body or "observation" in retraction.body:  # by a user, or by a correction
             taken_back[_identity(old.op, old.body)] += 1
     added, seen, settled, refusals = 0, set(taken_back), set[object](), []
     near = 0  # where the last quotation began. The next is seldom far, so a long text is not searched for each
+    replaced = set[str]()
     for proposal in proposals:
         try:
             for op, body in _entries(tx, entry, proposal, near):
@@ -259,16 +283,28 @@ def apply(tx: Transaction, entry: Entry, proposals: Iterable[object]) -> Applied
                     tx.append(op, body)
                     _replace_vague(tx, op, body, settled)
                     added += 1
+                    if isinstance(proposal, Proposal) and proposal.replaces:
+                        corrected.replace(tx, _corrected_event(tx, proposal.replaces), entry.id)
+                        replaced.add(proposal.replaces)
                 seen.add(identity)
         except _RefusedError as error:
             refusals.append(str(error))
         except InputError as error:
             raise ExtractionError(f"it proposed a bad claim: {error}") from error
     for old in (dropped := [old for same in standing.values() for old in same]):
+        if not any(wrong.id in replaced for _, wrong in corrected.pairs(tx, old)):
+            corrected.undo(tx, old)
         tx.append("retract", bodies.Retract(target=old.id, by="extraction"))
     tx.flush()
     others = f" (and {len(refusals) - 1:,} more)" if len(refusals) > 1 else ""
     return Applied(added, len(dropped), f"a claim was refused{others}: {refusals[0]}" if refusals else None)
+
+
+def _corrected_event(tx: Transaction, id: str) -> Entry:
+    claim = tx.find(id)
+    if claim.op != "add" or "observation" not in claim.body or not tx.is_events(claim.body.get("relation", "")):
+        raise InputError(f"it replaces {quoted(id)}, which is no event of an earlier text")
+    return claim
 
 
 def _identity(op: str, body: Mapping[str, Any]) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
-from graphmem.values.records import Cardinality, Fact, Mention, Observation, Relation, Status
+from graphmem.values.records import Cardinality, Claim, Fact, Mention, Observation, Relation, Status
 from graphmem.values.times import Period, When
 
 
@@ -24,6 +24,8 @@ class Message:
             of its speaker and the assistant in the hour before.
         relations: Gives the relations that the namespace has defined or used.
         facts_before: Given a turn of `thread` and a subject, gives the facts that held of it before that turn.
+        events: Given a subject and a relation, gives the latest claims of such events that earlier texts made.
+        knows: Given a name, gives whether the namespace has it.
 
     Example:
         >>> from datetime import UTC, datetime
@@ -40,6 +42,8 @@ class Message:
     thread: Callable[[], Sequence[Observation]] = lambda: ()
     relations: Callable[[], Sequence[Relation]] = lambda: ()
     facts_before: Callable[[Observation, str], Sequence[Fact]] = lambda turn, subject: ()
+    events: Callable[[str, str], Sequence[Claim]] = lambda subject, relation: ()
+    knows: Callable[[str], bool] = lambda name: False
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,7 @@ class Proposal:
         at: When an event happened, in place of `valid_from` and `valid_to`.
         properties: What describes the edge, by name: text, numbers, booleans or times.
         also: Whether it holds beside the other values of a `one` relation, as in "I also work at Lidl".
+        replaces: The id of an event's claim, from `Message.events`, that this one corrects. That is retracted.
 
     Example:
         >>> class Closings:
@@ -88,6 +93,7 @@ class Proposal:
     at: When | Period | None = None
     properties: Mapping[str, Any] | None = field(default=None, hash=False)
     also: bool = False
+    replaces: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,9 +13,9 @@ from graphmem.text.english.tokens import Token, sentences
 from graphmem.text.english.verbs import Verb, verbs
 from graphmem.text.english.vocabulary import Vocabulary
 
-_MAX_SENTENCE_TOKENS = 120  # a longer sentence is data, not prose
-_MAX_JEST = 2_000  # characters on either side of "just kidding" that it silences
-_MAX_STORY = 10_000  # characters after "imagine" that it silences
+MAX_SENTENCE_TOKENS = 120  # a longer sentence is data, not prose
+MAX_JEST = 2_000  # characters on either side of "just kidding" that it silences
+MAX_STORY = 10_000  # characters after "imagine" that it silences
 _SUBJECTS = ("i", "we", "he", "she", "they", "it", "you", "that", "there", "who", "which")
 _SPEAKER = [Token("I", "i", 0, 0)]
 
@@ -49,7 +49,7 @@ class Parser:
 
     def clauses(self, text: str) -> Iterator[Clause]:
         plain = [
-            self._without(sentence, "filler") for sentence in sentences(text) if len(sentence) <= _MAX_SENTENCE_TOKENS
+            self._without(sentence, "filler") for sentence in sentences(text) if len(sentence) <= MAX_SENTENCE_TOKENS
         ]
         jests = [sentence[0].start for sentence in plain if self._finds("jest", sentence)]
         silent_until = 0
@@ -58,8 +58,8 @@ class Parser:
                 continue
             start, end = sentence[0].start, sentence[-1].end
             if self._finds("fiction", sentence):
-                silent_until = end + _MAX_STORY
-            is_jest = bisect(jests, start - _MAX_JEST) != bisect(jests, start + _MAX_JEST)
+                silent_until = end + MAX_STORY
+            is_jest = bisect(jests, start - MAX_JEST) != bisect(jests, start + MAX_JEST)
             if start < silent_until or is_jest or (index + 1 < len(plain) and self._finds("denial", plain[index + 1])):
                 continue
             self.sentences.append(sentence)
@@ -67,7 +67,7 @@ class Parser:
             if not self._finds("unreal", sentence):
                 yield from found
             if sentence[-1].word == ":" and not found:  # what follows is being presented, not said
-                silent_until = end + _MAX_STORY
+                silent_until = end + MAX_STORY
 
     def _sentence(self, sentence: list[Token]) -> Iterator[Clause]:
         sentence = [

@@ -15,6 +15,7 @@ from graphmem.text.english.phrases import Phrases, Who
 from graphmem.text.english.tastes.proposing import Tastes
 from graphmem.text.english.tense import Tense
 from graphmem.text.english.vocabulary import Phrasing, Topic, Vocabulary, built_in
+from graphmem.text.english.world import with_world
 from graphmem.text.protocol import Message, Proposal
 from graphmem.values import limits, names
 from graphmem.values.lexical import singular
@@ -55,7 +56,9 @@ class Grammar:
         """
         if not (own := voices.own_words(message, self.vocabulary)).strip():
             return []
-        return list(dict.fromkeys(_Extraction(replace(message, text=own), self.vocabulary).proposals()))
+        message = replace(message, text=own)
+        read = list(dict.fromkeys(_Extraction(message, self.vocabulary).proposals()))
+        return list(with_world(read, message, self.vocabulary))
 
 
 def for_store(phrasings: Path) -> Grammar:
