@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphmem.ingest import formats, jsonstream
+from graphmem.ingest.chats import plain
 from graphmem.ingest.jsonstream import Item
 from graphmem.ingest.messages import accounts as accounting
 from graphmem.ingest.messages.accounts import NOT_EVENTS, Accounts, Finding
@@ -79,7 +80,7 @@ class RunReader:
             value, element = (item.value, None) if item.array is None else (item.value[0], index)
             runs = list(self._read(Document(value, [item.line], element=element)))
             found |= bool(runs)
-            strangers += [] if runs else [item.line]
+            strangers += [] if runs or plain.is_empty(value) else [item.line]
             yield from runs
         for line in strangers if found else ():
             self._on_bad_line(line, "this is not a run in any known format")

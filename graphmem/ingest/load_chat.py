@@ -13,7 +13,6 @@ from graphmem.ingest.sources import Source
 from graphmem.ledger import backlog, loads
 from graphmem.ledger.log import Entry, is_entry_id
 from graphmem.text import observing
-from graphmem.values import times
 from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
@@ -144,7 +143,7 @@ class ChatLoader:
             at = said.at if said else tx.moments(1)
             if new.revises:
                 at = max(at, new.revises.body["observed_at"])
-            revised, offset = new.revises and new.revises.id, times.utc_offset(turn.time)
+            revised, offset = new.revises and new.revises.id, said.offset if said else 0
             entry = observing.store(tx, turn.text, at, labels, revised, new.key, turn.is_own, ref, offset)
         except InputError as error:
             return self._bad_row(BadRow(new.file, turn.line, str(error)))

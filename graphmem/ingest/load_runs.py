@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.ingest import jsonstream, load_chat, outcomes, sources
+from graphmem.ingest.chats import dates, in_runs
 from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.job import Job
+from graphmem.ingest.report import BadRow
 from graphmem.ingest.sources import Source
 from graphmem.runs import storing
-from graphmem.runs.model import Action, Run
+from graphmem.runs.model import Action, Observation, Run
 from graphmem.runs.secrets.masker import Masker
 from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
+from graphmem.values.times import AmbiguousDateError
 
 _MAX_NAMED_LINES = 5
 
@@ -23,6 +26,7 @@ _MAX_NAMED_LINES = 5
 def load_runs(job: Job, source: Source) -> None:
     tx, report, occurrences = job.tx, job.report, Counter[int]()
     job.earlier = earlier = job.earlier or EarlierReadings(tx)
+    times = dates.Dates(job.date_order, lambda: _written_times(source))
     for index, (run, document) in enumerate(_rewarded(job, source)):
         opening = [e.input if isinstance(e, Action) else e.text for e in run.events[:2]]
         occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
@@ -30,19 +34,41 @@ def load_runs(job: Job, source: Source) -> None:
         before, run.domain = tx.head.seq, job.domain or run.domain
         entry = earlier.find(run, (name, source.stem), occurrences[begins], document, source.warn)
         if entry is None:
+            if not _prepare(job, source, run, times, occurrences[begins]):
+                continue
             masker = None if job.keeps_secrets else Masker(tx.keys)
             entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate, masker)
             job.secrets |= masker.masked if masker else set()
             report.steps, report.claims = report.steps + steps, report.claims + claims
             earlier.compare(run, entry, before, source.warn)
         report.known += tx.head.seq == before
-        if run.is_chat:
-            job.to_extract += [said.id for said in tx.entries(after=before) if "told" in said.body]
+        if any(isinstance(event, Observation) and event.is_told for event in run.events):
+            job.to_extract += [said.id for said in tx.entries(before, ops=["observation"]) if "told" in said.body]
         report.trajectories.append(entry.public_id)
         if not index and tx.head.seq > before and load_chat.was_stored(job, source):
             source.warn("an earlier version stored its words as a chat; they are now in its runs too")
         job.tick(source)
     job.read_with_others.update(source.parts)
+
+
+def _prepare(job: Job, source: Source, run: Run, times: dates.Dates, ordinal: int) -> bool:
+    """Gives whether the run is to be stored. One whose time cannot be read is refused, unless it is known already."""
+    try:
+        in_runs.prepare(run, times, lambda warning: job.warn_once("time of a run", f"{source.name}: {warning}"))
+    except InputError as error:
+        if storing.is_known(job.tx, run, ordinal):
+            return True
+        problem = f"in the chat {run.id}, {error}" if run.id else str(error)
+        if isinstance(error, AmbiguousDateError) or not job.skip_bad:
+            raise InputError(f"{source.name}: {problem}") from None
+        job.report.skipped.append(BadRow(source.name, None, problem))
+        return False
+    return True
+
+
+def _written_times(source: Source) -> Iterator[Any]:
+    assert source.items is not None
+    return (time for item in source.items() for time in in_runs.written_times(item.value))
 
 
 def _rewarded(job: Job, source: Source) -> Iterator[tuple[Run, Any]]:

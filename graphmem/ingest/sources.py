@@ -298,6 +298,8 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
     """A pandas or polars frame, an Arrow table, a list of rows, or a framework's objects. None for anything else."""
     source = Source("the data frame", None, lambda: _rows_digest(rows), unit="row")
     rows: Callable[[], Iterable[Cells]]
+    if layout == Layout() and (turns := _turns_of_frame(data)):
+        return from_memory(turns, layout)
     if hasattr(data, "itertuples"):
         rows = partial(tables.frame, data, layout)
     elif hasattr(data, "__arrow_c_stream__") or hasattr(data, "collect_schema"):
@@ -320,6 +322,19 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
         return None
     source.hold(rows, layout)
     return source
+
+
+def _turns_of_frame(data: Any) -> list[dict[str, Any]] | None:
+    """The rows of a frame of speakers and texts, which load as its CSV would."""
+    is_pandas = hasattr(data, "itertuples")
+    if not is_pandas and not hasattr(data, "num_rows") and not hasattr(data, "to_dicts"):
+        return None
+    headings = tuple(map(str, getattr(data, "column_names", None) or getattr(data, "columns", ())))
+    if _is_fact(headings, Layout()) or not plain.is_turn(dict.fromkeys(headings)):
+        return None
+    if is_pandas:
+        return list(data.astype(object).where(data.notna(), None).to_dict("records"))
+    return list(_arrow_table(data).to_pylist())
 
 
 def _are_objects(data: Sequence[Any]) -> bool:

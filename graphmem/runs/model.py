@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -63,6 +64,11 @@ class Observation:
     at: int | None = None
     boilerplate: bool = False  # a system prompt: kept out of the store, but its words are no news
     delegates: bool = False  # not the action's result, but the brief that it handed to another agent
+    records: Sequence[Any] = ()  # the log's objects that hold a message, the outermost first
+    said_at: int | None = None  # its time in those, in any spelling. Unlike `at`, it is no part of a source key
+    offset: int = 0  # of that time, in seconds east of UTC
+    is_from_agent: bool = False  # in a sub-agent's conversation, whose user is another agent
+    is_told: bool = False  # it has a person's own words, for the extractor
 
     @property
     def kind(self) -> str:
@@ -83,12 +89,14 @@ class Run:
     importance: float | None = None
     events: list[Action | Observation] = field(default_factory=list)
     has_unread_calls: bool = False  # its log has what looks like calls, which no reader knew
+    wrappers: list[dict[str, Any]] = field(default_factory=list)  # the objects around it, the innermost first
+    began_at: int | None = None  # by those, for a run whose events have no times
     _briefs: dict[str | None, Observation] = field(default_factory=dict)  # by sub-agent: what it was told to do
     _pending: dict[str | None, list[Cause]] = field(default_factory=dict)  # by agent: what its next step responds to
     _awaiting: dict[str | None, Action] = field(default_factory=dict)  # by agent: a reply not yet answered
 
     @property
-    def is_chat(self) -> bool:
+    def only_talks(self) -> bool:
         """Whether one assistant only talks with its user."""
         actions = [event for event in self.events if isinstance(event, Action)]
         only_talks = not self.has_unread_calls and all(action.tool == REPLY for action in actions)
@@ -160,6 +168,7 @@ class Run:
     def describe(self, document: Any) -> Self:
         """Take the id, task, domain, importance and outcome from the object around a run, if any, and nothing else."""
         wrapper = document if isinstance(document, dict) else {}
+        self.wrappers.append(wrapper)
 
         def first(kinds: Any, *keys: str) -> Any:
             return next((wrapper[key] for key in keys if isinstance(wrapper.get(key), kinds)), None)

@@ -52,8 +52,7 @@ def conclude(
 class RunWriter:
     """Takes the events of one run in order, over any number of transactions."""
 
-    def __init__(self, run: Entry[bodies.Run], is_chat: bool = False, is_live: bool = True) -> None:
-        self._extracts = is_chat and not run.body.get("isolated")  # then what the user says goes to the extractor
+    def __init__(self, run: Entry[bodies.Run], is_live: bool = True) -> None:
         self.run, self.steps, self.claims = run, 0, 0
         self.ids: dict[Event, str] = {}
         self.numbers: dict[str, int] = {}  # the step of each action and of each result, by id
@@ -111,7 +110,6 @@ class RunWriter:
         return body
 
     def _observation(self, observation: Observation, at: int) -> bodies.Observation:
-        is_own = observation.action is not None and observation.action.agent == observation.speaker
         body = bodies.Observation(run=self.run.id, kind=observation.kind, text=observation.text, observed_at=at)
         body["status"] = "error" if observation.failed else "ok"
         if observation.at is None and observation.kind == "result" and not self._is_live:
@@ -119,8 +117,11 @@ class RunWriter:
                 body["untimed"] = True
         if observation.action:
             body["action"] = self.ids[observation.action]
-        if self._extracts and observation.kind == "message" and not is_own:
+        if observation.is_told and not self.run.body.get("isolated"):
             body["told"] = True
+            body.update(_given({"utc_offset": observation.offset or None}))
+            if observation.said_at is not None and at - observation.said_at > _MAX_NUDGE:  # listed after a later one
+                body["observed_at"] = observation.said_at
         body.update(_given({"speaker": observation.speaker, "exit_code": observation.exit_code}))
         return body
 
@@ -209,7 +210,7 @@ def store(
     events, keys = _keyed(tx, run, ordinal)
     entry, stored = _stored_part(tx, keys)
     fresh = len(events) - len(stored)
-    moments = _moments(tx, events, fresh)
+    moments = _moments(tx, stamps := _stamps(run, events), fresh)
     if entry is not None and (
         not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq)
     ):
@@ -220,9 +221,9 @@ def store(
         _mask(tx, run, masker, entry, events[len(stored) :])
     if entry is None:
         about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
-        about |= {"reading": READING, "untimed": all(event.at is None for event in events) or None}
+        about |= {"reading": READING, "untimed": all(stamp is None for stamp in stamps) or None}
         entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
-    writing, known = RunWriter(entry, run.is_chat, is_live=False), dict(zip(events, stored, strict=False))
+    writing, known = RunWriter(entry, is_live=False), dict(zip(events, stored, strict=False))
     new = dict(zip(events[len(stored) :], zip(moments, keys[len(stored) + 1 :], strict=False), strict=True))
     for event in run.events:
         if event in new:
@@ -278,16 +279,21 @@ def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[E
     return None, []
 
 
-def _moments(tx: Transaction, events: list[Event], count: int) -> list[int]:
+def _stamps(run: Run, events: list[Event]) -> list[int | None]:
+    found = [event.said_at or event.at if isinstance(event, Observation) else event.at for event in events]
+    return [run.began_at if stamp is None and not index else stamp for index, stamp in enumerate(found)]
+
+
+def _moments(tx: Transaction, stamps: list[int | None], count: int) -> list[int]:
     """Rising times for the last `count` events, at least one. Ties would let one state hide another."""
     count = max(count, 1)
-    first_stamped = next((event.at - index for index, event in enumerate(events) if event.at is not None), None)
+    first_stamped = next((stamp - index for index, stamp in enumerate(stamps) if stamp is not None), None)
     if first_stamped is None:
         first = tx.moments(count)
         return list(range(first, first + count))
     found = [first_stamped - 1]
-    for event in events:
-        found.append(max(found[-1] + 1, found[-1] if event.at is None else event.at))
+    for stamp in stamps:
+        found.append(max(found[-1] + 1, found[-1] if stamp is None else stamp))
     if found[-1] > times.LAST:
         raise InputError("the run's timestamps go past the year 9999")
     return found[-count:]

@@ -15,6 +15,7 @@ from graphmem.ledger import backlog, bodies, claims, entities, facts, keys, retr
 from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
+from graphmem.text import harness
 from graphmem.text.protocol import Extractor, Message, Outdated, Proposal, span_of
 from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import GraphmemError, InputError, quoted
@@ -146,9 +147,8 @@ def _message(reader: Reader, entry: Entry, epoch: str) -> Message:
         said = said.astimezone(timezone(timedelta(seconds=offset)))
     nearest = partial(said_before, reader.nearest)
     thread = just_before if entry.body.keys().isdisjoint(("thread", "run")) else partial(said_before, reader.thread)
-    return Message(
-        entry.body["text"], speaker, said, held, nearest, thread, known_relations, held_before, events, knows
-    )
+    text = harness.own_words(entry.body["text"]) if "run" in entry.body else entry.body["text"]
+    return Message(text, speaker, said, held, nearest, thread, known_relations, held_before, events, knows)
 
 
 def _just_before(snap: Snapshot, entry: Entry) -> Iterator[Observation]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, timedelta, timezone
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -29,13 +29,12 @@ _OTHER_NAMES = [
 ]
 _DATE = re.compile(r"\d{4}|\d[-/.] ?\d\d?[-/.] ?\d\d")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d{1,9})?)?\s?(?:[ap]\.?m\.?)?\s?(?:Z|[-+]\d\d:?\d\d)?", re.IGNORECASE)
-_OFFSET = re.compile(r":\d\d(?:[.,]\d{1,9})?\s?(?:[AP]M\s?)?(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?(?!\d)", re.IGNORECASE)
 _MIN_EPOCH = 1e8
 
 
 class Said(NamedTuple):
     at: int
-    offset: int | None  # in seconds east of UTC
+    offset: int  # in seconds east of UTC
 
 
 class Dates:
@@ -52,7 +51,7 @@ class Dates:
                 advice = "pass date_order='dmy' or 'mdy' (--date-order)"
                 raise AmbiguousDateError(f"{error}, and the other dates do not settle it; {advice}") from None
             found = times.period(when, "the time", self._proven_order)
-        return found and Said(found.start, _offset(when))
+        return found and Said(found.start, times.utc_offset(when))
 
     @cached_property
     def _proven_order(self) -> DateOrder | None:
@@ -74,19 +73,11 @@ def time_of(record: Any, session: Any = None) -> Any:
     return f"{day} {clock.strip()}" if isinstance(day, str) and ":" not in day and not day.isdigit() else day
 
 
-def date_of(record: Any) -> Any:
+def date_of(record: Any, session: Any = None) -> Any:
     """As `time_of`, where a number of seconds or a time of day is no fault, since it may be a duration."""
-    found = time_of(record)
-    is_date = _is_like_a_date(found) or (isinstance(found, str) and any(map(str.isalpha, found)) and found[0] > "9")
+    found = time_of(record, session)
+    is_date = _is_like_a_date(found) or (isinstance(found, str) and not re.match(r"\s*-?\d|PT\d", found))
     return found if is_date else _other_time(Fields.of(record))
-
-
-def _offset(when: Any) -> int | None:
-    if isinstance(when, datetime):
-        return int((when.utcoffset() or timedelta()).total_seconds()) or None
-    if isinstance(when, str) and (found := _OFFSET.search(when)):
-        return int(f"{found[1]}1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60) or None
-    return None
 
 
 def in_zone(epoch: str, offset: float | None) -> Any:

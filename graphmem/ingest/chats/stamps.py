@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ _PARTS_OF_DAY = {
     18: "nachts atnight midnight danoite meianoite delanoche 晚上 밤 रात",
 }
 _FIRST_HOURS = {word(name): hour for hour, names in _PARTS_OF_DAY.items() for name in names.split()}
-_FIRST_YEAR, _LAST_YEAR = 2009, 2059  # a year outside these is of another calendar, or is no year
-_BUDDHIST_ERA = 543
+_FIRST_YEAR = 2009  # of WhatsApp
+_BUDDHIST_ERA = 543  # years, by which Thai phones count ahead
 
 
 class Stamp(NamedTuple):
@@ -102,9 +102,11 @@ def order_of(stamps: Iterable[tuple[int, Stamp]], given: str | None, name: str) 
 
 def _day(numbers: tuple[str, str, str], order: str) -> date | None:
     year, month, day = (int(numbers[order.index(part)]) for part in "ymd")
-    year = year + 2000 if year < 100 else year - _BUDDHIST_ERA if year > 2500 else year
+    if year < 100:
+        year += 2500 if year + 2500 - _BUDDHIST_ERA >= _FIRST_YEAR else 2000
+    year -= _BUDDHIST_ERA if year > 2500 else 0
     try:
-        return date(year, month, day) if _FIRST_YEAR <= year <= _LAST_YEAR else None
+        return date(year, month, day) if _FIRST_YEAR <= year <= datetime.now(UTC).year + 1 else None
     except ValueError:
         return None
 

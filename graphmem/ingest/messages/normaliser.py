@@ -68,6 +68,7 @@ def normalise(item: Any, accounts: Accounts, role: str | None = None) -> list[Me
     if (role := own or role or _implied_role(fields)) is None or not fields:
         return []
     message = Message(role, name=fields.label("name", "author", "agentname"), at=at, number=fields.get("index"))
+    message.records = layers
     if role == "assistant":
         message.id, message.usage = fields.label("id"), usage_of(fields)
         message.name = message.name or (None if own else fields.label("source"))

@@ -53,6 +53,7 @@ class Message:
     index: int | None = None
     number: Any = None  # that the log gives it
     usage: Usage = field(default_factory=Usage)
+    records: list[Any] = field(default_factory=list)  # the log's objects that hold it, the outermost first
     sub_agent: str | None = None  # in whose side conversation it is
 
     @property

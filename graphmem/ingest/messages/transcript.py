@@ -103,7 +103,9 @@ class Transcript:
             self.run.instructions(message.text)
         elif message.text:
             self._unanswered.close_batch()
-            self.run.message(message.text, message.name or message.role, message.sub_agent or self._speaker, message.at)
+            to = message.sub_agent or self._speaker
+            said = self.run.message(message.text, message.name or message.role, to, message.at)
+            said.records, said.is_from_agent = message.records, bool(message.sub_agent)
         return None
 
     def answer(self, result: Result, at: int | None, action: Action | None = None) -> None:

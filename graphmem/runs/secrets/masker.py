@@ -50,6 +50,9 @@ def is_sought(secret: str) -> bool:
     return len(secret) >= shortest and secret.lower() not in _EVERYDAY
 
 
+_UNMASKED = ("id", "events", "records", "wrappers")  # the last two are never stored
+
+
 class Masker:
     """Values are texts, or lists, tuples and dicts with texts in them. Anything else passes unchanged."""
 
@@ -182,7 +185,7 @@ def fields_of(record: object) -> dict[str, Any]:
     return {
         name: value
         for name, value in vars(record).items()
-        if value and isinstance(value, str | list | tuple | dict) and name not in ("id", "events") and name[0] != "_"
+        if value and isinstance(value, str | list | tuple | dict) and name not in _UNMASKED and name[0] != "_"
     }
 
 
