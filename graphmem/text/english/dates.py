@@ -111,6 +111,11 @@ def with_dates(value: str, said: datetime, lean: Lean, weekdays: bool) -> str:
     return _MOVABLE.sub(written, value)
 
 
+def is_relative(value: str) -> bool:
+    """Whether it has such a phrase as "tomorrow" or "Friday"."""
+    return _MOVABLE.search(value) is not None
+
+
 def _named_day(day: datetime) -> str:
     return f"{_DAYS[day.weekday()].capitalize()} {day:%Y-%m-%d}"
 

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from graphmem.text.english.known import Held, Known
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Topic, Vocabulary
-from graphmem.text.protocol import Message
+from graphmem.text.protocol import Message, Proposal
 from graphmem.values import names
 from graphmem.values.lexical import singular
 from graphmem.values.records import Fact
@@ -16,6 +19,7 @@ _ARTICLES = ("a", "an", "the", "some")
 _OWNERS = ("my", "our", "his", "her", "their")
 _JOINERS = ("of", "&", "de", "da", "del", "van", "von", "upon", "la", "am", "'s")
 _CALENDAR = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|daily|weekly|monthly|noon|midnight")
+_MAX_AGE_OF_NEW = timedelta(days=90)  # for so long, "my new manager" is the same one
 
 
 class Who(NamedTuple):
@@ -25,18 +29,37 @@ class Who(NamedTuple):
     named_as: tuple[str, str] | None = None  # "my sister Emma": whose, and what
 
 
+class People(Protocol):
+    """Who has been spoken of before a token."""
+
+    def person(self, pronoun: Token) -> Who | None: ...
+
+    def namesake(self, name: Token) -> Who | None: ...
+
+
 class Phrases:
     """Reads the noun phrases of one message."""
 
-    def __init__(self, message: Message, vocabulary: Vocabulary) -> None:
+    def __init__(self, message: Message, vocabulary: Vocabulary, known: Known | None = None) -> None:
         self._text, self._vocabulary, self.speaker = message.text, vocabulary, Who(message.speaker, True, False)
         self._has, self.facts = vocabulary.has, cache(message.facts)
         self.stems, self._held_by_stems = cache(self._stems), cache(self._index)
         self._casual = not re.search(r"\b[A-Z][a-z]", message.text[1:])  # so a name may lack its capital
         self._meant: dict[tuple[object, ...], Who | None] = {}
-        self.last_person: Who | None = None
+        self._message, self.known = message, known or Known(self.facts, message.observed_at)
+        self.referents: People | None = None
         self.last_thing: Who | None = None
         self.unnamed: tuple[Who, str] | None = None  # after "I have a new boss": whose, and what
+
+    def of_turn(self, text: str, speaker: str) -> "Phrases":
+        """Those of an earlier turn, by what is known now."""
+        return Phrases(replace(self._message, text=text, speaker=speaker), self._vocabulary, self.known)
+
+    def note(self, proposals: Sequence[Proposal]) -> None:
+        """After "My manager is Dana", "my manager" means her."""
+        for proposal in proposals:
+            self.known.note(proposal)
+        self._meant.clear()
 
     def spelled(self, tokens: Sequence[Token]) -> str:
         if len(tokens) == 1:
@@ -66,11 +89,22 @@ class Phrases:
             return token.text in ("US", "IT", "Will", "May")
         return not self._has("particle", token.word) or token.text.istitle()
 
-    def who(self, tokens: Sequence[Token]) -> Who | None:
+    def who(self, tokens: Sequence[Token], among_namesakes: bool = True) -> Who | None:
         """Whom a phrase means. Every phrasing of a verb asks it of the same subject, so the answer is kept."""
-        if (key := (*tokens, self.last_person, self.last_thing)) not in self._meant:
-            self._meant[key] = self._who(tokens)
+        if (key := (*tokens, self.last_thing, among_namesakes)) not in self._meant:
+            found = self._who(tokens)
+            if (
+                among_namesakes
+                and found
+                and len(tokens) == 1
+                and self.known.has_namesakes(self.speaker.name, tokens[0].text)
+            ):
+                found = self.referents.namesake(tokens[0]) if self.referents else None
+            self._meant[key] = found
         return self._meant[key]
+
+    def _person(self, pronoun: Token) -> Who | None:
+        return self.referents.person(pronoun) if self.referents and pronoun.word != "their" else None
 
     def _who(self, tokens: Sequence[Token]) -> Who | None:
         tokens = [token for token in tokens if token.word != ","]
@@ -80,13 +114,13 @@ class Phrases:
         if "and" in words[1:-1] and words[words.index("and") + 1] in ("his", "her"):  # "Tom and his family"
             return self.who(tokens[: words.index("and")])
         if words in (["he"], ["she"], ["him"], ["her"]):
-            return self.last_person
+            return self._person(tokens[0])
         if words == ["it"]:
             return self.last_thing
         if not words or any(self._has("vague", word) or word == '"' for word in words[:1] + words[-1:]):
             return None
         if owned := self.owned(tokens):
-            return self._owned_by(*owned)
+            return self._owned_by(*owned, is_new="new" in words[: -len(owned[1])])
         definite = words[0] in ("the", "all", "every")
         tokens, words = tokens[definite:], words[definite:]
         if not words or words[0] in self._vocabulary.function or words[0] in _ARTICLES:
@@ -106,19 +140,19 @@ class Phrases:
             at = len(words) - 1 - words[::-1].index("'s")
             owner, rest = self.who(tokens[:at]), tokens[at + 1 :]
         elif len(words) > 1 and words[0] in _OWNERS[:4]:
-            owner, rest = self.speaker if words[0] in _OWNERS[:2] else self.last_person, tokens[1:]
+            owner, rest = self.speaker if words[0] in _OWNERS[:2] else self._person(tokens[0]), tokens[1:]
         elif words == ["home"] or (words[:1] == ["new"] and (" ".join(words[1:]) in self._vocabulary.nouns)):
             owner, rest = self.speaker, tokens
         else:
             return None
-        while len(rest) > 1 and self._has("current", rest[0].word):
+        while len(rest) > 1 and self._has("current", rest[0].word) and rest[0].word != "usual":
             rest = rest[1:]
         return (owner, rest) if owner and rest else None
 
     def relation_of(self, noun: str) -> Topic:
         """The relation that "my <noun>" speaks of."""
         noun = " ".join(self._same(word) for word in noun.lower().split())
-        if topic := self._vocabulary.nouns.get(noun):
+        if topic := self._vocabulary.nouns.get(noun.removeprefix("usual ")):
             return topic
         head = noun.split()[-1]
         relation = names.relation_name(re.sub(r"[^\w ]", " ", noun))
@@ -132,7 +166,7 @@ class Phrases:
     def _same(self, word: str) -> str:
         return self._vocabulary.same.get(word, word)
 
-    def _owned_by(self, owner: Who, rest: Sequence[Token]) -> Who | None:
+    def _owned_by(self, owner: Who, rest: Sequence[Token], is_new: bool = False) -> Who | None:
         at = next((i for i in reversed(range(len(rest))) if self.is_someone(rest[i].word)), None)
         if at is None or (at + 1 < len(rest) and not self._is_name(rest[at + 1 :])):
             bare = self.spelled(rest)
@@ -141,10 +175,46 @@ class Phrases:
         noun = " ".join(self._same(token.word) for token in rest[: at + 1])
         if rest[at + 1 :]:
             is_former = any(self._has("former", token.word) for token in rest[:at])
-            return Who(self.spelled(rest[at + 1 :]), True, False, None if is_former else (owner.name, noun))
-        own, relation = f"{owner.name}'s {noun}", self.relation_of(noun).relation
-        named = [str(fact.object) for fact in self.facts(owner.name) if fact.relation == relation]
-        return Who(named[0] if len(named) == 1 and not self.facts(own) else own, True, False)
+            name = self._told_apart(owner.name, noun, self.spelled(rest[at + 1 :]))
+            return Who(name, True, False, None if is_former else (owner.name, noun))
+        own, topic = f"{owner.name}'s {noun}", self.relation_of(noun)
+        if self._has("acquaintance", rest[at].word) or any(self._has("second", token.word) for token in rest[:at]):
+            return Who(own, True, False)
+        unnamed = self.unnamed_holders(owner.name, topic.relation) if topic.nouns else []
+        named = self.known.values(owner.name, topic.relation)
+        if len(named) != 1 or self.known.has(own) or (is_new and not self.is_of_a_new_one(named[0], "newness")):
+            return Who(own if own in unnamed or not unnamed or is_new else unnamed[0], True, False)
+        return Who(named[0].value, True, False)
+
+    def _told_apart(self, owner: str, noun: str, name: str) -> str:
+        """Beside "my brother Alex", "my colleague Alex" is "Alex (colleague)"."""
+        relation, marked = self.relation_of(noun).relation, f"{name} ({noun.split()[-1]})"
+        for held in self.known.values(owner, relation):
+            if names.fold(held.value.partition(" (")[0]) == names.fold(name):
+                return held.value
+        if " " in name:
+            return name
+        others = [each for each in self.known.relations(owner) if self.known.holds(owner, each, name)]
+        others = [each for each in others if self._vocabulary.is_of_people(each)]
+        alike = {
+            each
+            for group in self._vocabulary.words["one_person"]
+            if relation in group.split()
+            for each in group.split()
+        }
+        is_another = names.fold(name) == names.fold(owner) or (others and alike.isdisjoint(others))
+        return marked if is_another else name
+
+    def unnamed_holders(self, owner: str, relation: str) -> list[str]:
+        """The subjects, such as "Sam's boss", that have the facts of whoever holds a place."""
+        topic = self._vocabulary.topics.get(relation)
+        nouns = topic.nouns if topic and topic.nouns else [relation.replace("_", " ")]
+        return [name for noun in nouns if self.known.has(name := f"{owner}'s {noun}")]
+
+    def is_of_a_new_one(self, held: Held, kind: str = "new_one") -> bool:
+        """Whether it was lately said with a word of that kind."""
+        is_recent = self._message.observed_at - held.said_at < _MAX_AGE_OF_NEW
+        return is_recent and self._vocabulary.says(kind, held.quote)
 
     def _is_personal(self, name: str, words: list[str]) -> bool:
         others = ("product", "company", "place", "work", "ordinary", "attribute")

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from graphmem.values import names
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.lexical import singular
+from graphmem.values.lexical import singular, words_of
 from graphmem.values.records import Cardinality
 from graphmem.values.resources import SCHEMA
 
@@ -101,6 +101,15 @@ class Vocabulary:
     def has(self, kind: str, word: str) -> bool:
         words = self.words[kind]
         return word in words or singular(word) in words
+
+    def is_of_people(self, relation: str) -> bool:
+        noun, kinds = relation.rpartition("_")[2], ("relative", "parent", "associate", "occupation")
+        is_someone = any(self.has(kind, word) for kind in kinds for word in (noun, relation.replace("_", "-")))
+        return relation in ("reports_to", "married_to") or (is_someone and not relation.startswith("favorite"))
+
+    def says(self, kind: str, quote: str) -> bool:
+        """Whether a list's pattern is found among the words of a text, without their marks."""
+        return self.pattern(kind).search(" ".join(words_of(quote))) is not None
 
     def pattern(self, kind: str) -> re.Pattern[str]:
         """Finds the entries of a list, which may be regular expressions, among words joined by spaces."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from graphmem.text.english import dates
-from graphmem.text.english.phrases import Phrases, Who
+from graphmem.text.english.phrases import Phrases
 from graphmem.text.english.tastes.answers import Thread
 from graphmem.text.english.tastes.held import Held, Taste, matter
 from graphmem.text.english.tastes.stances import Reader, Stance
@@ -29,7 +29,6 @@ class Tastes:
         self._proposed: dict[tuple[str, str, str], Proposal] = {}  # the last word on a value stands
         self._listed: set[tuple[object, str]] = set()
         self._withdrawn: set[tuple[str, Value]] = set()
-        self.people: dict[int, Who | None] = {}  # whom "she" means at a place in the text
 
     def among(self, others: Iterable[Proposal], sentences: Sequence[Sequence[Token]]) -> list[Proposal]:
         """The grammar's other proposals, and then those of tastes."""
@@ -59,8 +58,6 @@ class Tastes:
         )
 
     def _person(self, tokens: Sequence[Token]) -> str | None:
-        if tokens[0].word in ("he", "she", "his", "her"):
-            self._phrases.last_person = self.people.get(tokens[0].start)
         if len(tokens) > 1 and tokens[-1].word != "i" and tokens[0].word in ("i", "we"):
             return None
         if any(

@@ -1,0 +1,95 @@
+"""When the grammar closes a value, and how it reads a turn with its thread. benchmarks/labels gives the notation."""
+
+import pytest
+
+from benchmarks.extraction import LABELS, converse, measure_dialogues
+
+
+def held(turns):
+    return {f"{fact.subject} {fact.relation} {fact.object}".removeprefix("Sam ") for fact in converse(turns)[1]}
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ("I'm vegetarian. ⇒ I'm gluten-free.", {"diet vegetarian", "diet gluten-free"}),
+        ("I'm a nurse. ⇒ I'm also a football coach.", {"role nurse", "role football coach"}),
+        ("I work at Acme. ⇒ I also work at Starbucks on weekends.", {"works_at Acme", "works_at Starbucks"}),
+        ("I live in Berlin. ⇒ I live in Germany.", {"lives_in Berlin"}),
+        ("I live in New York. ⇒ I live in NYC.", {"lives_in New York"}),
+        ("I live in Leeds. ⇒ My address is 12 High Street.", {"lives_in Leeds", "lives_in 12 High Street"}),
+        ("I live in Leeds. ⇒ We moved to Hetzner.", {"lives_in Leeds"}),
+        ("I live in Leeds. ⇒ I moved to Team Falcon.", {"lives_in Leeds"}),
+        ("I work at Acme. ⇒ I just joined PureGym.", {"works_at Acme"}),
+        ("My email is a@x.org. ⇒ My email is down.", {"email a@x.org"}),
+        ("My car is a Honda Jazz. ⇒ My car is in the shop.", {"car Honda Jazz"}),
+        ("My birthday is March 3. ⇒ My birthday is tomorrow.", {"birthday March 3"}),
+        ("I live in Leeds. ⇒ Fwd: news\n\nI moved to Dublin.", {"lives_in Leeds"}),
+        ("Anna lives in Leeds. ⇒ A: Anna lives in Paris.", {"Anna lives_in Leeds"}),
+        (
+            "My brother Alex lives in York. ⇒ My colleague Alex lives in Bath.",
+            {"brother Alex", "Alex lives_in York", "colleague Alex (colleague)", "Alex (colleague) lives_in Bath"},
+        ),
+        (
+            "My appointment is on 20 August. ⇒ I rang the vet. My appointment is on 28 August.",
+            {"appointment 20 August", "appointment 28 August"},
+        ),
+    ],
+)
+def test_the_first_value_stands(turns, expected):
+    assert held(turns) == expected
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ("I'm vegetarian. ⇒ I'm gluten-free. ⇒ I'm vegan.", {"diet vegan", "diet gluten-free"}),
+        ("I live in Leeds. ⇒ My address is 12 High Street. ⇒ I moved to York.", {"lives_in York"}),
+        ("I live in Berlin. ⇒ I live in France.", {"lives_in France"}),
+        ("I live in Berlin. ⇒ I no longer live in Germany.", set()),
+        ("I work at Acme. ⇒ I work at Lidl on Saturdays. ⇒ I quit my job.", {"works_at Lidl"}),
+        ("The API runs on port 8080. ⇒ We changed the API port to 9090.", {"API port 9090"}),
+        ("The migration status is blocked. ⇒ The migration is done.", {"migration status done"}),
+        ("My favourite drink is tea. ⇒ My usual drink is coffee now.", {"favorite_drink coffee"}),
+        ("My manager lives in Leeds. ⇒ My new manager is Dana.", {"reports_to Dana"}),
+    ],
+)
+def test_evidence_closes_a_value(turns, expected):
+    assert held(turns) == expected
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ("I live in Austin. → Sorry, I meant Boston.", {"lives_in Boston"}),
+        ("I live in Austin. ⇒ Sorry, I meant Boston.", {"lives_in Austin"}),
+        ("I live in Leeds. ⇒ I moved to Dublin. → Just kidding!", {"lives_in Leeds"}),
+        ("I live in Leeds. ⇒ A: Are you still in Leeds? → No, Bristol now.", {"lives_in Bristol"}),
+        ("I live in Leeds. ⇒ A: Where would you like to live? → Paris.", {"lives_in Leeds"}),
+        ("I talked to Anna. → She moved to Porto.", {"Anna lives_in Porto"}),
+        ("I saw Anna and Maria. → She moved to Porto.", set()),
+        ("The build is failing. → It's fixed now.", {"build status fixed"}),
+    ],
+)
+def test_a_turn_is_read_with_its_thread(turns, expected):
+    assert held(turns) == expected
+
+
+def test_a_corrected_mistake_never_held(mem):
+    mem.observe("I live in Leeds. My gym is Ironworks.", observed_at="2020-01-01")
+    mem.observe("I moved to Austin.", observed_at="2024-01-01 10:00", thread="t")
+    mem.observe("Sorry, I meant Boston.", observed_at="2024-01-01 10:05", thread="t")
+    assert [fact.object for fact in mem.facts("user", valid_at="2024-01-01 10:02")] == ["Boston"]
+    again = mem.extract()
+    assert (again.added, again.retracted) == (0, 0)
+
+
+def test_a_due_date_is_that_of_the_speakers_calendar(mem):
+    (claim,) = mem.observe("The report is due tomorrow.", observed_at="2025-01-01T08:00+09:00").claims
+    assert claim.object == "2025-01-02"
+
+
+@pytest.mark.slow
+def test_the_dialogues_that_the_rules_were_written_on_are_still_read():
+    right, count = measure_dialogues(LABELS / "dialogues_tuning.txt")["all"]
+    assert right >= 0.9 * count
