@@ -13,7 +13,8 @@ CREATE TABLE namespaces (
     life     INTEGER NOT NULL,  -- how often it has been cleared
     -- Whether it has ever had any. Until then, no read or write looks for them.
     has_merges INTEGER NOT NULL, has_namesakes INTEGER NOT NULL, has_hidden INTEGER NOT NULL, has_literals INTEGER NOT NULL,
-    present  INTEGER NOT NULL   -- the latest time that a write took for now, which is `recorded` unless a clock was wrong
+    present  INTEGER NOT NULL,  -- the latest time that a write took for now, which is `recorded` unless a clock was wrong
+    has_segments INTEGER NOT NULL
 );
 
 -- The only truth. Erasure alone rewrites it.
@@ -28,6 +29,17 @@ CREATE TABLE log (
 );
 CREATE INDEX log_key ON log (key) WHERE key IS NOT NULL;
 CREATE INDEX log_ref ON log (ref) WHERE ref IS NOT NULL;
+
+-- The rest of the log: the rows of large tables, which are `add`s in successive places.
+CREATE TABLE segments (
+    position INTEGER PRIMARY KEY,  -- of the first row
+    count    INTEGER NOT NULL,
+    recorded INTEGER NOT NULL,
+    checksum INTEGER NOT NULL,     -- CRC-32 of the body, the keys, the place and the time
+    keys     BLOB NOT NULL,        -- little-endian 64-bit integers
+    body     BLOB NOT NULL         -- zlib of a JSON object with a list for each field: null where a row lacks it,
+                                   -- and one value alone where all rows have that
+);
 
 -- Every table below is folded from the log, and can be folded again.
 
@@ -79,7 +91,7 @@ CREATE INDEX merges_target ON merges (ns, target);
 -- A lane is the part of a slot that resolves alone: all of a `one` slot (lane 0), or one object of a
 -- `many` slot (lane = object). An end that names no object is in lane 0. An event is alone (lane = -seq).
 -- In a `one` slot, a claim marked `also` is in its object's lane, and so is each fact that such a claim is part of.
-CREATE TABLE claims (
+CREATE TABLE claim_rows (
     ns INTEGER, subject INTEGER, relation TEXT, lane INTEGER, start INTEGER, observed INTEGER, seq INTEGER,
     object       INTEGER NOT NULL,
     valid_to     INTEGER NOT NULL,
@@ -93,11 +105,11 @@ CREATE TABLE claims (
     observation  INTEGER,
     PRIMARY KEY (ns, subject, relation, lane, start, observed, seq)
 ) WITHOUT ROWID;
-CREATE INDEX claims_bounded ON claims (ns, subject, relation, lane, valid_to)
+CREATE INDEX claims_bounded ON claim_rows (ns, subject, relation, lane, valid_to)
     WHERE valid_to < 4611686018427387904 AND live;
-CREATE INDEX claims_lacking ON claims (ns, subject, relation, lane, lacking_from)
+CREATE INDEX claims_lacking ON claim_rows (ns, subject, relation, lane, lacking_from)
     WHERE lacking_from < 4611686018427387904;
-CREATE INDEX claims_observation ON claims (ns, observation) WHERE observation IS NOT NULL;
+CREATE INDEX claims_observation ON claim_rows (ns, observation) WHERE observation IS NOT NULL;
 
 -- From when a snapshot's row is lacking. The last entry that was recorded counts.
 CREATE TABLE lacks (
@@ -125,11 +137,15 @@ CREATE TABLE hidden (
 ) WITHOUT ROWID;
 
 -- What is believed now. Facts of one lane never overlap.
+-- A packed fact stands for its first claim too, and for that claim's support, which have no rows until the lane changes.
 CREATE TABLE facts (
     ns INTEGER, subject INTEGER, relation TEXT, lane INTEGER, valid_to INTEGER,
     id INTEGER NOT NULL, object INTEGER NOT NULL, valid_from INTEGER NOT NULL, recorded_from INTEGER NOT NULL,
     fresh INTEGER NOT NULL,  -- a hint: resolution may start here and ignore all earlier claims
     properties TEXT NOT NULL,
+    claim      INTEGER,      -- NULL unless it is packed
+    is_bounded INTEGER,      -- whether that claim gave the end
+    observed   INTEGER,      -- when it was observed, unless that was as it was recorded
     PRIMARY KEY (ns, subject, relation, lane, valid_to)
 ) WITHOUT ROWID;
 CREATE INDEX facts_object ON facts (ns, object);
@@ -142,12 +158,27 @@ CREATE TABLE former_facts (
 ) WITHOUT ROWID;
 
 -- Which claim was evidence for which fact, and during which recorded times.
-CREATE TABLE supports (
-    ns INTEGER, fact INTEGER, recorded_to INTEGER, claim INTEGER,
-    recorded_from INTEGER NOT NULL, subject INTEGER NOT NULL, hidden INTEGER NOT NULL,
-    PRIMARY KEY (ns, fact, recorded_to, claim)
+CREATE TABLE support_rows (
+    ns INTEGER, subject INTEGER, fact INTEGER, recorded_to INTEGER, claim INTEGER,
+    recorded_from INTEGER NOT NULL, hidden INTEGER NOT NULL,
+    PRIMARY KEY (ns, subject, fact, recorded_to, claim)
 ) WITHOUT ROWID;
-CREATE INDEX supports_hidden ON supports (ns, fact) WHERE hidden;
+CREATE INDEX supports_hidden ON support_rows (ns, fact) WHERE hidden;
+
+-- All claims and all supports. The casts give each column one affinity, without which SQLite would use no index.
+-- `ends_by` is no earlier than the claim's start, and is the key by which a packed one is found.
+CREATE VIEW claims AS
+SELECT *, CAST(4611686018427387904 AS INTEGER) AS ends_by FROM claim_rows UNION ALL
+SELECT ns, subject, relation, lane, valid_from, CAST(coalesce(observed, recorded_from) AS INTEGER), claim, object,
+    CAST(iif(is_bounded, valid_to, 4611686018427387904) AS INTEGER), CAST(0 AS INTEGER),
+    CAST(4611686018427387904 AS INTEGER), properties, CAST(0 AS INTEGER), CAST(1 AS INTEGER), subject, object,
+    CAST(NULL AS INTEGER), valid_to
+FROM facts WHERE claim IS NOT NULL;
+
+CREATE VIEW supports AS
+SELECT * FROM support_rows UNION ALL
+SELECT ns, subject, id, CAST(4611686018427387904 AS INTEGER), claim, recorded_from, CAST(0 AS INTEGER)
+FROM facts WHERE claim IS NOT NULL;
 
 -- An extractor's word that one observation has outdated another, where no fact says so.
 CREATE TABLE outdated (

@@ -63,6 +63,14 @@ def url(cluster, cache):
 
 
 @pytest.fixture
+def all_in_bulk(monkeypatch):
+    """The ways of large tables, for the smallest: rows are logged in segments, and facts are packed."""
+    monkeypatch.setattr("graphmem.ledger.segments.FEWEST", 1)
+    monkeypatch.setattr("graphmem.ledger.segments.SIZE", 7)
+    monkeypatch.setattr("graphmem.ledger.intake.FEWEST_PACKED", 1)
+
+
+@pytest.fixture
 def store(tmp_path):
     return tmp_path / "test.graphmem"
 

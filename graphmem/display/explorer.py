@@ -48,8 +48,9 @@ def explorer(
     roles = {version.object: version.relation for version in shown if holds(version.relation)}
     masker.learn([{roles.get(id, "name"): label} for id, label in labels.items()])
     sources = _Sources(ledger, snap, moment, masker)
-    numbers = {id: number for number, id in enumerate(dict.fromkeys(version.id for version in shown))}
-    evidence = [sources.of(id) for id in numbers]  # first, since a run may show that a name is a secret
+    latest = {version.id: version for version in shown} | {v.id: v for v in shown if v.recorded_to == OPEN}
+    numbers = {id: number for number, id in enumerate(latest)}
+    evidence = list(map(sources.of, latest.values()))  # first, since a run may show that a name is a secret
     labels = {id: shorten(masker.mask(label, roles.get(id, "name")), 300) for id, label in labels.items()}
     known.sort(key=lambda entity: labels[entity.id])
     places, relation = {entity.id: place for place, entity in enumerate(known)}, cache(masker.hide)
@@ -104,7 +105,7 @@ class _Sources:
         self._run = cache(lambda id: masking.masked(load(ledger, snap, snap.entry(seq_of(id)), self._known), masker))
         self._excerpt = cache(lambda text: shorten(masker.hide(text), 400))
 
-    def of(self, fact: int) -> dict[str, Any]:
+    def of(self, fact: Version) -> dict[str, Any]:
         rows = [(seq, since, end) for seq, since, end in facts.supports(self._snap, fact) if self._known.knows(since)]
         items = []
         for claim, since, until in rows[: _MAX_EVIDENCE - 1] + rows[_MAX_EVIDENCE - 1 :][-1:]:

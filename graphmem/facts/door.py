@@ -3,12 +3,11 @@
 To give claims a new attribute, add it to `Statement` and `bodies.Claim`, and carry it over in `_body`.
 """
 
-from collections.abc import Sequence
 from typing import get_args
 
 from graphmem.facts import relations, same_day
-from graphmem.identity import resolve, spellings
-from graphmem.ledger import bodies, claims
+from graphmem.identity import resolve
+from graphmem.ledger import bodies
 from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import limits, properties, times
@@ -16,7 +15,7 @@ from graphmem.values.errors import InputError, quoted
 from graphmem.values.names import Term, Value
 from graphmem.values.records import Status
 from graphmem.values.statement import Logged, Statement
-from graphmem.values.times import DAY, OPEN, UNKNOWN
+from graphmem.values.times import OPEN, UNKNOWN
 
 _STATUSES = get_args(Status)
 
@@ -41,32 +40,7 @@ def prepare(tx: Transaction, said: Statement) -> bodies.Claim:
     return body
 
 
-def takes_plain(tx: Transaction) -> bool:
-    """Whether each plain name stands for itself, as `claim_plain` assumes."""
-    return not (tx.head.has_namesakes or tx.head.has_literals)
-
-
-def claim_plain(tx: Transaction, statements: Sequence[Statement], keys: Sequence[tuple[int, int | None]]) -> None:
-    """The bulk twin of `claim`, for `add`s between plain names that have been checked and stripped."""
-    spelled = spellings.of_many(tx, (str(end) for said in statements for end in (said.subject, said.object)))
-    found = [_body(tx, said, spelled[str(said.subject)], spelled[str(said.object)]) for said in statements]
-    kinds = dict.fromkeys((said.relation, said.cardinality, said.at is not None) for said in statements)
-    if len(kinds) > len({relation for relation, _, _ in kinds}) or _may_meet_undated(tx, statements, found):
-        for said, key in zip(statements, keys, strict=True):  # one row bears on how another is read
-            claim(tx, said, *key)
-        return
-    for relation, cardinality, events in kinds:
-        relations.define_if_new(tx, relation, cardinality, events=events)
-    tx.append_claims(found, keys)
-
-
-def _may_meet_undated(tx: Transaction, statements: Sequence[Statement], found: Sequence[bodies.Claim]) -> bool:
-    days = {period.start // DAY for period in set(map(same_day.period_of, statements)) if period}
-    undated = {body["observed_at"] // DAY for body in found if body.get("valid_from") == body["observed_at"]}
-    return bool(days) and not (days.isdisjoint(undated) and days.isdisjoint(claims.undated_days(tx)))
-
-
-def _interval(tx: Transaction, said: Statement, observed: int) -> tuple[int, int]:
+def interval(tx: Transaction, said: Statement, observed: int) -> tuple[int, int]:
     """Rule 9: an event with no interval of its own lasts for the period that its time names."""
     if said.is_event:
         relations.check_takes_events(tx, said.relation, said.cardinality)
@@ -101,7 +75,7 @@ def _body(tx: Transaction, said: Statement, subject: Term, object: Term | None) 
     elif object is None:
         raise InputError("object is missing; to say that a slot has no value, use end")
     else:
-        valid_from, valid_to = _interval(tx, said, observed)
+        valid_from, valid_to = interval(tx, said, observed)
         if valid_from != UNKNOWN:
             body["valid_from"] = valid_from
         if valid_to != OPEN:

@@ -48,6 +48,14 @@ def to_facts(ledger: Ledger, snap: Snapshot, found: Iterable[Named], known: int 
     )
 
 
+def version_of(fact: Fact) -> Version:
+    """Enough of it to find its evidence."""
+    ends = number_of(fact.subject_id), fact.relation, number_of(fact.object_id)
+    return Version(
+        number_of(fact.id), *ends, 0, micros(fact.valid_to) if fact.valid_to else OPEN, 0, is_event=fact.is_event
+    )
+
+
 class _Claims:
     """Fetches a fact's claims. A copy of the fact shares it, and a pickled fact is cut loose from its store."""
 
@@ -59,7 +67,7 @@ class _Claims:
             raise StoreError("this fact was unpickled, so it has no store to fetch its claims from")
         known = self._known if fact.recorded_to is None else min(self._known, micros(fact.recorded_to) - 1)
         with self._ledger.read(even_closed=True) as snap:
-            stating = facts.evidence(snap, number_of(fact.id), known)
+            stating = facts.evidence(snap, version_of(fact), known)
             return Rows((claims.claim(snap, snap.entry(seq)) for seq in stating), Claim)
 
     def __reduce__(self) -> tuple[type, tuple[()]]:

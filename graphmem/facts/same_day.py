@@ -28,6 +28,11 @@ def move(tx: Transaction, said: Statement, body: bodies.Claim) -> None:
         body["at" if said.op == "end" else "valid_from"] = last + 1
 
 
+def meets(period: Period, days: set[int]) -> bool:
+    """Whether it is a day, month or year that has one of these days."""
+    return period.start < period.end and not days.isdisjoint(range(period.start // DAY, (period.end - 1) // DAY + 1))
+
+
 def may_be_left_behind(snap: Snapshot, period: Period | None) -> bool:
     return period is not None and period.end - period.start > DAY and claims.has_undated(snap, period)
 

@@ -78,22 +78,28 @@ def in_slot(tx: Transaction, subject: Term, relation: str, object: Term) -> Term
 
     So `end(order, "status", "open")` ends what a tool reported, and a tool's report can reaffirm a claim.
     """
-    twins: list[Term] = []
-    if type(object) is int:
-        if tx.head.has_namesakes:
-            tx.fold.spill_entities()
-        twins = [*(other.term for other in _numbered(tx, object)), str(object)]
-    elif isinstance(object, str):
-        twins = [{"value": object}] if tx.head.has_literals else []
-    elif names.kind(object) == Kind.TEXT and (text := str(names.spelling(object))).strip():
-        twins = [text]
-    for twin in twins:
+    for twin in _twins(tx, object):
         if tx.fold.has_entity(id := names.entity_id(twin)):
             tx.flush()
             if entities.slot_has_object(tx, entities.canonical(tx, names.entity_id(subject)), relation, id):
                 if (known := entities.get(tx, id)) and known.name == str(names.spelling(object)):
                     return twin
     return object
+
+
+def has_twin(tx: Transaction, object: Term) -> bool:
+    """Whether `in_slot` could give another term for it, in any slot."""
+    return any(tx.fold.has_entity(names.entity_id(twin)) for twin in _twins(tx, object))
+
+
+def _twins(tx: Transaction, object: Term) -> list[Term]:
+    if type(object) is int:
+        if tx.head.has_namesakes:
+            tx.fold.spill_entities()
+        return [*(other.term for other in _numbered(tx, object)), str(object)]
+    if isinstance(object, str):
+        return [{"value": object}] if tx.head.has_literals else []
+    return [text] if names.kind(object) == Kind.TEXT and (text := str(names.spelling(object))).strip() else []
 
 
 def in_run(snap: Snapshot, given: Mention, run: str) -> Mention | Logged:

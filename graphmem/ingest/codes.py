@@ -7,6 +7,7 @@ from graphmem.ledger import entities
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import names
 from graphmem.values.names import Name
+from graphmem.values.statement import Statements
 
 _REMEMBERED = 50_000  # names
 
@@ -23,6 +24,10 @@ class Codes:
             end: Name(name, exact=True) for end, name in ends.items() if type(name) is str and self._is_apart(name, end)
         }
         return row._replace(said=said._replace(**exact), as_written=row.written) if exact else row  # type: ignore[arg-type]
+
+    def keeps_any_apart(self, said: Statements) -> bool:
+        ends = {"subject": said.subject, "object": said.object}
+        return any(type(name) is str and self._is_apart(name, end) for end in ends for name in set(ends[end]))
 
     def _check(self, name: str, end: str) -> bool:
         """Whether its like is stored in the other role, and just the subject of the two is in capitals."""

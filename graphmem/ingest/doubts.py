@@ -1,12 +1,14 @@
 """What a table has stored that was probably not meant. Each doubt is one warning in the report."""
 
 from graphmem.facts import same_day
+from graphmem.ingest.fact_columns import FactColumns
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job
 from graphmem.ingest.sources import Source
 from graphmem.ledger import bodies, claims, facts, loads
 from graphmem.ledger.log import Entry
 from graphmem.values import properties
+from graphmem.values.columns import is_filled
 from graphmem.values.errors import quoted
 
 
@@ -26,6 +28,12 @@ class Doubts:
             if edge in self._edges and said.relation not in self._tx.definitions:
                 self.warn(row.line, _REPEATED)
             self._edges.add(edge)
+
+    def note_columns(self, rows: FactColumns) -> None:
+        said = rows.said
+        if (is_filled(said.properties) or is_filled(said.observed)) and None in said.start and None in said.at:
+            for row in rows.rows():
+                self.note(row)
 
     def warn(self, line: int, problem: str) -> None:
         self._job.warn_once(problem, f"{self._source.name} {self._source.unit} {line}: {problem}")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cached_property
-from operator import eq, itemgetter
 from typing import Any, Literal, NamedTuple, cast
 
 from graphmem.ingest import advice, cells, columns
@@ -13,7 +12,7 @@ from graphmem.ingest.cells import Cells
 from graphmem.ingest.layout import Layout, Plan, Property, plan
 from graphmem.ingest.row_times import TimeReader, by_size
 from graphmem.ingest.survey import Survey, whole_number
-from graphmem.values import limits, names, properties, times
+from graphmem.values import names, properties, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.names import Name, Value
 from graphmem.values.records import Status
@@ -21,8 +20,7 @@ from graphmem.values.statement import Numbered, Statement
 from graphmem.values.times import AmbiguousDateError, DateOrder, Period
 
 _OPS: dict[str, Literal["add", "end", "retract"]] = {"add": "add", "assert": "add", "end": "end", "retract": "retract"}
-_DATES = ("valid_from", "valid_to", "observed_at", "at")
-_PLAIN = {*columns.REQUIRED, *_DATES}
+DATES = ("valid_from", "valid_to", "observed_at", "at")
 _FLAGS = {**cells.BOOLEANS, "1": True, "0": False, "yes": True, "no": False}
 
 
@@ -63,12 +61,10 @@ class Table(NamedTuple):
 class FactReader:
     """Parses the rows of one table. `rows` gives them afresh, for what only a whole column can settle."""
 
-    def __init__(
-        self, table: Table, order: DateOrder | None, has_time: bool, takes_events: Callable[[str], bool]
-    ) -> None:
-        """`has_time`: the call gives every row a time. `takes_events`: whether a relation's claims may have `at`."""
+    def __init__(self, table: Table, order: DateOrder | None, has_time: bool) -> None:
+        """`has_time`: the call gives every row a time."""
         self.rows, self._layout, self._is_melted, self._is_text = table
-        self._has_time, self._takes_events = has_time, takes_events
+        self._has_time = has_time
         self._survey = Survey(self.rows, self._layout)
         self._times = TimeReader(self._survey, order)
         self._headings: tuple[str, ...] | None = None
@@ -104,7 +100,7 @@ class FactReader:
         for field in columns.REQUIRED[: 3 if op == "add" else 2]:
             if field not in row:
                 raise InputError(f"{self._labels[field]} it is empty")
-        read = {field: self._time(field, row) for field in _DATES if field in row}
+        read = {field: self._time(field, row) for field in DATES if field in row}
         start, end, observed, at = self._interval(op, read)
         if start and end and start.start >= max(end.start, end.end):
             raise self._bad("valid_to", row, f"is not after the start, {quoted(row.get('valid_from'))}")
@@ -137,63 +133,9 @@ class FactReader:
         said = self._with_things(said, row, given)
         return FactRow(given.line, said, id, recorded and recorded.start, None if written is said else written)
 
-    def parse_plain(self, chunk: list[Cells]) -> list[FactRow] | None:
-        """What `parse` gives, a column at a time, for rows of three names and some dates. None for any others."""
-        count = len(chunk)
-        try:
-            self.parse(chunk[0])
-            lines, headings, values, *others = zip(*chunk, strict=True)
-            if any(map(any, others)) or headings.count(self._headings) < count or not self._is_plain:
-                return None
-            texts = {
-                field: list(map(str.strip, map(itemgetter(place), values)))
-                for field, place in self._plan.fields.items()
-            }
-            for field, column in texts.items():
-                together = limits.checked("\n" + "\n".join(column), field, limits.TEXT)
-                if "\n'" in together or (field in columns.REQUIRED and not all(column)):
-                    return None
-                limits.checked(max(column, key=len), field)
-            starts, ends, observed, ats = (self._periods(field, texts.get(field), count) for field in _DATES)
-            named = texts.get("relation") or [self._layout.relation or ""] * count
-            relations = {text: names.relation_name(text) for text in set(named)}
-            if self._plan.rest and not all(map(any, zip(starts, ends, observed, ats, strict=True))):
-                self._check_unused_dates()
-        except (InputError, TypeError):
-            return None
-        subjects, objects = texts["subject"], texts["object"]
-        alike = sum(map(eq, map(str.casefold, subjects), map(str.casefold, objects)))
-        if self._times.has_overruled or (alike and alike > sum(map(eq, subjects, objects))):
-            return None
-        if any(start and start.start >= max(end) for start, end in zip(starts, ends, strict=True) if end):
-            return None
-        for row in values if self._unheaded else ():
-            self._note_unheaded(row)
-        said = zip(lines, subjects, map(relations.__getitem__, named), objects, observed, strict=True)
-        one = "one" if self._is_melted else None
-        if not any(ats):
-            return [
-                FactRow(line, Statement("add", s, r, o, start, end, seen and seen.start, cardinality=one))  # type: ignore[arg-type]
-                for (line, s, r, o, seen), start, end in zip(said, starts, ends, strict=True)
-            ]
-        if not all(ats) or any(starts) or any(ends) or not all(map(self._takes_events, relations.values())):
-            return None
-        return [
-            FactRow(
-                line,
-                Statement("add", s, r, o, None, None, seen and seen.start, at=at),
-                as_written=Statement("add", s, r, o, at, None, seen and seen.start),
-            )
-            for (line, s, r, o, seen), at in zip(said, ats, strict=True)
-        ]
-
     @property
     def has_times(self) -> bool:
-        return not self._plan.fields.keys().isdisjoint(_DATES)
-
-    @property
-    def _is_plain(self) -> bool:
-        return self._plan.fields.keys() <= _PLAIN and not (self._plan.properties or self._plan.types)
+        return not self._plan.fields.keys().isdisjoint(DATES)
 
     def _fields(self, given: Cells) -> dict[str, Any]:
         """The cells that are not empty, by field."""
@@ -236,7 +178,7 @@ class FactReader:
 
         In a table that has an `op` column, `at` is when the operation takes effect, so it makes no event.
         """
-        start, end, observed, at = map(read.get, _DATES)
+        start, end, observed, at = map(read.get, DATES)
         if op == "end":
             start, end, at = None, at or end or start, None
         elif "op" in self._plan.fields:
@@ -245,10 +187,6 @@ class FactReader:
 
     def _time(self, field: str, row: dict[str, Any]) -> Period | None:
         return self._times.read(field, row.get(field), self._labels[field])
-
-    def _periods(self, field: str, texts: list[str] | None, count: int) -> list[Period | None]:
-        read = {text: self._time(field, {field: text}) for text in dict.fromkeys(texts or ()) if text}
-        return list(map(read.get, texts)) if texts else [None] * count
 
     def _bad(self, field: str, row: dict[str, Any], what: str) -> InputError:
         return InputError(f"{self._labels[field]} {quoted(row.get(field, ''))} {what}")
@@ -284,15 +222,10 @@ class FactReader:
     def _with_things(self, said: Statement, row: dict[str, Any], given: Cells) -> Statement:
         """Make things of the integers that are ids, and keep apart two names that differ only in case."""
         subject, object, meant = said.subject, said.object, given.meant
-        has_id = self._is_melted
-        if not isinstance(subject, str) and "subject_type" not in row and (id := whole_number(subject)) is not None:
-            subject, has_id = Numbered(id), True
-        if has_id and "object_type" not in row and (id := whole_number(object)) is not None:
-            if self._plan.is_edge_list:
-                object = Numbered(id)
-            elif said.relation in self._relations_between_ids:
-                object = Numbered(id)
-                self._notes.setdefault(f"ids {said.relation}", advice.ids(said.relation))
+        if "subject_type" not in row:
+            subject = self._subject_id(subject)
+        if (self._is_melted or isinstance(subject, Numbered)) and "object_type" not in row:
+            object = self._object_id(object, said.relation)
         if isinstance(subject, str) and isinstance(object, str):
             meant = meant or cells.kept_apart((subject, object))
         if meant:
@@ -302,6 +235,18 @@ class FactReader:
         return (
             said if subject is said.subject and object is said.object else said._replace(subject=subject, object=object)
         )
+
+    def _subject_id(self, subject: Any) -> Any:
+        return subject if isinstance(subject, str) or (id := whole_number(subject)) is None else Numbered(id)
+
+    def _object_id(self, object: Any, relation: str) -> Any:
+        if (id := whole_number(object)) is None:
+            return object
+        if not self._plan.is_edge_list:
+            if relation not in self._relations_between_ids:
+                return object
+            self._notes.setdefault(f"ids {relation}", advice.ids(relation))
+        return Numbered(id)
 
     @cached_property
     def _relations_between_ids(self) -> set[str]:

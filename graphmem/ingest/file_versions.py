@@ -31,9 +31,7 @@ class FileVersion:
 
     def is_known(self, key: int, said: Statement, line: int, ref: int | None = None) -> bool:
         """Ask once for each undated row, in order. `ref` is that of its id."""
-        if self._content is None:
-            self._content = self._content_key()
-            self._read_base(self._versions(self._content, "key"))
+        self._begin()
         if self._unseen[key] > 0:
             self._unseen[key] -= 1
             return True
@@ -41,6 +39,16 @@ class FileVersion:
             self._kept.append(key)
             return True
         return False
+
+    def is_first(self) -> bool:
+        """Whether the table has no earlier version, so that a row whose key is new is news."""
+        self._begin()
+        return self._base is None
+
+    def _begin(self) -> None:
+        if self._content is None:
+            self._content = self._content_key()
+            self._read_base(self._versions(self._content, "key"))
 
     def log(self) -> None:
         """When all the rows are stored."""

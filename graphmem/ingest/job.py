@@ -62,6 +62,10 @@ class Job:
     def _bar(self) -> Bar:
         return Bar(self.tx)
 
+    @property
+    def bars_any(self) -> bool:
+        return bool(self._bar)
+
     def keeps_out(self, said: Statement, key: int, ref: int | None, file: Callable[[], int]) -> bool:
         """Whether a row that is news otherwise was forgotten or erased. If so, it is counted."""
         is_hidden = self._bar.is_hidden(key)

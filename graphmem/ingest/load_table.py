@@ -4,29 +4,32 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
 
-from graphmem.facts import door, same_day, taking_back
+from graphmem.facts import bulk_door, door, same_day, taking_back
 from graphmem.ingest.cells import Cells
 from graphmem.ingest.codes import Codes
 from graphmem.ingest.corrections import Corrections
 from graphmem.ingest.doubts import Doubts
-from graphmem.ingest.facts import FactReader, FactRow
+from graphmem.ingest.fact_columns import ColumnReader, FactColumns
+from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job
 from graphmem.ingest.news import News
 from graphmem.ingest.sources import Source
-from graphmem.ledger import facts, loads
+from graphmem.ledger import facts, loads, segments
+from graphmem.ledger.segments import Fields
 from graphmem.values import limits
+from graphmem.values.columns import only
 from graphmem.values.errors import InputError, LimitError, NotFoundError, quoted
-from graphmem.values.statement import Statement
+from graphmem.values.statement import Statement, Statements
 from graphmem.values.times import OPEN, AmbiguousDateError
 
-_CHUNK = 1_000  # rows
+_CHUNK, _SMALL_CHUNK = 16 * segments.SIZE, segments.SIZE  # rows
 
 
 class _OutOfOrder(Exception):
     """A table's recorded times step back, so it must be read again and sorted."""
 
 
-def load_table(job: Job, source: Source, reader: FactReader) -> None:
+def load_table(job: Job, source: Source, reader: ColumnReader) -> None:
     before, content = job.tx.head.seq, cache(lambda: job.tx.keys.file_content(source.digest()))
     if job.snapshot:
         for row in _Loader(part := job.part(), source, reader, content).all_rows():
@@ -43,7 +46,7 @@ def load_table(job: Job, source: Source, reader: FactReader) -> None:
 
 
 class _Loader:
-    def __init__(self, job: Job, source: Source, reader: FactReader, content: Callable[[], int]) -> None:
+    def __init__(self, job: Job, source: Source, reader: ColumnReader, content: Callable[[], int]) -> None:
         self._job, self._source, self._reader, self._tx = job, source, reader, job.tx
         self._before = job.tx.head.seq
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
@@ -60,11 +63,7 @@ class _Loader:
         tx = self._tx
         tx.fold.lanes.displaced = set()
         for chunk in self._chunks():
-            if door.takes_plain(tx) and (plain := self._reader.parse_plain(chunk)) and self._are_plain(plain):
-                self._write_plain(plain)
-                self._latest = OPEN
-            else:
-                self._write_all(self._parsed(chunk), is_sorted=False)
+            self._write_chunk(chunk)
         self._finish()
 
     def load_sorted(self) -> None:
@@ -82,16 +81,28 @@ class _Loader:
         displaced, self._tx.fold.lanes.displaced = self._tx.fold.lanes.displaced or (), None
         self._job.report.displaced += sum(seq > self._before for seq in displaced)
 
-    def _are_plain(self, rows: list[FactRow]) -> bool:
-        """Whether what is stored gives none of them another meaning, or a warning."""
-        if self._reader.has_times and any(
-            not row.dated and row.said and self._tx.is_events(row.said.relation) for row in rows
-        ):
-            return False
-        periods = {row.said.start for row in rows if row.said and not row.said.end}
-        if any(same_day.may_be_left_behind(self._tx, period) for period in periods):
-            return False
-        return not self._codes or all(self._codes.kept_apart(row) is row for row in rows)
+    def _write_chunk(self, chunk: list[Cells]) -> None:
+        """A few odd rows must not slow the others down, so a chunk that has any is tried again in smaller ones."""
+        if (rows := self.columns(chunk)) and (fields := bulk_door.prepare(self._tx, self._with_origin(rows))):
+            self._write_columns(rows, fields)
+            self._latest = OPEN
+        elif len(chunk) > _SMALL_CHUNK:
+            for start in range(0, len(chunk), _SMALL_CHUNK):
+                self._write_chunk(chunk[start : start + _SMALL_CHUNK])
+        else:
+            self._write_all(self._parsed(chunk), is_sorted=False)
+
+    def columns(self, chunk: list[Cells]) -> FactColumns | None:
+        """None also if what is stored gives any row another meaning, or makes it a bad one."""
+        if (rows := self._reader.parse_columns(chunk)) is None:
+            return None
+        said = rows.said
+        if self._reader.has_times and not said.are_dated and any(map(self._tx.is_events, set(said.relation))):
+            return None
+        described = {name: None for own in said.properties if own for name in own}
+        if any(self._spellings.setdefault(name.lower(), name) != name for name in described):
+            return None
+        return None if self._codes and self._codes.keeps_any_apart(said) else rows
 
     def _chunks(self) -> Iterator[list[Cells]]:
         rows = iter(self._reader.rows())
@@ -119,13 +130,21 @@ class _Loader:
             return row
         return row._replace(said=row.said._replace(properties=found), as_written=row.written)
 
-    def _write_plain(self, rows: list[FactRow]) -> None:
-        new = [(row, keys) for row, (keys, is_news) in zip(rows, self._news.among(rows), strict=True) if is_news]
-        said = [self._sourced(row.said) for row, _ in new if row.said]
-        door.claim_plain(self._tx, said, [(keys.key, keys.ref) for _, keys in new])
-        self._job.report.claims += len(new)
-        for row, _ in new:
-            self._doubts.note(row)
+    def _write_columns(self, rows: FactColumns, fields: Fields | None) -> None:
+        keys, are_news = self._news.among_columns(rows)
+        if not all(are_news):  # a row that stays out must not lend its spelling to another
+            rows, keys = rows.only(are_news), only(keys, are_news)
+            fields = bulk_door.prepare(self._tx, self._with_origin(rows)) if keys else None
+        if fields:
+            bulk_door.claim(self._tx, rows.said, fields, keys)
+        else:
+            for said, key in zip(self._with_origin(rows).rows(), keys, strict=True):
+                door.claim(self._tx, said, key)
+        self._job.report.claims += len(keys)
+        self._doubts.note_columns(rows)
+
+    def _with_origin(self, rows: FactColumns) -> Statements:
+        return rows.said.sourced(self._news.origin)
 
     def _write_all(self, rows: Iterable[FactRow], is_sorted: bool) -> None:
         for row in rows:

@@ -1,14 +1,12 @@
 """Loads files and data frames into a namespace, all or nothing."""
 
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from graphmem.facts import relations
 from graphmem.ingest import outcomes, sources
 from graphmem.ingest.chats import exports
-from graphmem.ingest.facts import FactReader
+from graphmem.ingest.fact_columns import ColumnReader
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
 from graphmem.ingest.load_runs import load_runs
@@ -120,8 +118,7 @@ def _load(job: Job, source: Source) -> bool:
     if source.chat:
         ChatLoader(job, source, source.chat).load()
     elif source.table is not None:
-        takes_events = partial(relations.takes_events, job.tx)
-        reader = FactReader(source.table, job.date_order, job.snapshot_at is not None, takes_events)
+        reader = ColumnReader(source.table, job.date_order, job.snapshot_at is not None)
         with collector_paused():
             load_table(job, source, reader)
         for warning in reader.warnings:

@@ -4,14 +4,17 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from itertools import repeat
 from typing import NamedTuple
 
+from graphmem.ingest.fact_columns import FactColumns
 from graphmem.ingest.facts import FactReader, FactRow
 from graphmem.ingest.file_versions import FileVersion, FrameVersion
 from graphmem.ingest.job import Job
 from graphmem.ingest.sources import Source
 from graphmem.ledger import loads
 from graphmem.ledger.transaction import Transaction
+from graphmem.values.columns import is_filled
 from graphmem.values.errors import InputError
 
 
@@ -29,6 +32,7 @@ class _RowKeys:
         """`before` counts the events of the files of this load that have the same name, and so the same source."""
         self._tx, self._keys, self._source, self._file_name = tx, tx.keys, source, file_name
         self.occurrences, self._events = before.copy(), set[str]()
+        self.latest_occurrences: list[int] = []  # of the events that `of_columns` was last given
 
     def of(self, row: FactRow) -> Keyed:
         keys, said = self._keys, row.said
@@ -45,6 +49,23 @@ class _RowKeys:
         self.occurrences[content] = occurrence = self.occurrences[content] + 1
         key = keys.event_row(said.source or self._source or self._file_name, content, occurrence)
         return Keyed(key, ref, keys.row(said, row.id, row.recorded), occurrence)
+
+    def of_columns(self, rows: FactColumns) -> list[int]:
+        """The key of each. All are events, or none is."""
+        keys, said = self._keys, rows.written
+        if is_filled(rows.said.at):
+            self._events.update(said.relation)
+        if not self.are_events(rows):
+            return keys.rows(said.sourced(self._source))
+        contents, counts, numbers = keys.event_contents(said), self.occurrences, []
+        for content in contents:
+            counts[content] = occurrence = counts.get(content, 0) + 1
+            numbers.append(occurrence)
+        self.latest_occurrences = numbers
+        return keys.event_rows(said.sourced(self._source or self._file_name).source, contents, numbers)
+
+    def are_events(self, rows: FactColumns) -> bool:
+        return (relation := rows.said.relation[0]) in self._events or self._tx.is_events(relation)
 
 
 class News:
@@ -66,6 +87,24 @@ class News:
         """Ask once for each row, in order. Gives its keys, and whether it is news."""
         keyed = list(map(self._keys.of, rows))
         seen = loads.count_seen(self._tx, (key for each in keyed for key in {each.key, each.as_state}), self._before)
+        return self._judged(rows, keyed, seen)
+
+    def among_columns(self, rows: FactColumns) -> tuple[list[int], list[bool]]:
+        """As `among`. Where the store has nothing that any of them could be, no row is looked at."""
+        keys = as_states = self._keys.of_columns(rows)
+        seen, are_events = Counter[int](), self._keys.are_events(rows)
+        if self._before > 1:
+            as_states = self._tx.keys.rows(rows.written) if are_events else keys
+            seen = loads.count_seen(self._tx, {*keys, *as_states}, self._before)
+        has_undated = not (are_events or rows.said.are_dated)
+        if not (seen or self._job.bars_any or (has_undated and not self._version.is_first())):
+            self._has_new_events |= are_events
+            return keys, [True] * len(keys)
+        occurrences = self._keys.latest_occurrences if are_events else repeat(0)
+        keyed = list(map(Keyed, keys, repeat(None), as_states, occurrences))
+        return keys, [is_news for _, is_news in self._judged(rows.rows(), keyed, seen)]
+
+    def _judged(self, rows: list[FactRow], keyed: list[Keyed], seen: Counter[int]) -> list[tuple[Keyed, bool]]:
         found = [(keys, self._is_news(row, keys, seen)) for row, keys in zip(rows, keyed, strict=True)]
         self._repeated.update(
             key for keys, is_news in found if keys.occurrence and not is_news for key in (keys.key, keys.as_state)

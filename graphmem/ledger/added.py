@@ -13,7 +13,7 @@ def lanes_meeting(snap: Snapshot, subject: int, relation: str, object: int) -> s
         return f"lane IN (0, {object})"
     if not snap.is_one(relation):
         return "1"
-    sql = "SELECT DISTINCT lane FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane > 0"
+    sql = "SELECT DISTINCT lane FROM claim_rows WHERE ns = ? AND subject = ? AND relation = ? AND lane > 0"
     return f"lane IN ({', '.join(map(str, [0, *snap.column(sql, snap.ns, subject, relation)]))})"
 
 
@@ -28,13 +28,14 @@ def is_added(snap: Snapshot, fact: Version, known: int | None = None) -> bool:
 
 
 def _may_be_added(snap: Snapshot, fact: Version) -> bool:
-    sql = "SELECT 1 FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?"
+    sql = "SELECT 1 FROM claim_rows WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?"
     return snap.is_one(fact.relation) and (
         snap.head.has_merges or snap.one(sql, snap.ns, *fact.slot, fact.object) is not None
     )
 
 
 def _marks(snap: Snapshot, fact: Version, known: int | None) -> Iterator[bool]:
-    sql = "SELECT claim FROM supports WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3"
-    for seq in snap.column(sql, snap.ns, fact.id, or_latest(known)):
+    sql = """SELECT claim FROM supports
+             WHERE ns = ?1 AND subject = ?4 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3"""
+    for seq in snap.column(sql, snap.ns, fact.id, or_latest(known), fact.subject):
         yield snap.entry(seq).body.get("also", False)

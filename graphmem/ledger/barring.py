@@ -71,6 +71,10 @@ class Bar:
         self._exact = {claim.key for claim in hidden}
         self._loose = {key for claim in hidden for key in keys_of(snap, claim)}
 
+    def __bool__(self) -> bool:
+        """Whether any row is barred."""
+        return bool(self._loose or self._exact - {None})
+
     def is_hidden(self, key: int) -> bool:
         return key in self._exact
 

@@ -13,6 +13,7 @@ from pyarrow import csv
 from graphmem.ledger import entities, facts, lessons
 from graphmem.ledger.log import ALL_TIME, CHECK, CLAIMS, SPAN, Moment, Snapshot, or_latest, seq_of
 from graphmem.ledger.projection import Nodes, Row, fact_row, latest_evidence, number_of
+from graphmem.ledger.segments import Segment
 from graphmem.values.times import OPEN, UNKNOWN
 
 Blocks = Iterator[tuple[str, Sequence[Any]]]  # some rows of a table, column by column
@@ -61,7 +62,7 @@ class _Graph:
         claims = self._claims
         supports = self._csv(
             "'%d,n%016x,f%016x', claim, subject, fact",
-            """supports WHERE ns = ?1 AND fact BETWEEN ?3 AND ?4 AND NOT hidden
+            """supports WHERE ns = ?1 AND subject BETWEEN ?3 AND ?4 AND NOT hidden
                AND recorded_from <= ?2 AND ?2 < recorded_to""",
             self._hashes,
             {"seq": _NUMBER, "subject": _TEXT, "fact": _TEXT},
@@ -116,9 +117,12 @@ class _Graph:
             if self._is_cut:
                 since, until = moment.period
                 also += f" AND valid_from < {until} AND valid_to > iif({is_event}, {moment.earliest}, {since})"
+            stating = latest_evidence("f.id", believed)
+            if source == "facts":
+                stating = f"max(coalesce(claim, 0), coalesce({stating}, 0))"
             line = f"""'n%016x,n%016x,f%016x,%s,%s,%s,%d,%s,%d,%s,"%w"', subject, object, id, hex(relation),
                        nullif(valid_from, {UNKNOWN}), nullif(valid_to, {OPEN}), recorded_from, {recorded_to},
-                       {is_event}, {latest_evidence("f.id", believed) if has_provenance else "NULL"}, properties"""
+                       {is_event}, {stating if has_provenance else "NULL"}, properties"""
             *block, events, claim, properties = self._csv(
                 line, f"{source} f WHERE {where} AND {also}", self._hashes, types
             )
@@ -151,7 +155,8 @@ class _Graph:
         found = self._csv(line, where, [(first, last - 1) for first, last in pairwise(edges)], types)
         confidence = _mapped(found["provenance"], lambda both: orjson.loads(both)[0], pa.float64())
         source = _mapped(found["provenance"], lambda both: orjson.loads(both)[1])
-        return found.drop_columns("provenance").append_column("confidence", confidence).append_column("source", source)
+        found = found.drop_columns("provenance").append_column("confidence", confidence).append_column("source", source)
+        return pa.concat_tables([found, *(_of_segment(rows, found.schema) for rows in self._snap.segments())])
 
     def _csv(self, line: str, source: str, ranges: list[tuple[int, int]], types: dict[str, Any]) -> Any:
         """`line` is what printf takes. `source` may use the namespace, the known time, and a range's two ends."""
@@ -164,6 +169,23 @@ class _Graph:
                 read = csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(text) + 1)
                 found.append(csv.read_csv(pa.py_buffer(text), read, parse, convert))
         return pa.concat_tables(found)
+
+
+def _of_segment(rows: Segment, schema: Any) -> Any:
+    """As `_read_claims` gives them."""
+    seqs, fields, count = range(rows.first, rows.last + 1), rows.fields, len(rows.keys)
+    triples = zip(fields["subject"], fields["relation"], fields["object"], strict=True)
+    check = f"-{abs(rows.recorded) % CHECK:06x}"
+    columns = {
+        "seq": seqs,
+        "id": [f"c{seq}{check}" for seq in seqs],
+        "recorded": [rows.recorded] * count,
+        "observation": [None] * count,
+        "text": [f"{s} {r} {o}" if type(s) is type(o) is str else None for s, r, o in triples],
+        "status": ["asserted"] * count,
+        "observed": fields["observed_at"],
+    }
+    return pa.table(columns | {name: fields.get(name, [None] * count) for name in ("confidence", "source")}, schema)
 
 
 def _mapped(column: Any, convert: Callable[[str], Any], type: Any = _TEXT) -> Any:

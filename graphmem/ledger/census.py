@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from graphmem.ledger import facts, lessons
-from graphmem.ledger.log import ALL_TIME, SPAN, Moment, Snapshot, as_json, or_latest, seq_of
+from graphmem.ledger.log import ALL_TIME, Moment, Snapshot, as_json, or_latest, recorded_sql, seq_of
 from graphmem.ledger.projection import Nodes, Row
 from graphmem.ledger.versions import Version
 from graphmem.values.times import OPEN, UNKNOWN
@@ -96,10 +96,10 @@ class Census:
         if self._graph.period != ALL_TIME:  # it has the evidence for its facts, whenever that was observed
             supports += f" AND fact IN (SELECT id FROM versions WHERE {self._in_graph})"
             wanted = f"seq IN (SELECT claim FROM {supports})"
-            sql = f"SELECT observation FROM claims WHERE ns = ?1 AND observation IS NOT NULL AND {wanted}"
+            sql = f"SELECT observation FROM claim_rows WHERE ns = ?1 AND observation IS NOT NULL AND {wanted}"
             cited.update(seq for (seq,) in self._select(sql))
         elif self._graph.known is not None:
-            wanted = f"(SELECT recorded FROM log WHERE position = ?1 * {SPAN} + seq) <= {self._known}"
+            wanted = f"{recorded_sql('?1', 'seq')} <= {self._known}"
         records = f"""claims WHERE ns = ?1 AND observation IS NULL AND {wanted}
                       AND seq NOT IN (SELECT seq FROM hidden WHERE ns = ?1 AND whole)
                       AND seq NOT IN (SELECT value FROM json_each(?3))"""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from graphmem.ledger import bodies, entities
 from graphmem.ledger.added import lanes_meeting
-from graphmem.ledger.log import SPAN, Entry, Snapshot, or_latest, read_definitions, seq_of
+from graphmem.ledger.log import Entry, Snapshot, or_latest, read_definitions, recorded_sql, seq_of
 from graphmem.ledger.versions import Version
 from graphmem.values import names, properties, timeline
 from graphmem.values.records import Claim, Observation
@@ -15,7 +15,7 @@ from graphmem.values.times import DAY, OPEN, UNKNOWN, Period, optional_datetime,
 _MAX_IMPORT_GAP = 1_000_000  # microseconds between the place and the recorded time of a step without a time
 TIMELINE_COLUMNS = "start, observed, seq, object, valid_to, is_end, lacking_from, properties, also"
 IN_FORCE = "recorded_from <= ?2 AND ?2 < recorded_to"  # of a retraction, at the recorded time ?2
-_STANDING = f"""(SELECT recorded FROM log WHERE position = c.ns * {SPAN} + c.seq) <= ?2
+_STANDING = f"""{recorded_sql("c.ns", "c.seq")} <= ?2
     AND NOT EXISTS (SELECT 1 FROM retractions WHERE ns = c.ns AND seq = c.seq AND {IN_FORCE})"""
 
 
@@ -37,7 +37,7 @@ def standing(
                 *(snap.ns, moment, relation, entities.canonical(snap, said), said),
             )
         ]
-    return map(snap.entry, sorted(seqs))
+    return snap.several(seqs)
 
 
 def later_in_slot(snap: Snapshot, claim: Entry[bodies.Claim], until: int) -> Iterator[Entry[bodies.Claim]]:
@@ -63,7 +63,7 @@ def starting_in(snap: Snapshot, subject: int, relation: str, object: int, period
     """The claims that count, start in the period, and could stop a claim of this object or be stopped by it."""
     lanes = lanes_meeting(snap, subject, relation, object)
     sql = f"""SELECT {TIMELINE_COLUMNS} FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes}
-              AND start >= ?4 AND start < ?5 AND live ORDER BY start"""
+              AND start >= ?4 AND ends_by > ?4 AND start < ?5 AND live ORDER BY start"""
     return map(timeline.Claim._make, snap.all(sql, snap.ns, subject, relation, *period))
 
 

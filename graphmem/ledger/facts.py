@@ -19,8 +19,9 @@ _COLUMNS = "f.id, f.subject, f.relation, f.object, f.valid_from, f.valid_to, f.r
 _CURRENT = f"{_COLUMNS}, {OPEN}, f.properties, f.lane < 0"
 _FORMER = f"{_COLUMNS}, f.recorded_to, f.properties, f.is_event"
 HIDDEN_EVIDENCE = (
-    "EXISTS (SELECT 1 FROM supports INDEXED BY supports_hidden WHERE ns = f.ns AND fact = f.id AND hidden)"
+    "EXISTS (SELECT 1 FROM support_rows INDEXED BY supports_hidden WHERE ns = f.ns AND fact = f.id AND hidden)"
 )
+_AT = "recorded_to > ?7 AND recorded_from <= ?7"
 _NAMES = """CROSS JOIN entities s ON s.ns = f.ns AND s.id = f.subject
             CROSS JOIN entities o ON o.ns = f.ns AND o.id = f.object"""
 
@@ -144,7 +145,7 @@ def named(snap: Snapshot, found: Iterable[Version]) -> list[Named]:
 
 def has_hidden_evidence(snap: Snapshot, fact: int) -> bool:
     """Whether any of a fact's evidence is hidden."""
-    sql = "SELECT 1 FROM supports INDEXED BY supports_hidden WHERE ns = ? AND fact = ? AND hidden"
+    sql = "SELECT 1 FROM support_rows INDEXED BY supports_hidden WHERE ns = ? AND fact = ? AND hidden"
     return snap.one(sql, snap.ns, fact) is not None
 
 
@@ -154,14 +155,14 @@ def visible(snap: Snapshot, version: Version) -> list[Version]:
     It has its properties only if some of that evidence gives them.
     """
     if version.properties:
-        stating = snap.several([claim for claim, _, _ in supports(snap, version.id)])
+        stating = snap.several([claim for claim, _, _ in supports(snap, version)])
         if not any(same(to_text(claim.body.get("properties")), version.properties) for claim in stating):
             version = version._replace(properties="")
     spans: list[list[int]] = []
     for since, until in snap.all(
-        """SELECT max(recorded_from, ?3), min(recorded_to, ?4) FROM supports
-           WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from < ?4 AND NOT hidden ORDER BY 1""",
-        *(snap.ns, version.id, version.recorded_from, version.recorded_to),
+        """SELECT max(recorded_from, ?3), min(recorded_to, ?4) FROM support_rows WHERE ns = ?1 AND subject = ?5
+           AND fact = ?2 AND recorded_to > ?3 AND recorded_from < ?4 AND NOT hidden ORDER BY 1""",
+        *(snap.ns, version.id, version.recorded_from, version.recorded_to, version.subject),
     ):
         if spans and since <= spans[-1][1]:
             spans[-1][1] = max(spans[-1][1], until)
@@ -170,13 +171,46 @@ def visible(snap: Snapshot, version: Version) -> list[Version]:
     return [version._replace(recorded_from=since, recorded_to=until) for since, until in spans]
 
 
-def evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
-    """The visible claims that state a fact, in order of arrival."""
-    return snap.column(
-        """SELECT claim FROM supports
-           WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3 AND NOT hidden ORDER BY 1""",
-        *(snap.ns, fact, known),
+def _supports(snap: Snapshot, fact: Version, rest: str, *parameters: object) -> Iterator[Any]:
+    """The claim, the recorded times and whether it is hidden, for each support of a fact. `rest` may use ?7 on."""
+    if fact.is_event:  # its lane is not known
+        packed = "facts INDEXED BY facts_object WHERE lane < 0 AND object = ?5 AND ?6"
+    else:
+        packed = "facts WHERE lane IN (0, ?5) AND valid_to = ?6"
+    return snap.db.execute(
+        f"""SELECT * FROM (
+                SELECT claim, recorded_from, recorded_to, hidden FROM support_rows
+                WHERE ns = ?1 AND subject = ?2 AND fact = ?3 UNION ALL
+                SELECT claim, recorded_from, CAST({OPEN} AS INTEGER), CAST(0 AS INTEGER) FROM {packed}
+                AND ns = ?1 AND subject = ?2 AND id = ?3 AND relation = ?4 AND claim IS NOT NULL) {rest}""",
+        (
+            snap.ns,
+            fact.subject,
+            fact.id,
+            fact.relation,
+            fact.object,
+            fact.valid_to if not fact.is_event else 1,
+            *parameters,
+        ),
     )
+
+
+def supports(snap: Snapshot, fact: Version) -> list[tuple[int, int, int]]:
+    """Each visible claim that was ever evidence for a fact, and between which recorded times."""
+    return sorted(row[:3] for row in _supports(snap, fact, "WHERE NOT hidden"))
+
+
+def evidence(snap: Snapshot, fact: Version, known: int) -> list[int]:
+    """The visible claims that state a fact, in order of arrival."""
+    return sorted(row[0] for row in _supports(snap, fact, f"WHERE {_AT} AND NOT hidden", known))
+
+
+def last_evidence(snap: Snapshot, fact: Version, known: int, most: int) -> list[int]:
+    """The latest visible claims that state a fact, latest first."""
+    order = "claim DESC" if known < snap.head.floor else "recorded_to DESC, claim DESC"
+    return [
+        row[0] for row in _supports(snap, fact, f"WHERE {_AT} AND NOT hidden ORDER BY {order} LIMIT ?8", known, most)
+    ]
 
 
 def property_kinds(snap: Snapshot, known: int | None = None) -> dict[str, list[str]]:
@@ -200,22 +234,16 @@ def property_kinds(snap: Snapshot, known: int | None = None) -> dict[str, list[s
     return found
 
 
-def ever_shared(snap: Snapshot, claim: int, others: list[int]) -> bool:
+def ever_shared(snap: Snapshot, claim: Entry[bodies.Claim], others: list[int]) -> bool:
     """Whether `claim` has ever been evidence for the same fact as one of the others."""
-    sql = """SELECT 1 FROM supports a CROSS JOIN supports b ON b.ns = a.ns AND b.fact = a.fact
-             WHERE a.ns = ? AND a.claim = ? AND b.claim IN (SELECT value FROM json_each(?))"""
-    return snap.one(sql, snap.ns, claim, as_json(others)) is not None
+    subject = "?4" if snap.head.has_merges else "subject"
+    sql = f"""SELECT fact, claim = ?2 FROM supports WHERE ns = ?1 AND {subject} = ?4
+              AND (claim = ?2 OR claim IN (SELECT value FROM json_each(?3)))"""
+    found = set(snap.all(sql, snap.ns, claim.seq, as_json(others), entity_id(claim.body["subject"])))
+    return any((fact, 0) in found for fact, is_own in found if is_own)
 
 
 def counts(snap: Snapshot) -> dict[str, Any]:
     """How much one namespace holds. Hidden entries count: they still take up room."""
     tables = ("claims", "facts", "former_facts", "trajectories")
     return {table: snap.one(f"SELECT count(*) FROM {table} WHERE ns = ?", snap.ns)[0] for table in tables}
-
-
-def supports(snap: Snapshot, fact: int) -> list[tuple[int, int, int]]:
-    """Each visible claim that was ever evidence for a fact, and between which recorded times."""
-    sql = (
-        "SELECT claim, recorded_from, recorded_to FROM supports WHERE ns = ? AND fact = ? AND NOT hidden ORDER BY 1, 2"
-    )
-    return snap.all(sql, snap.ns, fact)

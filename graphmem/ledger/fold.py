@@ -1,31 +1,29 @@
 """What each log entry does to the tables. A write, an import and a replay all go through `Fold.apply`."""
 
 import os
-from collections.abc import Sequence
-from typing import Any
 
 import orjson
 
-from graphmem.ledger import bodies, claims, entities, lessons
+from graphmem.ledger import bodies, claims, entities, intake, lessons
 from graphmem.ledger.claims import timeline_claim
+from graphmem.ledger.intake import Intake
 from graphmem.ledger.lanes import Lanes
-from graphmem.ledger.log import BY_ID, CLAIMS, Entry, Snapshot, as_json, seq_of
+from graphmem.ledger.log import CLAIMS, Entry, Snapshot, as_json, row_of, seq_of
+from graphmem.ledger.naming import Naming
 from graphmem.ledger.runs import run_entries
-from graphmem.ledger.versions import Versions
-from graphmem.values import names, properties
+from graphmem.ledger.segments import Segment
+from graphmem.ledger.versions import Lane, Versions
+from graphmem.values import names, timeline
 from graphmem.values.errors import StoreError
-from graphmem.values.names import Term
 from graphmem.values.records import Relation
 from graphmem.values.timeline import ANY
-from graphmem.values.times import DAY, OPEN, UNKNOWN
+from graphmem.values.times import OPEN, UNKNOWN
 
 DERIVED = (
-    *("definitions", "relations", "entities", "types", "merges", "claims", "retractions", "hidden"),
-    *("facts", "former_facts", "supports", "outdated", "trajectories", "run_entries", "lessons"),
+    *("definitions", "relations", "entities", "types", "merges", "claim_rows", "retractions", "hidden"),
+    *("facts", "former_facts", "support_rows", "outdated", "trajectories", "run_entries", "lessons"),
     *("properties", "undated_days", "lacks", "loads"),
 )
-
-_CHUNK = 100_000  # claims held in memory before they are resolved
 
 
 def family(snap: Snapshot, entry: Entry) -> list[Entry]:
@@ -38,7 +36,7 @@ def family(snap: Snapshot, entry: Entry) -> list[Entry]:
     elif entry.op == "action":
         found += [e for e in run_entries(snap, seq_of(entry.body["run"])) if e.body.get("action") == entry.id]
     stated = snap.column(
-        """SELECT seq FROM claims INDEXED BY claims_observation
+        """SELECT seq FROM claim_rows INDEXED BY claims_observation
            WHERE ns = ? AND observation IN (SELECT value FROM json_each(?)) ORDER BY seq""",
         snap.ns,
         as_json([member.seq for member in found if member.op == "observation"]),
@@ -53,10 +51,8 @@ class Fold:
         self._snap = snap
         self.versions = Versions(snap)
         self.lanes = Lanes(snap, self.versions)
-        self._claims: list[tuple[Any, ...]] = []
-        self._entities: dict[int, tuple[Any, ...]] = {}
-        self._noted: set[object] = set()  # the relations, kinds of property and days that the tables have
-        self._spilled = False
+        self._names = Naming(snap, self.versions)
+        self._claims = Intake(snap, self._names, self.lanes, self.versions)
 
     def apply(self, entry: Entry) -> None:
         head = self._snap.head
@@ -64,7 +60,7 @@ class Fold:
         if entry.body.get("erased"):
             self._hide(entry.seq, entry.seq, True)
         if entry.op in CLAIMS:
-            self.claims((entry,))
+            self._claim(entry)
             return
         match entry.op:
             case "begin":
@@ -82,8 +78,8 @@ class Fold:
             case "merge":
                 self._merge(entry)
             case "type":
-                entity = self._canonical(self._mention(entry.body["entity"], entry))
-                self._set_type(entity, entry.body["type"], entry)
+                entity = self._names.canonical(self._names.mention(entry.body["entity"], entry))
+                self._names.set_type(entity, entry.body["type"], entry)
             case "forget" | "restore":
                 self._forget_or_restore(entry)
             case "erase":
@@ -102,30 +98,34 @@ class Fold:
             case _:
                 raise StoreError(f"log entry {entry.seq} has the unknown operation {entry.op!r}")
 
+    def apply_segment(self, rows: Segment) -> None:
+        head, claims = self._snap.head, self._claims
+        if len(rows.keys) < intake.FEWEST_PACKED or not claims.takes_columns(rows):
+            for seq in range(rows.first, rows.last + 1):
+                self.apply(row_of(rows, seq))
+            return
+        head.seq, head.recorded = rows.last, max(head.recorded, rows.recorded)
+        self._advance(row_of(rows, rows.first))
+        claims.take_columns(rows)
+        if claims.is_full:
+            self.flush()
+
     def flush(self) -> None:
-        bulk = len(self._claims) > 8 and not self._spilled
-        new_subjects = self.lanes.subjects_without_claims() if bulk else set()
-        self.spill()
+        new_subjects = self._claims.settle()
         if self.lanes:
             self.lanes.resolve(new_subjects)
-        self._spilled = False
 
     def spill(self) -> None:
-        """Write the gathered rows, without resolving anything."""
-        self.spill_entities()
-        if self._claims:
-            self._claims.sort(key=BY_ID)
-            self._snap.insert("claims", "?, " * 16 + "?", self._claims)
-            self._claims, self._spilled = [], True
+        """Write the gathered rows. Their lanes need not have been resolved afterwards."""
+        if self._claims.has_columns:
+            self.flush()
+        self._claims.spill()
 
     def spill_entities(self) -> None:
-        if self._entities:
-            rows = sorted(self._entities.values(), key=BY_ID)
-            self._snap.insert("entities", "?, ?, ?, ?, ?, ?, ?", rows, "IGNORE")
-            self._entities = {}
+        self._names.spill()
 
     def has_entity(self, id: int) -> bool:
-        return id in self._entities or entities.exists(self._snap, id)
+        return self._names.has(id)
 
     def drop_graphs(self) -> None:
         self._snap.head.epoch = os.urandom(8).hex()
@@ -140,86 +140,22 @@ class Fold:
             self.versions.begin(entry.recorded)
             self._snap.head.floor = entry.recorded
 
-    def claims(self, entries: Sequence[Entry[bodies.Claim]]) -> None:
-        """Claims of one recorded time."""
-        snap, last = self._snap, entries[-1]
-        ns, head, mention, noted = snap.ns, snap.head, self._mention, self._noted
-        head.seq, head.recorded = last.seq, max(head.recorded, last.recorded)
-        self._advance(last)
-        for entry in entries:
-            body = entry.body
-            subject = said_subject = mention(body["subject"], entry)
-            object = said_object = mention(body["object"], entry) if "object" in body else ANY
-            if head.has_merges:
-                subject, object = self._canonical(subject), self._canonical(object)
-            if (relation := body["relation"]) not in noted:
-                self._use(relation)
-            claim = timeline_claim(entry, object)
-            lane = snap.lane(relation, object, entry.seq, claim.also)
-            if claim.properties and not body.get("erased"):
-                self._note_properties(entry.seq, relation, body["properties"])
-            if claim.start == claim.observed and (day := claim.start // DAY) not in noted:
-                noted.add(day)
-                self._insert("undated_days", day)
-            live = 0 if "status" in body else 1
-            observation = seq_of(body["observation"]) if "observation" in body else None
-            self._claims.append((ns, subject, relation, lane, *claim, live, said_subject, said_object, observation))
-            if observation and head.has_hidden:
-                self._hide_with(entry.seq, observation)
-            if live:
-                self.lanes.add(subject, relation, lane, claim)
-        if len(self._claims) >= _CHUNK:
+    def _claim(self, entry: Entry[bodies.Claim]) -> None:
+        self._advance(entry)
+        self._claims.take(entry)
+        if "observation" in entry.body and self._snap.head.has_hidden:
+            self._hide_with(entry.seq, seq_of(entry.body["observation"]))
+        if self._claims.is_full:
             self.flush()
-
-    def _use(self, relation: str) -> None:
-        self._noted.add(relation)
-        sql = "INSERT INTO relations VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET is_in_use = 1 WHERE NOT is_in_use"
-        self._snap.db.execute(sql, (self._snap.ns, relation))
-
-    def _note_properties(self, seq: int, relation: str, described: dict[str, Any]) -> None:
-        sql = "INSERT INTO properties VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET is_undone = 0"
-        for name, value in described.items():
-            found = name, properties.logged_kind(value), relation
-            if found not in self._noted and name != properties.ERASED:
-                self._noted.add(found)
-                self._snap.db.execute(sql, (self._snap.ns, *found, seq))
 
     def _recount_properties(self) -> None:
         """So that a column that was loaded as text, undone, and loaded as numbers, is one of numbers."""
         snap = self._snap
         if snap.db.execute("UPDATE properties SET is_undone = 1 WHERE ns = ?", (snap.ns,)).rowcount:
-            self._noted, self.versions.changes = set(), None  # a graph may need other columns
+            self._claims.noted, self.versions.changes = set(), None  # a graph may need other columns
             sql = "SELECT seq, relation, properties FROM claims WHERE ns = ? AND properties != '' AND live"
             for seq, relation, text in snap.db.execute(sql, (snap.ns,)):
-                self._note_properties(seq, relation, orjson.loads(text))
-
-    def _mention(self, term: Term, entry: Entry) -> int:
-        if type(term) is str:
-            if (id := names.name_id(term)) not in self._entities:
-                self._entities[id] = (self._snap.ns, id, term, 0, entry.recorded, None, None)
-            return id
-        id = names.entity_id(term)
-        if id not in self._entities:
-            base = bare = None
-            if isinstance(term, dict) and "name" in term and id != names.name_id(term["name"]):
-                base = names.name_id(term["name"])
-                bare = orjson.dumps({part: value for part, value in term.items() if part != "type"})
-                self._snap.head.has_namesakes = True
-            if (kind := int(names.kind(term))) == names.Kind.TEXT:
-                self._snap.head.has_literals = True
-            self._entities[id] = (self._snap.ns, id, names.spelling(term), kind, entry.recorded, base, bare)
-        if isinstance(term, dict) and "type" in term:
-            entity = self._canonical(id)
-            if entities.type_of(self._snap, entity) is None:
-                self._set_type(entity, term["type"], entry)
-        return id
-
-    def _canonical(self, id: int) -> int:
-        return entities.canonical(self._snap, id) if self._snap.head.has_merges else id
-
-    def _set_type(self, entity: int, type: str, entry: Entry) -> None:
-        self._insert("types", entity, entry.seq, entry.recorded, type)
-        self.versions.note(1, "entity", (entity,))
+                self._claims.note_properties(seq, relation, orjson.loads(text))
 
     def _define(self, entry: Entry[bodies.Define]) -> None:
         snap, body = self._snap, entry.body
@@ -242,11 +178,11 @@ class Fold:
         snap.definitions, snap.head.defined = {**snap.definitions, relation: definition}, entry.seq
         if kind is None:
             del snap.definitions[relation]
-            self._noted.discard(relation)
+            self._claims.noted.discard(relation)
             snap.db.execute("UPDATE relations SET is_in_use = 0 WHERE ns = ? AND relation = ?", (snap.ns, relation))
         if used:
             lane = "-seq" if is_events else "iif(also, object, 0)" if kind == "one" else "object"
-            snap.db.execute(f"UPDATE claims SET lane = {lane} WHERE ns = ? AND relation = ?", (snap.ns, relation))
+            snap.db.execute(f"UPDATE claim_rows SET lane = {lane} WHERE ns = ? AND relation = ?", (snap.ns, relation))
             for subject in subjects:
                 self.lanes.touch_slot(subject, relation)
             self.flush()
@@ -290,9 +226,9 @@ class Fold:
         for member in family(snap, target):
             if snap.db.execute(sql, (entry.recorded, snap.ns, member.seq, retraction.seq)).rowcount:
                 if member.op in CLAIMS and "status" not in member.body:
-                    self._use(member.body["relation"])
+                    self._claims.use(member.body["relation"])
                     if "properties" in member.body:
-                        self._note_properties(member.seq, member.body["relation"], member.body["properties"])
+                        self._claims.note_properties(member.seq, member.body["relation"], member.body["properties"])
                         self.versions.changes = None
                     self._update(member, "live", True)
         for lesson in lessons.regrounded(snap):
@@ -325,14 +261,20 @@ class Fold:
             self._insert("lacks", row.seq, entry.seq, entry.recorded, entry.body.get("at", OPEN))
             self._update(row, "lacking_from", entry.body.get("at", OPEN))
 
-    def _update(self, entry: Entry[bodies.Claim], column: str, value: int) -> None:
+    def _unpacked(self, entry: Entry[bodies.Claim]) -> tuple[Lane, timeline.Claim]:
+        """A claim and its lane. It has a row of its own afterwards, and so has any other claim of its fact."""
         snap, body, relation = self._snap, entry.body, entry.body["relation"]
-        subject = self._canonical(names.entity_id(body["subject"]))
-        object = self._canonical(names.entity_id(body["object"])) if "object" in body else ANY
+        subject = self._names.canonical(names.entity_id(body["subject"]))
+        object = self._names.canonical(names.entity_id(body["object"])) if "object" in body else ANY
         claim = timeline_claim(entry, object)
-        lane = snap.lane(relation, object, entry.seq, claim.also)
+        lane = subject, relation, snap.lane(relation, object, entry.seq, claim.also)
+        self.lanes.unpack_at(lane, claim.start)
+        return lane, claim
+
+    def _update(self, entry: Entry[bodies.Claim], column: str, value: int) -> None:
+        snap, ((subject, relation, lane), claim) = self._snap, self._unpacked(entry)
         snap.db.execute(
-            f"""UPDATE claims SET {column} = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
+            f"""UPDATE claim_rows SET {column} = ? WHERE ns = ? AND subject = ? AND relation = ? AND lane = ?
                AND start = ? AND observed = ? AND seq = ?""",
             (value, snap.ns, subject, relation, lane, claim.start, claim.observed, claim.arrival),
         )
@@ -345,12 +287,15 @@ class Fold:
             self._advance(entry)
         self.spill()
         known = entities.exists(snap, names.entity_id(entry.body["entity"]))
-        entity, target = self._mention(entry.body["entity"], entry), self._mention(entry.body["into"], entry)
+        entity, target = (
+            self._names.mention(entry.body["entity"], entry),
+            self._names.mention(entry.body["into"], entry),
+        )
         self._insert("merges", entity, entry.seq, target, since, OPEN)
         snap.head.has_merges = True
         root = entities.canonical(snap, target)
         if (type := entities.type_of(snap, entity)) and entities.type_of(snap, root) is None:
-            self._set_type(root, type, entry)
+            self._names.set_type(root, type, entry)
         if known:
             self._reidentify(entity)
 
@@ -363,12 +308,12 @@ class Fold:
                FROM claims WHERE ns = ?1 AND (subject = ?2 OR object = ?2)""",
             *(snap.ns, former),
         )
-        means = {id: self._canonical(id) for id in {id for row in rows for id in row[6:8]}}
+        means = {id: self._names.canonical(id) for id in {id for row in rows for id in row[6:8]}}
         slots = sorted({(row[0], row[1]) for row in rows} | {(means[row[6]], row[1]) for row in rows})
         for slot in slots:
             self.lanes.clear(*slot)
         snap.db.executemany(
-            """UPDATE claims SET subject = ?, object = ?, lane = ? WHERE ns = ? AND subject = ?
+            """UPDATE claim_rows SET subject = ?, object = ?, lane = ? WHERE ns = ? AND subject = ?
                AND relation = ? AND lane = ? AND start = ? AND observed = ? AND seq = ?""",
             [(means[r[6]], means[r[7]], snap.lane(r[1], means[r[7]], r[5], r[8]), snap.ns, *r[:6]) for r in rows],
         )
@@ -402,8 +347,11 @@ class Fold:
                    AND NOT (seq = cause AND seq IN (SELECT value FROM json_each(?)))""",
                 (snap.ns, target.seq, erased),
             )
+        for member in members:
+            if member.op in CLAIMS and "observation" not in member.body:
+                self._unpacked(member)
         snap.db.execute(
-            """UPDATE supports SET hidden = EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = claim)
+            """UPDATE support_rows SET hidden = EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = claim)
                WHERE ns = ?1 AND claim IN (SELECT value FROM json_each(?2))""",
             (snap.ns, as_json([member.seq for member in members])),
         )

@@ -4,15 +4,21 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from heapq import merge
 from itertools import zip_longest
 
+from graphmem.ledger import segments
 from graphmem.ledger.database import Database, schema_statements
 from graphmem.ledger.fold import DERIVED
-from graphmem.ledger.log import SPAN, Head, Snapshot, checksum, read_head
+from graphmem.ledger.log import LOG, SPAN, Head, Snapshot, checksum, read_head
+from graphmem.ledger.segments import Segment
 from graphmem.ledger.transaction import Transaction
 from graphmem.values.errors import StoreError
 
 _OBJECTS = "SELECT name FROM sqlite_master WHERE sql IS NOT NULL"
+_OF_NAMESPACE = f"position BETWEEN ?1 AND ?1 + {SPAN - 1}"
+_VIEWS = {"claim_rows": "claims", "support_rows": "supports"}
+_KEPT = (*LOG, "namespaces")  # the tables that cannot be folded again
 
 
 def _scratch() -> sqlite3.Connection:
@@ -41,15 +47,13 @@ def log_damage(db: sqlite3.Connection, namespace: str) -> list[str]:
     try:
         row = db.execute("SELECT ns, seq FROM namespaces WHERE name = ?", (namespace,)).fetchone()
         (ns, last), expected = row or (0, 0), 1
-        for position, recorded, body, stored in db.execute(
-            "SELECT position, recorded, CAST(body AS BLOB), checksum FROM log WHERE position BETWEEN ? AND ?",
-            (ns * SPAN, ns * SPAN + SPAN - 1),
-        ):
-            if (seq := position % SPAN) != expected:
+        for seq, count, is_sound in merge(_checked_entries(db, ns), _checked_segments(db, ns)):
+            if seq != expected:
                 found.append(f"entries {expected} to {seq - 1} are missing")
-            if not isinstance(recorded, int) or stored != checksum(seq, recorded, body):
-                found.append(f"entry {seq} does not match its checksum")
-            expected = seq + 1
+            if not is_sound:
+                which = f"entry {seq} does not match its" if count == 1 else f"entries {seq} on do not match their"
+                found.append(f"{which} checksum")
+            expected = seq + count
         if expected <= last:
             found.append(f"entries {expected} to {last} are missing")
     except sqlite3.DatabaseError as error:
@@ -57,33 +61,56 @@ def log_damage(db: sqlite3.Connection, namespace: str) -> list[str]:
     return found[:10]
 
 
+def _checked_entries(db: sqlite3.Connection, ns: int) -> Iterator[tuple[int, int, bool]]:
+    sql = f"SELECT position - ?1, recorded, CAST(body AS BLOB), checksum FROM log WHERE {_OF_NAMESPACE}"
+    for seq, recorded, body, stored in db.execute(sql, (ns * SPAN,)):
+        yield seq, 1, isinstance(recorded, int) and stored == checksum(seq, recorded, body)
+
+
+def _checked_segments(db: sqlite3.Connection, ns: int) -> Iterator[tuple[int, int, bool]]:
+    sql = f"""SELECT position - ?1, count, recorded, CAST(body AS BLOB), CAST(keys AS BLOB), checksum FROM segments
+              WHERE {_OF_NAMESPACE}"""
+    for seq, count, recorded, body, keys, stored in db.execute(sql, (ns * SPAN,)):
+        is_sound = isinstance(recorded, int) and stored == segments.checksum(seq, recorded, body, keys)
+        yield seq, len(keys) // 8, is_sound and count * 8 == len(keys)
+
+
 def table_damage(snap: Snapshot) -> list[str]:
     """Replay the log into a scratch store, and compare."""
     with closing(_scratch()) as db:
         replay = Transaction(db, Head(), {}, "replay")
-        for entry in snap.entries():
-            replay.adopt(entry)
+        for part in snap.parts():
+            if isinstance(part, Segment):
+                replay.adopt_segment(part)
+            else:
+                replay.adopt(part)
         replay.flush()
         found = []
-        for table in DERIVED:
-            pairs = zip_longest(_rows(snap, table), _rows(replay, table))
+        for stored_as in DERIVED:
+            table = _VIEWS.get(stored_as, stored_as)
+            pairs = zip_longest(_rows(snap, stored_as), _rows(replay, stored_as))
             if differing := next(((stored, due) for stored, due in pairs if stored != due), None):
                 counts = [s.one(f"SELECT count(*) FROM {table} WHERE ns = ?", s.ns)[0] for s in (snap, replay)]
                 place = (differing[0] or differing[1])[:2]
                 found.append(
                     f"{table} has {counts[0]:,} rows for the log's {counts[1]:,}; the first to differ is {place}"
                 )
-        own = {name: getattr(snap.head, name) for name in ("ns", "epoch", "life", "present")}  # not from the log
+        own = {
+            name: getattr(snap.head, name) for name in ("ns", "epoch", "life", "present", "has_segments")
+        }  # not from the log
         if snap.head.seq and replace(replay.head, **own) != snap.head:
             found.append("namespaces does not describe the end of the log")
         return found
 
 
 def _rows(snap: Snapshot, table: str) -> Iterator[tuple[object, ...]]:
-    columns = snap.all("SELECT name, pk FROM pragma_table_info(?) WHERE name NOT IN ('ns', 'fresh')", table)
+    """Whether a fact is packed depends on when the fold stopped to resolve, so that is left out."""
+    ignored = ("ns", "fresh", "claim", "is_bounded", "observed") if table == "facts" else ("ns",)
+    columns = [row for row in snap.all("SELECT name, pk FROM pragma_table_info(?)", table) if row[0] not in ignored]
     key = [name for name, place in sorted(columns, key=lambda column: column[1]) if place]
     listed = ", ".join(name for name, _ in columns)
-    return snap.db.execute(f"SELECT {listed} FROM {table} WHERE ns = ? ORDER BY {', '.join(key)}", (snap.ns,))
+    sql = f"SELECT {listed} FROM {_VIEWS.get(table, table)} WHERE ns = ? ORDER BY {', '.join(key)}"
+    return snap.db.execute(sql, (snap.ns,))
 
 
 def rebuild_file(database: Database) -> None:
@@ -100,11 +127,11 @@ def refold_store(db: sqlite3.Connection) -> None:
             raise StoreError(f"the log of namespace {name!r} is damaged ({damage[0]}); restore a backup")
     version = db.execute("PRAGMA schema_version").fetchone()[0]
     db.execute("PRAGMA writable_schema=ON")
-    db.execute("DELETE FROM sqlite_master WHERE name NOT IN ('log', 'namespaces') AND sql IS NOT NULL")
+    db.execute(f"DELETE FROM sqlite_master WHERE name NOT IN {_KEPT} AND sql IS NOT NULL")
     db.execute(f"PRAGMA schema_version={version + 1}")
     db.execute("PRAGMA writable_schema=RESET")
     for statement in schema_statements():
-        if "TABLE log" not in statement and "TABLE namespaces" not in statement:
+        if not any(f"TABLE {table} " in statement for table in _KEPT):
             db.execute(statement)
     for name in names:
         tx = Transaction(db, read_head(db, name), {}, name)

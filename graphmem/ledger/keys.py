@@ -4,16 +4,20 @@ Keys are stored, so each function here is part of the format, and spells out wha
 by a new field, hash it only where it is set. tests/release/test_keys.py pins them all.
 """
 
+import struct
 from collections.abc import Iterable, Sequence
+from functools import partial
 from hashlib import blake2b
+from itertools import repeat
 from typing import Any
 
 import orjson
 
 from graphmem.values import names, properties
+from graphmem.values.columns import each, is_filled
 from graphmem.values.names import Name, Value
 from graphmem.values.records import Entity
-from graphmem.values.statement import Statement
+from graphmem.values.statement import Statement, Statements
 
 Content = tuple[object, ...]  # what a call asked for; its retry must ask for the same
 
@@ -26,6 +30,10 @@ _FIELDS: dict[type, tuple[str, ...]] = {
 
 def _spelled(part: Any) -> object:
     return {name: getattr(part, name) for name in _FIELDS[type(part)]} if type(part) in _FIELDS else tuple(part)
+
+
+def _plain(period: tuple[int, int] | None) -> tuple[int, ...] | None:
+    return period and tuple(period)
 
 
 def claim_content(said: Statement) -> Content:
@@ -76,6 +84,26 @@ class Keys:
         triple, dates = (said.subject, said.relation, said.object), (said.start, said.end, said.observed, recorded)
         return self._hash(said.op, id, *triple, *dates, said.status, said.confidence, said.source, *_later_fields(said))
 
+    def rows(self, said: Statements) -> list[int]:
+        """`row` for each, with no id, recorded time or `at`."""
+        start, end = (each(_plain, column) for column in (said.start, said.end))
+        triple, dates = (said.subject, said.relation, said.object), (start, end, said.observed, repeat(None))
+        rows = zip(repeat("add"), repeat(None), *triple, *dates, repeat("asserted"), said.confidence, said.source)
+        if is_filled(said.properties):
+            rows = ((*row, None, own) if own else row for row, own in zip(rows, said.properties, strict=True))  # type: ignore[assignment]
+        return self._hashes(rows)
+
+    def event_contents(self, said: Statements) -> list[int]:
+        """`event_content` for each, likewise."""
+        ends = [each(names.loosely, column) for column in (said.subject, said.object)]
+        described = each(lambda own: own and properties.loosely(own), said.properties)
+        dates = each(_plain, said.start), each(_plain, said.end), said.observed, repeat(None)
+        first = repeat("event content"), repeat(None), said.relation
+        return self._hashes(zip(*first, *ends, *dates, repeat("asserted"), described, strict=False))
+
+    def event_rows(self, sources: Iterable[str | None], rows: Iterable[int], occurrences: Iterable[int]) -> list[int]:
+        return self._hashes(zip(repeat("event row"), sources, rows, occurrences))
+
     def event_content(self, said: Statement, id: str | None, recorded: int | None) -> int:
         """It is the same however the table was saved, since a row that seemed new would count twice."""
         ends = [names.loosely(end) for end in (said.subject, said.object)]
@@ -96,6 +124,10 @@ class Keys:
 
     def snapshot_row(self, snapshots: int, said: Statement) -> int:
         return self._hash("snapshot row", snapshots, self.row(said, None, None))
+
+    def snapshot_rows_of(self, snapshots: int, said: Statements) -> list[int]:
+        """`snapshot_row` for each."""
+        return self._hashes(zip(repeat("snapshot row"), repeat(snapshots), self.rows(said)))
 
     def barred(self, identity: Sequence[object], when: object) -> int:
         return self._hash("barred", identity, when)
@@ -157,6 +189,12 @@ class Keys:
     def report(self, min_importance: float, run_sizes: Sequence[object], refused_lessons: Sequence[str]) -> int:
         """Short enough for any reader of JSON."""
         return self._hash(min_importance, run_sizes, refused_lessons) >> 11
+
+    def _hashes(self, rows: Iterable[tuple[object, ...]]) -> list[int]:
+        """`_hash` for each row of parts that have been checked."""
+        salt, dump = self._salt, partial(orjson.dumps, default=_spelled, option=orjson.OPT_PASSTHROUGH_DATACLASS)
+        digests = [blake2b(salt + record, digest_size=8).digest() for record in map(dump, rows)]
+        return [number >> 1 for number in struct.unpack(f">{len(digests)}Q", b"".join(digests))]
 
     def _hash(self, *parts: object) -> int:
         try:

@@ -7,6 +7,8 @@ A changed lane takes the first of three routes that applies:
 3. Otherwise a window is resolved again: from the last `fresh` fact before the change, to the first one
    after it that is still fresh afterwards.
 
+The last two read only `claim_rows`, so they first unpack the facts that they look at.
+
 A `one` slot that has had a claim marked `also` has no windows, since an added value may reach across all of them. There
 a new value that meets no added one still follows; an added value is resolved alone; and anything else takes the slot.
 """
@@ -29,28 +31,30 @@ BEFORE_ALL = UNKNOWN - 1
 _LANE = "ns = ?1 AND subject = ?2 AND relation = ?3 AND lane = ?4"
 _SLOT = "ns = ?1 AND subject = ?2 AND relation = ?3"
 _VERSION = f"id, subject, relation, object, valid_from, valid_to, recorded_from, {OPEN}, properties, lane < 0"
-_BOUNDED = f"claims INDEXED BY claims_bounded WHERE valid_to < {OPEN} AND live"
-_LACKING = f"claims INDEXED BY claims_lacking WHERE lacking_from < {OPEN}"
+_BOUNDED = f"claim_rows INDEXED BY claims_bounded WHERE valid_to < {OPEN} AND live"
+_LACKING = f"claim_rows INDEXED BY claims_lacking WHERE lacking_from < {OPEN}"
 _TAIL = f"""
     SELECT {_VERSION}, fresh,
         (SELECT max(valid_to) FROM {_BOUNDED} AND {_LANE} AND valid_to > ?6 AND seq != ?5),
-        EXISTS (SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?6)
+        EXISTS (SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?6),
+        claim IS NOT NULL
     FROM facts WHERE {_LANE} ORDER BY valid_to DESC LIMIT 1"""
 _LATEST = f"""
-    SELECT start, observed FROM claims WHERE {_LANE} AND live AND seq != ?5
+    SELECT start, observed FROM claim_rows WHERE {_LANE} AND live AND seq != ?5
     ORDER BY start DESC, observed DESC LIMIT 1"""
 _ANY_STOP = f"""
     SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5 UNION ALL
     SELECT 1 FROM {_LACKING} AND {_LANE} AND lacking_from > ?5 UNION ALL
-    SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND start >= ?5 AND is_end AND live"""
-_ANY_OTHER = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane IN (0, ?4) AND seq != ?5 LIMIT 1"
-_ANY_ADDED = f"SELECT 1 FROM claims WHERE {_SLOT} AND lane > 0 LIMIT 1"
+    SELECT 1 FROM claim_rows WHERE {_SLOT} AND lane IN (0, ?4) AND start >= ?5 AND is_end AND live"""
+_ANY_OTHER = f"SELECT 1 FROM claim_rows WHERE {_SLOT} AND lane IN (0, ?4) AND seq != ?5 LIMIT 1"
+_ANY_ADDED = f"SELECT 1 FROM claim_rows WHERE {_SLOT} AND lane > 0 LIMIT 1"
 _LEFT_EDGE = f"""
     SELECT coalesce(
         (SELECT valid_from FROM (SELECT * FROM facts WHERE {_LANE} AND valid_to >= ?5 ORDER BY valid_to LIMIT 1)
          WHERE fresh AND valid_from < ?5),
         (SELECT valid_from FROM facts WHERE {_LANE} AND valid_to < ?5 AND fresh ORDER BY valid_to DESC LIMIT 1),
         {BEFORE_ALL})"""
+_NEXT_END = f"SELECT coalesce(min(valid_to), {OPEN}) FROM facts WHERE {_LANE} AND valid_to > ?5"
 _RIGHT_EDGE = f"""
     SELECT valid_from FROM facts WHERE {_LANE} AND valid_to > ?5 AND valid_from > ?5 AND fresh
     ORDER BY valid_to LIMIT 1 OFFSET ?6"""
@@ -103,26 +107,19 @@ class Lanes:
     def clear(self, subject: int, relation: str) -> None:
         """Close every fact of a slot whose claims are about to change lanes."""
         snap = self._snap
+        self._versions.unpack(subject, relation)
         for lane, *row in snap.all(f"SELECT lane, {_VERSION} FROM facts WHERE {_SLOT}", snap.ns, subject, relation):
             self._replace((subject, relation, lane), {Version(*row): False}, [])
         self._touch_dependents(subject, relation, UNKNOWN)
 
+    def unpack_at(self, lane: Lane, moment: int) -> None:
+        end = self._snap.one(_NEXT_END, self._snap.ns, *lane, moment)[0]
+        self._versions.unpack(*lane, end, end)
+
     def touch_slot(self, subject: int, relation: str) -> None:
         snap = self._snap
-        for lane in snap.column(f"SELECT DISTINCT lane FROM claims WHERE {_SLOT}", snap.ns, subject, relation):
+        for lane in snap.column(f"SELECT DISTINCT lane FROM claim_rows WHERE {_SLOT}", snap.ns, subject, relation):
             self.touch(subject, relation, lane, UNKNOWN, OPEN)
-
-    def subjects_without_claims(self) -> set[int]:
-        """Of the subjects with changes. Ask before their new claims are in the table."""
-        subjects = {subject for changed in self._changed.values() for subject, _ in changed}
-        return subjects.difference(
-            self._snap.column(
-                """SELECT value FROM json_each(?2)
-                   WHERE EXISTS (SELECT 1 FROM claims WHERE ns = ?1 AND subject = value)""",
-                self._snap.ns,
-                as_json(list(subjects)),
-            )
-        )
 
     def resolve(self, new_subjects: set[int]) -> None:
         snap = self._snap
@@ -174,16 +171,17 @@ class Lanes:
         if len(added) != 1 or (claim := added[0]).is_end or claim.valid_to < OPEN:
             return False
         sql = f"""SELECT 1 FROM facts WHERE {_LANE} AND valid_to = {OPEN}
-                  AND NOT EXISTS (SELECT 1 FROM claims WHERE {_SLOT} AND lane = ?5)
+                  AND NOT EXISTS (SELECT 1 FROM claim_rows WHERE {_SLOT} AND lane = ?5)
                   AND NOT EXISTS (SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?6)"""
         return bool(snap.one(sql, snap.ns, *lane, claim.object, claim.start)) and self._follow(lane, claim)
 
     def _resolve_objects(self, subject: int, relation: str, objects: list[int] | None) -> None:
         """The whole history of some added values of a `one` slot, or with None, of all its values."""
         snap = self._snap
+        self._versions.unpack(subject, relation)
         lanes = "?4 IS NULL" if objects is None else "lane IN (SELECT value FROM json_each(?4))"
         given = snap.ns, subject, relation, None if objects is None else as_json([0, *objects])
-        rows = snap.all(f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_SLOT} AND {lanes} AND live", *given)
+        rows = snap.all(f"SELECT {TIMELINE_COLUMNS} FROM claim_rows WHERE {_SLOT} AND {lanes} AND live", *given)
         claims = list(map(Claim._make, rows))
         facts = timeline.resolve(claims, True, self._parents(subject, relation, BEFORE_ALL))
         self._note_displaced(claims, facts)
@@ -222,8 +220,11 @@ class Lanes:
                 return False
             self._replace(lane, {}, timeline.resolve([claim], False, self._parents(subject, relation, BEFORE_ALL)))
             return True
-        *columns, fresh, reach, will_lack = row
+        *columns, fresh, reach, will_lack, is_packed = row
         old, reach = Version(*columns), UNKNOWN if reach is None else reach
+        if is_packed:
+            self._versions.unpack(*lane, old.valid_to, old.valid_to)
+            return self._follow(lane, claim)
         if will_lack or any(stop < OPEN for p in self._parents(subject, relation, claim.start) for _, stop in p):
             return False
         latest = max(
@@ -235,13 +236,13 @@ class Lanes:
             own = f"SELECT valid_to FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5 AND object = ?6 AND seq != ?7"
             own_reach = (snap.one(own, snap.ns, *lane, claim.start, claim.object, claim.arrival) or [UNKNOWN])[0]
         if claim.valid_to < old.valid_to:
-            evidence = [claim for claim, _ in self._evidence(old.id, limit=2)]
+            evidence = [claim for claim, _ in self._evidence(old, limit=2)]
         last = Stretch(
             old.object, old.valid_from, old.valid_to, evidence if len(evidence) == 1 else [], fresh, old.properties
         )
         facts = timeline.follow(timeline.Tail(last, latest, reach, own_reach), claim)
         if facts is None and claim.start > max(latest[0], last.start) and self._only_describes(lane, last, claim):
-            last.claims = [claim for claim, _ in self._evidence(old.id)]
+            last.claims = [claim for claim, _ in self._evidence(old)]
             facts = timeline.redescribe(last, claim)
         if facts is None:
             return False
@@ -267,8 +268,9 @@ class Lanes:
         parents, skip = self._parents(subject, relation, left), 0
         while True:
             right = (snap.one(_RIGHT_EDGE, snap.ns, *lane, change.last, skip) or [OPEN])[0]
+            self._versions.unpack(*lane, left + 1, snap.one(_NEXT_END, snap.ns, *lane, right)[0])
             rows = snap.all(
-                f"""SELECT {TIMELINE_COLUMNS} FROM claims
+                f"""SELECT {TIMELINE_COLUMNS} FROM claim_rows
                     WHERE {_SLOT} AND lane IN (0, ?4) AND start BETWEEN ?5 AND ?6 AND live""",
                 *(snap.ns, *lane, left, right),
             )
@@ -298,7 +300,10 @@ class Lanes:
         if has_added or (one and snap.one(f"SELECT 1 FROM {_BOUNDED} AND {_LANE} AND valid_to > ?5", *slot, 0, since)):
             left = BEFORE_ALL if has_added else snap.one(_LEFT_EDGE, *slot, 0, since)[0]
             rows = snap.all(
-                f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_LANE} AND start >= ?5 AND live", *slot, 0, left
+                f"SELECT {TIMELINE_COLUMNS} FROM claims WHERE {_LANE} AND start >= ?5 AND ends_by > ?5 AND live",
+                *slot,
+                0,
+                left,
             )
             spans = timeline.spans(map(Claim._make, rows), one, self._parents(subject, relation, left))
             return [value for value in timeline.values(spans) if value[1] > since]
@@ -306,11 +311,10 @@ class Lanes:
         sql = f"SELECT object, valid_from, valid_to FROM facts WHERE {where} AND valid_to > ?4 ORDER BY lane, valid_to"
         return [(value.start, value.stop) for value in timeline.join(snap.all(sql, *slot, since))]
 
-    def _evidence(self, fact: int, limit: int = -1) -> list[tuple[int, int]]:
-        return self._snap.all(
-            f"SELECT claim, recorded_from FROM supports WHERE ns = ? AND fact = ? AND recorded_to = {OPEN} LIMIT ?",
-            *(self._snap.ns, fact, limit),
-        )
+    def _evidence(self, fact: Version, limit: int = -1) -> list[tuple[int, int]]:
+        sql = f"""SELECT claim, recorded_from FROM support_rows
+                  WHERE ns = ? AND subject = ? AND fact = ? AND recorded_to = {OPEN} LIMIT ?"""
+        return self._snap.all(sql, self._snap.ns, fact.subject, fact.id, limit)
 
     def _replace(
         self,
@@ -351,7 +355,7 @@ class Lanes:
                     f"UPDATE facts SET fresh = ?6 WHERE {_LANE} AND valid_to = ?5",
                     (self._snap.ns, *place, fact.stop, fact.fresh),
                 )
-            had = dict(self._evidence(id)) if was and not keep_evidence else {}
+            had = dict(self._evidence(was)) if was and not keep_evidence else {}
             for claim in fact.claims:
                 if had.pop(claim, None) is None:
                     versions.support(subject, id, claim)
@@ -361,7 +365,7 @@ class Lanes:
                 versions.withdraw(subject, id, claim, since)
         for was in before.values():
             versions.close(lane_of(was.object, was.id in beside), was)
-            for claim, since in self._evidence(was.id):
+            for claim, since in self._evidence(was):
                 versions.withdraw(subject, was.id, claim, since)
             if report and not any(
                 (f.object, f.properties) == (was.object, was.properties)

@@ -5,7 +5,8 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
-from itertools import chain
+from heapq import merge
+from itertools import chain, starmap
 from operator import attrgetter, itemgetter
 from typing import Any, Generic, NamedTuple
 from zlib import crc32
@@ -13,7 +14,9 @@ from zlib import crc32
 import orjson
 from typing_extensions import TypeVar
 
+from graphmem.ledger import segments
 from graphmem.ledger.keys import Keys
+from graphmem.ledger.segments import Segment
 from graphmem.values import times
 from graphmem.values.errors import NotFoundError, quoted
 from graphmem.values.names import digest
@@ -24,6 +27,7 @@ SPAN = 2**40  # log positions per namespace
 LATEST = times.OPEN - 1  # a recorded time after every commit
 ALL_TIME = UNKNOWN, times.OPEN
 MAX_CLOCK_STEP = times.DAY // 24  # where the last write lies further ahead than this, some clock was wrong
+LOG = ("log", "segments")  # its tables
 CLAIMS = ("add", "end")
 TEXT_FIELDS = ("text", "input", "thought", "strategy", "task", "unsourced")  # what is forgotten or erased
 CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all six hex digits
@@ -31,6 +35,10 @@ CHECK = 16_777_213  # a prime, so that whole seconds and days spread over all si
 BY_ID = itemgetter(1)  # the order in which rows that start (ns, id) touch the fewest pages
 
 _ROWS = 50
+_PLACE = itemgetter(0)  # of an entry or a segment
+_OVERLAPPING = (
+    f"""position > ?1 + max(?2 - {segments.SIZE}, 0) AND position <= ?1 + ?3 AND position + count > ?1 + ?2 + 1"""
+)
 _KEPT_SOURCES = 16
 _LETTERS = {"add": "c", "end": "c", "observation": "o", "action": "a", "run": "t"}
 _ID = re.compile(r"[coate](\d{1,12})-[0-9a-f]{6}")
@@ -78,6 +86,17 @@ class Stored(NamedTuple):
 
 def checksum(seq: int, recorded: int, body: bytes) -> int:
     return crc32(body, (seq + recorded) % 0xFFFFFFFB)
+
+
+def row_of(segment: Segment, seq: int) -> Entry:
+    return Entry(seq, segment.recorded, "add", segment.body(seq), segment.keys[seq - segment.first])
+
+
+def recorded_sql(ns: str, seq: str) -> str:
+    """SQL for when an entry was recorded."""
+    position = f"{ns} * {SPAN} + {seq}"
+    return f"""coalesce((SELECT recorded FROM log WHERE position = {position}),
+        (SELECT recorded FROM segments WHERE position <= {position} ORDER BY position DESC LIMIT 1))"""
 
 
 def seq_of(entry_id: str) -> int:
@@ -134,6 +153,7 @@ class Head:
     has_hidden: bool = False
     has_literals: bool = False
     present: int = UNKNOWN
+    has_segments: bool = False
 
     def copy(self) -> "Head":
         return Head(self.ns, *head_values(self))
@@ -177,6 +197,7 @@ class Snapshot:
         self.skew = skew  # how far the clock of the log's server is ahead of ours
         self.definitions = definitions  # replaced, never changed in place: readers share it
         self._sources: dict[int, Entry] = {}
+        self.segment_keys: dict[int, Any] = {}  # what `loads` has read, by the last segment
 
     def now(self) -> int:
         """The clock's time. After a small step back it waits at the last write, so that none is hidden."""
@@ -205,7 +226,7 @@ class Snapshot:
         return Keys(self.head.salt)
 
     def entry(self, seq: int) -> Entry:
-        return next(self.entries(after=seq - 1, until=seq))
+        return next(self.select("position = ?", self.ns * SPAN + seq), None) or next(self._in_segments([seq]))
 
     def source(self, seq: int) -> Entry:
         """An observation, which may be long and state many claims. The last few are kept, where none can change."""
@@ -218,22 +239,53 @@ class Snapshot:
 
     def several(self, seqs: Sequence[int]) -> Iterator[Entry]:
         """In the order of the log."""
-        return self.select("position IN (SELECT ? + value FROM json_each(?))", self.ns * SPAN, as_json(seqs))
+        rows = self.select("position IN (SELECT ? + value FROM json_each(?))", self.ns * SPAN, as_json(seqs))
+        return merge(rows, self._in_segments(sorted(set(seqs))), key=_PLACE) if self.head.has_segments else rows
 
     def entries(
         self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = (), known: int | None = None
     ) -> Iterator[Entry]:
+        rows = self.loose_entries(after, until, ops, known)
+        if not self.head.has_segments or (ops and "add" not in ops):
+            return rows
+        segments = (each for each in self.segments(after, until) if each.recorded <= or_latest(known))
+        places = (
+            (each, seq) for each in segments for seq in range(max(each.first, after + 1), min(each.last, until) + 1)
+        )
+        return merge(rows, starmap(row_of, places), key=_PLACE)
+
+    def loose_entries(
+        self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = (), known: int | None = None
+    ) -> Iterator[Entry]:
+        """Those that lie in no segment."""
         base, where = self.ns * SPAN, f" AND op IN ({', '.join('?' * len(ops))})" * bool(ops)
         bounds = base + after, base + until, or_latest(known)
         return self.select(f"position > ? AND position <= ? AND recorded <= ?{where}", *bounds, *ops)
 
+    def segments(self, after: int = 0, until: int = SPAN - 1) -> Iterator[Segment]:
+        """Those that have any row in this part of the log."""
+        sql = f"SELECT position - ?1, recorded, body, keys FROM segments WHERE {_OVERLAPPING} ORDER BY position"
+        return starmap(segments.unpacked, self.db.execute(sql, (self.ns * SPAN, after, until)))
+
+    def parts(self) -> Iterator[Entry | Segment]:
+        """The whole log, as it lies."""
+        return merge(self.loose_entries(), self.segments(), key=_PLACE)
+
+    def _in_segments(self, rising: Sequence[int]) -> Iterator[Entry]:
+        segment = None
+        for seq in rising:
+            if segment is None or segment.last < seq:
+                segment = next(self.segments(seq - 1, seq), None)
+            if segment is not None:
+                yield row_of(segment, seq)
+
     def stored(self, after: int, until: int = SPAN - 1) -> Iterator[Stored]:
-        sql = """SELECT position - ?1, recorded, op, CAST(body AS BLOB), checksum, key, ref FROM log
-                 WHERE position > ?1 + ?2 AND position <= ?1 + ?3"""
-        return map(Stored._make, self.db.execute(sql, (self.ns * SPAN, after, until)))
+        """Each as a log with no segments would hold it."""
+        for seq, recorded, op, body, key, ref in self.entries(after, until):
+            yield Stored(seq, recorded, op, text := orjson.dumps(body), checksum(seq, recorded, text), key, ref)
 
     def by_key(self, key: int, column: str = "key") -> list[Entry]:
-        """The entries with this source key, or with this `ref`, oldest first."""
+        """The entries with this source key, or with this `ref`, oldest first. For a table's rows, see `loads.seen`."""
         base = self.ns * SPAN
         return list(self.select(f"{column} = ? AND +position BETWEEN ? AND ?", key, base, base + SPAN - 1))
 
@@ -243,7 +295,11 @@ class Snapshot:
 
     def claim_keys(self, after: int, until: int) -> list[int]:
         sql = f"SELECT key FROM log WHERE position > ? AND position <= ? AND op IN {CLAIMS} AND key IS NOT NULL"
-        return self.column(sql, self.ns * SPAN + after, self.ns * SPAN + until)
+        found = self.column(sql, self.ns * SPAN + after, self.ns * SPAN + until)
+        sql = f"SELECT position - ?1, keys FROM segments WHERE {_OVERLAPPING}"
+        for first, keys in self.db.execute(sql, (self.ns * SPAN, after, until)):
+            found += segments.keys_in(keys)[max(after + 1 - first, 0) : until + 1 - first]
+        return found
 
     def select(self, where: str, *parameters: object) -> Iterator[Entry]:
         sql = f"SELECT position % {SPAN}, recorded, op, body, key, ref FROM log WHERE {where} ORDER BY position"

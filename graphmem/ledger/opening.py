@@ -19,6 +19,8 @@ def _from_format_1(db: sqlite3.Connection) -> None:
     from graphmem.ledger import integrity
 
     db.execute("ALTER TABLE namespaces ADD COLUMN present INTEGER NOT NULL DEFAULT 0")
+    db.execute("ALTER TABLE namespaces ADD COLUMN has_segments INTEGER NOT NULL DEFAULT 0")
+    db.execute(next(statement for statement in schema_statements() if "TABLE segments" in statement))
     integrity.refold_store(db)
 
 

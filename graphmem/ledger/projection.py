@@ -133,13 +133,13 @@ def _in_graph(snap: Snapshot, entity: int) -> bool:
 
 def latest_evidence(fact: str, known: str) -> str:
     """SQL for the last visible claim that stated a fact at a recorded time, in the namespace ?1."""
-    return f"""(SELECT max(u.claim) FROM supports u WHERE u.ns = ?1 AND u.fact = {fact}
+    return f"""(SELECT max(u.claim) FROM support_rows u WHERE u.ns = ?1 AND u.subject = f.subject AND u.fact = {fact}
                 AND u.recorded_to > {known} AND u.recorded_from <= {known} AND NOT u.hidden)"""
 
 
 def fact_row(snap: Snapshot, version: Version, known: int) -> tuple[str, Row]:
     id, subject, relation, object, valid_from, valid_to, recorded_from, recorded_to, properties, is_event = version
-    (latest,) = snap.one(f"SELECT {latest_evidence('?2', '?3')}", snap.ns, id, min(known, recorded_to - 1))
+    latest = next(iter(facts.last_evidence(snap, version, min(known, recorded_to - 1), 1)), None)
     return "FACT" if recorded_to == OPEN else "FORMER_FACT", (
         entity_node(subject),
         entity_node(object),

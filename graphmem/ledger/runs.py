@@ -44,7 +44,7 @@ def run_entries(snap: Snapshot, run: int, op: str | None = None, after: int = 0)
 
 def stated(snap: Snapshot, observations: list[int], moment: Moment) -> list[Entry]:
     """The visible, asserted claims of these observations, retracted ones included, in order."""
-    where = f"""position IN (SELECT ?1 + seq FROM claims t INDEXED BY claims_observation
+    where = f"""position IN (SELECT ?1 + seq FROM claim_rows t INDEXED BY claims_observation
         WHERE ns = ?2 AND observation IN (SELECT value FROM json_each(?3)) AND NOT {_WHOLLY_HIDDEN})"""
     found = snap.select(where, snap.ns * SPAN, snap.ns, as_json(observations))
     return [claim for claim in found if moment.knows(claim.recorded) and "status" not in claim.body]

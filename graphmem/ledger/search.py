@@ -63,11 +63,13 @@ def _visible(snap: Snapshot, after: int = 0) -> Iterator[Entry]:
 
 def _long_names(snap: Snapshot, after: int) -> Iterator[tuple[str, int]]:
     """The first word and the id of each subject that has several, so that "Alice" can find Alice Smith."""
-    for (name,) in snap.db.execute(
+    loose = snap.column(
         """SELECT DISTINCT json_extract(body, '$.subject') AS name FROM log WHERE position > ? AND position < ?
            AND op = 'add' AND name GLOB '[^{]*[ -]*'""",
-        (snap.ns * SPAN + after, (snap.ns + 1) * SPAN),
-    ):
+        *(snap.ns * SPAN + after, (snap.ns + 1) * SPAN),
+    )
+    in_segments = {name for rows in snap.segments(after) for name in rows.fields["subject"] if type(name) is str}
+    for name in [*loose, *in_segments]:
         if isinstance(name, str) and (first := re.match(r"([^\W\d]{3,})[ -]", names.fold(name))):
             yield first[1], names.name_id(name)
 

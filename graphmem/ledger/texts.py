@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
+from heapq import nlargest
 
 import orjson
 
@@ -23,7 +24,9 @@ _NEAREST = 50  # claims that are looked at on either side of a date
 
 def claims_of(snap: Snapshot, observation: int) -> list[Entry[bodies.Claim]]:
     """Every claim that was ever drawn from an observation, in order."""
-    where = "position IN (SELECT ?1 + seq FROM claims INDEXED BY claims_observation WHERE ns = ?2 AND observation = ?3)"
+    where = (
+        "position IN (SELECT ?1 + seq FROM claim_rows INDEXED BY claims_observation WHERE ns = ?2 AND observation = ?3)"
+    )
     return list(snap.select(where, snap.ns * SPAN, snap.ns, observation))
 
 
@@ -31,7 +34,7 @@ def claims_about(snap: Snapshot, observation: int, passage: str) -> list[Entry[b
     """Those whose subject a passage of it names by its first word; or if there are none, whose object it names."""
     for end in ("said_subject", "said_object"):
         seqs = snap.column(
-            f"""SELECT seq FROM claims c INDEXED BY claims_observation
+            f"""SELECT seq FROM claim_rows c INDEXED BY claims_observation
                 CROSS JOIN entities e ON e.ns = c.ns AND e.id = c.{end}
                 WHERE c.ns = ? AND observation = ? AND instr(?, substr(name, 1, instr(name || ' ', ' ') - 1))
                 LIMIT {_MAX_CLAIMS_OF_PASSAGE}""",
@@ -74,6 +77,7 @@ def slot_claims(snap: Snapshot, body: bodies.Claim, first: int, last: int, or_ob
     lanes = lanes_meeting(snap, subject, relation, object)
     seqs = snap.column(
         f"""SELECT seq FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND start <= ?5 AND live
+            AND ends_by > {UNKNOWN if or_observed else "?4"}
             AND (start >= ?4 OR (?6 AND observed >= ?4)) ORDER BY start DESC LIMIT {_NEAREST}""",
         *(snap.ns, subject, relation, first, last, or_observed),
     )
@@ -98,24 +102,15 @@ def containing(snap: Snapshot, text: str) -> list[int]:
     return snap.column(sql, snap.ns * SPAN, text)
 
 
-def last_evidence(snap: Snapshot, fact: int, known: int) -> list[int]:
-    """The latest visible claims that state a fact, latest first."""
-    return snap.column(
-        """SELECT claim FROM supports WHERE ns = ?1 AND fact = ?2 AND recorded_to > ?3 AND recorded_from <= ?3
-           AND NOT hidden ORDER BY recorded_to DESC, claim DESC LIMIT 20""",
-        *(snap.ns, fact, known),
-    )
-
-
 def relations_of(snap: Snapshot, subject: int) -> list[str]:
     """The relations in which anything was ever claimed of a subject, with one probe for each."""
-    return snap.column(
-        """WITH RECURSIVE found(name) AS (
-               SELECT min(relation) FROM claims WHERE ns = ?1 AND subject = ?2 UNION ALL
-               SELECT (SELECT min(relation) FROM claims WHERE ns = ?1 AND subject = ?2 AND relation > name)
-               FROM found WHERE name IS NOT NULL)
-           SELECT name FROM found WHERE name IS NOT NULL LIMIT 500""",
-        *(snap.ns, subject),
+    walk = """WITH RECURSIVE found(name) AS (
+                  SELECT min(relation) FROM {0} WHERE ns = ?1 AND subject = ?2 UNION ALL
+                  SELECT (SELECT min(relation) FROM {0} WHERE ns = ?1 AND subject = ?2 AND relation > name)
+                  FROM found WHERE name IS NOT NULL)
+              SELECT name FROM found WHERE name IS NOT NULL LIMIT 500"""
+    return sorted(
+        {name for table in ("claim_rows", "facts") for name in snap.column(walk.format(table), snap.ns, subject)}
     )
 
 
@@ -137,14 +132,20 @@ def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
     """The facts that were last claimed, outside runs and skills, and hold or have happened."""
     found: dict[Named, None] = {}
     select = cache(partial(facts.select, snap, moment, happened=True))
-    rows = snap.db.execute(
+    loose = snap.column(
         f"""SELECT position % {SPAN} FROM log WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op = 'add'
             AND recorded <= ?2 AND json_extract(body, '$.relation') != '{STATE}'
             AND (json_extract(body, '$.observation') IS NULL OR json_extract(body, '$.span') IS NOT NULL)
             ORDER BY position DESC LIMIT ?3""",
-        (snap.ns * SPAN, or_latest(moment.known), 10 * count),
+        *(snap.ns * SPAN, or_latest(moment.known), 10 * count),
     )
-    for body in (snap.entry(seq).body for (seq,) in rows.fetchall()):
+    in_segments = snap.all(
+        f"""SELECT position - ?1, count FROM segments WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND recorded <= ?2
+            ORDER BY position DESC LIMIT 2""",
+        *(snap.ns * SPAN, or_latest(moment.known)),
+    )
+    latest = nlargest(10 * count, [*loose, *(seq for first, rows in in_segments for seq in range(first, first + rows))])
+    for body in (snap.entry(seq).body for seq in latest):
         subject, object = (
             entities.canonical(snap, names.entity_id(body[end]), moment.known) for end in ("subject", "object")
         )

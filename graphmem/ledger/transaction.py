@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from graphmem.ledger import batches, bodies
+from graphmem.ledger import batches, bodies, segments
 from graphmem.ledger.batches import Batch, Caller, caller
 from graphmem.ledger.blocks import block
 from graphmem.ledger.database import Database
@@ -18,6 +18,7 @@ from graphmem.ledger.fold import DERIVED, Fold
 from graphmem.ledger.log import (
     CLAIMS,
     HEAD_COLUMNS,
+    LOG,
     MAX_CLOCK_STEP,
     SPAN,
     Entry,
@@ -28,11 +29,12 @@ from graphmem.ledger.log import (
     head_values,
     read_definitions,
     read_head,
+    row_of,
 )
+from graphmem.ledger.segments import Fields, Segment
 from graphmem.values import limits, times
 from graphmem.values.errors import GraphmemWarning, InputError, LimitError, StoreError
 from graphmem.values.records import Relation
-from graphmem.values.times import UNKNOWN
 
 logger = logging.getLogger(__name__)
 
@@ -48,10 +50,8 @@ class Transaction(Snapshot):
     ) -> None:
         if not head.ns:
             head.epoch = os.urandom(8).hex()
-            sql = (
-                f"INSERT INTO namespaces VALUES (NULL, ?, 0, {UNKNOWN}, {UNKNOWN}, 0, '', ?, 0, 0, 0, 0, 0, {UNKNOWN})"
-            )
-            head.ns = db.execute(sql, (name, head.epoch)).lastrowid or 0
+            sql = f"INSERT INTO namespaces (name, {HEAD_COLUMNS}) VALUES (?{', ?' * len(head_values(head))})"
+            head.ns = db.execute(sql, (name, *head_values(head))).lastrowid or 0
         super().__init__(db, head, definitions, skew)
         self.fold = Fold(self)
         self.clock = max(times.now() + skew, head.recorded + 1)  # the store's own recorded time
@@ -92,13 +92,24 @@ class Transaction(Snapshot):
         self.adopt(entry)
         return entry
 
-    def append_claims(self, claims: Sequence[bodies.Claim], keys: Sequence[tuple[int, int | None]]) -> None:
-        """Many `add`s, each with its key and `ref`, as `append` would log them one by one."""
-        numbered = enumerate(zip(claims, keys, strict=True), self.head.seq + 1)
-        if entries := [Entry(seq, self.recorded, "add", body, key, ref) for seq, (body, (key, ref)) in numbered]:
-            self._note(entries)
-            self.spill_log()
-            self.fold.claims(entries)
+    def append_columns(self, fields: Fields, keys: Sequence[int], ref: int | None = None) -> None:
+        """Many `add`s, as `append` would log them one by one."""
+        self.adopt_segment(Segment(self.head.seq + 1, self.recorded, fields, keys), ref)
+
+    def adopt_segment(self, rows: Segment, ref: int | None = None) -> None:
+        if ref is None and len(rows.keys) >= segments.FEWEST:
+            for part in rows.in_parts():
+                self._store(part)
+        else:
+            self._note(row_of(rows, seq)._replace(ref=ref) for seq in range(rows.first, rows.last + 1))
+        self.spill_log()
+        self.fold.apply_segment(rows)
+
+    def _store(self, rows: Segment) -> None:
+        body, keys, check = rows.stored()
+        own = self.ns * SPAN + rows.first, len(rows.keys), rows.recorded, check, keys, body
+        self.db.execute("INSERT OR REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?)", own)
+        self.head.has_segments = True
 
     def adopt(self, entry: Entry) -> None:
         """Append an entry as it stands, and fold it."""
@@ -170,19 +181,29 @@ class Transaction(Snapshot):
                 raise database.explain(error) from error
             raise
 
-    def rewrite(self, entry: Entry) -> None:
-        """Put a tombstone in an entry's place. `refold` must follow."""
-        text = orjson.dumps(entry.body)
-        self.rewritten.append(entry.seq)
-        self.db.execute(
-            "UPDATE log SET body = CAST(? AS TEXT), checksum = ? WHERE position = ?",
-            (text, checksum(entry.seq, entry.recorded, text), self.ns * SPAN + entry.seq),
-        )
+    def rewrite(self, entries: Iterable[Entry]) -> None:
+        """Put tombstones in the entries' places. What is folded from them must be folded again."""
+        in_segments = {}
+        for seq, recorded, _, body, *_ in entries:
+            self.rewritten.append(seq)
+            text = orjson.dumps(body)
+            sql = "UPDATE log SET body = CAST(? AS TEXT), checksum = ? WHERE position = ?"
+            if not self.db.execute(sql, (text, checksum(seq, recorded, text), self.ns * SPAN + seq)).rowcount:
+                in_segments[seq] = body
+        done = 0
+        for seq in sorted(in_segments):
+            if seq > done:
+                [rows] = self.segments(seq - 1, seq)
+                self._store(rows.with_bodies(in_segments))
+                done = rows.last
+        segments.unpacked.cache_clear()
 
     def clear(self) -> None:
         """Leave the namespace as if it had never been written to."""
         self.flush()
-        self.db.execute("DELETE FROM log WHERE position BETWEEN ?1 AND ?1 + ?2", (self.ns * SPAN, SPAN - 1))
+        for table in LOG:
+            self.db.execute(f"DELETE FROM {table} WHERE position BETWEEN ?1 AND ?1 + ?2", (self.ns * SPAN, SPAN - 1))
+        segments.unpacked.cache_clear()
         self.head.life += 1
         self.refold()
         self._before.seq = 0
@@ -195,8 +216,12 @@ class Transaction(Snapshot):
         self.head, self.definitions = Head(self.ns, life=self.head.life, present=self.head.present), {}
         self.fold = Fold(self)
         self.fold.drop_graphs()
-        for entry in self.entries():
-            self.fold.apply(entry)
+        for part in self.parts():
+            if isinstance(part, Segment):
+                self.head.has_segments = True
+                self.fold.apply_segment(part)
+            else:
+                self.fold.apply(part)
         self.fold.flush()
 
     @block
@@ -219,6 +244,7 @@ class Transaction(Snapshot):
                 if self.head != head:
                     self.head, self.definitions, self._log, self.fold = head, definitions, [], Fold(self)
                     self.fold.versions.changes = None
+                    self.segment_keys.clear()
                 self.recorded = recorded
                 self._savepoints.pop()
             else:

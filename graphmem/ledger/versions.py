@@ -1,9 +1,10 @@
 """The recorded-time axis: opening and closing versions of facts and of their evidence."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from graphmem.ledger.log import BY_ID, Snapshot, as_json
-from graphmem.values.names import digest
+from graphmem.values.names import digest, digests
 from graphmem.values.timeline import Stretch
 from graphmem.values.times import OPEN
 
@@ -36,8 +37,17 @@ def fact_id(subject: int, relation: str, object: int, start: int, lane: int = 0)
     )
 
 
+def fact_ids(*columns: Sequence[Any]) -> list[int]:
+    """`fact_id` for each row."""
+    texts = [
+        f"{subject} {object} {start} {relation}" if lane >= 0 else f"{lane}:{subject} {object} {start} {relation}"
+        for subject, relation, object, start, lane in zip(*columns, strict=True)
+    ]
+    return digests(texts)
+
+
 class Versions:
-    """Writes `facts`, `former_facts` and `supports`.
+    """Writes `facts`, `former_facts` and `support_rows`.
 
     All that happens at one recorded time is one change of belief. A version opened and closed within it
     leaves no trace, and one closed and opened again carries on, so the tables do not depend on how
@@ -53,6 +63,28 @@ class Versions:
         self._facts: list[tuple[Any, ...]] = []
         self._supports: list[tuple[Any, ...]] = []
 
+    @property
+    def has_closed_any(self) -> bool:
+        """At this recorded time, so that a new version may have to carry on an old one."""
+        return bool(self._closed or self._dropped)
+
+    def unpack(self, subject: int, relation: str, lane: int | None = None, *ends: int) -> None:
+        """Give the packed facts of a slot or a lane rows for their claims and supports, as any change to them needs.
+
+        `ends` narrows that to the facts whose `valid_to` lies between two times.
+        """
+        snap, key = self._snap, "ns = ?1 AND subject = ?2 AND relation = ?3"
+        given = (snap.ns, subject, relation) if lane is None else (snap.ns, subject, relation, lane, *ends)
+        key += " AND lane = ?4" * (lane is not None) + " AND valid_to BETWEEN ?5 AND ?6" * bool(ends)
+        packed = f"{key} AND claim IS NOT NULL"
+        sql = f"""INSERT INTO claim_rows SELECT ns, subject, relation, lane, valid_from,
+                  coalesce(observed, recorded_from), claim, object, iif(is_bounded, valid_to, {OPEN}), 0, {OPEN},
+                  properties, 0, 1, subject, object, NULL FROM facts WHERE {packed}"""
+        if snap.db.execute(sql, given).rowcount:
+            sql = f"INSERT INTO support_rows SELECT ns, subject, id, {OPEN}, claim, recorded_from, 0 FROM facts WHERE"
+            snap.db.execute(f"{sql} {packed}", given)
+            snap.db.execute(f"UPDATE facts SET claim = NULL, is_bounded = NULL, observed = NULL WHERE {packed}", given)
+
     def begin(self, recorded: int) -> None:
         snap = self._snap
         self.recorded, self._closed, self._dropped = recorded, {}, {}
@@ -64,7 +96,7 @@ class Versions:
             ):
                 self._closed[id, to, properties] = since
             for id, claim, since in snap.all(
-                f"SELECT fact, claim, recorded_from FROM supports {where}", snap.ns, recorded
+                f"SELECT fact, claim, recorded_from FROM support_rows {where}", snap.ns, recorded
             ):
                 self._dropped[id, claim] = since
 
@@ -100,7 +132,7 @@ class Versions:
                 (ns, subject, relation, number, stop, id, object, start, now, int(fact.fresh), fact.properties)
             )
             for claim in fact.claims:
-                self._supports.append((ns, id, claim, now, subject))
+                self._supports.append((ns, subject, id, claim, now))
             if self.changes is not None:
                 self.note(
                     1, "fact", (id, subject, relation, object, start, stop, now, OPEN, fact.properties, int(number < 0))
@@ -130,22 +162,27 @@ class Versions:
         since = self._dropped.pop((fact, claim), self.recorded)
         if since != self.recorded:
             self._snap.db.execute(
-                "DELETE FROM supports WHERE ns = ? AND fact = ? AND recorded_to = ? AND claim = ?",
-                (self._snap.ns, fact, self.recorded, claim),
+                "DELETE FROM support_rows WHERE ns = ? AND subject = ? AND fact = ? AND recorded_to = ? AND claim = ?",
+                (self._snap.ns, subject, fact, self.recorded, claim),
             )
-        self._supports.append((self._snap.ns, fact, claim, since, subject))
+        self._supports.append((self._snap.ns, subject, fact, claim, since))
         self.note(1, "support", (fact, subject, claim))
 
     def withdraw(self, subject: int, fact: int, claim: int, since: int) -> None:
-        where = f"WHERE ns = ?1 AND fact = ?2 AND recorded_to = {OPEN} AND claim = ?3"
+        where = f"WHERE ns = ?1 AND subject = ?2 AND fact = ?3 AND recorded_to = {OPEN} AND claim = ?4"
+        key = self._snap.ns, subject, fact, claim
         if since == self.recorded:
-            self._snap.db.execute(f"DELETE FROM supports {where}", (self._snap.ns, fact, claim))
+            self._snap.db.execute(f"DELETE FROM support_rows {where}", key)
         else:
-            self._snap.db.execute(
-                f"UPDATE supports SET recorded_to = ?4 {where}", (self._snap.ns, fact, claim, self.recorded)
-            )
+            self._snap.db.execute(f"UPDATE support_rows SET recorded_to = ?5 {where}", (*key, self.recorded))
             self._dropped[fact, claim] = since
         self.note(-1, "support", (fact, subject, claim))
+
+    def can_note(self, count: int) -> bool:
+        """Whether so many more changes are worth noting. If not, graphs are rebuilt."""
+        if self.changes is not None and len(self.changes) + count > _MOST_CHANGES:
+            self.changes = None
+        return self.changes is not None
 
     def note(self, sign: int, kind: str, row: tuple[Any, ...]) -> None:
         if self.changes is not None:
@@ -158,16 +195,16 @@ class Versions:
         snap = self._snap
         if self._facts:
             self._facts.sort(key=BY_ID)
-            snap.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?", self._facts)
+            snap.insert("facts", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL", self._facts)
             self._facts = []
         if self._supports:
             self._supports.sort(key=BY_ID)
             hidden = set[int]()
             if snap.head.has_hidden:
                 sql = "SELECT seq FROM hidden WHERE ns = ? AND seq IN (SELECT value FROM json_each(?))"
-                hidden.update(snap.column(sql, snap.ns, as_json([row[2] for row in self._supports])))
-            marks = f"?, ?, {OPEN}, ?, ?, ?, "
-            snap.insert("supports", marks + "0", [row for row in self._supports if row[2] not in hidden])
+                hidden.update(snap.column(sql, snap.ns, as_json([row[3] for row in self._supports])))
+            marks = f"?, ?, ?, {OPEN}, ?, ?, "
+            snap.insert("support_rows", marks + "0", [row for row in self._supports if row[3] not in hidden])
             if hidden:
-                snap.insert("supports", marks + "1", [row for row in self._supports if row[2] in hidden])
+                snap.insert("support_rows", marks + "1", [row for row in self._supports if row[3] in hidden])
             self._supports = []

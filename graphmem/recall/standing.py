@@ -143,7 +143,7 @@ def _start_day(snap: Snapshot, fact: Named, moment: Moment) -> str:
 
 def latest_claim(snap: Snapshot, fact: Named, moment: Moment) -> Entry[bodies.Claim]:
     """The claim that last stated a fact by then, or else the first to state it afterwards."""
-    stating = list(map(snap.entry, texts.last_evidence(snap, fact.version.id, or_latest(moment.known))))
+    stating = list(map(snap.entry, facts.last_evidence(snap, fact.version, or_latest(moment.known), 20)))
     seen = [claim for claim in stating if moment.sees(claim.recorded, claim.body["observed_at"])]
     return max(seen, key=lambda claim: claim.body["observed_at"]) if seen else stating[-1]
 

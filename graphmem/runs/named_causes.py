@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from graphmem.facts.reading import version_of
 from graphmem.ledger import claims, facts
 from graphmem.ledger.log import CLAIMS, Entry
-from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
@@ -39,7 +39,7 @@ def _belief(tx: Transaction, used: object) -> tuple[str, str, str]:
     """A fact is remembered by its latest claim, since its own id would tell its content after erasure."""
     if isinstance(used, Fact):
         # It may have been withdrawn since it was read, which is just what the audit is for.
-        stating = facts.evidence(tx, number_of(used.id), tx.head.recorded)
+        stating = facts.evidence(tx, version_of(used), tx.head.recorded)
         used = tx.entry(stating[-1]).id if stating else next(reversed(used.claims), used)
     claim = tx.find(limits.checked(getattr(used, "id", used), "a used fact"))
     if claim.op != "add":

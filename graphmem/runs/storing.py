@@ -192,7 +192,7 @@ def _dropped(tx: Transaction, subject: Term, relation: str, objects: list[Term],
     dropped = []
     for fact in facts.select(tx, Moment(at), entities.canonical(tx, names.entity_id(subject)), relation):
         if fact.version.object not in kept:
-            claim = tx.entry(facts.evidence(tx, fact.version.id, LATEST)[-1])
+            claim = tx.entry(facts.evidence(tx, fact.version, LATEST)[-1])
             if "observation" in claim.body or not is_list:
                 dropped.append(claim.body["object"])
     return dropped

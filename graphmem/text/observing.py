@@ -225,7 +225,7 @@ def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named
         if moment == entry.body["observed_at"] or fact.version.valid_to == moment + 1
     }
     seqs = {claim.seq for claim in own}
-    return [f for id, f in found.items() if not seqs or not seqs.issuperset(facts.evidence(snap, id, LATEST))]
+    return [f for f in found.values() if not seqs or not seqs.issuperset(facts.evidence(snap, f.version, LATEST))]
 
 
 def _events_before(snap: Snapshot, entry: Entry, subject: str, relation: str) -> list[Claim]:

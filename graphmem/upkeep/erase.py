@@ -25,8 +25,7 @@ def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: C
     with ledger.write() as tx:
         plan, entry = _plan(tx, ids, entity), None
         if (rewritten := plan.rewritten()) or ids:
-            for each in rewritten:
-                tx.rewrite(each)
+            tx.rewrite(rewritten)
             entry = tx.append("erase", bodies.Erase(rewrote=[each.seq for each in rewritten]))
             tx.refold()
     close_graphs()

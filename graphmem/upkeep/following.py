@@ -141,8 +141,7 @@ class SharedLedger(Ledger):
         if was_cleared or erased:
             (self.database.folder / f"{_UNSCRUBBED}-{tx.head.epoch}").touch()
         if erased:
-            for row in log.at(erased):
-                tx.rewrite(self._entry(row))
+            tx.rewrite(map(self._entry, log.at(erased)))
             tx.refold()
         for row in log.after(had):
             if row.seq != tx.head.seq + 1:

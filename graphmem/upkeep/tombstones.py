@@ -72,7 +72,7 @@ class Tombstones:
             alike = self._alike[self._value(claim)]
             needed = alike and not self._snap.is_events(old["relation"]) and self._interacts(claim, alike)
             if "properties" in old:
-                body["properties"] = self._properties(old["properties"], alike if needed else [], claim.seq)
+                body["properties"] = self._properties(old["properties"], alike if needed else [], claim)
             body["object"] = (
                 untyped(alike[0].body["object"]) if needed else self._opaque(old["object"], self._value(claim))
             )
@@ -82,11 +82,11 @@ class Tombstones:
         parents = list(map(self._relation, entry.body["depends_on"]))
         return {**entry.body, "relation": self._relation(entry.body["relation"]), "depends_on": parents}
 
-    def _properties(self, old: dict[str, Any], alike: list[Entry], seq: int) -> dict[str, Any]:
+    def _properties(self, old: dict[str, Any], alike: list[Entry], claim: Entry) -> dict[str, Any]:
         """They stay only where a surviving claim gives the same fact the same, which would otherwise fall in two."""
         text = properties.to_text(old)
         same = [entry.seq for entry in alike if properties.same(properties.to_text(entry.body.get("properties")), text)]
-        is_kept = [*old] == [properties.ERASED] or (same and facts.ever_shared(self._snap, seq, same))
+        is_kept = [*old] == [properties.ERASED] or (same and facts.ever_shared(self._snap, claim, same))
         return old if is_kept else {properties.ERASED: self._tokens["properties", text]}
 
     def _relation(self, relation: str) -> str:
@@ -98,7 +98,7 @@ class Tombstones:
             return False
         if any(entry.op == "end" or "valid_to" in entry.body for entry in (claim, *alike)):
             return True
-        return facts.ever_shared(self._snap, claim.seq, [entry.seq for entry in alike])
+        return facts.ever_shared(self._snap, claim, [entry.seq for entry in alike])
 
     def _only_leads_up(self, claim: Entry, alike: list[Entry]) -> bool:
         """Whether it only gives the fact of the claims that stay an earlier start, which must then go too."""

@@ -121,7 +121,7 @@ def _write_table(snap: Snapshot, file: TextIO) -> int:
                 else Kind(end.kind).name.lower(),
                 end.part("key"),
             ]
-        latest = snap.entry(facts.evidence(snap, version.id, snap.head.recorded)[-1]).body
+        latest = snap.entry(facts.evidence(snap, version, snap.head.recorded)[-1]).body
         row += [latest.get("confidence"), latest.get("source"), *(version.id in marked[flag] for flag in flags)]
         table.writerow([*map(_inert, row), *(_property_cell(about.get(heading)) for heading in headings)])
     return len(found)
@@ -268,8 +268,8 @@ class _Import:
             except CycleError:
                 raise InputError("the dependencies form a cycle") from None
         if entry.op == "erase":
-            for seq in self._differing.keys() & entry.body["rewrote"]:
-                tx.rewrite(self._differing[seq])
+            if rewritten := self._differing.keys() & entry.body["rewrote"]:
+                tx.rewrite(self._differing[seq] for seq in rewritten)
                 self.erases = True
 
     def finish(self) -> None:

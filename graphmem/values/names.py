@@ -12,7 +12,9 @@ and `entity_id` part of the stored format: a change to them needs a migration.
 
 import math
 import re
+import struct
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
 from functools import lru_cache
@@ -99,6 +101,12 @@ def is_identifier(name: str) -> bool:
 def digest(text: str) -> int:
     """A positive 63-bit hash: SQLite's cheapest key."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1 or 1
+
+
+def digests(texts: Iterable[str]) -> list[int]:
+    """`digest` for each."""
+    hashes = [blake2b(text.encode(), digest_size=8).digest() for text in texts]
+    return [number >> 1 or 1 for number in struct.unpack(f">{len(hashes)}Q", b"".join(hashes))]
 
 
 @lru_cache(maxsize=65_536)

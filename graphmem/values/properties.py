@@ -37,18 +37,21 @@ def to_log(given: object) -> Logged:
     for name, value in given.items():
         if not limits.checked(name, "a property's name", limits.PROPERTY_NAME).strip():
             raise InputError("a property's name is empty")
-        if (logged := _value(value, f"the property {quoted(name)}")) is not None:
+        if (logged := value_to_log(value, name)) is not None:
             found[str.__str__(name)] = logged
     return dict(sorted(found.items()))
 
 
-def _value(value: Any, what: str) -> Any:
+def value_to_log(value: Any, name: str) -> Any:
+    if (type(value) is int and -(2**63) <= value < 2**63) or (type(value) is float and math.isfinite(value)):
+        return value
+    what = f"the property {quoted(name)}"
     if isinstance(value, str):
         return limits.checked(value, what)
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if type(value).__name__ == "datetime64":
-        return _value(value.astype("datetime64[us]").item(), what)
+        return value_to_log(value.astype("datetime64[us]").item(), name)
     if isinstance(value, date):
         return {"time": times.instant(value, what)}
     if isinstance(value, Decimal):

@@ -88,6 +88,6 @@ def test_a_batch_that_is_interrupted_inside_a_write_is_not_stored(mem, monkeypat
     with pytest.raises(StoreError, match="rolled back"), mem.batch():
         mem.add("Alice", "likes", "tea")
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr("graphmem.ledger.fold.timeline_claim", interrupt)
+            patch.setattr("graphmem.ledger.intake.timeline_claim", interrupt)
             mem.add("Bob", "likes", "jazz")
     assert mem.claims() == []

@@ -1,174 +1,148 @@
-"""What a cell means can depend on the rest of its column."""
+"""A table that is read, logged and resolved a column at a time gives the very store that it gives row by row."""
 
-from datetime import UTC, datetime
+import os
+import random
+import warnings
+from contextlib import ExitStack
+from datetime import date, datetime
+from functools import partial
+from unittest.mock import patch
 
-import pandas as pd
 import pytest
 
-from graphmem import GraphmemWarning, InputError, Value
-from tests.support import objects, utc
+from graphmem import GraphmemError, Memory, Name, Value
+from graphmem.ledger import integrity
+from graphmem.ledger.fold import DERIVED
 
-pytestmark = pytest.mark.filterwarnings("error::graphmem.GraphmemWarning")
-
-STAFF = "subject,relation,object,hire_date,termination_date\nAnn,works_at,Acme,{},{}\nBob,works_at,Acme,,\n"
-
-
-@pytest.mark.parametrize(
-    "dates",
-    [
-        ("2009-03-01", "2012-06-30"),
-        ("1/3/2009", "30/6/2012"),
-        ("March 2009", "June 2012"),
-        (2009, 2012),
-        (39873, 41090),
-    ],
-)
-def test_unused_dates_are_refused_where_a_row_has_no_time(mem, load, dates):
-    with pytest.raises(InputError, match=r"'hire_date', 'termination_date'.*columns=.*properties=.*ignore="):
-        load(STAFF.format(*dates), skip_bad=True)
-    load(STAFF.format(*dates), columns={"valid_from": "hire_date", "valid_to": "termination_date"})
-    assert [fact.subject for fact in mem.facts()] == ["Bob"]
+EFFORT = int(os.environ.get("GRAPHMEM_EFFORT", "1"))
+NOW = 1_800_000_000_000_000
+PEOPLE = ["Ann", "ann", "Bob", "Cy", "Di", "Ed", "O'Neil", "O’Neil", " Flo ", "7"]
+THINGS = ["York", "Leeds", "Hull", "york", "Bob", "'=1", "7", "8"]
+DAYS = [f"20{year}-0{month}-11" for year in range(10, 20) for month in (1, 5, 9)] + ["2015", "13/02/2008"]
 
 
-@pytest.mark.parametrize("option", ["properties", "ignore"])
-def test_dates_may_be_kept_or_left_out_on_purpose(load, option):
-    assert load(STAFF.format("2009-03-01", "2012-06-30"), **{option: ["hire_date", "termination_date"]}).claims == 2
+def random_table(chance):
+    """Rows, and options for `ingest`."""
+
+    def some(values, gaps=0.0):
+        chosen = chance.sample(values, chance.randint(1, len(values)))
+        return lambda: None if chance.random() < gaps else chance.choice(chosen)
+
+    kind = chance.choice(["states", "states", "states", "bounded", "events", "undated", "wide", "snapshot"])
+    is_numbered, gaps = chance.random() < 0.2, chance.choice([0, 0, 0.1])
+    cells = {"subject": some([1, 2, 3, 7] if is_numbered else PEOPLE)}
+    objects = chance.choice([THINGS] * 4 + [[1, 2, 7, 8], [1, 1.0, 2.5, True, "1"]])
+    options = {"skip_bad": True}
+    if kind == "wide":
+        cells |= {"lives_in": some(THINGS, 0.2), "size": some(objects)}
+        options["wide"] = True
+    else:
+        relations = ["paid", "met"] if kind == "events" else ["lives_in", "Lives In", "likes", "local_gym", "paid"]
+        cells |= {"relation": some(relations[: chance.randint(1, 5)]), "object": some(objects, gaps / 3)}
+    if kind in ("states", "bounded"):
+        cells["valid_from"] = some(chance.choice([DAYS, DAYS, [date(2011, 1, 1), datetime(2012, 3, 4, 5)]]), gaps)
+    if kind == "bounded":
+        cells["valid_to"] = some(["2012-01-11", "2016-05-11", "2020", "present"], 0.3)
+    if kind == "events":
+        cells["at"] = some(DAYS, gaps / 3)
+    if kind == "snapshot":
+        options = {"source": "feed", "snapshot_at": chance.choice(DAYS[:4])}
+    extras = {
+        "observed_at": some(DAYS),
+        "source": some(["a", "b"], 0.3),
+        "confidence": some([0, 0.5, "90%"], 0.3),
+        "subject_type": some(["person", "Person", "firm"][: chance.choice([1, 2, 3])], gaps),
+        "amount": some([1, 1.0, 2, 2.5, "12", "x", True, 0], 0.2),
+    }
+    if kind != "wide":
+        cells |= {name: cell for name, cell in extras.items() if chance.random() < 0.2}
+        cells = {name: cell for name, cell in cells.items() if name != "observed_at" or kind != "snapshot"}
+        options |= {"properties": ["amount"]} if "amount" in cells else {}
+    rows = [{name: cell() for name, cell in cells.items()} for _ in range(chance.choice([2, 5, 12, 40]))]
+    return rows, options
 
 
-@pytest.mark.parametrize(
-    ("text", "options", "unused"),
-    [
-        ("s,p,o,start,born\na,r,b,2020,1980-01-02\n", {}, "born"),
-        ("s,p,o,born\na,r,b,1980-01-02\n", {"snapshot_at": "2020", "source": "feed"}, "born"),
-        ("s,p,o,version,updates,candidate\na,r,b,1.2.10,2020,2021\n", {}, "candidate, updates, version"),
-        ("s,p,o,,\na,r,b,,\na,r,c,x,\n", {}, "4"),
-    ],
-)
-def test_unused_columns_warn(load, text, options, unused):
-    with pytest.warns(GraphmemWarning, match=f"columns not used: {unused};"):
-        assert load(text, **options).ignored_columns == unused.split(", ")
+def random_call(chance, tables, folder):
+    """A function of a store."""
+    who, what, when, number = *(chance.choice(each) for each in (PEOPLE, THINGS, DAYS[:-1])), chance.randrange(999)
+    relation = chance.choice(["lives_in", "lives_in", "likes", "local_gym"])
 
+    def pick(mem, *ops):
+        with mem._ledger.read() as snap:
+            ids = [entry.id for entry in snap.entries(ops=ops)]
+        return ids[number % len(ids)] if ids else "none"
 
-def test_a_property_column_of_plain_numbers_is_numeric(mem, load):
-    load(
-        "s,p,o,at,amount,code,note\na,paid,b,2020,100,12,x\na,paid,b,2020,-2.5,A7,\na,paid,b,2020,N/A,B2,\n",
-        properties=True,
+    if not tables or chance.random() < 0.3:
+        rows, options = random_table(chance)
+        if chance.random() < 0.5:
+            lines = [rows[0], *([("" if cell is None else str(cell)) for cell in row.values()] for row in rows)]
+            (rows := folder / f"{number % 3}.csv").write_text("\n".join(map(",".join, lines)))
+        tables.append((rows, options))
+        return lambda mem: mem.ingest(rows, **options).to_dict()
+    rows, options = chance.choice(tables)
+    mention = chance.choice([what, what, Value(what), Name(what, key="k"), Name(what, type="town"), 7])
+    return chance.choice(
+        [
+            lambda mem: mem.ingest(rows, **options).to_dict(),
+            lambda mem: mem.add(who, relation, mention, valid_from=when).to_dict(),
+            lambda mem: mem.add(who, relation, what, valid_from=when, also=number % 3 == 0).to_dict(),
+            lambda mem: mem.add(who, relation, what).to_dict(),
+            lambda mem: mem.add(who, relation, what, valid_from=when, valid_to="2021", properties={"n": 1}).to_dict(),
+            lambda mem: mem.end(who, relation, what if number % 2 else None, at=when).to_dict(),
+            lambda mem: mem.retract(pick(mem, "add", "merge")).to_dict(),
+            lambda mem: mem.retract(pick(mem, "load")).to_dict(),
+            lambda mem: mem.forget(pick(mem, "add")).to_dict(),
+            lambda mem: mem.restore(pick(mem, "add")).to_dict(),
+            lambda mem: mem.erase(pick(mem, "add")).to_dict(),
+            lambda mem: mem.erase(pick(mem, "add")).to_dict(),
+            lambda mem: mem.erase(entity=who).to_dict(),
+            lambda mem: mem.merge(who, into="Bob").to_dict(),
+            lambda mem: mem.define(relation, cardinality="one" if number % 2 else "many").to_dict(),
+        ]
     )
-    assert [claim.properties for claim in mem.claims()] == [
-        {"amount": 100, "code": "12", "note": "x"},
-        {"amount": -2.5, "code": "A7"},
-        {"code": "B2"},
-    ]
 
 
-@pytest.mark.parametrize("cell", ["3.10", "1e3", '"1,200"', "about 5"])
-def test_a_cell_that_is_no_plain_number_keeps_its_column_as_written(mem, load, cell):
-    with pytest.warns(GraphmemWarning, match=r'kept as text.*properties=\{"x": "number"\}'):
-        load(f"s,p,o,x\na,r,b,{cell}\na,r,c,5\n", properties=["x"])
-    assert [f.properties["x"] for f in mem.facts()] == [cell.strip('"'), "5"]
+def define_all(mem, has_dependent):
+    """In bulk, new relations are defined ahead of all the rows, which would then have other places."""
+    for relation in ("lives_in", "size"):
+        mem.define(relation, cardinality="one")
+    mem.define("local_gym", cardinality="one", depends_on=["lives_in"] * has_dependent)
+    mem.define("likes")
+    mem.define("met", events=True)
+    mem.define("paid", events=not has_dependent)
 
 
-def test_codes_and_the_text_of_a_typed_format_stay_text_unless_a_kind_is_given(mem, load):
-    load("s,p,o,x,y\na,r,b,007,3.10\n", properties={"x": None, "y": "number"})
-    mem.ingest([{"s": "a", "p": "r", "o": "c", "x": "7"}], properties=True)
-    assert [f.properties for f in mem.facts()] == [{"x": "007", "y": 3.1}, {"x": "7"}]
+def outcome(call, mem, step, in_bulk):
+    """What it gives, and the whole store afterwards. Both stores have the same clock, salt and tokens."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.enter_context(patch("graphmem.values.times.now", lambda: NOW + step * 10**6))
+        stack.enter_context(patch("os.urandom", random.Random(step).randbytes))
+        tokens = random.Random(step)
+        stack.enter_context(patch("secrets.token_hex", lambda size: tokens.randbytes(size).hex()))
+        if not in_bulk:
+            stack.enter_context(patch("graphmem.ingest.fact_columns.ColumnReader.parse_columns", lambda *_: None))
+            stack.enter_context(patch("graphmem.ledger.intake.FEWEST_PACKED", 10**9))
+        try:
+            found = {"result": call(mem)}
+        except GraphmemError as error:
+            found = {"result": str(error)}
+        with mem._ledger.read() as snap:
+            found["log"] = [repr((*entry[:3], sorted(entry.body.items()), *entry[4:])) for entry in snap.entries()]
+            found |= {table: list(integrity._rows(snap, table)) for table in DERIVED}
+            found["damage"] = integrity.table_damage(snap)
+        return found | {"evidence": [(fact.id, [claim.id for claim in fact.claims]) for fact in mem.history()]}
 
 
-def test_an_unchanged_cell_is_no_news_though_its_column_stops_being_numeric(mem, load):
-    options = {"wide": True, "source": "feed"}
-    load("subject,founded\na,1902\n", snapshot_at="2020", **options)
-    load("subject,founded\na,1902\nb,2013 (1888)\n", snapshot_at="2021", **options)
-    assert len(mem.history("a")) == 1
-
-
-def test_a_heading_of_a_field_may_be_a_property(mem, load):
-    load(
-        "s,p,o,status,date,ok\na,r,b,late,13/1/2020,TRUE\n",
-        properties={"status": None, "date": "time", "ok": "boolean"},
-    )
-    assert mem.facts()[0].properties == {"status": "late", "date": utc(2020, 1, 13), "ok": True}
-
-
-CHAIN = {"subject": [101, 102, 101], "relation": ["reports_to", "reports_to", "age"], "object": [102, 103, 41]}
-
-
-@pytest.mark.parametrize("kind", [int, float])
-def test_integer_ids_are_entities(mem, kind):
-    with pytest.warns(GraphmemWarning, match="integer objects of 'reports_to' are read as entities"):
-        mem.ingest(pd.DataFrame(CHAIN).astype({"object": kind}))
-    assert sorted(entity.name for entity in mem.entities()) == ["101", "102", "103"]
-    assert len(mem.shortest_path(101, 103)) == 2
-    assert mem.entity(101).properties == {"age": 41}
-    assert [fact.subject for fact in mem.facts(object=103)] == ["102"]
-    assert mem.facts(object=Value(103)) == []
-    mem.end(101, "reports_to", 102)
-    assert objects(mem.facts(101)) == [41]
-
-
-def test_object_type_overrides_the_guess_about_integers(mem):
-    mem.ingest(pd.DataFrame(CHAIN).assign(object_type="number"))
-    assert objects(mem.facts(102)) == [103]
-
-
-def test_both_ends_of_an_edge_list_are_entities(mem):
-    mem.ingest([{"source": 1, "target": 7}], relation="bought")
-    assert len(mem.entities()) == 2
-
-
-def test_a_wide_table_with_integer_ids(mem, load):
-    with pytest.warns(GraphmemWarning, match="'boss' are read as entities"):
-        load("id,boss,age\n101,102,41\n102,103,52\n", wide=True, columns={"subject": "id"})
-    assert len(mem.shortest_path(101, 103)) == 2
-
-
-def test_a_number_that_is_a_subject_already_goes_on_being_it(mem):
-    mem.add(101, "lives_in", "Graz", valid_from="2020")
-    mem.ingest([{"subject": 101, "relation": "lives_in", "object": "Porto", "start": "2022"}])
-    assert objects(mem.facts(101)) == ["Porto"]
-
-
-def moment(seconds):
-    return datetime.fromtimestamp(seconds, UTC)
-
-
-@pytest.mark.parametrize("unit", [1, 10**3, 10**6, 10**9])
-@pytest.mark.parametrize(
-    "seconds", [(70_000_000, 1_700_000_000), (-70_000_000, 1_700_000_000), (1_700_000_000, 253402300799)]
-)
-@pytest.mark.parametrize("kind", [str, int])
-def test_the_unit_of_epoch_time_is_settled_by_the_column(mem, unit, seconds, kind):
-    mem.ingest([{"s": "a", "p": "r", "o": f"o{each}", "start": kind(each * unit)} for each in seconds])
-    assert [
-        abs((f.valid_from - moment(each)).total_seconds()) < 0.001
-        for f, each in zip(mem.history(), seconds, strict=True)
-    ] == [True] * 2
-
-
-def test_milliseconds_of_1972_alone(mem, load):
-    load("s,p,o,start\na,r,b,70000000000\n")
-    assert mem.history()[0].valid_from == moment(70_000_000)
-
-
-def test_a_column_with_two_units_is_refused(load):
-    with pytest.raises(InputError, match="seems to have two units"):
-        load("s,p,o,start\na,r,b,1600000000\na,r,c,1700000000000\n", skip_bad=True)
-
-
-def test_a_row_is_known_again_whatever_its_column_makes_of_it(load):
-    load("s,p,o,start\na,r,b,1000000000\n")
-    assert load("s,p,o,start\na,r,b,1000000000\na,r,c,70000000000\na,r,d,1700000000000\n").known == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        ("s,p,o\nBALL,sector,Materials\nBALL,firm,Ball\n", {}),
-        ("s,p,o\nBALL,firm,Ball\nBALL,sector,Materials\n", {}),
-        ("subject,sector,firm\nBALL,Materials,Ball\n", {"wide": True}),
-    ],
-)
-def test_a_ticker_and_a_firm_in_one_row_stay_two_things(mem, load, text, options):
-    with pytest.warns(GraphmemWarning, match="kept apart, such as 'BALL' and 'Ball'"):
-        load(text, **options)
-    assert sorted((f.subject, f.object) for f in mem.facts("BALL")) == [("BALL", "Ball"), ("BALL", "Materials")]
-    assert sorted(entity.name for entity in mem.entities()) == ["BALL", "Ball", "Materials"]
+@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 40 * EFFORT))])
+def test_a_store_is_the_same_whichever_way_its_tables_were_loaded(all_in_bulk, monkeypatch, tmp_path, seed):
+    chance, tables = random.Random(seed), []
+    monkeypatch.setattr("graphmem.ingest.load_table._CHUNK", chance.choice([6, 1000]))
+    monkeypatch.setattr("graphmem.ingest.load_table._SMALL_CHUNK", chance.choice([1, 3]))
+    with Memory(embedder=False) as bulk, Memory(embedder=False) as plain:
+        for step in range(11):
+            call = random_call(chance, tables, tmp_path) if step else partial(define_all, has_dependent=seed % 2)
+            found, expected = outcome(call, bulk, step, True), outcome(call, plain, step, False)
+            for part in expected:
+                assert found[part] == expected[part], (step, part)
+            assert found["damage"] == []

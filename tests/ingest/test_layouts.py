@@ -239,7 +239,7 @@ def test_plain_events_are_stored_as_those_read_one_by_one_are(tmp_path, monkeypa
         with monkeypatch.context() as patch:
             patch.setattr("graphmem.facts.door.prepare", None)
             report = fast.ingest(file, relation="met")
-        monkeypatch.setattr("graphmem.ingest.facts.FactReader.parse_plain", lambda *arguments: None)
+        monkeypatch.setattr("graphmem.ingest.fact_columns.ColumnReader.parse_columns", lambda *arguments: None)
         assert slow.ingest(file, relation="met") == report
         logged = [[{**e.body, "observed_at": 0} for e in log_of(mem) if e.op == "add"] for mem in (fast, slow)]
         assert logged[0] == logged[1]

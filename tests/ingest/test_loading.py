@@ -163,7 +163,7 @@ def test_plain_rows_are_stored_as_rows_read_one_by_one_are(tmp_path, monkeypatch
     with Memory() as fast, Memory() as slow:
         reports = [fast.ingest(tmp_path / "facts.csv", skip_bad=True)]
         assert fast.ingest(tmp_path / "facts.csv", skip_bad=True).known == reports[0].claims > 250
-        monkeypatch.setattr("graphmem.ingest.facts.FactReader.parse_plain", lambda *arguments: None)
+        monkeypatch.setattr("graphmem.ingest.fact_columns.ColumnReader.parse_columns", lambda *arguments: None)
         reports.append(slow.ingest(tmp_path / "facts.csv", skip_bad=True))
         assert reports[0] == reports[1] and reports[0].skipped
         assert claims_logged(fast) == claims_logged(slow)

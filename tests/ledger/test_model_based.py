@@ -321,8 +321,12 @@ class Machine(RuleBasedStateMachine):
                 world.mem = mem
 
 
-@pytest.mark.parametrize("log", ["folder", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "log", ["folder", *(pytest.param(log, marks=pytest.mark.slow) for log in ("packed", "postgres"))]
+)
 def test_every_past_answer_matches_the_reference(log, request):
+    if log == "packed":
+        request.getfixturevalue("all_in_bulk")
     url = request.getfixturevalue("url") if log == "postgres" else None
     chosen = settings(
         max_examples=15 * EFFORT,

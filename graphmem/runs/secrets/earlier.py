@@ -46,8 +46,7 @@ def hide(tx: Transaction, entries: list[Entry]) -> str | None:
 def rewrite(tx: Transaction, rewritten: list[Entry]) -> None:
     if not rewritten:
         return
-    for entry in rewritten:
-        tx.rewrite(entry)
+    tx.rewrite(rewritten)
     tx.append("erase", bodies.Erase(rewrote=sorted(entry.seq for entry in rewritten)))
     if any(entry.op not in ("run", "action", "observation") for entry in rewritten):  # no table has the texts of these
         tx.refold()
