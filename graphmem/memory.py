@@ -794,9 +794,8 @@ class Memory(View):
         return Background(self._reader())
 
     def _close_graphs(self) -> None:
-        for graph in [reference() for reference in self._graphs.keyrefs()]:
-            if graph is not None:
-                graph.close()
+        for graph in self._graphs:
+            graph.close()
 
 
 def _retract(tx: Transaction, target: Entry) -> Entry:

@@ -1,6 +1,6 @@
 // The graph of one namespace. Timestamps are UTC. An open end or an unknown start is NULL.
+// These are the tables that a query sees. graphmem/graph/layout.py says how the engine holds them, with their past.
 
-// It also has a column that no query sees, for whether a fact that is still believed names it.
 CREATE NODE TABLE Entity (
     id STRING PRIMARY KEY, name STRING, type STRING, number DOUBLE, key STRING, trajectory STRING
 );

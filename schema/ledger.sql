@@ -9,7 +9,7 @@ CREATE TABLE namespaces (
     floor    INTEGER NOT NULL,  -- the latest recorded time that bears on facts; imports may not go below it
     defined  INTEGER NOT NULL,  -- the last definition
     salt     TEXT NOT NULL,     -- for source keys; a copy of the first entry's
-    epoch    TEXT NOT NULL,     -- changes whenever graphs must be rebuilt and the old ones dropped
+    epoch    TEXT NOT NULL,     -- changes whenever caches must be rebuilt; graphs heed only the part before a dot
     life     INTEGER NOT NULL,  -- how often it has been cleared
     -- Whether it has ever had any. Until then, no read or write looks for them.
     has_merges INTEGER NOT NULL, has_namesakes INTEGER NOT NULL, has_hidden INTEGER NOT NULL, has_literals INTEGER NOT NULL,

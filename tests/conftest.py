@@ -71,7 +71,9 @@ def all_in_bulk(monkeypatch):
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, monkeypatch):
+    """Its graph is kept on disk, as that of a larger store would be."""
+    monkeypatch.setattr("graphmem.graph.projection.MIN_ENTRIES_ON_DISK", 1)
     return tmp_path / "test.graphmem"
 
 

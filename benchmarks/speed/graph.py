@@ -11,13 +11,12 @@ from graphmem import Memory
 from graphmem.graph import loading
 from graphmem.graph.engine import Engine
 from graphmem.ledger import bulk
-from graphmem.ledger.log import Moment
 
 SLOT = "MATCH (:Entity {id: $id})-[f:FACT]->(o:Entity) WITH f, o WHERE active(f) RETURN f.relation, o.name"
 
 
 def in_engine(view, function):
-    with view._graph().current() as graph:
+    with view._graph().current(parts=()) as graph:
         return graph.engine.call(function)
 
 
@@ -37,15 +36,11 @@ def rebuild(folder, size):
     with Memory(folder / "store") as mem:
         seconds, peak = timed(mem.cypher, SLOT, node(mem, "Person 1")), both_peaks(mem)
         with mem._ledger.read() as snap:
-            arrow = {
-                name: rows
-                for part in bulk.everything(snap, Moment())
-                for name, rows in loading.to_arrow(part, loading.layout_of({})).items()
-            }
+            arrow = loading.to_arrow(bulk.Parts(snap).facts(), layout := loading.layout_of({}, {}))
     (folder / "bare").mkdir()
     engine = Engine(folder / "bare" / "graph")
-    for table in loading.own_tables().values():
-        engine.run(table.ddl)
+    for table in loading.tables(layout, ["facts"]).values():
+        engine.run(table.ddl(table.properties))
     copy = sum(timed(engine.copy, name, rows) for name, rows in arrow.items()) + timed(engine.run, "CHECKPOINT")
     engine.close()
     shutil.rmtree(folder / "bare")

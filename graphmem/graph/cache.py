@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
+from graphmem.graph.layout import UNSEEN
 from graphmem.ledger import cache_folders
 from graphmem.ledger.cache_folders import Access, remove
 from graphmem.values.resources import SCHEMA
@@ -114,7 +115,7 @@ class Slot:
             return hashlib.file_digest(file, xxh3_64).hexdigest()
 
     def _describe(self, state: object) -> list[object]:
-        schema = xxh3_64_hexdigest((SCHEMA / "graph.cypher").read_bytes())
+        schema = xxh3_64_hexdigest((SCHEMA / "graph.cypher").read_bytes() + repr(UNSEEN).encode())
         leftovers = sorted(f.name for f in self.folder.glob("graph.*") if f.stat().st_size or f.is_dir())
         return [schema, self._checksum, xxh3_64_hexdigest(json.dumps(state).encode()), leftovers]
 

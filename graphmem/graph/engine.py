@@ -73,6 +73,8 @@ class Engine:
         try:
             self._database = module().Database(":memory:" if file is None else str(file), **_sizes(pool))
             self._connect()
+            listed = self.run("CALL show_tables() RETURN name").get_all() if file else []
+            self.tables = {name for (name,) in listed}  # one is made only when it gets a row
         except (RuntimeError, IndexError, MemoryError) as error:
             raise EngineError(str(error)) from error
 

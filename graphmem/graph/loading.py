@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -11,24 +11,22 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from graphmem.graph.engine import Engine
-from graphmem.graph.layout import IS_BELIEVED, Layout, named
+from graphmem.graph.layout import KEY, PARTS, UNSEEN, Kinds, Layout, named, parts_for
 from graphmem.ledger import facts
+from graphmem.ledger.changes import Delta, Removal
 from graphmem.ledger.collector import collector_paused
-from graphmem.ledger.log import Moment, Snapshot
-from graphmem.ledger.projection import Delta, Row
+from graphmem.ledger.log import Snapshot
+from graphmem.ledger.projection import Row
 from graphmem.values.resources import SCHEMA
+from graphmem.values.times import UNKNOWN
 
 if TYPE_CHECKING:
     from graphmem.graph.sandbox import Sandbox
     from graphmem.ledger.bulk import Blocks
 
-FACT_TABLES = ("FACT", "FORMER_FACT")
-
-Step = tuple[str, Any]  # a statement and None, or a table and the Arrow rows to copy into it
-
 _EPOCH = datetime(1970, 1, 1)
-# The properties that tell one edge from the others of its source node.
-_EDGE_KEYS = {"FACT": ("id", "recorded_from"), "FORMER_FACT": ("id", "recorded_from"), "SUPPORTS": ("fact", "claim")}
+_PROPERTIES = 11  # their place in a fact's row
+_MIN_ROWS_FOR_BLANKS = 5_000
 
 
 @dataclass(frozen=True)
@@ -39,24 +37,28 @@ class Table:
     layout: Layout | None = None  # of a table of facts
 
     @property
+    def key(self) -> str:
+        return KEY if KEY in UNSEEN.get(self.name, ()) else "id"
+
+    @property
     def properties(self) -> dict[str, str]:
-        if self.name == "Entity":
-            return self.own | {IS_BELIEVED: "BOOL"}
-        return self.own | self.layout.types if self.layout else self.own
+        return self.own | (self.layout.types if self.layout else {}) | UNSEEN.get(self.name, {})
 
     @property
     def columns(self) -> dict[str, str]:
         return {"from": "STRING", "to": "STRING", **self.properties} if self.ends else self.properties
 
-    @property
-    def ddl(self) -> str:
-        columns = ", ".join(f"`{name}` {type}" for name, type in self.properties.items())
+    def ddl(self, properties: Mapping[str, str]) -> str:
+        columns = ", ".join(f"`{name}` {type}" for name, type in properties.items())
         if self.ends:
             return f"CREATE REL TABLE {self.name} (FROM {self.ends[0]} TO {self.ends[1]}{columns and ', '}{columns})"
-        return f"CREATE NODE TABLE {self.name} ({columns}, PRIMARY KEY (id))"
+        return (
+            f"CREATE NODE TABLE {self.name} ({columns}, PRIMARY KEY ({self.key if self.key in properties else 'id'}))"
+        )
 
     def parameters(self, row: Row) -> dict[str, Any]:
-        row = (*row[:-1], *self.layout.values(row[-1])) if self.layout else row
+        if self.layout:
+            row = (*row[:_PROPERTIES], *self.layout.values(row[_PROPERTIES]), *row[_PROPERTIES + 1 :])
         return {
             name: _EPOCH + timedelta(0, 0, value) if type == "TIMESTAMP" and value is not None else value
             for (name, type), value in zip(self.columns.items(), row, strict=True)
@@ -74,18 +76,21 @@ def own_tables() -> dict[str, Table]:
     return found
 
 
-def tables(layout: Layout) -> dict[str, Table]:
-    return own_tables() | {name: replace(own_tables()[name], layout=layout) for name in FACT_TABLES}
+def tables(layout: Layout, parts: Iterable[str] = PARTS) -> dict[str, Table]:
+    """Those that the engine holds, nodes first."""
+    held = {name for part in parts for name in PARTS[part]}
+    every = own_tables() | {"FACT": replace(own_tables()["FACT"], layout=layout)}
+    return {name: table for name, table in every.items() if name in held}
 
 
-def layout_of(kinds: dict[str, list[str]], loaded: Iterable[str] = ()) -> Layout:
-    return Layout(kinds, loaded, own_tables()["FACT"].own)
+def layout_of(kinds: Kinds, past_kinds: Kinds, loaded: Iterable[str] = ()) -> Layout:
+    return Layout(kinds, past_kinds, loaded, own_tables()["FACT"].own)
 
 
-def plan(snap: Snapshot, known: int | None, words: Collection[str] = (), earlier: Iterable[str] = ()) -> Layout:
+def plan(snap: Snapshot, words: Collection[str] = (), earlier: Iterable[str] = ()) -> Layout:
     """Columns for the properties that a query's words name, then for those that had one, as far as there is room."""
-    kinds = facts.property_kinds(snap, known)
-    return layout_of({name: kinds[name] for name in earlier if name in kinds} | kinds, named(kinds, words))
+    kinds, past = facts.property_kinds(snap), facts.property_kinds(snap, UNKNOWN)
+    return layout_of(kinds, {name: past[name] for name in earlier if name in past} | past, named(past, words))
 
 
 def _arrow_types() -> dict[str, Any]:
@@ -98,15 +103,17 @@ def _arrow_types() -> dict[str, Any]:
 def _spread(properties: Any, layout: Layout) -> list[Any]:
     """A column of JSON as the columns of `layout.types`. Each distinct text is read once."""
     import pyarrow as pa
+    import pyarrow.compute as pc
 
-    if not layout.kinds:
+    if not layout.loaded:
         return []
-    texts, types = pa.array(properties, pa.string()), _arrow_types()
-    encoded = texts.dictionary_encode()
-    logged = list(map(orjson.loads, encoded.dictionary.to_pylist()))
+    texts = pa.array(properties, pa.string()) if isinstance(properties, tuple) else properties
+    types, distinct = _arrow_types(), pc.unique(texts).drop_null()
+    places = pc.index_in(texts, distinct)
+    logged = list(map(orjson.loads, distinct.to_pylist()))
     present = set[str]().union(*logged)
     return [texts] + [
-        pa.array(map(column.value, logged), types[column.type]).take(encoded.indices)
+        pa.array(map(column.value, logged), types[column.type]).take(places)
         if column.property in present
         else pa.nulls(len(texts), types[column.type])
         for column in layout.columns
@@ -123,116 +130,120 @@ def to_arrow(blocks: "Blocks", layout: Layout) -> dict[str, Any]:
     with collector_paused():
         for name, block in blocks:
             columns = every[name].columns
-            block = [*block[:-1], *_spread(block[-1], layout)] if name in FACT_TABLES else block
+            if name == "FACT":
+                block = [*block[:_PROPERTIES], *_spread(block[_PROPERTIES], layout), *block[_PROPERTIES + 1 :]]
+            block = [*block, *[pa.nulls(len(block[0]))] * (len(columns) - len(block))]
             arrays = [
                 pa.array(each, types[type]) if isinstance(each, tuple) else each.cast(types[type])
                 for each, type in zip(block, columns.values(), strict=True)
             ]
             # COPY goes by position, so no name of a user's need reach it.
-            names = ["source", "target"] if every[name].ends else ["id"]
-            batches[name].append(pa.table(arrays, names=[*names, *(f"c{n}" for n in range(len(names), len(arrays)))]))
+            batches[name].append(pa.table(arrays, names=[f"c{place}" for place in range(len(arrays))]))
     found: dict[str, Any] = {}
     for name, table in every.items():
-        if name in batches and all(end in found or end == "Entity" for end in table.ends):
+        if name in batches:
             arrow = pa.concat_tables(batches.pop(name))
-            for column, end in zip(("source", "target"), table.ends, strict=False):
-                if end != "Entity":  # an entity is there whenever an edge needs it
-                    present = pc.is_in(arrow[column], value_set=found[end]["id"])
+            for place, end in enumerate(table.ends):
+                if end != "Entity" and parts_for([end]) == parts_for(
+                    [name]
+                ):  # any other is there when an edge needs it
+                    key = list(every[end].columns).index(every[end].key)
+                    present = pc.is_in(arrow[place], found[end][key] if end in found else pa.array([], pa.string()))
                     arrow = arrow if pc.all(present).as_py() else arrow.filter(present)
             if len(arrow):
                 found[name] = arrow
     return found
 
 
-def fill(sandbox: "Sandbox", snap: Snapshot, moment: Moment, layout: Layout) -> int:
-    """Create the tables in an empty database and load them, each part while the next is read. Gives the row count."""
-    from graphmem.ledger.bulk import everything
+def fill(sandbox: "Sandbox", snap: Snapshot, layout: Layout, parts: Collection[str]) -> int:
+    """Load parts that the engine lacks, each while the next is read. Gives the row count."""
+    from graphmem.ledger.bulk import Parts
 
-    count, waiting = 0, tables(layout)
-    steps: list[Step] = [(waiting.pop(name).ddl, None) for name, table in tables(layout).items() if not table.ends]
-    for part in everything(snap, moment):
-        for name, rows in to_arrow(part, layout).items():
-            count += len(rows)
-            steps += _edge_steps(waiting.pop(name), rows) if name in waiting else [(name, rows)]
-        sandbox.post("write", _take_steps, [steps])
-        steps = []
-    sandbox.ask("write", _take_steps, [[(table.ddl, None) for table in waiting.values()]])
+    count, every, reader = 0, tables(layout), Parts(snap)
+    for part in (each for each in PARTS if each in parts):
+        found = to_arrow(getattr(reader, part)(), layout)
+        count += sum(map(len, found.values()))
+        sandbox.post("write", _take_steps, [[(every[name], rows) for name, rows in found.items()]])
+    sandbox.wait()
     return count
 
 
-def _take_steps(engine: Engine, steps: list[Step]) -> None:
-    for text, rows in steps:
-        if rows is None:
-            engine.run(text)
-        else:
-            engine.copy(text, rows)
+def _take_steps(engine: Engine, steps: list[tuple[Table, Any]]) -> None:
+    """Blank columns are added afterwards, which is free. kuzu is as slow to copy one as a full one."""
+    for table, rows in steps:
+        columns = dict(zip(table.columns, rows.columns, strict=True)) if len(rows) >= _MIN_ROWS_FOR_BLANKS else {}
+        blank = [name for name, column in columns.items() if column.null_count == len(rows)]
+        engine.run(table.ddl({name: type for name, type in table.properties.items() if name not in blank}))
+        engine.tables.add(table.name)
+        engine.copy(table.name, rows.select([place for place, name in enumerate(table.columns) if name not in blank]))
+        for name in blank:
+            engine.run(f"ALTER TABLE {table.name} ADD `{name}` {table.properties[name]}")
 
 
-def _edge_steps(table: Table, rows: Any) -> Iterator[Step]:
-    """Blank columns at the end are added afterwards, which is free. kuzu is as slow to copy one as a full one."""
-    import pyarrow.compute as pc
-
-    columns, blank = list(table.own.items()), list[str]()
-    has_properties = len(table.properties) > len(columns)
-    while columns and not has_properties:
-        (name, type), values = columns[-1], rows.column(len(columns) + 1)
-        if pc.any(values if name == "is_event" else pc.is_valid(values)).as_py():
-            break
-        blank.insert(0, f"{name} {type} DEFAULT false" if name == "is_event" else f"{name} {type}")
-        columns.pop()
-    yield replace(table, own=dict(columns)).ddl, None
-    yield table.name, rows.select(range(rows.num_columns - len(blank)))
-    for column in blank:
-        yield f"ALTER TABLE {table.name} ADD {column}", None
-
-
-def apply(engine: Engine, delta: Delta, layout: Layout) -> None:
+def apply(engine: Engine, delta: Delta, layout: Layout, parts: Collection[str]) -> None:
     """Edges are deleted and created, never updated: the engine holds on to 65 KB for each `SET` of one."""
+    every = tables(layout, parts)
+    for name, table in every.items():
+        if delta.added.get(name) and name not in engine.tables and engine.tables.issuperset(table.ends):
+            engine.run(table.ddl(table.properties))
+            engine.tables.add(name)
+    held = [table for name, table in every.items() if name in engine.tables]
     engine.run("BEGIN TRANSACTION")
-    for name, table in tables(layout).items():
-        for row in delta.removed.get(name, ()):
-            _delete_edge(engine, table, table.parameters(row))
-        for row in delta.added.get(name, ()):
+    for table in reversed(held):
+        for removal in delta.removed.get(table.name, ()):
+            _remove(engine, table, removal)
+    for table in held:
+        for row in delta.added.get(table.name, ()):
             (_create_edge if table.ends else _put_node)(engine, table, table.parameters(row))
     engine.run("COMMIT")
 
 
+def _node(variable: str, table: str, parameter: str) -> str:
+    return f"({variable}:{table} {{{own_tables()[table].key}: ${parameter}}})"
+
+
 def _put_node(engine: Engine, table: Table, row: dict[str, Any]) -> None:
-    match = f"MATCH (n:{table.name} {{id: $id}})"
-    found = engine.run(f"{match} RETURN {', '.join(f'n.{name}' for name in row)}", {"id": row["id"]}).get_all()
+    match, key = f"MATCH {_node('n', table.name, 'key')}", {"key": row[table.key]}
+    found = engine.run(f"{match} RETURN {', '.join(f'n.{name}' for name in row)}", key).get_all()
     if not found:
         given = {name: value for name, value in row.items() if value is not None}
         engine.run(f"CREATE (:{table.name} {{{', '.join(f'{name}: ${name}' for name in given)}}})", given)
         return
     for (name, value), stored in zip(row.items(), found[0], strict=True):
         if value != stored:
-            engine.run(f"{match} SET n.{name} = $value", {"id": row["id"], "value": value})
+            engine.run(f"{match} SET n.{name} = $value", key | {"value": value})
 
 
 def _create_edge(engine: Engine, table: Table, row: dict[str, Any]) -> None:
     given = {name: f"p{place}" for place, name in enumerate(table.properties) if row[name] is not None}
     (source, target), columns = table.ends, ", ".join(f"`{name}`: ${key}" for name, key in given.items())
     engine.run(
-        f"MATCH (a:{source} {{id: $source}}), (b:{target} {{id: $target}}) "
+        f"MATCH {_node('a', source, 'source')}, {_node('b', target, 'target')} "
         f"CREATE (a)-[:{table.name} {{{columns}}}]->(b)",
         {"source": row["from"], "target": row["to"], **{key: row[name] for name, key in given.items()}},
     )
 
 
-def _delete_edge(engine: Engine, table: Table, row: dict[str, Any]) -> None:
-    """Anchored on its source, since finding an edge by its properties alone scans the table."""
-    keys = _EDGE_KEYS[table.name]
-    engine.run(
-        f"MATCH (:{table.ends[0]} {{id: $source}})-[e:{table.name}]->(:{table.ends[1]}) "
-        f"WITH e WHERE {' AND '.join(f'e.{key} = ${key}' for key in keys)} DELETE e",
-        {"source": row["from"], **{key: row[key] for key in keys}},
-    )
+def _remove(engine: Engine, table: Table, removal: Removal) -> None:
+    """Edges are anchored on a node, since finding one by its properties alone scans the table."""
+    given = {"node": removal.node} | {name: value for name, value in removal.values.items() if value is not None}
+    if not table.ends:
+        engine.run(f"MATCH {_node('n', table.name, 'node')} DETACH DELETE n", given)
+        return
+    near, far = table.ends[::-1] if removal.is_incoming else table.ends
+    edge = f"<-[e:{table.name}]-" if removal.is_incoming else f"-[e:{table.name}]->"
+    tests = " AND ".join(f"e.{name} = ${name}" if name in given else f"e.{name} IS NULL" for name in removal.values)
+    engine.run(f"MATCH {_node('n', near, 'node')}{edge}(:{far}) {tests and f'WITH e WHERE {tests} '}DELETE e", given)
 
 
 def dump(engine: Engine, table: Table) -> list[Row]:
     """A table's rows as the ledger would give them, to compare the two."""
+    if table.name not in engine.tables:
+        return []
     columns = [f"x.`{name}`" for name in table.properties]
     pattern = f"(x:{table.name})"
     if table.ends:
-        pattern, columns = (f"(a:{table.ends[0]})-[x:{table.name}]->(b:{table.ends[1]})", ["a.id", "b.id", *columns])
+        source, target = (own_tables()[end] for end in table.ends)
+        pattern = f"(a:{source.name})-[x:{table.name}]->(b:{target.name})"
+        columns = [f"a.{source.key}", f"b.{target.key}", *columns]
     return [tuple(row) for row in engine.run(f"MATCH {pattern} RETURN {', '.join(columns)}")]

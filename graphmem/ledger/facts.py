@@ -90,16 +90,23 @@ def select(
 
 
 def versions(
-    snap: Snapshot, subject: int | None = None, relation: str | None = None, only_hidden: bool = False
+    snap: Snapshot,
+    subject: int | None = None,
+    relation: str | None = None,
+    only_hidden: bool = False,
+    *,
+    ids: list[int] | None = None,
+    even_hidden: bool = False,
 ) -> Iterator[Version]:
     """Every visible version, present and former."""
     where = "f.ns = ?1" + " AND f.subject = ?2" * (subject is not None)
-    where += " AND f.relation = ?3" if relation is not None else " AND ?3 IS NULL"
+    where += " AND f.relation = ?3" if relation is not None else ""
+    where += " AND f.id IN (SELECT value FROM json_each(?4))" if ids is not None else " AND ?4 IS NULL"
     where += f" AND {HIDDEN_EVIDENCE}" * only_hidden
     for table, columns in (("facts", _CURRENT), ("former_facts", _FORMER)):
         sql = f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} f WHERE {where}"
-        for *row, is_hidden in snap.db.execute(sql, (snap.ns, subject, relation)):
-            yield from visible(snap, Version(*row)) if is_hidden else [Version(*row)]
+        for *row, is_hidden in snap.db.execute(sql, (snap.ns, subject, relation, ids if ids is None else as_json(ids))):
+            yield from visible(snap, Version(*row)) if is_hidden and not even_hidden else [Version(*row)]
 
 
 def has_ended_any(snap: Snapshot, end: Entry[bodies.Claim]) -> bool:
@@ -124,9 +131,23 @@ def mentions(snap: Snapshot, moment: Moment, entity: int) -> bool:
 
 def is_named(snap: Snapshot, entity: int) -> bool:
     """By a visible fact that is believed now, of any valid time."""
-    visible = f"AND NOT {HIDDEN_EVIDENCE}" if snap.head.has_hidden else ""
+    stated = f"""EXISTS (SELECT 1 FROM support_rows WHERE ns = f.ns AND subject = f.subject AND fact = f.id
+                 AND recorded_to = {OPEN} AND NOT hidden)"""
+    visible = f"AND (NOT {HIDDEN_EVIDENCE} OR {stated})" if snap.head.has_hidden else ""
     probes = (f"SELECT 1 FROM facts f WHERE ns = ?1 AND {end} = ?2 {visible} LIMIT 1" for end in ("subject", "object"))
     return any(snap.one(sql, snap.ns, entity) for sql in probes)
+
+
+def was_named(snap: Snapshot, entity: int) -> bool:
+    """By any visible version, present or former."""
+    tables = (("facts", _CURRENT), ("former_facts", _FORMER))
+    probes = (
+        f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} f WHERE ns = ? AND {end} = ?"
+        for end in ("subject", "object")
+        for table, columns in tables
+    )
+    found = (row for sql in probes for row in snap.db.execute(sql, (snap.ns, entity)))
+    return any(not is_hidden or visible(snap, Version(*row)) for *row, is_hidden in found)
 
 
 def holds(version: Version, moment: Moment) -> bool:

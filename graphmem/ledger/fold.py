@@ -326,6 +326,8 @@ class Fold:
         self.flush()
         target = snap.entry(seq_of(entry.body["target"]))
         members = family(snap, target)
+        caused = "SELECT seq FROM hidden WHERE ns = ? AND cause = ?"
+        before = snap.column(caused, snap.ns, target.seq)
         if entry.op == "forget":
             for member in members:
                 # One step of a run that stays must keep its place in the order.
@@ -347,15 +349,25 @@ class Fold:
                    AND NOT (seq = cause AND seq IN (SELECT value FROM json_each(?)))""",
                 (snap.ns, target.seq, erased),
             )
-        for member in members:
-            if member.op in CLAIMS and "observation" not in member.body:
-                self._unpacked(member)
-        snap.db.execute(
-            """UPDATE support_rows SET hidden = EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = claim)
-               WHERE ns = ?1 AND claim IN (SELECT value FROM json_each(?2))""",
-            (snap.ns, as_json([member.seq for member in members])),
-        )
-        self.drop_graphs()
+        for seq in {*before, *snap.column(caused, snap.ns, target.seq)}:
+            self.versions.note(0, "hidden", (seq,))
+        self._mark_supports([member for member in members if member.op in CLAIMS])
+        snap.head.epoch = f"{snap.head.graph_epoch}.{os.urandom(8).hex()}"
+
+    def _mark_supports(self, claims: list[Entry[bodies.Claim]]) -> None:
+        """Of claims that have been hidden or restored. Only a merge files a claim under another subject."""
+        snap = self._snap
+        for claim in claims:
+            if "observation" not in claim.body:
+                self._unpacked(claim)
+        subjects = as_json([names.entity_id(claim.body["subject"]) for claim in claims])
+        among = "?3 IS NOT NULL" if snap.head.has_merges else "subject IN (SELECT value FROM json_each(?3))"
+        where = f"WHERE ns = ?1 AND claim IN (SELECT value FROM json_each(?2)) AND {among}"
+        given = snap.ns, as_json([claim.seq for claim in claims]), subjects
+        for support in snap.all(f"SELECT fact, subject, claim FROM support_rows {where}", *given):
+            self.versions.note(0, "support", support)
+        is_hidden = "EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = claim)"
+        snap.db.execute(f"UPDATE support_rows SET hidden = {is_hidden} {where}", given)
 
     def _hide(self, seq: int, cause: int, whole: bool) -> None:
         self._insert("hidden", seq, cause, whole)

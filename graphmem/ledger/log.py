@@ -155,6 +155,11 @@ class Head:
     present: int = UNKNOWN
     has_segments: bool = False
 
+    @property
+    def graph_epoch(self) -> str:
+        """The part of the epoch that `forget` and `restore` leave as it is."""
+        return self.epoch.partition(".")[0]
+
     def copy(self) -> "Head":
         return Head(self.ns, *head_values(self))
 

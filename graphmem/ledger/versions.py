@@ -57,7 +57,7 @@ class Versions:
     def __init__(self, snap: Snapshot) -> None:
         self._snap = snap
         self.recorded = OPEN  # until `begin`
-        self.changes: list[tuple[int, str, tuple[Any, ...]]] | None = []  # (+1 or -1, kind, row)
+        self.changes: list[tuple[int, str, tuple[Any, ...]]] | None = []  # (+1, -1 or 0 for hiding, kind, row)
         self._closed: dict[tuple[int, int, str], int] = {}
         self._dropped: dict[tuple[int, int], int] = {}
         self._facts: list[tuple[Any, ...]] = []

@@ -15,7 +15,7 @@ from graphmem.values.rows import Rows
 
 
 def read_out(
-    ledger: Ledger, graph: Projection, moment: Moment, subjects: list[int | None], relation: str | None
+    ledger: Ledger, graph: Projection, view: Moment, moment: Moment, subjects: list[int | None], relation: str | None
 ) -> Rows[Readout]:
     found: Rows[Readout] = Rows((), Readout)
     loaded: dict[str, Step] = {}  # so that each run is loaded once, however many chains pass through it
@@ -30,7 +30,7 @@ def read_out(
         given = {"subject": None if subject is None else entity_node(subject), "relation": relation}
         text = named.get("facts_with_chains").without({name for name, value in given.items() if value is None})
         with graph.lock, graph.current() as current:  # one snapshot for both halves, whatever is written meanwhile
-            rows = execution.execute(current, text, given, moment, None, None)
+            rows = execution.execute(current, text, given, view, moment, None, None)
             snap = current.snapshot
             by_fact: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
             for row in rows:

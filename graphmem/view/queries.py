@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 def run(
     projection: "Projection",
+    view: Moment,
     moment: Moment,
     query: str,
     parameters: Mapping[str, Any],
@@ -28,8 +29,8 @@ def run(
     from graphmem.graph.cypher import execution
 
     words = execution.mentions(query).words
-    with projection.lock, projection.current(words) as graph:
-        return execution.execute(graph, query, parameters, moment, timeout, max_rows, max_memory)
+    with projection.lock, projection.current(words, parts=()) as graph:
+        return execution.execute(graph, query, parameters, view, moment, timeout, max_rows, max_memory)
 
 
 def bind(scope: Scope, kind: str, name: str, value: Any) -> Any:

@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
-from weakref import WeakKeyDictionary
 
 import graphmem  # annotations name the results through it, so that each is imported only when it is needed
 from graphmem.facts import relations
@@ -51,9 +50,7 @@ class View:
 
     def __init__(self, ledger: Ledger, moment: Moment, settings: Settings) -> None:
         self._ledger, self._moment, self._settings = ledger, moment, settings
-        self._projection: Projection | None = None
-        self._graphs: WeakKeyDictionary[Projection, None] = WeakKeyDictionary()  # of a Memory and all its views
-        self._last_view: View | None = None
+        self._graphs: list[Projection] = []  # shared by a Memory and all its views, which use the first
 
     @property
     def namespace(self) -> str:
@@ -88,7 +85,7 @@ class View:
         return graphmem.Experience(self._ledger, self._moment, self._settings)
 
     def as_of(self, *, valid_at: When | None = None, known_at: When | None = None) -> "View":
-        """The same reads, fixed in time. Its graph has only that moment's facts, so any Cypher travels.
+        """The same reads, fixed in time. Its Cypher sees only that moment's facts, so any query travels.
 
         Args:
             valid_at: When in the world. By default `known_at`, or now.
@@ -662,8 +659,8 @@ class View:
         """
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict, not {quoted(parameters)}")
-        view = self._at(valid_at, known_at)
-        return queries.run(view._graph(), view._moment, query, parameters or {}, timeout, max_rows, max_memory)
+        view = self._at(valid_at, known_at)._moment
+        return queries.run(self._graph(), view, view, query, parameters or {}, timeout, max_rows, max_memory)
 
     def query(self, name: str, /, **parameters: Any) -> Rows[dict[str, Any]]:
         """Run a named query from `queries/`, as `cypher` would.
@@ -689,10 +686,10 @@ class View:
         with self._read(valid_at, known_at) as scope:
             bound = {key: queries.bind(scope, query.kind(key), key, value) for key, value in given.items()}
         if query.graph is None:
-            view = self._at(valid_at, known_at)
+            view = self._at(valid_at, known_at)._moment
         else:
             view = self._over(scope, scope.period if query.graph == "history" else ALL_TIME)
-        return queries.run(view._graph(), scope.asked, query.without(set(query.optional) - given.keys()), bound)
+        return queries.run(self._graph(), view, scope.asked, query.without(set(query.optional) - given.keys()), bound)
 
     def readout(
         self,
@@ -721,7 +718,7 @@ class View:
         with self._read(valid_at, known_at) as scope:
             moment, subjects = scope.moment, scope.ids(subject, "subject")
         relation = None if relation is None else names.relation_name(relation)
-        return read_out(self._ledger, self._over(scope, ALL_TIME)._graph(), moment, subjects, relation)
+        return read_out(self._ledger, self._graph(), self._over(scope, ALL_TIME), moment, subjects, relation)
 
     def recall(
         self,
@@ -930,19 +927,15 @@ class View:
         return Scope(self._ledger, snap, now, known, valid is not None, window, (since, until))
 
     def _view(self, moment: Moment) -> "View":
-        last, view = self._last_view, View(self._ledger, moment, self._settings)
-        if last is not None and last._moment == moment:  # asking again for one moment keeps its graph
-            return last
-        if last is not None and moment.window and last._moment._replace(valid=moment.valid) == moment:
-            view._projection = last._projection  # only the present has moved
-        view._graphs, self._last_view = self._graphs, view
+        view = View(self._ledger, moment, self._settings)
+        view._graphs = self._graphs
         return view
 
-    def _over(self, scope: Scope, period: tuple[int, int]) -> "View":
-        """A view whose graph has a period, as `scope` knows it."""
+    def _over(self, scope: Scope, period: tuple[int, int]) -> Moment:
+        """A period, as `scope` knows it."""
         if (period, scope.known) == (self._moment.period, self._moment.known):
-            return self
-        return self._view(Moment(period[1] - 1, scope.pinned, period))
+            return self._moment
+        return Moment(period[1] - 1, scope.pinned, period)
 
     def _during(
         self, since: When | None, until: When | None, all_time: bool, valid_at: When | None, known_at: When | None
@@ -960,7 +953,6 @@ class View:
     def _graph(self) -> "Projection":
         from graphmem.graph.projection import Projection
 
-        if self._projection is None:
-            self._projection = Projection(self._ledger, self._moment)
-            self._graphs[self._projection] = None
-        return self._projection
+        if not self._graphs:
+            self._graphs.append(Projection(self._ledger))
+        return self._graphs[0]

@@ -80,8 +80,9 @@ def test_a_group_that_shares_the_log_shares_the_caches():
     code = """
         import logging, os, shutil, tempfile
         from filled import fill, opened, queried, searched
-        from graphmem.graph import sandbox
+        from graphmem.graph import projection, sandbox
         from users import become
+        projection.MIN_ENTRIES_ON_DISK = 1
         sandbox.SPARE_SECONDS = 600
         store = tempfile.mkdtemp()
         with opened(store) as mem:

@@ -163,14 +163,14 @@ def test_the_buffer_pool_grows_when_a_query_needs_more(tea):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGSEGV", pytest.param("SIGKILL", marks=pytest.mark.slow)])
-def test_a_crash_ends_one_query_and_touches_no_other_graph(tea, name):
-    other = engine_of(past := tea.as_of(valid_at="2021"))
+def test_a_crash_ends_one_query_and_touches_no_other_graph(tea, mem, name):
+    other = engine_of(mem)
     liked(tea)
     tea.add("Ann", "likes", "jam")
     with pytest.raises(QueryError, match=name):
         call(tea, calls.end_by, getattr(signal, name))
     assert liked(tea) == ["jam", "tea"]
-    assert engine_of(past) == other
+    assert engine_of(mem) == other
 
 
 @posix
@@ -201,18 +201,11 @@ def test_erase_ends_every_process_that_has_held_the_namespace(tea, store, monkey
     monkeypatch.setattr(sandbox, "SPARE_SECONDS", 60)
     with Memory(store) as twin, Memory(store, namespace="heir") as heir, Memory() as stranger:
         heir.add("Bob", "likes", "rum")
-        views = [
-            tea,
-            twin,
-            tea.as_of(valid_at="2021"),
-            tea.during(),
-            inherited := tea.as_of(valid_at="2022"),
-            spare := tea.as_of(valid_at="2023"),
-        ]
-        holders, untouched = list(map(engine_of, views)), engine_of(stranger)
-        inherited._graph().close()
+        inherited, spare = Memory(store), Memory(store)
+        holders, untouched = list(map(engine_of, [tea, twin, inherited, spare])), engine_of(stranger)
+        inherited.close()
         assert engine_of(heir) in holders
-        spare._graph().close()
+        spare.close()
         tea.erase(entity="Ann")
         assert [each for each in holders if each.is_running()] == []
         assert engine_of(stranger) == untouched
@@ -238,10 +231,9 @@ def test_a_closed_graphs_process_serves_the_next_and_then_ends(store, monkeypatc
     with Memory(store) as mem:
         first = engine_of(mem)
     monkeypatch.setattr(sandbox, "SPARE_SECONDS", 0.05)
-    with Memory() as mem:
-        assert engine_of(mem) == first
-        views = [mem.as_of(valid_at="2020"), mem.as_of(valid_at="2021")]
-        processes = [first, *map(engine_of, views)]
+    with Memory() as mem, Memory() as other:
+        assert engine_of(mem) == engine_of(mem.as_of(valid_at="2020")) == first
+        processes = [first, engine_of(other)]
     eventually(lambda: not any(each.is_running() for each in processes))
 
 
@@ -367,7 +359,7 @@ def test_a_notebook_survives_an_interrupt_and_a_crash():
         pid, check = kernel.provisioner.pid, f"assert len(mem.cypher({LIKED!r})) == len(past.cypher({LIKED!r})) == 1"
         start = "import graphmem; mem = graphmem.Memory(); mem.add('Ann', 'likes', 'tea'); past = mem.during()"
         assert outcome(f"{start}; {check}; graphmem.graph.sandbox.GRACE_SECONDS = 30") is None
-        assert len(before := engines(pid)) == 2
+        assert len(before := engines(pid)) == 1
         assert outcome(f"mem.cypher({ENDLESS!r}, timeout=None)", interrupt) == "KeyboardInterrupt"
         assert outcome(check) is None
         assert engines(pid) == before

@@ -107,7 +107,8 @@ def test_a_read_only_folder_can_be_read_and_refuses_writes(tmp_path_factory):
     printed = python("""
         import os, shutil, tempfile
         from graphmem import Memory, StoreError
-        from graphmem.graph import sandbox
+        from graphmem.graph import projection, sandbox
+        projection.MIN_ENTRIES_ON_DISK = 1
         sandbox.SPARE_SECONDS = 600  # the next user may not be allowed to run this Python
         folder = tempfile.mkdtemp()
         with Memory(folder) as mem:

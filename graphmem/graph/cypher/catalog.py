@@ -1,18 +1,46 @@
 """The names that a namespace's queries may use, and what each stands for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
+from typing import NamedTuple
 
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.syntax.tree import Label
-from graphmem.graph.layout import Column
+from graphmem.graph.layout import PAST, TYPED_AT, Column
 from graphmem.values import names
 from graphmem.values.errors import quoted
 
 FACTS = frozenset({"FACT", "FORMER_FACT"})
 ENTITY = frozenset({"Entity"})
+
+
+class Outlook(NamedTuple):
+    """All of a view that a plan depends on."""
+
+    is_past: bool  # something has been recorded since its known time
+    is_cut: bool  # it has only a part of valid time
+    is_window: bool
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.is_past or self.is_cut
+
+    @property
+    def revised(self) -> dict[str, dict[str, tuple[str, ...]]]:
+        """Each table's columns that may have had other values in the view, with the unseen ones that tell."""
+        found: dict[str, dict[str, tuple[str, ...]]] = {}
+        if self.is_narrow:
+            found["Trajectory"] = {"outcome": (PAST,), "reward": (PAST,)}
+        if self.is_past:
+            found |= {"Entity": {"type": (TYPED_AT, PAST)}, "Observation": {"retracted_at": (PAST,)}}
+            found["FACT"] = {"recorded_to": ()}
+        return found
+
+    def with_sources(self, table: str, columns: Collection[str]) -> list[str]:
+        revised = self.revised.get(table, {})
+        return list(dict.fromkeys([*columns, *(each for name in columns for each in revised.get(name, ()))]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +51,7 @@ class Catalog:
     properties: dict[str, list[str]]  # the kinds of each that the namespace has ever had
     relations: dict[str, bool]  # each that it has ever had, and whether it is of events
     types: list[str]
+    outlook: Outlook
 
     @cached_property
     def node_tables(self) -> frozenset[str]:

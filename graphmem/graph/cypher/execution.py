@@ -3,7 +3,7 @@
 import pickle
 import warnings
 from collections.abc import Mapping, Set, ValuesView
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from graphmem.graph import loading
-from graphmem.graph.cypher.catalog import Catalog
+from graphmem.graph.cypher.catalog import Catalog, Outlook
 from graphmem.graph.cypher.functions import dates, intervals
 from graphmem.graph.cypher.running import answering, arrow
-from graphmem.graph.cypher.running.answering import Clock, Request
+from graphmem.graph.cypher.running.answering import Answer, Clock, Request
 from graphmem.graph.cypher.syntax import parser, tree
 from graphmem.graph.cypher.syntax.tree import Part, Repeat, Term
 from graphmem.graph.layout import Layout
 from graphmem.graph.projection import Current
 from graphmem.ledger import entities, facts
-from graphmem.ledger.log import Moment
+from graphmem.ledger.log import ALL_TIME, Moment
 from graphmem.values import limits, names, times
 from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quoted
 from graphmem.values.rows import Rows
@@ -42,9 +42,9 @@ class _Known:
     """A graph's catalog, and the places in the log at which it was read."""
 
     catalog: Catalog
-    pickled: bytes = b""
     seq: int = -1
     types_seq: int = -1
+    pickled: dict[Outlook, bytes] = field(default_factory=dict)
 
 
 _known: WeakKeyDictionary[Layout, _Known] = WeakKeyDictionary()  # a graph that is built anew has a new layout
@@ -80,12 +80,13 @@ def execute(
     graph: Current,
     query: str,
     given: Mapping[str, Any],
+    view: Moment,
     moment: Moment,
     timeout: float | None,
     max_rows: int | None,
     max_memory: limits.MaxMemory = "auto",
 ) -> Rows[dict[str, Any]]:
-    """`moment` is the time that a natural edge means. Where it has no valid time, that is the present."""
+    """It sees what `view` has. A natural edge means the time of `moment`, or the present if that has no valid time."""
     if max_rows is not None and not (isinstance(max_rows, int) and 0 < max_rows < _EVERY_ROW):
         raise InputError(f"max_rows must be a positive whole number or None, not {quoted(max_rows)}")
     named, head = mentions(query), graph.snapshot.head
@@ -93,11 +94,16 @@ def execute(
         raise QueryError(f"the query uses ${missing[0]}, but no parameter of that name was given")
     parameters = {name: _parameter(given[name], name) for name in named.parameters}
     present = graph.snapshot.now()
-    clock = Clock(moment if moment.valid is not None else Moment(present), graph.moment.period, present)
-    request = Request(
-        query, parameters, clock, _catalog(graph, named.labels), graph.rows, head.seq, max_rows or _EVERY_ROW
-    )
-    answer = graph.engine.call(answering.answer, request, timeout=timeout, max_memory=max_memory)
+    clock = Clock(moment if moment.valid is not None else Moment(present), view, present)
+    outlook = Outlook(not view.knows(head.recorded), view.period != ALL_TIME, view.window is not None)
+    catalog, engine = _catalog(graph, named.labels, outlook), graph.engine
+    while True:
+        request = Request(
+            query, parameters, clock, catalog, engine.rows, engine.parts, head.seq, max_rows or _EVERY_ROW
+        )
+        if isinstance(answer := engine.call(answering.answer, request, timeout=timeout, max_memory=max_memory), Answer):
+            break
+        engine.load(answer)
     typed = dict(zip(answer.table.column_names, answer.table.columns, strict=True))
     columns = [
         answer.others[place] if place in answer.others else arrow.values(typed[str(place)], is_aware=True)
@@ -111,13 +117,13 @@ def execute(
     return rows
 
 
-def _catalog(graph: Current, labels: frozenset[str]) -> bytes:
+def _catalog(graph: Current, labels: frozenset[str], outlook: Outlook) -> bytes:
     """Reading the types takes a scan, so it waits for a label that is new. A type is never lost."""
     snap = graph.snapshot
     if (known := _known.get(graph.layout)) is None:
         tables = loading.own_tables().values()
         own, ends = {each.name: each.own for each in tables}, {each.name: each.ends for each in tables if each.ends}
-        known = _known[graph.layout] = _Known(Catalog(own, ends, graph.layout.columns, {}, {}, []))
+        known = _known[graph.layout] = _Known(Catalog(own, ends, [], {}, {}, [], outlook))
     catalog, seq = known.catalog, snap.head.seq
     new = (
         label
@@ -131,10 +137,11 @@ def _catalog(graph: Current, labels: frozenset[str]) -> bytes:
         relations = {name: snap.is_events(name) for name in entities.every_relation(snap)}
         catalog = replace(catalog, relations=relations, properties=facts.property_kinds(snap))
     if catalog is not known.catalog:
-        known = _known[graph.layout] = _Known(
-            catalog, pickle.dumps(catalog), seq, seq if reads_types else known.types_seq
-        )
-    return known.pickled
+        known = _known[graph.layout] = _Known(catalog, seq, seq if reads_types else known.types_seq)
+    if outlook not in known.pickled:
+        shown = replace(catalog, columns=graph.layout.shown(outlook.is_past), outlook=outlook)
+        known.pickled[outlook] = pickle.dumps(shown)
+    return known.pickled[outlook]
 
 
 def _parameter(value: Any, name: str, depth: int = 0) -> Any:

@@ -23,6 +23,7 @@ class Lookup(NamedTuple):
 
     name: str
     columns: dict[str, str]
+    is_revised: bool = False  # the view's value may not be the engine's
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Expr:
     | variable                      | a `Symbol`                      |                                |
     | property                      | a `Lookup`                      | its owner                      |
     | in_table                      | tables                          | a node or an edge              |
+    | is_believed                   |                                 | a node, in a narrow view       |
     | call                          | a function or an operator       | the arguments                  |
     | AND, OR, coalesce, case, list |                                 | the parts                      |
     | map                           | the keys                        | the values                     |

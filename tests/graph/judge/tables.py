@@ -8,9 +8,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from graphmem.ledger.bulk import everything
 from graphmem.values.resources import SCHEMA
 from tests.graph.judge.worlds import LITERAL_RELATIONS
+from tests.graph.moments import everything
 
 FACT_TABLES = ("FACT", "FORMER_FACT")
 BEGINNING, END = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)

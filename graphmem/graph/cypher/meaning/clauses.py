@@ -113,8 +113,7 @@ def _subquery(clause: tree.Subquery, scope: Scope, found: list[Step]) -> Scope:
 def _procedure(clause: tree.Procedure, scope: Scope, found: list[Step]) -> Scope:
     if not all(each.isidentifier() for each in clause.arguments):
         raise PlacedError("there is no such table", clause.at)
-    shown = " WHERE NOT starts_with(name, 'graphmem_')" if clause.name == "TABLE_INFO" else ""
-    statement = f"CALL {clause.name}({', '.join(map(repr, clause.arguments))}){shown} RETURN *"
+    statement = f"CALL {clause.name}({', '.join(map(repr, clause.arguments))}) RETURN *"
     types, columns = scope.context.engine.columns(statement, clause.at), {}
     for written, name in clause.yields or zip(types, types, strict=True):
         if (column := in_any_case(written, types)) is None:

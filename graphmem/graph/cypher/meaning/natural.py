@@ -1,6 +1,7 @@
 """The graph as people write it: relations as edges and as properties, types as labels, and the time of a fact."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphmem.graph.cypher.catalog import ENTITY, FACTS, Catalog, in_any_case, nearest, unknown
 from graphmem.graph.cypher.functions import dates
@@ -22,7 +23,7 @@ from graphmem.graph.cypher.steps import (
 )
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, TIMESTAMP, Interval, Type, common, list_of
-from graphmem.graph.layout import COLUMN_TYPES, IS_BELIEVED
+from graphmem.graph.layout import COLUMN_TYPES, IS_BELIEVED, TYPED_AT
 from graphmem.values.errors import quoted
 
 TIME_FUNCTIONS = {
@@ -48,9 +49,15 @@ def tables_of(catalog: Catalog, type: Type) -> frozenset[str]:
 def column(catalog: Catalog, owner: Expr, name: str) -> Expr:
     """One of the tables' own."""
     types = {table: catalog.own[table][name] for table in tables_of(catalog, owner.type) if name in catalog.own[table]}
-    return Expr(
-        "property", Lookup(name, dict.fromkeys(types, name)), (owner,), common(map(Type, types.values())), owner.at
-    )
+    lookup = _lookup(catalog, name, dict.fromkeys(types, name))
+    return Expr("property", lookup, (owner,), common(map(Type, types.values())), owner.at)
+
+
+def _lookup(catalog: Catalog, name: str, columns: dict[str, str]) -> Lookup:
+    """No FACT has a `recorded_to`, whatever has happened to it since the view's time."""
+    held = {table: column for table, column in columns.items() if (table, column) != ("FACT", "recorded_to")}
+    revised = catalog.outlook.revised
+    return Lookup(name, held, any(column in revised.get(table, ()) for table, column in held.items()))
 
 
 def in_table(element: Expr, tables: frozenset[str]) -> Expr:
@@ -74,10 +81,19 @@ def labelled(catalog: Catalog, element: Expr, labels: Sequence[tuple[str, str | 
 
 def typed(context: Context, node: Expr, labels: Sequence[tuple[str, str | None]]) -> Expr:
     """An entity that only former beliefs name, such as one merged away, is there only for a query about those."""
-    has_label = labelled(context.catalog, node, labels, "type")
-    if context.sees_former or ("Entity", None) in labels or not any(type for _, type in labels):
+    catalog, has_label = context.catalog, labelled(context.catalog, node, labels, "type")
+    if ("Entity", None) in labels or not any(type for _, type in labels):
         return has_label
-    is_believed = Expr("property", Lookup(IS_BELIEVED, {"Entity": IS_BELIEVED}), (node,), BOOL, node.at)
+    if catalog.outlook.is_past:  # the engine can still rule out those whose type has not changed since
+        typed_at = Expr("property", Lookup(TYPED_AT, {"Entity": TYPED_AT}), (node,), TIMESTAMP, node.at)
+        has_now = labelled(replace(catalog, outlook=catalog.outlook._replace(is_past=False)), node, labels, "type")
+        has_label = joined("AND", [joined("OR", [has_now, test(">", typed_at, given("known", node.at))]), has_label])
+    if context.sees_former:
+        return has_label
+    if catalog.outlook.is_narrow:
+        is_believed = Expr("is_believed", None, (node,), BOOL, node.at)
+    else:
+        is_believed = Expr("property", Lookup(IS_BELIEVED, {"Entity": IS_BELIEVED}), (node,), BOOL, node.at)
     others = [in_table(node, context.catalog.node_tables - ENTITY)] if node.type.tables != ENTITY else []
     return joined("AND", [has_label, joined("OR", [*others, is_believed])])
 
@@ -188,7 +204,7 @@ def property_of(context: Context, owner: Expr, name: str, at: int, is_hidden: bo
         if is_open and any(has_property(catalog, table, name) for table in catalog.node_tables):
             return constant(None, at)  # as in the engine, such a node has the columns of every table
         raise _no_property(catalog, tables_of(catalog, type), name, at)
-    read = Expr("property", Lookup(name, columns), (owner,), ANY if type == ANY else common(types), at)
+    read = Expr("property", _lookup(catalog, name, columns), (owner,), ANY if type == ANY else common(types), at)
     if relation is None:
         return read
     if kind:

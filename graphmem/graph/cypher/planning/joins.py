@@ -23,6 +23,7 @@ from graphmem.graph.cypher.steps import (
     variable,
 )
 from graphmem.graph.cypher.values import BOOL
+from graphmem.graph.layout import IS_BELIEVED
 
 MAX_VARIANTS = 24  # of a pattern that is asked in one piece
 MAX_HOPS = 8  # likewise: the engine's planner slows steeply with more
@@ -52,7 +53,7 @@ def arrange(match: Match, earlier: set[Symbol], catalog: Catalog) -> list[Step]:
     waiting: list[_Piece | Walk] = [*_pieces(match, catalog), *match.walks, *(_Piece([node], []) for node in lone)]
     # Only a scan sees to a node's table itself.
     table_tests = {node: Expr("in_table", match.nodes[node], (variable(node),), BOOL, 0) for node in lone}
-    pending = [*table_tests.values(), *match.conditions]
+    pending = [*table_tests.values(), *(each for each in match.conditions if not _is_implied(each, match))]
     while True:
         if whole := {path: paths.pop(path) for path in list(paths) if paths[path].free <= bound}:
             found.append(Compute(whole))
@@ -72,6 +73,16 @@ def arrange(match: Match, earlier: set[Symbol], catalog: Catalog) -> list[Step]:
             found.append(scan := _scan(chosen, bound, pending, match.nodes, catalog))
             pending = [each for each in pending if each not in scan.conditions]
             bound.update(chosen.symbols)
+
+
+def _is_implied(condition: Expr, match: Match) -> bool:
+    """Each end of a FACT is believed."""
+    is_stored = condition.op == "property" and condition.value.columns == {"Entity": IS_BELIEVED}
+    if not (is_stored or condition.op == "is_believed") or condition.args[0].op != "variable":
+        return False
+    edges = [(hop.edge, hop.source, hop.target) for hop in match.hops]
+    edges += [(walk.hop.edge, walk.left, walk.right) for walk in match.walks if walk.least]
+    return any(edge.type.tables == {"FACT"} and condition.args[0].value in ends for edge, *ends in edges)
 
 
 def _pieces(match: Match, catalog: Catalog) -> Iterator[_Piece]:

@@ -70,7 +70,7 @@ class _Planner:
     def _note(self, expr: Expr, needs: Needs) -> None:
         if expr.op == "variable":
             needs.setdefault(expr.value, set())
-        elif trusted.is_column(expr):
+        elif trusted.is_property(expr):
             needs.setdefault(expr.args[0].value, set()).update(expr.value.columns.values())
         elif isinstance(body := expr.value, Body):
             imported = self.body(body, [set()] * len(body.arms[0].outputs), is_once=expr.op == "exists")

@@ -6,10 +6,10 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 from graphmem.graph.cypher.catalog import FACTS, Catalog
-from graphmem.graph.cypher.planning import faults, trusted
+from graphmem.graph.cypher.planning import faults, trusted, viewing
 from graphmem.graph.cypher.steps import EVERY_COLUMN, Expr, Scan, Symbol, Variant, constant, joined, test
 from graphmem.graph.cypher.values import BOOL, INT
-from graphmem.graph.layout import EVERY_PROPERTY, IS_BELIEVED
+from graphmem.graph.layout import EVERY_PROPERTY, UNSEEN, stored_in
 
 ANY_VALUE = ...  # the shape of a constant that goes as a parameter
 
@@ -24,6 +24,7 @@ class Statement(NamedTuple):
     loaded: dict[Symbol, dict[str, int]]
     values: dict[Symbol, int | None]  # None for what is NULL in this variant
     hints: dict[Symbol | None, str]  # for each node that it may start from, and for the one that its conditions favour
+    checked: list[Symbol]  # those that the view may lack, though they pass its conditions
 
     def text(self, also: Sequence[str] = (), start: Symbol | None = None, limit: int | None = None) -> str:
         where = f" WHERE {' AND '.join([*also, *self.where])}" if also or self.where else ""
@@ -83,16 +84,22 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
         return returned.setdefault(text, len(returned))
 
     offsets, loaded, values = {}, {}, dict[Symbol, int | None]()
-    for symbol, wanted in scan.elements.items():
+    checked = [each for each in scan.new if viewing.needs_check(catalog.outlook, variant, each)]
+    elements = {symbol: set(wanted) for symbol, wanted in scan.elements.items()}
+    for symbol in checked:
+        elements.setdefault(symbol, set()).update(viewing.CHECKED_BY.get(variant.tables[symbol], ()))
+        elements |= {end: elements.get(end, set()) for hop in variant.hops if hop.edge is symbol for end in hop[1:3]}
+    for symbol, wanted in elements.items():
         name, table = writer.names[symbol], variant.tables[symbol]
         held = [*catalog.own[table], *(each.name for each in catalog.columns if table in FACTS)]
-        held += [IS_BELIEVED] if table == "Entity" else []
+        held += UNSEEN.get(table, ())
         columns = [
             each
             for each in held
             if each in wanted or (each == "id" and table in catalog.node_tables and symbol in scan.new)
         ]
         columns += every_column(catalog, table) if EVERY_COLUMN in wanted else []
+        columns = catalog.outlook.with_sources(table, columns)
         offsets[symbol] = place(f"offset(id({name}))")
         loaded[symbol] = {column: place(quoted_column(name, column)) for column in columns}
     for symbol, read in scan.columns.items():
@@ -110,8 +117,10 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
     if variant.hops:
         hints[None] = hints[scan.anchor or variant.hops[0].source]
     where += writer.loops
+    for symbol, table in variant.tables.items():
+        where += viewing.conditions(catalog.outlook, table, writer.names[symbol])
     slots = sorted(writer.slots)
-    return Statement(writer.pattern(), where, returns, slots, writer.names, offsets, loaded, values, hints)
+    return Statement(writer.pattern(), where, returns, slots, writer.names, offsets, loaded, values, hints, checked)
 
 
 class _Writer:
@@ -131,7 +140,7 @@ class _Writer:
 
     def pattern(self) -> str:
         def part(symbol: Symbol) -> str:
-            return f"{self.names[symbol]}:{self._variant.tables[symbol]}"
+            return f"{self.names[symbol]}:{stored_in(self._variant.tables[symbol])}"
 
         hops = [f"({part(hop.source)})-[{part(hop.edge)}]->({part(hop.target)})" for hop in self._variant.hops]
         return ", ".join(hops) or f"({part(next(iter(self.names)))})"

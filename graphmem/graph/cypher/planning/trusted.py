@@ -17,7 +17,11 @@ DATE_PARTS = frozenset({"year", "month", "day"})
 
 
 def is_column(expr: Expr) -> bool:
-    """Whether it is a variable's column."""
+    """Whether it is a variable's column, and the engine has the view's value of it."""
+    return is_property(expr) and not expr.value.is_revised
+
+
+def is_property(expr: Expr) -> bool:
     return expr.op == "property" and expr.args[0].op == "variable" and expr.args[0].type.name in ("NODE", "REL")
 
 

@@ -15,7 +15,8 @@ from graphmem.graph.cypher.meaning.scope import Asked
 from graphmem.graph.cypher.planning import planner
 from graphmem.graph.cypher.running import arrow, delegation, explaining, results
 from graphmem.graph.cypher.running.frames import Column
-from graphmem.graph.cypher.running.graph import Graph, Known
+from graphmem.graph.cypher.running.graph import Graph, Known, Lacking
+from graphmem.graph.cypher.running.past import View
 from graphmem.graph.cypher.running.pipeline import Pipeline
 from graphmem.graph.cypher.steps import Body, Expr, Slice
 from graphmem.graph.cypher.syntax import parser
@@ -23,7 +24,7 @@ from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import ANY, INT, STRING, Type, common, type_of
 from graphmem.graph.engine import Engine, EngineError
 from graphmem.ledger.collector import collector_paused
-from graphmem.ledger.log import ALL_TIME, Moment
+from graphmem.ledger.log import ALL_TIME, Moment, or_latest
 from graphmem.values.errors import QueryError
 
 _MAX_PLANS = 256
@@ -32,7 +33,7 @@ _STACK_FRAMES = 8 * parser.MAX_DEPTH
 
 class Clock(NamedTuple):
     moment: Moment  # the one that the query is about
-    held: tuple[int, int]  # the valid time that the graph has the facts of
+    view: Moment  # all that it can see
     present: int
 
     def given(self) -> dict[str, Any]:
@@ -40,6 +41,7 @@ class Clock(NamedTuple):
         (since, until), moment = self.moment.period, self.moment
         named = {"first": since, "last": until - 1, "earliest": moment.earliest, "present": self.present}
         named["now"] = self.present if moment.window else since  # where an open end is counted to
+        named["known"] = or_latest(self.view.known)
         window = dict(zip(("since", "until"), moment.window or ALL_TIME, strict=True))
         bounds = {name: dates.of_micros(time) if time not in ALL_TIME else None for name, time in window.items()}
         return {name: dates.of_micros(time) for name, time in named.items()} | bounds
@@ -51,6 +53,7 @@ class Request(NamedTuple):
     clock: Clock
     catalog: bytes  # pickled, so that one that has not changed is known at a glance
     rows: int  # of the graph, roughly
+    parts: frozenset[str]  # those of it that are loaded
     seq: int
     max_rows: int
 
@@ -74,13 +77,18 @@ _plans: dict[object, Plan] = {}
 _catalog_of = lru_cache(maxsize=8)(pickle.loads)
 
 
-def answer(engine: Engine, request: Request) -> Answer:
+def answer(engine: Engine, request: Request) -> Answer | frozenset[str]:
+    """Or else the parts of the graph that must be loaded first."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FRAMES))
     (known := _known.setdefault(engine, Known())).move_to(request.seq)
-    graph, functions = Graph(engine, _catalog_of(request.catalog), request.rows, known), delegation.Functions(engine)
+    catalog = _catalog_of(request.catalog)
+    graph = Graph(engine, catalog, View(request.clock.view, catalog.outlook), request.rows, request.parts, known)
+    functions = delegation.Functions(engine, catalog)
     try:
         with collector_paused():
             return _answer(request, graph, functions)
+    except Lacking as lacking:
+        return lacking.parts
     except PlacedError as error:
         raise error.shown(request.query) from None
     except EngineError as error:
@@ -130,7 +138,7 @@ def _plan(query: str, parameters: dict[str, Type], catalog: Catalog, functions: 
 
 
 def _check_time(asked: Asked, pipeline: Pipeline, clock: Clock) -> None:
-    """A view's graph, and a natural edge, lack the facts of other times. They would answer with too few."""
+    """A view, and a natural edge, lack the facts of other times. They would answer with too few."""
     ends = [each for each in (asked.since, asked.until) if each is not None]
     values = [pipeline.evaluator.constant(each) for each in ends] if all(each.is_constant for each in ends) else None
     if values == [None]:
@@ -142,7 +150,7 @@ def _check_time(asked: Asked, pipeline: Pipeline, clock: Clock) -> None:
                 f"this edge has only what its view believes, and known_at asks about another time. {advice}", asked.at
             )
         return
-    since, until = clock.moment.period if asked.natural else clock.held
+    since, until = clock.moment.period if asked.natural else clock.view.period
     if asked.natural == "events":
         since = clock.moment.earliest
     if (since, until) == ALL_TIME:

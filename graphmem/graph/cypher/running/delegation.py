@@ -1,11 +1,15 @@
 """The engine's own functions. Each call is one statement over a table of its distinct arguments."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence, Set
+from contextlib import closing
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
+from graphmem.graph.cypher.catalog import FACTS, Catalog
 from graphmem.graph.cypher.meaning import typing
 from graphmem.graph.cypher.running import arrow, frames
 from graphmem.graph.cypher.running.graph import ask
@@ -13,7 +17,9 @@ from graphmem.graph.cypher.steps import Expr
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import STRING, Type
 from graphmem.graph.engine import Engine, EngineError
+from graphmem.graph.loading import own_tables
 
+_EMPTY_POOL_BYTES = 128 * 2**20
 _SPELLED_OUT = {"cast": 1, "regexp_replace": 3}  # the argument that must be no column
 # There are no sequences, and no value here is a union.
 _UNUSABLE = frozenset({"nextval", "currval", "union_value", "union_tag", "union_extract"})
@@ -22,8 +28,14 @@ _names: set[str] = set()  # a process has one kind of engine
 
 
 class Functions:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, catalog: Catalog) -> None:
+        self._engine, self._catalog = engine, catalog
+
+    def procedure(self, statement: str) -> Any:
+        return _described(self._catalog, statement)
+
+    def number_of(self, table: str) -> int:
+        return _table_numbers(self._catalog)[table]
 
     def names(self) -> Set[str]:
         if not _names:
@@ -33,7 +45,7 @@ class Functions:
 
     def columns(self, statement: str, at: int) -> dict[str, Type]:
         try:
-            return {field.name: arrow.type_from(field.type) for field in ask(self._engine, statement).schema}
+            return {field.name: arrow.type_from(field.type) for field in self.procedure(statement).schema}
         except EngineError as error:
             raise PlacedError(cause(error), at) from None
 
@@ -67,6 +79,22 @@ class Functions:
             raise PlacedError(f"{name}: {cause(error)}", at) from None
         places = found.column(0).to_pylist()
         return (found if places == sorted(places) else found.sort_by("place")).column(1)
+
+
+@lru_cache(maxsize=16)
+def _described(catalog: Catalog, statement: str) -> Any:
+    """Asked of an empty database, which has the tables as a query sees them."""
+    names = Counter(each.property for each in catalog.columns)
+    plain = {each.name: each.type for each in catalog.columns if each.name == each.property and names[each.name] == 1}
+    with closing(Engine(None, _EMPTY_POOL_BYTES)) as engine:
+        for name, table in own_tables().items():
+            engine.run(table.ddl(table.own | plain if name in FACTS else table.own))
+        return ask(engine, statement)
+
+
+@lru_cache(maxsize=1)
+def _table_numbers(catalog: Catalog) -> dict[str, int]:
+    return {row["name"]: row["id"] for row in _described(catalog, "CALL show_tables() RETURN *").to_pylist()}
 
 
 def _spelled(name: str, args: Sequence[Expr], at: int) -> str | None:

@@ -13,6 +13,7 @@ from graphmem.graph.cypher.meaning import typing
 from graphmem.graph.cypher.running import delegation, frames
 from graphmem.graph.cypher.running.frames import UNIT, Column, Frame
 from graphmem.graph.cypher.running.graph import Graph
+from graphmem.graph.cypher.running.presence import Presence
 from graphmem.graph.cypher.steps import Body, Expr, Lookup
 from graphmem.graph.cypher.syntax.tokens import PlacedError
 from graphmem.graph.cypher.values import ANY, NULL, Element, Interval, Route, Type, type_of
@@ -47,7 +48,8 @@ class Evaluator:
         given: dict[str, Any],
         run_body: RunBody,
     ) -> None:
-        self._graph, self._engines, self._run_body = graph, engines, run_body
+        self._graph, self._run_body = graph, run_body
+        self.presence, self.engines = Presence(graph), engines
         self._inputs = {"parameter": parameters, "given": given}
         self._constants: dict[Expr, Any] = {}
 
@@ -93,9 +95,11 @@ class Evaluator:
                     return self._property(expr, columns[0])
                 case "in_table":
                     return [each and isinstance(each, Element) and each.table in expr.value for each in columns[0]]
+                case "is_believed":
+                    return self.presence.believed(columns[0])
                 case "id":
                     return [
-                        each and {"offset": each.offset, "table": self._graph.number_of(each.table)}
+                        each and {"offset": each.offset, "table": self.engines.number_of(each.table)}
                         for each in columns[0]
                     ]
                 case "exists" | "count" | "collect":
@@ -224,11 +228,11 @@ class Evaluator:
         is_strict = expr.value not in typing.SEES_NULL
         if is_strict and NULL in types:
             return found
-        if expr.value not in self._engines.names():
+        if expr.value not in self.engines.names():
             raise typing.unsuited(expr.value, types, expr.at)
         rows = [row for row in range(size) if not (is_strict and any(column[row] is None for column in columns))]
         results = (
-            self._engines.call(expr, types, [frames.picked(column, rows) for column in columns], len(rows))
+            self.engines.call(expr, types, [frames.picked(column, rows) for column in columns], len(rows))
             if rows
             else []
         )

@@ -9,10 +9,13 @@ from typing import Any
 from graphmem.graph.cypher.catalog import Catalog
 from graphmem.graph.cypher.planning.statements import every_column, quoted_column
 from graphmem.graph.cypher.running import arrow
+from graphmem.graph.cypher.running.past import View
 from graphmem.graph.cypher.values import Element
 from graphmem.graph.engine import Engine
+from graphmem.graph.layout import parts_for, stored_in
 
 ROWS_PER_LOOKUP = 100_000  # a graph's rows for which a scan of its nodes costs as much as finding one by its key
+MAX_LISTED = 100  # values that the engine is told to look for; each costs it a comparison for every row
 
 _BATCH_ROWS = 65_536
 _MAX_KEPT_ANSWERS, _MAX_KEPT_BYTES = 256, 65_536  # the bytes are of each
@@ -33,24 +36,33 @@ class Known:
     """What the engine has said of a graph, which holds until that changes."""
 
     seq: int = -1
-    emptiness: dict[str, bool] = field(default_factory=dict)  # of each table
     answers: dict[tuple[str, str], Any] = field(default_factory=dict)  # small ones, by statement and parameters
 
     def move_to(self, seq: int) -> None:
-        if seq != self.seq:  # a table that has had rows is taken to have some still, which does no harm
+        if seq != self.seq:
             self.seq, self.answers = seq, {}
-            self.emptiness = {table: False for table, is_empty in self.emptiness.items() if not is_empty}
+
+
+class Lacking(Exception):
+    """The query needs parts of the graph that have not been loaded."""
+
+    def __init__(self, parts: frozenset[str]) -> None:
+        self.parts = parts
 
 
 class Graph:
-    def __init__(self, engine: Engine, catalog: Catalog, rows: int, known: Known) -> None:
-        self.engine, self.catalog, self.rows, self.known = engine, catalog, rows, known
+    def __init__(
+        self, engine: Engine, catalog: Catalog, view: View, rows: int, parts: frozenset[str], known: Known
+    ) -> None:
+        self.engine, self.catalog, self.view = engine, catalog, view
+        self.rows, self._parts, self.known = rows, parts, known
         self.elements: defaultdict[str, dict[int, Element]] = defaultdict(dict)  # by table and offset
         self.asked: list[tuple[str, int, float]] = []  # each statement that was sent, its rows and its seconds
-        self._numbers: dict[str, int] = {}
 
     def ask(self, statement: str, parameters: Mapping[str, Any] | None = None) -> Any:
         """The engine plans a statement anew each time, which on a small graph is most of its work."""
+        times = {name: time for name, time in self.view.parameters.items() if f"${name}" in statement}
+        parameters = {**(parameters or {}), **times}
         answers, key = self.known.answers, (statement, repr(parameters))
         if (table := answers.get(key)) is None:
             began, table = perf_counter(), ask(self.engine, statement, parameters)
@@ -61,23 +73,20 @@ class Graph:
                     del answers[next(iter(answers))]
         return table
 
-    def is_empty(self, table: str) -> bool:
-        emptiness = self.known.emptiness
-        if table not in emptiness:
-            pattern = f"()-[x:{table}]->()" if table in self.catalog.ends else f"(x:{table})"
-            emptiness[table] = not len(ask(self.engine, f"MATCH {pattern} RETURN offset(id(x)) LIMIT 1"))
-        return emptiness[table]
+    def require(self, tables: Iterable[str]) -> None:
+        if not (parts := parts_for(tables)) <= self._parts:
+            raise Lacking(parts)
 
-    def number_of(self, table: str) -> int:
-        if not self._numbers:
-            self._numbers = {row["name"]: row["id"] for row in self.ask("CALL show_tables() RETURN *").to_pylist()}
-        return self._numbers[table]
+    def has_rows(self, tables: Collection[str]) -> bool:
+        """False if one of them has never had any. No statement may name such a table."""
+        self.require(tables)
+        return self.engine.tables.issuperset(map(stored_in, tables))
 
     def made(
         self, table: str, offsets: list[int], columns: dict[str, list[Any]], *ends: list[Element]
     ) -> list[Element]:
         """The element of each row."""
-        known = self.elements[table]
+        known, columns = self.elements[table], self.view.revised(table, columns)
         for offset, row in dict(zip(offsets, range(len(offsets)), strict=True)).items():
             if (element := known.get(offset)) is None:
                 element = known[offset] = Element(table, offset, {}, (ends[0][row], ends[1][row]) if ends else ())
@@ -113,12 +122,12 @@ class Graph:
                 lacking[each.table].add(each)
         for table, found in lacking.items():
             also = every_column(self.catalog, table) if len(found) <= _MAX_LOADED_WHOLE else []
-            self._fetch(table, found, sorted(wanted[table].union(also)))
+            self._fetch(table, found, self.catalog.outlook.with_sources(table, sorted(wanted[table].union(also))))
 
     def _fetch(self, table: str, elements: set[Element], columns: Sequence[str]) -> None:
         if ends := self.catalog.ends.get(table):
             pattern, anchor, nodes = (
-                f"(a:{ends[0]})-[x:{table}]->(b:{ends[1]})",
+                f"(a:{ends[0]})-[x:{stored_in(table)}]->(b:{ends[1]})",
                 "a",
                 {each.ends[0] for each in elements},
             )
@@ -128,6 +137,8 @@ class Graph:
         known, hint = self.elements[table], " HINT (a JOIN x) JOIN b" if ends else ""
         for condition, given in self.restrictions(anchor, nodes):
             found = self.ask(f"MATCH {pattern} WHERE {condition}{hint} RETURN {returns}", given)
-            for offset, *row in zip(*map(arrow.values, found.columns), strict=True):
+            offsets, *values = map(arrow.values, found.columns)
+            revised = self.view.revised(table, dict(zip(columns, values, strict=True)))
+            for offset, *row in zip(offsets, *revised.values(), strict=True):
                 if offset in known:
-                    known[offset].columns.update(zip(columns, row, strict=True))
+                    known[offset].columns.update(zip(revised, row, strict=True))

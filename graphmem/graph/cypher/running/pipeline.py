@@ -95,7 +95,7 @@ class Pipeline:
                 yield frame.take(rows, step.keep).plus({step.symbol: items})
 
     def _procedure(self, step: steps.Procedure, flow: Frames) -> Frames:
-        table = self.graph.ask(step.statement)
+        table = self.evaluator.engines.procedure(step.statement)
         found = Frame({symbol: arrow.values(table[name]) for symbol, name in step.columns.items()}, len(table))
         for frame in flow:
             for rows, others in frames.paired([range(found.size)] * frame.size, frames.chunk_sizes()):

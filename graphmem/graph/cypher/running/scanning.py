@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import pyarrow as pa
@@ -12,11 +13,10 @@ from graphmem.graph.cypher.planning.statements import Statement
 from graphmem.graph.cypher.running import arrow, frames
 from graphmem.graph.cypher.running.evaluation import Evaluator
 from graphmem.graph.cypher.running.frames import Column, Frame
-from graphmem.graph.cypher.running.graph import ROWS_PER_LOOKUP, Graph, Restriction
+from graphmem.graph.cypher.running.graph import MAX_LISTED, ROWS_PER_LOOKUP, Graph, Restriction
 from graphmem.graph.cypher.steps import Scan, Symbol, Variant
 from graphmem.graph.cypher.values import ANY, STRING, keys_of
 
-_MAX_LISTED = 100  # values of a join that the engine is told; each costs it a comparison for every row
 _MIN_ROWS_FOR_TOP = 200
 
 
@@ -33,21 +33,21 @@ class Scanner:
             written = ((each, statements.write(scan, each, known, self._graph.catalog)) for each in scan.variants)
             scan.statements[shapes] = [(variant, statement) for variant, statement in written if statement]
         found: list[tuple[Variant, Statement]] = scan.statements[shapes]
-        return [
-            each for each in found if len(found) == 1 or not any(map(self._graph.is_empty, each[0].tables.values()))
-        ]
+        self._graph.require(table for variant, _ in found for table in variant.tables.values())
+        return [each for each in found if self._graph.has_rows(each[0].tables.values())]
 
     def start(self, frame: Frame, most: int | None) -> Iterator[Frame]:
         """Join to one row that plays no part. `most` matches are enough."""
         sizes = frames.chunk_sizes()
         for variant, statement in self.statements():
-            table = self._ask(statement, [], None, None if self._scan.order else most)
-            if self._scan.order and most is not None and len(table) > max(most, _MIN_ROWS_FOR_TOP):
-                table = self._top(table, statement, most)
+            enough = None if statement.checked else most
+            table = self._ask(statement, [], None, None if self._scan.order else enough)
+            if self._scan.order and enough is not None and len(table) > max(enough, _MIN_ROWS_FOR_TOP):
+                table = self._top(table, statement, enough)
             while len(table):
                 size = min(next(sizes), len(table))
                 matches = self._frame(table.slice(0, size), variant, statement)
-                yield frame.take([0] * size, self._scan.keep).plus(matches.columns)
+                yield frame.take([0] * matches.size, self._scan.keep).plus(matches.columns)
                 table = table.slice(size)
 
     def join(self, frame: Frame, sizes: Iterator[int]) -> Iterator[Frame]:
@@ -107,7 +107,7 @@ class Scanner:
                 held == "id" and owner.type.name == "NODE" and len(wanted) <= self._graph.rows // ROWS_PER_LOOKUP
             ):
                 choices.append([(f"{text} = $wanted", {"wanted": each}) for each in wanted])
-            elif len(wanted) <= _MAX_LISTED:
+            elif len(wanted) <= MAX_LISTED:
                 choices.append([(f"{text} IN $wanted", {"wanted": wanted})])
             start = owner if choices and owner.type.name == "NODE" else None
         rest = [each[0] for each in choices[1:]]
@@ -148,7 +148,11 @@ class Scanner:
             loaded = {name: read[place] for name, place in statement.loaded[symbol].items()}
             nodes = (columns[end] for end in ends.get(symbol, ()))
             columns[symbol] = self._graph.made(variant.tables[symbol], read[statement.offsets[symbol]], loaded, *nodes)
-        return Frame(columns, size)
+        frame = Frame(columns, size)
+        for symbol in statement.checked:
+            frame = frame.take(list(compress(range(frame.size), self._evaluator.presence.shown(frame.columns[symbol]))))
+        given = [*statement.values, *self._scan.elements]
+        return Frame({symbol: frame.columns[symbol] for symbol in given}, frame.size)
 
 
 def _sendable(value: Any) -> Any:
