@@ -27,10 +27,17 @@ NOT_ABOUT_THE_ENGINE := experience ingest lab recall runs/tools text values
 test-ladybug:
 	GRAPHMEM_ENGINE=ladybug $(MAKE) test-all VENV=.venv-ladybug EXTRAS=test,ladybug ARGS="$(NOT_ABOUT_THE_ENGINE:%=--ignore tests/%) -k 'not postgres and not schemathesis and not commands_give' $(ARGS)"
 
-bench: $(VENV)/.installed .venv-graphiti/.installed
+bench: $(VENV)/.installed .venv-graphiti/.installed .venv-raphtory/.installed .venv-duckdb/.installed
 	@$(MAKE) --silent .venv-ladybug/.installed VENV=.venv-ladybug EXTRAS=test,ladybug
 	@$(BIN)/python -m pip install --quiet "matplotlib>=3.8,<4"
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+PEER_raphtory := raphtory==0.17.0
+PEER_duckdb := duckdb==2.0.1
+.venv-raphtory/.installed .venv-duckdb/.installed: .venv-%/.installed:
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet $(PEER_$*) pandas
+	@touch $@
 
 # Graphiti's faster back end, falkordblite, needs Python 3.12 and a compiler. Without them it runs on kuzu.
 .venv-graphiti/.installed:

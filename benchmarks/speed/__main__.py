@@ -1,4 +1,4 @@
-"""Speed beside plain SQLite, the bare engines and Graphiti. Each piece of work has a process of its own.
+"""Speed beside Raphtory, DuckDB, Graphiti, SQLite and the bare engines. Each piece of work has a process of its own.
 
 make bench                              everything, which takes about an hour
 make bench ARGS="100000 points"         some sizes, some pieces of work
@@ -15,10 +15,16 @@ from pathlib import Path
 from benchmarks.datasets import DATA
 
 SIZES = (10_000, 100_000, 1_000_000)
-PYTHONS = {"kuzu": sys.executable, "ladybug": ".venv-ladybug/bin/python", "graphiti": ".venv-graphiti/bin/python"}
+PYTHONS = {name: f".venv-{name}/bin/python" for name in ("ladybug", "graphiti", "raphtory", "duckdb")}
+PYTHONS["kuzu"] = sys.executable
 ENGINES = ("kuzu", "ladybug")
 # The work, its sizes, and what runs it. Each piece finds the store as the ones above have left it.
 PLAN = (
+    ("peers.table", SIZES[2:], ("kuzu",)),
+    ("peers.raphtory", SIZES[2:], ("raphtory",)),
+    ("peers.duckdb", SIZES[2:], ("duckdb",)),
+    ("analyst.load analyst.views analyst.frames analyst.removals", SIZES[2:], ("kuzu",)),
+    ("analyst.snapshots analyst.shapes", SIZES[2:], ("kuzu",)),
     ("facts.ingest", SIZES, ("kuzu",)),
     ("facts.points", SIZES, ENGINES),
     ("facts.processes", SIZES[2:], ("kuzu",)),
@@ -29,7 +35,14 @@ PLAN = (
     ("graphiti.graphiti", SIZES[:1], ("graphiti",)),
     ("search.vectors", SIZES[2:], ("kuzu",)),
 )
-PEERS = {"Graphiti add_triplet": "add that supersedes", "Graphiti search": "recall"}
+# Work, and the work of an earlier process that it is compared with.
+BESIDE = {
+    "Graphiti add_triplet": "add that supersedes",
+    "Graphiti search": "recall",
+    **dict.fromkeys(("ingest of the homes", "ingest, and the first Cypher"), "Raphtory: load and save"),
+    **{f"one moment into pandas, {way}": "DuckDB: one moment into pandas" for way in ("facts", "Cypher")},
+    "the top ten": "DuckDB: the top ten",
+}
 
 
 def run(work, engine, folder, size):
@@ -48,7 +61,7 @@ def show(line):
 
     ratio = f"{line['median'] / line['beside']:7.1f} x {line['name']}" if line["beside"] else ""
     figures = "".join(number(line[part]) for part in ("median", "p99", "beside"))
-    label = f"{line['what']:34}{line['engine']:9}{line['size']:10,}{line['peak']:8.0f}"
+    label = f"{line['what']:38}{line['engine']:9}{line['size']:10,}{line['peak']:8.0f}"
     print(f"{label}{figures}{ratio}  {line['note']}".rstrip(), flush=True)
 
 
@@ -63,10 +76,12 @@ def main():
         parser.error(f"there is no size or work {unknown.pop()}")
     chosen = (set(names).intersection(given.only) or set(names)) - set(given.skip)
     chosen |= {"ingest"} if chosen & {"points", "processes", "rebuild", "cypher", "reopened", "graphiti"} else set()
+    chosen |= {"load"} if chosen & {"views", "frames", "removals"} else set()
+    chosen |= {"table"} if chosen & {"load", "raphtory", "duckdb"} else set()
     if not DATA.is_dir():
         print("The public data sets are absent (GRAPHMEM_DATA), so real files, recall and vectors are left out.")
         chosen -= {"real", "recall", "vectors"}
-    print(f"{'':43}{'size':>10}{'peak MB':>8}{'median ms':>11}{'p99 ms':>11}{'beside, ms':>11}", flush=True)
+    print(f"{'':47}{'size':>10}{'peak MB':>8}{'median ms':>11}{'p99 ms':>11}{'beside, ms':>11}", flush=True)
     lines = []
     for size in [size for size in SIZES if str(size) in given.only] or SIZES:
         with tempfile.TemporaryDirectory(prefix="graphmem-bench-") as folder:
@@ -79,8 +94,9 @@ def main():
             ]
             for work, engine in (job for job in jobs if job[0].partition(".")[2] in chosen):
                 for line in run(work, engine, folder, size):
-                    if ours := [other for other in lines if other["what"] == PEERS.get(line["what"])]:
-                        line |= {"beside": ours[0]["median"], "name": "graphmem"}
+                    if other := next((each for each in lines if each["what"] == BESIDE.get(line["what"])), None):
+                        peer, is_named, _ = other["what"].partition(":")
+                        line |= {"beside": other["median"], "name": peer if is_named else "graphmem"}
                     lines.append(line)
                     show(line)
     if given.plot:

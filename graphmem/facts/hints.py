@@ -87,8 +87,7 @@ def _of_rivals(tx: Transaction, claim: Entry[bodies.Claim], noted: _Noted) -> st
         noted.rival_hints += 1
         return None
     held = {
-        fact: facts.evidence(tx, fact.version, LATEST)
-        for fact in facts.select(tx, Moment(OPEN - 1), subject, relation)
+        fact: facts.evidence(tx, fact.version, LATEST) for fact in facts.select(tx, Moment(OPEN - 1), subject, relation)
     }
     own = [fact for fact, evidence in held.items() if evidence == [claim.seq]]
     # Values that start together were given as a list.

@@ -176,6 +176,16 @@ def schema_statements(file: str = "ledger.sql") -> Iterator[str]:
             statement = ""
 
 
+def scratch() -> sqlite3.Connection:
+    """An empty store in a file that has no name, and so leaves nothing behind."""
+    db = sqlite3.connect("", isolation_level=None)
+    db.execute("PRAGMA cache_size=-65536")
+    db.execute("BEGIN")
+    for statement in schema_statements():
+        db.execute(statement)
+    return db
+
+
 def use_wal(db: sqlite3.Connection) -> None:
     """The switch to WAL fails at once where other statements would wait their turn."""
     deadline = time.monotonic() + PATIENCE

@@ -8,31 +8,22 @@ from heapq import merge
 from itertools import zip_longest
 
 from graphmem.ledger import segments
-from graphmem.ledger.database import Database, schema_statements
+from graphmem.ledger.database import Database, schema_statements, scratch
 from graphmem.ledger.fold import DERIVED
 from graphmem.ledger.log import LOG, SPAN, Head, Snapshot, checksum, read_head
-from graphmem.ledger.segments import Segment
 from graphmem.ledger.transaction import Transaction
 from graphmem.values.errors import StoreError
 
 _OBJECTS = "SELECT name FROM sqlite_master WHERE sql IS NOT NULL"
 _OF_NAMESPACE = f"position BETWEEN ?1 AND ?1 + {SPAN - 1}"
 _VIEWS = {"claim_rows": "claims", "support_rows": "supports"}
+_NOT_FROM_THE_LOG = ("ns", "epoch", "life", "present", "has_segments")
+_EVER = ("has_namesakes", "has_literals")  # which may have been so of what has since been erased
 _KEPT = (*LOG, "namespaces")  # the tables that cannot be folded again
 
 
-def _scratch() -> sqlite3.Connection:
-    """An empty store in a file that has no name, and so leaves nothing behind."""
-    db = sqlite3.connect("", isolation_level=None)
-    db.execute("PRAGMA cache_size=-65536")
-    db.execute("BEGIN")
-    for statement in schema_statements():
-        db.execute(statement)
-    return db
-
-
 def file_damage(database: Database) -> list[str]:
-    with database.connection() as db, closing(_scratch()) as model:
+    with database.connection() as db, closing(scratch()) as model:
         missing = {*model.execute(_OBJECTS)} - {*db.execute(_OBJECTS)}
         found = [f"the table or index {name} is missing" for (name,) in sorted(missing)]
         try:
@@ -77,14 +68,9 @@ def _checked_segments(db: sqlite3.Connection, ns: int) -> Iterator[tuple[int, in
 
 def table_damage(snap: Snapshot) -> list[str]:
     """Replay the log into a scratch store, and compare."""
-    with closing(_scratch()) as db:
+    with closing(scratch()) as db:
         replay = Transaction(db, Head(), {}, "replay")
-        for part in snap.parts():
-            if isinstance(part, Segment):
-                replay.adopt_segment(part)
-            else:
-                replay.adopt(part)
-        replay.flush()
+        replay.adopt_all(snap.parts())
         found = []
         for stored_as in DERIVED:
             table = _VIEWS.get(stored_as, stored_as)
@@ -95,9 +81,8 @@ def table_damage(snap: Snapshot) -> list[str]:
                 found.append(
                     f"{table} has {counts[0]:,} rows for the log's {counts[1]:,}; the first to differ is {place}"
                 )
-        own = {
-            name: getattr(snap.head, name) for name in ("ns", "epoch", "life", "present", "has_segments")
-        }  # not from the log
+        own = {name: getattr(snap.head, name) for name in _NOT_FROM_THE_LOG}
+        own |= {flag: True for flag in _EVER if getattr(snap.head, flag)}
         if snap.head.seq and replace(replay.head, **own) != snap.head:
             found.append("namespaces does not describe the end of the log")
         return found

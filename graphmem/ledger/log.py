@@ -203,6 +203,7 @@ class Snapshot:
         self.definitions = definitions  # replaced, never changed in place: readers share it
         self._sources: dict[int, Entry] = {}
         self.segment_keys: dict[int, Any] = {}  # what `loads` has read, by the last segment
+        self.outlines: dict[int, Any] = {}  # what `outlines` has read, by each segment's first place
 
     def now(self) -> int:
         """The clock's time. After a small step back it waits at the last write, so that none is hidden."""
@@ -271,6 +272,14 @@ class Snapshot:
         """Those that have any row in this part of the log."""
         sql = f"SELECT position - ?1, recorded, body, keys FROM segments WHERE {_OVERLAPPING} ORDER BY position"
         return starmap(segments.unpacked, self.db.execute(sql, (self.ns * SPAN, after, until)))
+
+    def segment(self, seq: int) -> Segment:
+        """The one that has this row."""
+        return next(self.segments(seq - 1, seq))
+
+    def segment_starts(self) -> list[int]:
+        sql = f"SELECT position - ?1 FROM segments WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1}"
+        return self.column(sql, self.ns * SPAN)
 
     def parts(self) -> Iterator[Entry | Segment]:
         """The whole log, as it lies."""

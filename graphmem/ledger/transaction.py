@@ -110,6 +110,15 @@ class Transaction(Snapshot):
         own = self.ns * SPAN + rows.first, len(rows.keys), rows.recorded, check, keys, body
         self.db.execute("INSERT OR REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?)", own)
         self.head.has_segments = True
+        self.outlines.pop(rows.first, None)
+
+    def adopt_all(self, parts: Iterable[Entry | Segment]) -> None:
+        for part in parts:
+            if isinstance(part, Segment):
+                self.adopt_segment(part)
+            else:
+                self.adopt(part)
+        self.flush()
 
     def adopt(self, entry: Entry) -> None:
         """Append an entry as it stands, and fold it."""
@@ -193,7 +202,7 @@ class Transaction(Snapshot):
         done = 0
         for seq in sorted(in_segments):
             if seq > done:
-                [rows] = self.segments(seq - 1, seq)
+                rows = self.segment(seq)
                 self._store(rows.with_bodies(in_segments))
                 done = rows.last
         segments.unpacked.cache_clear()
@@ -208,14 +217,18 @@ class Transaction(Snapshot):
         self.refold()
         self._before.seq = 0
 
+    def fold_afresh(self) -> None:
+        """Where the tables have changed behind the fold's back."""
+        self.fold = Fold(self)
+        self.fold.drop_graphs()
+
     def refold(self) -> None:
         """Throw the derived tables away and fold the whole log again."""
         self.flush()
         for table in (*DERIVED, "changes"):
             self.db.execute(f"DELETE FROM {table} WHERE ns = ?", (self.ns,))
         self.head, self.definitions = Head(self.ns, life=self.head.life, present=self.head.present), {}
-        self.fold = Fold(self)
-        self.fold.drop_graphs()
+        self.fold_afresh()
         for part in self.parts():
             if isinstance(part, Segment):
                 self.head.has_segments = True
@@ -245,6 +258,7 @@ class Transaction(Snapshot):
                     self.head, self.definitions, self._log, self.fold = head, definitions, [], Fold(self)
                     self.fold.versions.changes = None
                     self.segment_keys.clear()
+                    self.outlines.clear()
                 self.recorded = recorded
                 self._savepoints.pop()
             else:

@@ -1,22 +1,17 @@
-"""Erasure: the one rewrite of the log, after which everything derived is folded and written afresh."""
+"""Erasure: the one rewrite of the log, after which what was derived from it is folded and written afresh."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from graphmem.facts import receipts, taking_back
 from graphmem.graph import cache, projection
-from graphmem.ledger import bodies, search
+from graphmem.ledger import bodies, refolding, search
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.upkeep.erasure_plan import Plan
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import Receipt
 from graphmem.values.times import to_datetime
-
-_LABELS = ("source", "speaker", "thread", "id", "agent", "outcome", "tool", "task_id", "domain")
-_TERMS = ("subject", "object", "entity", "into")
-_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
 
 def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: Callable[[], None]) -> Receipt:
@@ -25,9 +20,8 @@ def erase(ledger: Ledger, ids: Sequence[object], entity: object, close_graphs: C
     with ledger.write() as tx:
         plan, entry = _plan(tx, ids, entity), None
         if (rewritten := plan.rewritten()) or ids:
-            tx.rewrite(rewritten)
+            refolding.rewrite(tx, rewritten)
             entry = tx.append("erase", bodies.Erase(rewrote=[each.seq for each in rewritten]))
-            tx.refold()
     close_graphs()
     uncleared = clear_copies(ledger)  # even if nothing was left to erase: an earlier call may have died just here
     ledger.reclaim()

@@ -7,10 +7,11 @@ from typing import Any
 
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
-from graphmem.ledger import claims, entities
+from graphmem.ledger import claims, entities, outlines
 from graphmem.ledger.fold import family
 from graphmem.ledger.lessons import Fallen
 from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Snapshot, seq_of
+from graphmem.ledger.outlines import Outline
 from graphmem.runs.model import parsed
 from graphmem.runs.secrets.masker import placeholder
 from graphmem.upkeep.mentions import Mentions
@@ -46,6 +47,7 @@ class Plan:
         self._textless: set[int] = set()  # entries that stay, without their text
         self._texts: defaultdict[str, list[str]] = defaultdict(list)  # by run: what its task may repeat
         self._entities: set[int] = set()
+        self._mentioning: set[range] = set()  # the segments that may name it
         self._heirs: dict[int, Term] = {}  # by erased entity: the first that was merged into it, and stays
         self._result_keys = lru_cache(maxsize=1)(self._read_keys)
         self.spared: set[str] = set()
@@ -91,7 +93,8 @@ class Plan:
         spellings += [name, stand_in]
         self._mentions = Mentions(each for each in spellings if len(each) > _MAX_NAMELESS_DIGITS or not each.isdigit())
         self._sort_other_names()
-        for entry in snap.entries(ops=CLAIMS):
+        self._mentioning = {outline.places for outline in outlines.every(snap) if self._may_mention(outline)}
+        for entry in outlines.entries(snap, lambda outline: outline.places in self._mentioning, CLAIMS):
             naming = [term for term in terms(entry) if names.entity_id(term) in self._entities]
             if naming and all(self._is_only_a_word(entry, term, name) for term in naming):
                 self.doubtful.append(_excerpt(entry, ["all"]))
@@ -105,7 +108,7 @@ class Plan:
         """The entries that change, as they will be. This also fills `erased` and `doubtful`."""
         found, fallen = [], Fallen()
         tombstones = Tombstones(self._snap, self._whole, self._entities, self._tokens, self._in_relation)
-        for entry in self._snap.entries():
+        for entry in outlines.entries(self._snap, self._may_change):
             body = self._new_body(entry, tombstones, fallen)
             for end in body.keys() & TERMS:
                 body = {**body, end: self._with_clean_parts(body[end])}
@@ -125,6 +128,26 @@ class Plan:
             if left and entry.op != "define":
                 self.doubtful.append(_excerpt(entry, left))
         return found
+
+    def _may_mention(self, outline: Outline) -> bool:
+        """Each plain name in it is an entity's, and those have been sorted out. This looks at all its other text."""
+        fields, mentions = self._snap.segment(outline.places.start).fields, self._mentions
+        texts = set[str]()
+        for name, column in fields.items():
+            if dict in (kinds := set(map(type, column))):
+                texts.update(_strings([[*cell.values()] for cell in column if isinstance(cell, dict)]))
+            elif str in kinds and name not in TERMS:
+                texts.update(set(column) - {None})
+        vocabulary = outline.relations | {name for own in fields.get("properties", ()) if own for name in own}
+        return (
+            outline.names_any(self._entities)
+            or any(map(mentions.may_be_in, vocabulary))
+            or any(map(mentions.resembles, texts))
+        )
+
+    def _may_change(self, outline: Outline) -> bool:
+        is_taken = not self._whole.isdisjoint(outline.places)
+        return is_taken or outline.has_erased or outline.places in self._mentioning
 
     def _sort_other_names(self) -> None:
         """Some are names of other things, such as Alice Springs. Others are phrases that name the entity."""

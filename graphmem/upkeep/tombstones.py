@@ -3,10 +3,11 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 from graphmem.facts import relations
-from graphmem.ledger import barring, entities, facts
+from graphmem.ledger import barring, entities, facts, outlines
 from graphmem.ledger.claims import standing, start_of
 from graphmem.ledger.log import CLAIMS, Entry, Snapshot
 from graphmem.values import names, properties
@@ -39,14 +40,18 @@ class Tombstones:
     ) -> None:
         """`gone` are the entities that are erased, and `names_it` says whether a relation's name mentions one."""
         self._snap, self._tokens, self._gone = snap, tokens, gone
-        self._erased = erased | {e.seq for e in snap.entries(ops=CLAIMS) if e.body.get("erased")}
+        earlier = outlines.entries(snap, attrgetter("has_erased"), CLAIMS)
+        self._erased = erased | {entry.seq for entry in earlier if entry.body.get("erased")}
         claims = [entry for entry in snap.several(sorted(self._erased)) if entry.op in CLAIMS]
         subjects = {names.entity_id(claim.body["subject"]) for claim in claims} - gone
         self._alike: dict[tuple[int, str, int], list[Entry]] = {self._value(claim): [] for claim in claims}
         self._subjects: dict[int, Term] = {}
         self._relations: set[str] = set()  # those that stay
         erased_relations = {claim.body["relation"] for claim in claims}
-        for entry in snap.entries(ops=("add", "end", "define", "merge", "type")):
+        wanted = {member for root, _, _ in self._alike for member in entities.members(snap, root)}
+        self._relations.update(*(each.relations for each in outlines.every(snap) if not each.names_any(wanted)))
+        ops = ("add", "end", "define", "merge", "type")
+        for entry in outlines.entries(snap, lambda outline: outline.names_any(wanted), ops):
             if entry.op == "define":
                 chosen = (
                     [] if relations.is_implicit(snap, entry) else [entry.body["relation"], *entry.body["depends_on"]]
