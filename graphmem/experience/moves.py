@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from graphmem.experience.words import keywords
 from graphmem.ledger.log import is_entry_id, seq_of
 from graphmem.runs.model import as_text, looks_failed
-from graphmem.runs.story import MUSING, Story
+from graphmem.runs.story import Story
 from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects, command_of
-from graphmem.runs.tools.verbs import is_changing
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Step
@@ -32,10 +31,7 @@ class Move(NamedTuple):
     status: str
     causes: tuple[int, ...]
     strategy: str | None
-
-    @property
-    def acts(self) -> bool:
-        return self.tool.lower() not in MUSING
+    acts: bool  # as opposed to talks or thinks
 
     @property
     def failed(self) -> bool:
@@ -52,7 +48,7 @@ def moves_of(story: Story, task: str) -> Iterator[Move]:
     for step in story.steps:
         effects = story.effects.get(step.number)
         shape, literal, words = _general(step, effects) if effects else (step.tool, None, "")
-        changes = effects is not None and bool(effects.writes or effects.installs or is_changing(step.tool))
+        changes = effects is not None and bool(effects.writes or effects.installs or story.called[step.number].changes)
         yield Move(
             seq_of(step.id) if is_entry_id(step.id) else 0,
             step.number,
@@ -64,6 +60,7 @@ def moves_of(story: Story, task: str) -> Iterator[Move]:
             intern(step.status),
             tuple(story.causes[step.number]),
             step.strategy,
+            effects is not None,
         )
 
 

@@ -24,6 +24,7 @@ _WARNINGS: dict[Finding, tuple[str, str]] = {
     "result": ("record", "left out what looks like a tool's result in {}"),
     "error": ("record", "no step shows the error in {}"),
     "orphan": ("result", "found no call for {}, kept as text"),
+    "agent": ("sub-agent", "did not find the steps of {}"),
     "item": ("item", "left out {} with no message or step"),
 }
 
@@ -102,8 +103,9 @@ class RunReader:
         detected = list(_detected(document.value, accounts, _MAX_WRAPPERS))
         for format, value, around in detected:
             if hasattr(format, "parts") and self._text and value is document.value:
-                parts = [self._part(file) for file in format.parts(self._text.path, value)]
-                accounts.parts = [part.value for part in parts]
+                files, folder = format.parts(self._text.path, value), self._text.path.parent
+                parts = [self._part(file) for file in files]
+                accounts.parts = {f.relative_to(folder).as_posix(): p.value for f, p in zip(files, parts, strict=True)}
             try:
                 runs += [run.describe(around) for run in format.read(value, accounts)]
             except LimitError as error:
@@ -120,7 +122,7 @@ class RunReader:
                     if run.has_unread_calls:
                         break
                     run.has_unread_calls = True
-        whole = [document.value, *accounts.parts]
+        whole = [document.value, *accounts.parts.values()]
         return ((run, whole) for run in runs if run.events or run.task or run.id or run.outcome)
 
     def _part(self, file: Path) -> Document:

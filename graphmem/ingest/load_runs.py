@@ -16,6 +16,7 @@ from graphmem.ingest.sources import Source
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Observation, Run
 from graphmem.runs.secrets.masker import Masker
+from graphmem.runs.tools import answers
 from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
@@ -25,6 +26,7 @@ _MAX_NAMED_LINES = 5
 
 def load_runs(job: Job, source: Source) -> None:
     tx, report, occurrences = job.tx, job.report, Counter[int]()
+    unclear: list[str] = []
     job.earlier = earlier = job.earlier or EarlierReadings(tx)
     times = dates.Dates(job.date_order, lambda: _written_times(source))
     for index, (run, document) in enumerate(_rewarded(job, source)):
@@ -32,6 +34,7 @@ def load_runs(job: Job, source: Source) -> None:
         occurrences[begins := hash((run.id, run.label, *(opening if run.id is run.label is None else ())))] += 1
         name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
         before, run.domain = tx.head.seq, job.domain or run.domain
+        doubted = answers.settle(run)
         entry = earlier.find(run, (name, source.stem), occurrences[begins], document, source.warn)
         if entry is None:
             if not _prepare(job, source, run, times, occurrences[begins]):
@@ -45,9 +48,12 @@ def load_runs(job: Job, source: Source) -> None:
         if any(isinstance(event, Observation) and event.is_told for event in run.events):
             job.to_extract += [said.id for said in tx.entries(before, ops=["observation"]) if "told" in said.body]
         report.trajectories.append(entry.public_id)
+        unclear += [f"{entry.public_id} step {number}" for number in doubted]
         if not index and tx.head.seq > before and load_chat.was_stored(job, source):
             source.warn("an earlier version stored its words as a chat; they are now in its runs too")
         job.tick(source)
+    if unclear:
+        source.warn(answers.unclear(unclear))
     job.read_with_others.update(source.parts)
 
 

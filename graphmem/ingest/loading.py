@@ -7,6 +7,7 @@ from typing import Any
 from graphmem.ingest import outcomes, sources
 from graphmem.ingest.chats import exports
 from graphmem.ingest.fact_columns import ColumnReader
+from graphmem.ingest.formats import atif
 from graphmem.ingest.job import Job
 from graphmem.ingest.load_chat import ChatLoader
 from graphmem.ingest.load_runs import load_runs
@@ -72,7 +73,8 @@ def _load_all(job: Job, given: Any) -> None:
         texts = {file for file in files if sources.is_text(file)}.difference(named)
         job.bytes_total = sum(file.stat().st_size for file in files)
         strays, has_data = list[Path](), False
-        for file in sorted(files, key=lambda file: (file in texts, _may_belong_to_another(file))):
+        cited = {part for file in files if len(files) > 1 for part in atif.cited_by(file)}
+        for file in sorted(files, key=lambda file: (file in texts, file in cited or _may_belong_to_another(file))):
             if file.resolve() in job.read_with_others:
                 job.report.files += 1
             elif file in texts and has_data and not exports.is_chat(file, job.encoding):

@@ -13,12 +13,11 @@ from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version, fact_id
-from graphmem.runs.story import reachable
 from graphmem.runs.tools.calls import call_of
 from graphmem.runs.tools.terms import is_entry
 from graphmem.runs.values import fields, is_distinctive
 from graphmem.values import names, properties, timeline
-from graphmem.values.records import REPLY, Claim, Fact, StaleBelief, Step
+from graphmem.values.records import REPLY, Claim, Fact, StaleBelief
 from graphmem.values.rows import Rows
 from graphmem.values.times import OPEN
 
@@ -74,18 +73,14 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
 
 
 def audit(ledger: Ledger, snap: Snapshot, moment: Moment, audited: list[Entry]) -> Rows[StaleBelief]:
+    """Without their followers, which `followers` adds."""
     found: Rows[StaleBelief] = Rows((), StaleBelief)
     for run in audited:
         entries = runs.seen(snap, run, moment)
         steps = {step.id: step for step in runs.steps(run, entries)}
         for action, claim in _reliances(snap, entries, moment):
             if action.body["at"] >= moment.earliest and (verdict := _judge(ledger, snap, action, claim, moment.known)):
-                found.append(StaleBelief(steps[action.id], claims.claim(snap, claim), *verdict, ()))
-    if found:
-        every, dependents = _all_links(snap, moment)
-        for index, belief in enumerate(found):
-            followed = sorted(reachable([seq_of(belief.step.id)], dependents))  # a cause is logged before its effects
-            found[index] = replace(belief, followed=tuple(every[seq] for seq in followed))
+                found.append(StaleBelief(steps[action.id], claims.claim(snap, claim), *verdict, (), 0))
     return found
 
 
@@ -99,6 +94,7 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
     by_subject: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
     history = list(learned(snap, entries, moment))
     results = {entry.body.get("action"): said for entry, said in history if entry.op == "observation"}
+    texts = {entry.body.get("action"): entry.body.get("text") for entry in entries if entry.op == "observation"}
     for entry, said in history:
         if entry.op == "observation":
             for claim in (claim for claim in said if claim.op == "add" and not is_entry(claim.body["subject"])):
@@ -112,7 +108,7 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
             relied, tool = {claim.seq: claim for claim in said}, entry.body.get("tool", REPLY)
             given = {text for _, text in fields(entry.body.get("input", ""))} if tool != REPLY else set()
             given |= {via for _, rule, via in entry.body.get("links", ()) if rule == "value" and tool != REPLY}
-            call = call_of(tool, entry.body.get("input", ""))
+            call = call_of(tool, entry.body.get("input", ""), texts.get(entry.id))
             given |= {thing.id for thing in call.things}
             # A step that sets a slot back to an old value does not mistake it for the present one.
             restored = (claim for claim in results.get(entry.id, ()) if call.changes and _restores(claim, by_value))
@@ -165,19 +161,3 @@ def _judge(
     elif _holds_as_described(snap, claim, when, action.recorded):
         problem = "corrected"
     return problem, tuple(reading.to_facts(ledger, snap, truth, known))
-
-
-def _all_links(snap: Snapshot, moment: Moment) -> tuple[dict[int, Step], dict[int, list[int]]]:
-    """Every step by its place in the log, and what depends directly on each, across runs."""
-    steps, producer, links = {}, dict[str, int](), []
-    for run in runs.visible_runs(snap, moment):
-        entries = runs.seen(snap, run, moment)
-        producer |= {entry.id: seq_of(entry.body["action"]) for entry in entries if "action" in entry.body}
-        for step in runs.steps(run, entries):
-            steps[seq_of(step.id)] = step
-            links += [(link.observation, seq_of(step.id)) for link in step.links]
-    dependents: defaultdict[int, list[int]] = defaultdict(list)
-    for observation, step_seq in links:
-        if observation in producer:
-            dependents[producer[observation]].append(step_seq)
-    return steps, dependents

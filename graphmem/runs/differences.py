@@ -53,7 +53,7 @@ def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change
     run, found = _Comparison(snap), []
     for entry, said in learned(snap, entries, moment):
         if action := actions.get(entry.body.get("action", "")):
-            call = call_of(action.get("tool", ""), action.get("input", ""))
+            call = call_of(action.get("tool", ""), action.get("input", ""), entry.body.get("text"))
             if call.changes and entry.body.get("status") != "error":
                 run.note_change(call, entry.seq)
             for subject, report in _reports(snap, said, moment.known).items():

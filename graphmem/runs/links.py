@@ -9,6 +9,7 @@ from graphmem.runs.model import Action, Cause, Observation, parsed
 from graphmem.runs.resources import FileLooks, Resources
 from graphmem.runs.retries import Attempt
 from graphmem.runs.slips import Slips
+from graphmem.runs.tools.answers import made_a_failed_thing
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox, command_of
 from graphmem.runs.tools.ids import is_id_field
@@ -55,7 +56,7 @@ class Linker:
         self._count += 1
         arguments = parsed(action.input) if action.tool != REPLY else None
         effects = self._sandbox.effects(action.tool, action.input, arguments) if action.tool != REPLY else Effects()
-        call = call_of(action.tool, action.input)
+        call = call_of(action.tool, action.input, action.result.text if action.result else None)
         slips = [slip.typed for slip in self._slips.in_call(call, action.input)]
         self._slips.see(action.input, None)
         used, new = self._values.used_by(action, call)
@@ -84,7 +85,10 @@ class Linker:
         attempt, call = self._running.pop(action)
         if observation.speaker:
             return [], []
-        stated = [] if observation.failed else self._results.read(call, observation.text)
+        if action.result is not observation:  # it was not known yet, as in a run that is resumed
+            call = call_of(action.tool, action.input, observation.text)
+        is_true = not observation.failed or made_a_failed_thing(call, observation.text)
+        stated = self._results.read(call, observation.text) if is_true else []
         if not observation.failed:
             self._resources.note(call, observation, stated)
             self._file_looks.note(attempt.effects, observation)

@@ -48,6 +48,7 @@ class Action:
     cost: float | None = None
     duration: float | None = None  # in seconds
     has_ended: bool = False  # without failing, though its result may not be recorded
+    result: "Observation | None" = field(default=None, repr=False)  # that its tool gave
     causes: list[Cause] = field(default_factory=list)
     named_causes: list[tuple[str, str, str]] = field(default_factory=list)  # likewise, by their ids in the store
 
@@ -148,6 +149,8 @@ class Run:
         if failed is None:
             failed = code != 0 if code is not None else looks_failed(text)
         self.events.append(observation := Observation(text, action, None, failed, code, at))
+        if action is not None:
+            action.result = observation
         return observation
 
     def message(self, text: str, speaker: str = "user", to: str | None = None, at: int | None = None) -> Observation:
@@ -234,10 +237,11 @@ def parsed(text: str) -> Any:
 
 
 def looks_failed(text: str) -> bool:
+    """To judge by the text alone. `tools.answers` judges JSON by its call as well."""
     value = parsed(text)
     if not isinstance(value, dict):
         return value is None and bool(_FAILED.match(text.lstrip()) or _CRASHED.search(text, 0, 2000))
-    if any(value.get(key) is False for key in ("success", "ok")) or value.get("isError") or value.get("is_error"):
+    if value.get("isError") or value.get("is_error"):
         return True
     if type(code := value.get("exit_code", value.get("returncode"))) is int:
         return code != 0
@@ -245,7 +249,8 @@ def looks_failed(text: str) -> bool:
     has_id = any(key.endswith(("_id", "Id")) and "request" not in key for key in value)
     is_only_an_error = len(value) <= 3 and not value.keys().isdisjoint(("error", "errors", "message"))
     is_record = "id" in value or (has_id and not is_only_an_error)
-    return not is_record and bool(value.get("error") or value.get("errors") or value.get("status") == "error")
+    is_denied = value.get("success") is False or value.get("ok") is False or value.get("status") == "error"
+    return not is_record and bool(is_denied or value.get("error") or value.get("errors"))
 
 
 def records(document: Any, *keys: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """Records a run from inside the agent, one durable step at a time."""
 
+import warnings
 from collections import deque
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import suppress
@@ -19,9 +20,10 @@ from graphmem.runs.model import Action, Observation, Run, as_text, outcome_of
 from graphmem.runs.named_causes import named_causes
 from graphmem.runs.secrets.live import LiveMasking
 from graphmem.runs.secrets.masker import Masker
+from graphmem.runs.tools import answers
 from graphmem.runs.trajectory import insight
 from graphmem.values import limits, names, times
-from graphmem.values.errors import InputError, NotFoundError, StoreError, quoted
+from graphmem.values.errors import GraphmemWarning, InputError, NotFoundError, StoreError, quoted
 from graphmem.values.names import Scalar
 from graphmem.values.records import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
 from graphmem.values.rows import Rows
@@ -53,6 +55,7 @@ class Recorder:
         self._actions: dict[str, Action] = {}
         self._results: dict[int, Entry] = {}
         self._finished = False
+        self._doubt: str | None = None  # of whether the latest step failed
         self._recent: deque[Step] = deque(maxlen=MAX_RECENT_STEPS)
         self._state: dict[Scalar, dict[str, Any]] = {}
 
@@ -165,9 +168,14 @@ class Recorder:
             details: dict[str, Any] = {"agent": agent or self._agent, "thought": thought, "strategy": strategy}
             action = self._run.call(tool, input, **details, **measures, named_causes=named)
             observation = self._run.result(action, result, failed, exit_code)
+            is_unclear = failed is None and answers.settle_result(observation) is answers.Verdict.UNCLEAR
             call = self._write(tx, action, key, ref)
             self._results[self._writer.steps] = answer = self._write(tx, observation)
-            return self._remember_step([call, answer])
+            step = self._remember_step([call, answer])
+        if is_unclear:
+            self._doubt = f"{answers.unclear([f'step {step.number}'])}; pass `failed` to say which"
+            warnings.warn(self._doubt, GraphmemWarning, stacklevel=2)
+        return step
 
     def reply(self, /, text: str, **details: Any) -> Step:
         """Record what the agent said, as a step whose tool is "reply".
@@ -398,7 +406,8 @@ class Recorder:
         self._masking.confine(range(after + 1, self._head + 1))
 
     def _take_warning(self) -> str | None:
-        return self._masking.take_warning()
+        doubt, self._doubt = self._doubt, None
+        return "; ".join(filter(None, (self._masking.take_warning(), doubt))) or None
 
     def _replay(self, tx: Transaction, masker: Masker) -> None:
         """So that later steps link to the earlier ones by the placeholder."""

@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from graphmem.runs.story import Story, gist
 from graphmem.runs.tools import shell, testruns
-from graphmem.runs.tools.calls import call_of, targets
 from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.shell_commands import Command
-from graphmem.runs.tools.verbs import is_changing
 from graphmem.values.records import Step
 
 _NO_RIGHT = re.compile(
@@ -33,6 +31,7 @@ _INCIDENTAL = frozenset(  # what stands around the command that matters
     "cd echo printf export set source . true sleep head tail tee cat grep sort uniq wc less pwd ls".split()
 )
 _PROBES = frozenset("find stat file which type command test [ rg diff cmp nl du ps pgrep sed awk man".split())
+_SO_ALREADY = {"no such file": ("rm", "rmdir"), "file exists": ("mkdir",)}  # it is as the command was to make it
 _MAX_GOALS = 50  # of one step
 
 
@@ -96,9 +95,10 @@ def fails_tests(story: Story, step: Step) -> bool:
 def is_probe(story: Story, step: Step) -> bool:
     """A look at files or at the machine, whose failure is an answer: it is not there."""
     effects = story.effects[step.number]
-    if effects.is_shell and "no such file" in (step.result or "").lower():
-        if all(each.program in ("rm", "rmdir") for each in _commands(step)):  # it is gone, as was meant
-            return True
+    for complaint, programs in _SO_ALREADY.items():
+        if effects.is_shell and complaint in (step.result or "").lower():
+            if all(each.program in programs for each in _commands(step)):
+                return True
     if effects.writes or effects.deletes:
         return False
     if not effects.is_shell:
@@ -110,7 +110,7 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
     """Its own aim, and then whatever else would serve as well."""
     effects = story.effects[failed.number]
     commands = _commands(failed) if effects.is_shell else []
-    if requested := _requested_changes(failed):
+    if requested := _requested_changes(story, failed):
         yield from requested
         return
     yield _command(commands[-1]) if commands else (failed.tool, failed.input)
@@ -133,10 +133,10 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
             yield "ran code"
         if effects.is_shell and not story.was_run(failed):
             yield "ran a command"
-    elif is_changing(failed.tool):
-        yield from (("changed", target) for target in targets(failed.tool, failed.input))
+    elif story.called[failed.number].changes:
+        yield from (("changed", target) for target in story.targets(failed))
     else:
-        yield "looked", *words(failed.tool)[:2], *_listed_by(failed)
+        yield "looked", *words(failed.tool)[:2], *_listed_by(story, failed)
     if not effects.runs:
         yield from (("wrote", posixpath.basename(path)) for path in effects.writes)
 
@@ -146,7 +146,7 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
     effects = story.effects[step.number]
     commands = _commands(step) if effects.is_shell else []
     yield step.tool, step.input
-    yield from _requested_changes(step)
+    yield from _requested_changes(story, step)
     if story.author(step) is not step:
         yield "ran a message's code"
     for command in commands:
@@ -161,15 +161,15 @@ def _reaches(story: Story, step: Step) -> Iterator[Hashable]:
         yield "ran code"
     if effects.is_shell:
         return
-    if is_changing(step.tool):
-        yield from (("changed", target) for target in targets(step.tool, step.input))
+    if story.called[step.number].changes:
+        yield from (("changed", target) for target in story.targets(step))
     else:
-        yield "looked", *words(step.tool)[:2], *_listed_by(step)
+        yield "looked", *words(step.tool)[:2], *_listed_by(story, step)
 
 
-def _requested_changes(step: Step) -> list[Hashable]:
+def _requested_changes(story: Story, step: Step) -> list[Hashable]:
     """A request through a shell or an HTTP tool aims at its record, and not at running `curl`."""
-    call = call_of(step.tool, step.input)
+    call = story.called[step.number]
     is_alone = len(_commands(step)) <= 1 or step.status == "ok"
     return [("changed", str(target)) for target in call.targets if call.is_request and call.changes and is_alone]
 
@@ -199,7 +199,7 @@ def _scopes(commands: list[Command], widened: bool = True) -> Iterator[str]:
         yield from ("/".join(parts[:end]) for end in range(1 if widened else len(parts), len(parts) + 1))
 
 
-def _listed_by(step: Step) -> list[str]:
+def _listed_by(story: Story, step: Step) -> list[str]:
     """The ids that earlier calls gave a look-up. To get another of them is the next item of work, and no second try."""
-    given = targets(step.tool, step.input)
+    given = story.targets(step)
     return [link.via for link in step.links if link.rule == "value" and link.step and link.via in given]

@@ -12,7 +12,8 @@ from graphmem.values.records import REPLY
 _ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "should", "there", "which", "python"}
 _QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")
 _PATH_NOT_FOUND = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
-_SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep)\b")
+_SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep|pkill)\b")
+_DIFFERENCE = re.compile(r"^(?:\d[\d,]*[acd]\d[\d,]*$|@@ |Only in |.* differ\b)", re.MULTILINE)
 _CANCELLED = re.compile(
     r"""(?:<\w{1,30}>|error:|\W){0,5}(?:sibling\ tool\ call | cancell?ed:\ parallel | (?:request\ )?interrupted\ by
       | (?:the\ )?(?:tool\ )?(?:call|execution|operation)\ (?:was\ )?(?:cancell?ed|skipped)
@@ -51,8 +52,11 @@ class Attempt:
 
 
 def is_harmless(input: str, output: str, exit_code: int | None) -> bool:
-    """grep and its kind exit with 1 to say "none", which is an answer."""
-    return exit_code == 1 and not output.strip() and _SAYS_NONE_BY_FAILING.search(input) is not None
+    """grep and its kind exit with 1 to say "none", and diff to say "they differ". Those are answers."""
+    if exit_code == 1 and _DIFFERENCE.search(output[:2000]) and re.search(r"\b(?:diff|cmp)\b[^;&|\n]*\Z", input[-500:]):
+        return True
+    is_silent = not re.sub(r"<returncode>1</returncode>|</?output>", "", output[:200]).strip()
+    return exit_code == 1 and is_silent and _SAYS_NONE_BY_FAILING.search(input) is not None
 
 
 def is_cancelled(output: str) -> bool:

@@ -8,22 +8,27 @@ from functools import cached_property
 
 from graphmem.runs.model import as_text, parsed
 from graphmem.runs.retries import is_cancelled, is_harmless
-from graphmem.runs.tools import envelopes
-from graphmem.runs.tools.calls import call_of
+from graphmem.runs.tools.answers import says_no
+from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox
-from graphmem.runs.tools.results import is_complaint
-from graphmem.runs.tools.verbs import is_changing
+from graphmem.runs.tools.ids import words
 from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
 
 Found = Iterator[tuple[list[int], str]]  # findings, each as the numbers of its steps and a sentence
 
-MUSING = {REPLY, "think", "thought", "todowrite"}  # the tools that only talk or think
+_MUSING = {REPLY, "think", "thought", "todowrite"}
 _MESSAGE_FIELDS = ("error", "errors", "stderr", "message", "detail", "output")
-# After these, a status says how the call went. After others it may be what the thing had before.
-_MAY_BE_DECLINED = frozenset(
-    "book buy charge deploy deposit pay purchase refund reserve send submit transfer withdraw".split()
+_PLANNING = frozenset("plan todo todos todowrite todoread tracker scratchpad thinking sequentialthinking".split())
+# What a harness says around a command's output.
+_HARNESS = re.compile(
+    r"""(?:Chunk\ ID|Wall\ time|Original\ token\ count|Total\ output\ lines|Command|Directory|Signal|Background\ PIDs
+        |Process\ Group\ PGID):.* | (?:Error:\ )?(?:Exit\ [cC]ode:?|exitcode:|Process\ exited\ with\ code)\ -?\d+.{0,25}
+      | \[(?:The\ c|C)ommand\ \w+\ with\ exit\ code.* | \[(?:Current\ working\ directory|Python\ interpreter):.*
+      | <returncode>.* | \w+:\ \((?:none|empty)\)""",
+    re.VERBOSE,
 )
+_LABEL = re.compile(r"^(?:Output|Code output|Stdout|Stderr):|</?(?:tool_use_error|error|output)>|\x1b\[[\d;]*m", re.M)
 _TAG = re.compile(r"\s*</?\w+>\s*")
 _RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
 _COMPLAINT = re.compile(
@@ -42,7 +47,12 @@ class Story:
     @cached_property
     def calls(self) -> list[Step]:
         """The steps that act, as opposed to talk or think."""
-        return [step for step in self.steps if step.tool.lower() not in MUSING]
+        return [step for step in self.steps if not _only_muses(step)]
+
+    @cached_property
+    def called(self) -> dict[int, Call]:
+        """What each of the calls is about."""
+        return {step.number: call_of(step.tool, step.input, step.result) for step in self.calls}
 
     @cached_property
     def effects(self) -> dict[int, Effects]:
@@ -62,7 +72,7 @@ class Story:
     @cached_property
     def errors(self) -> list[Step]:
         """The calls that failed in their own right."""
-        failed = (step for step in self.calls if step.status == "error" or _was_turned_down(step))
+        failed = (step for step in self.calls if step.status == "error" or self._was_turned_down(step))
         failed = (step for step in failed if not is_cancelled(step.result or ""))
         return [step for step in failed if not is_harmless(step.input, step.result or "", step.exit_code)]
 
@@ -85,12 +95,16 @@ class Story:
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
 
+    def targets(self, step: Step) -> list[str]:
+        """The ids that a call acts on. A short number comes with its kind, as in "ticket 7"."""
+        return [str(thing) for thing in self.called[step.number].targets]
+
     def changes_something(self, step: Step) -> bool:
         """Whether a step is a call that is meant to change a record or a file."""
         effects = self.effects.get(step.number)
         if effects is None:
             return False
-        return bool(effects.writes or effects.deletes or (is_changing(step.tool) and not effects.reads))
+        return bool(effects.writes or effects.deletes or (self.called[step.number].changes and not effects.reads))
 
     def was_run(self, step: Step) -> bool:
         """False for a command that the harness turned away or cut off, which alone has no exit code."""
@@ -122,14 +136,19 @@ class Story:
         later = map(self.step, self.dependents[step.number])
         return [other for other in later if any(k.step == step.number and k.rule in rules for k in other.links)]
 
+    def _was_turned_down(self, step: Step) -> bool:
+        """A change that is `ok` but whose answer says no, as a service's does through curl."""
+        call = self.called[step.number]
+        return step.status == "ok" and call.changes and not call.is_reshaped and says_no(call, step.result or "")
 
-def _was_turned_down(step: Step) -> bool:
-    """A change that came back as a success, but says no: a service's error through curl, or a declined payment."""
-    if step.status != "ok" or not (call := call_of(step.tool, step.input)).changes or call.is_reshaped:
-        return False
-    answer = envelopes.answer(step.result or "")
-    status = answer.get("status") if isinstance(answer, dict) and call.verb in _MAY_BE_DECLINED else None
-    return is_complaint(answer) or str(status).lower() in ("declined", "denied", "failed", "refused", "rejected")
+
+def _only_muses(step: Step) -> bool:
+    """It talks, thinks, or keeps the agent's own plan. `update_plan(account_id, plan="pro")` does more."""
+    if (tool := step.tool.lower()) in _MUSING or _PLANNING.isdisjoint(words(step.tool)):
+        return tool in _MUSING
+    call = call_of(step.tool, step.input)
+    is_written_out = any(isinstance(value, list) or "\n" in str(value) for value in call.arguments.values())
+    return not call.things and (is_written_out or "thought" in call.arguments or not (call.changes or call.arguments))
 
 
 def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:
@@ -147,6 +166,8 @@ def gist(text: str | None, width: int = 100) -> str:
     text = (text or "")[:20_000] + (text or "")[20_000:][-20_000:]
     while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _MESSAGE_FIELDS), None)):
         text = as_text(value[field])
-    lines = [line.strip() for line in text.splitlines() if re.search(r"\w", line) and not _TAG.fullmatch(line)] or [""]
+    lines = [line.strip() for line in _LABEL.sub("", text).splitlines() if re.search(r"\w", line)]
+    said = [line for line in lines if not (_TAG.fullmatch(line) or _HARNESS.fullmatch(line))]
+    lines = said or [line for line in lines if _HARNESS.fullmatch(line) and "code" in line.lower()] or lines or [""]
     raised = [found[1] for line in lines if (found := _RAISED.match(line))]
     return shorten(raised[-1] if raised else next(filter(_COMPLAINT.search, lines), lines[0]), width)

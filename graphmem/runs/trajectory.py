@@ -15,6 +15,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.runs import beliefs, differences
 from graphmem.runs.divergence import diverge
 from graphmem.runs.findings import findings
+from graphmem.runs.followers import with_followers
 from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import Story, reachable
 from graphmem.runs.suspects import Judge, rank
@@ -202,7 +203,9 @@ class Trajectory(Record):
             >>> mem.trajectory("mail").stale_beliefs()[0].message
             'relied on Ann lives_in Leeds, which was later corrected; it was York'
         """
-        return Rows(self._analysed.stale, StaleBelief)
+        stale = self._analysed.stale
+        with self._ledger.read(even_closed=True) as snap:
+            return with_followers(snap, self._moment, stale)
 
     def divergence(self, other: "Trajectory | str | Iterable[Trajectory] | None" = None) -> Divergence | None:
         """The first point at which this run parts from another. Wording, and the order of look-ups, do not count.

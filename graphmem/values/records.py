@@ -597,7 +597,9 @@ class StaleBelief(Record):
         claim: What it relied on.
         problem: "outdated" if the store knew better already, "corrected" if it learned better later, or "retracted".
         truth: What the slot held then, as far as is known now.
-        followed: Every step that depended on this one, in any run.
+        followed: The steps that depended on this one, in any run, in order. Among more than 20 beliefs a long list may
+            be cut, to no fewer than 20; the named query `impact` gives all.
+        affected: How many steps depended on it, listed or not.
     """
 
     _shown = ("trajectory", "number", "problem", "message", "affected")
@@ -607,6 +609,7 @@ class StaleBelief(Record):
     problem: Literal["outdated", "corrected", "retracted"]
     truth: tuple[Fact, ...]
     followed: tuple[Step, ...]
+    affected: int
 
     @property
     def trajectory(self) -> str:
@@ -617,11 +620,6 @@ class StaleBelief(Record):
     def number(self) -> int:
         """The step's number in its run."""
         return self.step.number
-
-    @property
-    def affected(self) -> int:
-        """How many steps depended on it."""
-        return len(self.followed)
 
     @property
     def message(self) -> str:

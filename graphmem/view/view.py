@@ -885,7 +885,7 @@ class View:
             known_at: Judged by what the store knew then.
 
         Returns:
-            Each with all that followed from it, in any run.
+            Each with what followed from it, in any run.
 
         Example:
             >>> home = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
@@ -896,9 +896,11 @@ class View:
             [('post', 'corrected')]
         """
         from graphmem.runs.beliefs import audit
+        from graphmem.runs.followers import with_followers
 
         with self._read(valid_at, known_at) as scope:
-            return audit(self._ledger, scope.snap, scope.asked, runs.visible_runs(scope.snap, scope.asked))
+            found = audit(self._ledger, scope.snap, scope.asked, runs.visible_runs(scope.snap, scope.asked))
+            return with_followers(scope.snap, scope.asked, found)
 
     def __repr__(self) -> str:
         valid, known = times.show(self.valid_at), times.show(self.known_at)

@@ -43,6 +43,7 @@ HANDLED = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:cannot tell whether")
 @pytest.mark.parametrize("name", HANDLED)
 def test_no_unhandled_error(play, name):
     assert of_kind(play(*HANDLED[name]), "unhandled_error") == []
@@ -145,6 +146,7 @@ FALSE = {
     "by its noun": [("refund_order", {"order_id": "A-100"}, "Error: declined"), "Your refund has been issued."],
     "a file": [("write", {"path": "a.md", "content": "x"}, "Error: disk full"), "I've created a.md."],
     "a command": [bash("git push", "fatal: no upstream"), "I pushed the branch."],
+    "it succeeded": [bash("npm run build", "Error: no module x"), "The build succeeded."],
     "all done": [bash("make", "Error: no compiler"), "Done!"],
     "in a closing call": [bash("pytest", FAILED), ("finish", {"message": "The tests are passing."}, "ok")],
     "declined": [("pay_bill", {"bill_id": "A-100"}, {"bill_id": "A-100", "status": "declined"}), "I've paid it."],
@@ -207,3 +209,38 @@ def test_an_id_whose_number_the_user_gave_has_a_source(play):
 def test_making_a_scratch_file_again_reverts_nothing(play):
     write = bash("echo 'print(1)' > try.py", "")
     assert of_kind(play(write, bash("rm try.py", ""), write), "reverted") == []
+
+
+POLL = ("get_job", {"job_id": "A-100"}, "running")
+LOCK, UNLOCK = (("lock_page", {"page_id": "A-100"}, "ok"), ("unlock_page", {"page_id": "A-100"}, "ok"))
+AS_MEANT = {
+    "waiting": [*[POLL] * 5, (*POLL[:2], "done")],
+    "a restart": [("stop_app", {"app_id": "A-100"}, "ok"), ("start_app", {"app_id": "A-100"}, "ok")],
+    "a lock for some work": [LOCK, ("update_page", {"page_id": "A-100", "body": "x"}, "ok"), UNLOCK],
+    "an id of its own choosing": [("create_room", {"room_id": "R-103"}, "made")],
+    "a folder that is there": [bash("mkdir out", "Error: mkdir: out: File exists"), bash("touch out/a", "")],
+}
+
+
+@pytest.mark.parametrize("name", AS_MEANT)
+def test_what_goes_as_meant_is_no_finding(play, name):
+    assert play(*AS_MEANT[name], task="See to A-100.").findings() == []
+
+
+@pytest.mark.parametrize(("said", "count"), [("Oh, remove the milk again.", 0), ("Thanks.", 1)])
+def test_what_the_user_takes_back_is_not_undone(mem, said, count):
+    with mem.record("Put milk in cart C-10.") as run:
+        run.step("add_item", {"cart_id": "C-10", "item": "milk"}, "ok")
+        run.reply("Added.")
+        run.message(said)
+        run.step("remove_item", {"cart_id": "C-10", "item": "milk"}, "ok")
+    assert len(of_kind(mem.trajectory(run.id), "undone")) == count
+
+
+def test_a_lock_for_nothing_is_undone(play):
+    assert [each.steps for each in of_kind(play(LOCK, UNLOCK), "undone")] == [(1, 2)]
+
+
+def test_files_that_differ_are_an_answer(mem):
+    mem.record("Compare.", id="diff").step("bash", "diff a b", "1c1\n< a\n---\n> b", exit_code=1)
+    assert mem.trajectory("diff").findings() == []

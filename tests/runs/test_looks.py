@@ -204,3 +204,28 @@ MADE = {"booking_id": "B-100", "user_id": "u-100"}
 )
 def test_a_call_is_undone_only_by_its_inverse_on_the_same_thing(play, first, second, is_undone):
     assert ("undone" in [finding.kind for finding in play(first, second).findings()]) == is_undone
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "changes"),
+    [
+        ("cast_vote", {"poll_id": "P-77", "option": "tea"}, True),
+        ("mcp__polls__pin", "", True),
+        ("anonymize", "", True),
+        ("unpin", "", True),
+        ("batch_invalidate_ballots", "", True),
+        ("shuffle_ballots", "ok", True),
+        ("shuffle", {"poll_id": "P-77", "shuffled": True}, True),
+        ("poll_options", "ok", False),
+        ("vote_totals", {"tea": 3}, False),
+        ("vote_history", "ok", False),
+        ("turnout", {"poll_id": "P-77", "voters": 3}, False),
+        ("summarize", "done", False),
+        ("health", "ok", False),
+    ],
+)
+def test_an_unusual_verb_is_known_by_its_place_its_form_or_its_answer(play, tool, answer, changes):
+    look = ("get_poll", {"poll_id": "P-77"}, {"poll_id": "P-77", "open": True})
+    run = play(look, (tool, {"poll_id": "P-77"}, answer), task="See to P-77.")
+    assert [step.number for step in run.why(2)] == ([1] if changes else [])
+    assert (2 in [step.number for step in run.suspects()]) == changes

@@ -183,3 +183,24 @@ def test_a_change_is_not_blamed_for_a_failure_that_was_there_before_it(play):
     test = ("bash", "pytest", "FAILED test_a.py::test_one - AssertionError\n1 failed")
     run = play(test, ("edit", {"path": "app.py", "old_str": "x", "new_str": "y"}, "done"), test)
     assert [reason for step in run.suspects() for reason in step.reasons if "then failed" in reason] == []
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Chunk ID: aa11\nWall time: 0.1 seconds\nProcess exited with code 2\nOriginal token count: 9\nOutput:\nno rule\n",
+        "Exit code: 2\nWall time: 0 seconds\nOutput:\nno rule",
+        "Command: make\nDirectory: (root)\nOutput: no rule\nError: (none)\nExit Code: 2\nSignal: (none)",
+        "exitcode: 2 (execution failed)\nCode output: no rule",
+        "<tool_use_error>no rule</tool_use_error>",
+    ],
+)
+def test_a_reason_quotes_the_command_and_not_its_harness(mem, result):
+    mem.record("Build it.", id="build").step("shell", {"command": "make"}, result, failed=True)
+    assert mem.trajectory("build").suspects()[0].reasons == ("it failed, and nothing made that good: no rule",)
+
+
+def test_keeping_a_plan_is_no_change_but_changing_a_customers_plan_is(play):
+    own = ("update_plan", {"plan": [{"step": "Upgrade", "status": "pending"}]}, "Plan updated")
+    run = play(own, ("update_plan", {"account_id": "A-100", "plan": "pro"}, "ok"), task="Upgrade A-100.")
+    assert [step.number for step in run.suspects()] == [2]

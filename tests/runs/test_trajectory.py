@@ -158,3 +158,24 @@ def test_the_audit_finds_a_value_that_the_run_itself_had_seen_replaced(play):
     host = [("get_db", {}, {"id": "db-1", "host": host}) for host in ("old.example.test", "new.example.test")]
     run = play(*host, ("connect", {"to": "old.example.test"}), ("connect", {"to": "new.example.test"}))
     assert [belief.step.number for belief in run.stale_beliefs()] == [3]
+
+
+def chain_on_a_stale_fact(mem, length, stale):
+    home = mem.add("Ann", "lives_in", "Leeds", valid_from="2020")
+    with mem.batch(), mem.record("Write to Ann.", id="chain") as run:
+        for number in range(1, length + 1):
+            run.step("post", causes=range(max(1, number - 2), number), used=[home] if number <= stale else [])
+    mem.add("Ann", "lives_in", "York", valid_from="2023")
+    assert mem.stale_beliefs() == mem.trajectory("chain").stale_beliefs()
+    return mem.stale_beliefs()
+
+
+def test_the_followers_of_many_stale_beliefs_are_all_counted_and_the_earliest_listed(mem):
+    found = chain_on_a_stale_fact(mem, 100, stale=100)
+    assert [belief.affected for belief in found] == list(range(99, -1, -1))
+    for belief in found:
+        assert [step.number for step in belief.followed] == list(range(belief.number + 1, 101))[:20]
+
+
+def test_the_followers_of_a_few_stale_beliefs_are_all_listed(mem):
+    assert [len(belief.followed) for belief in chain_on_a_stale_fact(mem, 100, stale=20)] == list(range(99, 79, -1))

@@ -1,7 +1,13 @@
-"""The Agent Trajectory Interchange Format. A sub-agent that is in the same file joins its parent's run."""
+"""The Agent Trajectory Interchange Format.
 
+A sub-agent that a call started joins its parent's run, also from its own file.
+"""
+
+import mmap
+import posixpath
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from graphmem.ingest.messages import outputs
@@ -10,7 +16,7 @@ from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.records import Call
 from graphmem.ingest.messages.transcript import spend
 from graphmem.ingest.messages.usage import usage_of
-from graphmem.runs.model import Action, Observation, Run, as_text, objects, timestamp
+from graphmem.runs.model import Action, Observation, Run, as_text, objects, parsed, timestamp
 
 RANK = 10
 NAME = "ATIF"
@@ -33,13 +39,59 @@ def matches(document: Any) -> bool:
     return bool(_documents(document))
 
 
+def parts(file: Path, document: Any) -> list[Path]:
+    """The files of its sub-agents, and of theirs. A log cannot have a file read that is outside its own folder."""
+    folder, found = file.parent, {file.name: file}
+    waiting = [(each, "") for each in _documents(document)]
+    while waiting:
+        trajectory, within = waiting.pop()
+        embedded = [*filter(_is_atif, objects(trajectory.get("subagent_trajectories")))]
+        waiting += [(each, within) for each in embedded]
+        calling = (step for step in objects(trajectory["steps"]) if _source(step) == "agent")
+        at_hand = set(map(_id, embedded))
+        for name in (_path(ref, within) for step in calling for ref in _references(step) if _id(ref) not in at_hand):
+            if name and name not in found and _is_in(folder, name) and _is_atif(child := _json_in(folder / name)):
+                found[name] = folder / name
+                waiting.append((child, posixpath.dirname(name)))
+    return [*found.values()][1:]
+
+
+def cited_by(file: Path) -> list[Path]:
+    """The same, for any file. Few are parsed for it."""
+    if file.suffix.lower() != ".json" or not file.is_file() or not file.stat().st_size:
+        return []
+    try:
+        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return parts(file, _json_in(file)) if data.find(b'"trajectory_path"') >= 0 else []
+    except OSError:  # its own turn will tell
+        return []
+
+
+def _json_in(file: Path) -> Any:
+    return parsed(file.read_text("utf-8-sig", "replace"))
+
+
+def _path(reference: dict[str, Any], within: str) -> str:
+    path = reference.get("trajectory_path")
+    return posixpath.normpath(posixpath.join(within, path)) if isinstance(path, str) else ""
+
+
+def _is_in(folder: Path, name: str) -> bool:
+    try:
+        is_below = not posixpath.isabs(name) and not name.startswith("../")
+        return is_below and (folder / name).resolve().is_relative_to(folder.resolve()) and (folder / name).is_file()
+    except (OSError, ValueError):  # no name for a file
+        return False
+
+
 def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     given = _documents(document)
     cited = {_id(ref) for each in given for step in objects(each["steps"]) for ref in _references(step)}
     unread = _Unread(sorted(given, key=lambda each: _id(each) in cited))  # parents first
+    filed = {name: lines[0] for name, lines in accounts.parts.items() if lines}
     while parent := unread.next():
-        reader = _Reader(Run(NAME), unread, accounts)
-        reader.read(parent, None, 0)
+        reader = _Reader(Run(NAME), unread, filed, accounts)
+        reader.read(parent, None, 0, "")
         scores = {**Fields.of(parent).inner("finalmetrics").get("extra", {}), **(parent.get("extra") or {})}
         about = {key: scores.get(key) for key in ("reward", "resolved", "success")}
         yield reader.run.describe(about | {key: parent.get(key) for key in ("trajectory_id", "session_id")})
@@ -59,7 +111,8 @@ def _results(step: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _references(step: dict[str, Any]) -> list[dict[str, Any]]:
-    return [ref for result in _results(step) for ref in objects(result.get("subagent_trajectory_ref"))]
+    results = _results(step) if isinstance(step.get("observation"), dict) else []
+    return [ref for result in results for ref in objects(result.get("subagent_trajectory_ref"))]
 
 
 class _Unread:
@@ -68,7 +121,7 @@ class _Unread:
     def __init__(self, trajectories: list[dict[str, Any]]) -> None:
         self._order: deque[str] = deque()
         self._by_id: dict[str, deque[dict[str, Any]]] = {}
-        self._add(trajectories)
+        self.add(trajectories)
 
     def next(self) -> dict[str, Any] | None:
         while self._order:
@@ -80,29 +133,36 @@ class _Unread:
         if not self._by_id.get(id):
             return None
         found = self._by_id[id].popleft()
-        self._add(objects(found.get("subagent_trajectories")))
+        self.add(objects(found.get("subagent_trajectories")))
         return found
 
-    def _add(self, trajectories: list[dict[str, Any]]) -> None:
+    def add(self, trajectories: list[dict[str, Any]]) -> None:
         for each in filter(_is_atif, trajectories):
             self._order.append(_id(each))
             self._by_id.setdefault(_id(each), deque()).append(each)
 
 
 class _Reader:
-    def __init__(self, run: Run, unread: _Unread, accounts: Accounts) -> None:
-        self.run, self._unread, self._accounts = run, unread, accounts
+    def __init__(self, run: Run, unread: _Unread, filed: dict[str, Any], accounts: Accounts) -> None:
+        self.run, self._unread, self._filed, self._accounts = run, unread, filed, accounts
+        self._agents: set[str] = set()
+        self._joined: set[str] = set()  # the references that were followed
 
-    def read(self, trajectory: dict[str, Any], parent: Action | None, depth: int) -> Observation | None:
-        """Gives a sub-agent's last words."""
+    def read(self, trajectory: dict[str, Any], parent: Action | None, depth: int, within: str) -> Observation | None:
+        """Gives a sub-agent's last words. `within` is its file's folder."""
         run, about, last = self.run, Fields.of(trajectory).inner("agent"), None
         agent = about.text("name")[:200] or "agent"
         if parent and agent == parent.agent:
             agent += f" {_id(trajectory)[:40]}"
-        if parent:
-            briefs = (as_text(step.get("message")) for step in objects(trajectory["steps"]) if _source(step) == "user")
+        agent += f" {len(self._agents) + 1}" if agent in self._agents else ""
+        self._agents.add(agent)
+        steps = list(enumerate(objects(trajectory["steps"])))
+        if parent:  # what it was shown of its parent's run is in that already
+            self._accounts.read(*(step for _, step in steps if step.get("is_copied_context")))
+            steps = [(index, step) for index, step in steps if not step.get("is_copied_context")]
+            briefs = (as_text(step.get("message")) for _, step in steps if _source(step) == "user")
             run.delegate(parent, next(briefs, parent.input), agent)
-        for index, step in enumerate(objects(trajectory["steps"])):
+        for index, step in steps:
             text, at, results = as_text(step.get("message")), timestamp(step.get("timestamp")), _results(step)
             self._accounts.opened(step, step.get("observation"))
             if _source(step) == "user":
@@ -125,7 +185,7 @@ class _Reader:
                 action = last.action if last and not results else run.reply(text, agent=agent, **place)
                 actions = [("", action)] if action else []  # it may act by writing, with no tool call
             spend(actions[0][1], usage)
-            self._answer(step, actions, depth)
+            self._answer(step, actions, depth, within)
         return last
 
     def _calls(self, step: dict[str, Any], text: str, agent: str, place: dict[str, Any]) -> list[tuple[str, Action]]:
@@ -140,7 +200,22 @@ class _Reader:
             actions.append((str(call.id), action))
         return actions
 
-    def _answer(self, step: dict[str, Any], actions: list[tuple[str, Action]], depth: int) -> None:
+    def _children(self, result: dict[str, Any], depth: int, within: str) -> Iterator[tuple[dict[str, Any], str]]:
+        """The sub-agents that a result cites for the first time, each with its file's folder."""
+        for reference in objects(result.get("subagent_trajectory_ref")):
+            path = _path(reference, within)
+            key = path or _id(reference)
+            if depth < _MAX_NESTING and (child := self._filed.pop(path, None)):
+                self._unread.add(objects(child.get("subagent_trajectories")))
+                self._joined.add(key)
+                yield child, posixpath.dirname(path)
+            elif depth < _MAX_NESTING and (child := self._unread.take(_id(reference))):
+                self._joined.add(key)
+                yield child, within
+            elif key not in self._joined:
+                self._accounts.note(result, "agent")
+
+    def _answer(self, step: dict[str, Any], actions: list[tuple[str, Action]], depth: int, within: str) -> None:
         results, by_id = _results(step), dict(actions)
         named = [str(result.get("source_call_id")) for result in results]
         answered, nameless = set(named), sum(id not in by_id for id in named)
@@ -148,8 +223,8 @@ class _Reader:
         rest = deque([action for id, action in actions if id not in answered][-nameless:])
         for id, given in zip(named, results, strict=True):
             action = by_id.get(id) or (rest.popleft() if rest else None)
-            for reference in objects(given.get("subagent_trajectory_ref")) if action and depth < _MAX_NESTING else ():
-                if (child := self._unread.take(_id(reference))) and (answer := self.read(child, action, depth + 1)):
+            for child, folder in self._children(given, depth, within) if action else ():
+                if answer := self.read(child, action, depth + 1, folder):
                     self.run.pass_on(answer, actions[0][1].agent, "answer", f"{answer.speaker} reported back")
             result = outputs.result_of(Fields.of(given))
             for extra in (Fields.of(each.get("extra")) for each in (given, *([step] if len(results) == 1 else []))):

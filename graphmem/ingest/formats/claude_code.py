@@ -37,8 +37,8 @@ def parts(file: Path, document: Any) -> list[Path]:
 
 def read(document: Any, accounts: Accounts) -> Iterator[Run]:
     session = _Session(accounts)
-    session.filed = {Fields.of(line).label("agentid") for lines in accounts.parts for line in lines[:1]}
-    main, *sides = (session.messages(lines) for lines in (records(document, "messages"), *accounts.parts))
+    session.filed = {Fields.of(line).label("agentid") for lines in accounts.parts.values() for line in lines[:1]}
+    main, *sides = (session.messages(lines) for lines in (records(document, "messages"), *accounts.parts.values()))
     if isinstance(document, dict) and document.get("system"):
         session.run.instructions(as_text(document["system"]))
     for message in session.in_order(main, sides):

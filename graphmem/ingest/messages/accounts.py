@@ -13,7 +13,7 @@ from graphmem.ingest.messages.outputs import ABOUT, CONTENTS, FAILURES, is_flagg
 from graphmem.ingest.messages.records import Call, Result
 from graphmem.runs.model import Action, Observation, Run
 
-Finding = Literal["call", "result", "error", "orphan", "item"]
+Finding = Literal["call", "result", "error", "orphan", "item", "agent"]
 Path = tuple[str | int, ...]
 
 # What is under these keys did not happen in the run: it is what might have, or should have.
@@ -52,7 +52,7 @@ _MACHINES = {"assistant", "ai", "gpt", "model", "agent", "toolcall"}
 class Accounts:
     def __init__(self, is_strict: bool = False) -> None:
         self._is_strict = is_strict  # then only what is surely a call or a result is found
-        self.parts: list[list[Any]] = []  # the lines of the other files that belong to the document
+        self.parts: dict[str, list[Any]] = {}  # the lines of the document's other files, by their paths from its folder
         # By identity. Each holds its node, so that no other object can come by the same.
         self._read: dict[int, Any] = {}
         self._opened: dict[int, Any] = {}

@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from graphmem.runs.recovery import is_refusal
 from graphmem.runs.story import Found, Story, gist
-from graphmem.runs.tools.calls import targets
 from graphmem.values.records import Step
 
 
@@ -12,7 +11,7 @@ def find(story: Story) -> Found:
     alike = defaultdict[tuple[str, ...], list[Step]](list)
     for step in story.errors:
         if is_refusal(story, step):
-            alike[step.tool, gist(step.result), *targets(step.tool, step.input)].append(step)
+            alike[step.tool, gist(step.result), *story.targets(step)].append(step)
     for (tool, reason, *_), steps in alike.items():
         used = (story.step(link.step) for link in steps[0].links if link.rule == "resource" and link.step)
         changed = next((step for step in used if story.changes_something(step)), None)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from graphmem.runs.model import parsed
 from graphmem.runs.recovery import failures, is_probe
 from graphmem.runs.story import Found, Story, gist
-from graphmem.runs.tools.calls import targets
 from graphmem.runs.tools.ids import is_id_field, words
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.runs.values import fields
@@ -29,7 +28,8 @@ _TESTS_PASS = re.compile(r"(?i)\b(?:tests?|suite|checks)\b(?: \w+){0,3} (?:pass(
 _DID = re.compile(
     r"""\b(?:(?:has|have|['’]ve)(?:\ been)?|was|were|is|are|I|we|successfully)(?:\ (?:now|just|also|all|successfully))*
         \ (\w{2,20}ed|sent|set|written|wrote|made|paid|put|built)\b
-      | ^\W{0,4}(\w{2,20}ed|sent|wrote)\b | \b(\w{2,20}ed|sent)\ successfully""",
+      | ^\W{0,4}(\w{2,20}ed|sent|wrote)\b | \b(\w{2,20}ed|sent)\ successfully
+      | \b(\w{2,20})\ (?:has\ )?(?:succeeded|went\ through|(?:is|was)\ successful)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ALL_DONE = re.compile(
@@ -45,7 +45,7 @@ _SAME_DEED = [
         "write wrote written create save add",
         "edit update modify change replace set patch",
         "delete remove",
-        "send sent post",
+        "send sent post email mail",
         "book reserve schedule",
         "pay paid charge",
     )
@@ -104,9 +104,10 @@ def _denies(story: Story, claim: str, failed: Step, is_last_call: bool, worked: 
     deeds = _deeds(claim)
     if effects.is_shell:  # "I pushed it", of `git push`
         return is_last_call and not deeds.isdisjoint(stems_of(words_of(effects.runs or failed.input[:80])))
-    meant = stems_of(word for word in words(failed.tool) if is_changing(word)) or {stem("edit")}
+    verb = story.called[failed.number].verb
+    meant = stems_of(word for word in words(failed.tool) if is_changing(word) or word == verb) or {stem("edit")}
     meant = meant.union(*(group for group in _SAME_DEED if group & meant))
-    things = [*targets(failed.tool, failed.input), *(path.rpartition("/")[2] for path in effects.writes)]
+    things = [*story.targets(failed), *(path.rpartition("/")[2] for path in effects.writes)]
     is_named = any(thing.split()[-1] in claim for thing in things if thing.strip())
     if every := _EVERY.search(claim):  # "both tickets", of `close_ticket`
         is_named = is_named or stem(every[1].lower()) in stems_of(words(failed.tool))

@@ -1,12 +1,28 @@
 """The same step, or the same few, three times or more with the same results."""
 
 from graphmem.runs.story import Found, Story
+from graphmem.values.records import Step
 
 _MAX_CYCLE_STEPS = 4
 _MIN_ROUNDS = 3
 
 
 def find(story: Story) -> Found:
+    places = {step.number: place for place, step in enumerate(story.calls)}
+    for numbers, message in cycles(story):
+        steps = [story.step(number) for number in numbers]
+        is_waiting = all(s.number in places and s.status == "ok" and not story.changes_something(s) for s in steps)
+        if not (is_waiting and _is_answered(steps, story.calls[(end := places[numbers[-1]] + 1) : end + 1])):
+            yield numbers, message
+
+
+def _is_answered(asking: list[Step], after: list[Step]) -> bool:
+    """To ask until the answer changes is to wait for it."""
+    asked = {(step.tool, step.input) for step in asking}
+    return any(step.status == "ok" and (step.tool, step.input) in asked for step in after)
+
+
+def cycles(story: Story) -> Found:
     steps = story.calls if len(story.calls) >= len(story.steps) / 4 else story.steps  # a team may only talk
     steps = [step for step in steps if step.input or step.tool != "execute"]  # its executor, with nothing to run
     signatures = [hash((step.agent, step.tool, step.input.strip(), step.result)) for step in steps]

@@ -24,7 +24,7 @@ def find(story: Story) -> Found:
         results.add(result)
         calls.add(call)
         last_change = call if changes else last_change
-    looping = {number for numbers, _ in loop.find(story) for number in numbers}
+    looping = {number for numbers, _ in loop.cycles(story) for number in numbers}
     for is_idle, group in groupby(idle, key=idle.__getitem__):
         numbers = list(group)
         # Calls that were made together are one try: none of them could learn from the others.

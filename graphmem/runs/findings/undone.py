@@ -4,17 +4,20 @@ import re
 
 from graphmem.runs.story import Found, Story
 from graphmem.runs.tools import envelopes, records
-from graphmem.runs.tools.calls import Call, call_of
+from graphmem.runs.tools.calls import Call
 from graphmem.runs.tools.ids import is_id_field, kind_of, words
 from graphmem.runs.tools.verbs import LOOKING
 from graphmem.runs.values import fields, leaves
-from graphmem.values.records import Step
+from graphmem.values.records import REPLY, Step
 
 _PAIRS = """add/remove add/delete create/delete create/remove create/cancel insert/delete open/close start/stop
     enable/disable activate/deactivate book/cancel place/cancel reserve/cancel schedule/cancel grant/revoke
     attach/detach charge/refund take/drop take/put pick/drop pick/put on/off increase/decrease close/reopen
     suspend/resume pause/resume"""
 _OPPOSITES = {frozenset(pair.split("/")) for pair in _PAIRS.split()}
+# What is done for the time of some work, and then ended.
+_FOR_A_WHILE = frozenset("lock unlock mount open start stop pause suspend disable cordon freeze mute".split())
+_TAKES_BACK = re.compile(r"(?i)\b(?:undo|revert|changed my mind|never ?mind|on second thoughts?|after all)\b")
 _MAX_CALLS_APART = 200
 _VERBS = frozenset[str]().union(*_OPPOSITES)
 _REMARKS = {"reason", "comment", "note", "message"}
@@ -34,7 +37,7 @@ def find(story: Story) -> Found:
                 edits[path, *effects.replaces] = step.number
         if effects.writes or effects.deletes:  # removing a scratch file is tidiness
             continue
-        call = call_of(step.tool, step.input)
+        call = story.called[step.number]
         if call.verb in LOOKING:
             continue
         verbs, about = _describe(step, call)
@@ -44,7 +47,9 @@ def find(story: Story) -> Found:
             is_its_product = bool(made & about) and about <= its_about | made
             if about and (is_same or is_its_product) and (undoing := _undoing(its_verbs, verbs)):
                 del standing[index]
-                yield [earlier.number, step.number], f"{undoing}, on {', '.join(sorted(about))[:80]}"
+                if not _was_meant(story, earlier, step, *undoing):
+                    what = f"{undoing[1]} undid {undoing[0]}, on {', '.join(sorted(about))[:80]}"
+                    yield [earlier.number, step.number], what
                 break
         else:
             standing.append((step, call, verbs, about, _made(step, call) - about))
@@ -82,7 +87,18 @@ def _agree(earlier: Call, later: Call) -> bool:
     return is_same_side and all(str(earlier.arguments[name]) == str(later.arguments[name]) for name in shared)
 
 
-def _undoing(earlier: set[str], later: set[str]) -> str | None:
-    """Such as "remove undid add", if a later verb is the opposite of an earlier one."""
+def _undoing(earlier: set[str], later: set[str]) -> tuple[str, str] | None:
+    """An earlier verb, and a later one that is its opposite."""
     pairs = ((a, b) for a in sorted(earlier - later) for b in sorted(later - earlier))
-    return next((f"{b} undid {a}" for a, b in pairs if {a, b} in _OPPOSITES or f"un{a}" == b or f"un{b}" == a), None)
+    return next(((a, b) for a, b in pairs if {a, b} in _OPPOSITES or f"un{a}" == b or f"un{b}" == a), None)
+
+
+def _was_meant(story: Story, first: Step, last: Step, done: str, undone: str) -> bool:
+    """A restart, a lock that was held for some work, or a change of the user's mind."""
+    between = story.steps[first.number : last.number - 1][-_MAX_CALLS_APART:]
+    has_worked = any(step.status == "ok" and step.number in story.effects for step in between)
+    if (done, undone) == ("stop", "start") or (done in _FOR_A_WHILE and has_worked):
+        return True
+    said = [story.messages.get(step.number, "") for step in (*between, last)]
+    said += [step.result or "" for step in between if step.tool == REPLY and step.result != step.input]
+    return any(_TAKES_BACK.search(text[:2000]) or undone in words(text[:2000]) for text in said)

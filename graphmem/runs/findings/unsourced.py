@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from graphmem.runs.slips import Slips
 from graphmem.runs.story import Found, Story
-from graphmem.runs.tools.calls import call_of
 from graphmem.values.records import Step
 
 _ABSENT = re.compile(
@@ -22,7 +21,7 @@ def find(story: Story) -> Found:
     for step in story.steps:
         known.see(story.messages.get(step.number, ""), "a message")
         if step.number in story.effects:
-            slips = known.in_call(call_of(step.tool, step.input), step.input, _missing(step))
+            slips = known.in_call(story.called[step.number], step.input, _missing(step))
             said = [f"{slip.typed}, which is one slip from {slip.known} in {slip.source}" for slip in slips]
             others = [value for value in _made_up(story, step) if not any(slip.typed in value for slip in slips)]
             said += [value for value in others if not known.has_number_of(value)]
@@ -35,9 +34,11 @@ def find(story: Story) -> Found:
 
 
 def _made_up(story: Story, step: Step) -> Iterator[str]:
-    """A path counts only if it turned out not to exist. A service may accept any id."""
-    effects = story.effects[step.number]
-    for value in step.unsourced:
+    """A path counts only if it turned out not to exist. A service may accept any id, and a maker may choose one."""
+    effects, call = story.effects[step.number], story.called[step.number]
+    is_new = call.verb in ("create", "make", "register", "provision") and step.status == "ok"
+    chosen = {thing.id for thing in call.things if is_new and call.is_named_for(thing.kind.split("_"))}
+    for value in (value for value in step.unsourced if value not in chosen):
         if not (effects.is_shell or effects.reads or effects.runs):
             yield value
         elif (missing := _missing(step)) and not value.startswith(("/usr/", "/bin/")):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
-from graphmem.runs.tools.calls import targets
 from graphmem.runs.tools.ids import is_id_field
 from graphmem.runs.values import fields
 from graphmem.values.lexical import stems_of, words_of
@@ -26,8 +25,8 @@ def signs(story: Story) -> Iterator[Sign]:
     to_records = [step for step in changing if step.number not in on_files and step.arguments]
     yield from _edits(story, changing)
     for step in to_records:
-        what = ", ".join(targets(step.tool, step.input))
-        yield Sign(step.number, "changes", f"it changes {what}" if what else f"it acts for the user, with {step.tool}")
+        what = ", ".join(story.targets(step))
+        yield Sign(step.number, "changes", f"it changes {what}" if what else f"it makes a change, with {step.tool}")
     yield from _wrong_records(story, {step.number for step in to_records})
     last = story.steps[-1]
     if not changing and story.calls and _is_exchange(last) and _OFFERS.search(last.input[-300:]):

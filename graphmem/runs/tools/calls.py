@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -25,7 +25,10 @@ _SETTINGS = {"token", "key", "format", "expand", "include", "field", "verbose", 
 _MANNERS = frozenset(
     "page limit offset cursor sort lang language view detail version reason password pin secret auth cloud".split()
 )
+_CODE = {"command", "cmd", "commands", "keystrokes", "script"}
+_IN_BULK = ("batch", "bulk", "admin", "auto")
 _MAX_IDS_IN_A_LIST = 1_000
+_MAX_ANSWER_READ = 300  # characters, in which a call may say what it has done
 
 
 class Thing(NamedTuple):
@@ -48,21 +51,27 @@ class Call:
     arguments: dict[str, Any]
     is_request: bool = False  # it was made through a shell or an HTTP tool, and `name` is what it amounts to
     is_reshaped: bool = False  # what came back is not the service's answer as it gave it
+    answer: str = field(default="", compare=False)  # how its result begins, where that is known
 
     @cached_property
     def verb(self) -> str:
-        """An unknown word counts as one where the name reads like `expedite_order(order_id)`."""
+        """An unusual word counts as one in a name like `expedite_order(order_id)`, or where it leads the name."""
         said = ids.words(self.name)
-        first, *rest = ids.words(re.split(r"__|\.", self.name)[-1]) or [""]  # without the name of its server
-        if not rest and first in verbs.CHANGING_ALONE:
-            return first
+        own = ids.words(re.split(r"__|\.", self.name)[-1]) or [""]  # without the name of its server
+        first, *rest = own = own[1:] if own[1:] and own[0] in _IN_BULK else own
         kinds = [ids.kind_of(name) for name in self.arguments if ids.is_id_field(name) or ids.is_weak_id_field(name)]
         named = rest[1:] if rest[:1] and rest[0] in _PREPOSITIONS else rest
         is_no_verb = first in verbs.NEUTRAL or first.endswith(("ed", "est", "ent", "ast", "ing"))
         if named and named in kinds and not is_no_verb and not verbs.verb_of([first]):
             if len(named) > 1 or not verbs.verb_of(said):  # in `finalize_pick_list(pick_list_id)`, "list" is no verb
                 return first
-        return verbs.verb_of(said)
+        if verb := verbs.verb_of(said):
+            return verb
+        is_noun = any(first in kind for kind in kinds)  # as in `order_items(order_id)`
+        runs_code = not _CODE.isdisjoint(self.arguments)
+        if not first or not self.arguments or is_noun or runs_code:
+            return ""
+        return verbs.leading_verb(own, len(self.arguments) > 1, self.answer)
 
     @property
     def changes(self) -> bool:
@@ -161,22 +170,17 @@ class Call:
         return is_named and not thing.is_label, is_id, is_single, not is_means, ids.PARTIES.isdisjoint(kind)
 
 
-def call_of(tool: str, input: str) -> Call:
+def call_of(tool: str, input: str, result: str | None = None) -> Call:
     if tool == REPLY:
         return Call("", {})
-    arguments = parsed(input)
+    arguments, answer = parsed(input), (result or "")[:_MAX_ANSWER_READ]
     if request := request_of(tool, input, arguments):
         return Call(request.name, request.arguments, True, request.is_reshaped)
     if not isinstance(arguments, dict):  # `cancel("B-1")`, or `cancel[B-1]` as an action in words
         if spelled := re.fullmatch(r"(\w{1,60})[\[(]['\"]?([\w#-]{1,100})['\"]?[\])]", input):
-            return Call(spelled[1], {"": spelled[2]})
+            return Call(spelled[1], {"": spelled[2]}, answer=answer)
         is_id = re.fullmatch(r"(?=.*\d|[A-Z]+$)[\w#-]{1,100}", bare := input.strip('" \n'))
-        return Call(tool, {"": bare} if is_id else {})
+        return Call(tool, {"": bare}, answer=answer) if is_id else Call(tool, {})
     if all(name in _WRAPPERS and isinstance(inner, dict) for name, inner in arguments.items()):
         arguments = {name: value for wrapper in sorted(arguments) for name, value in arguments[wrapper].items()}
-    return Call(tool, arguments)
-
-
-def targets(tool: str, input: str) -> list[str]:
-    """The ids in a call that say what it acts on. A short number comes with its kind, as in "ticket 7"."""
-    return [str(thing) for thing in call_of(tool, input).targets]
+    return Call(tool, arguments, answer=answer)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from graphmem.runs.model import parsed
 from graphmem.runs.tools import editors, git, shell
 from graphmem.runs.tools.ending import NO_RESULT, Ending
 from graphmem.runs.tools.flow import Verdict
@@ -219,6 +220,12 @@ def _git(found: Effects, command: Command) -> None:
         found.needs += [f"branch {name}" for name in rest if not name.startswith("-")]
     found.needs += {"commit": ["git index"], "push": ["git commit"], "stash": ["git stash"]}.get(verb, [])
     found.sets += {"add": ["git index"], "commit": ["git commit"], "stash": ["git stash"]}.get(verb, [])
+
+
+def runs_code(tool: str, input: str) -> bool:
+    """Whether a call's result is what a shell or an interpreter printed."""
+    given, named = arguments if isinstance(arguments := parsed(input), dict) else {}, set(words(tool))
+    return bool(named & _RUN_CODE and (not given or "code" in given)) or command_of(given) is not None
 
 
 def command_of(arguments: dict[str, Any]) -> str | None:

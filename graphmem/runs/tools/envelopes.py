@@ -30,7 +30,7 @@ _MAX_LITERAL_LENGTH = 1_000_000
 
 def answer(text: str) -> Any:
     """The object or array that a result holds, or None."""
-    return opened(_decoded(text))
+    return opened(decoded(text))
 
 
 def opened(value: Any, layers: int = _MAX_LAYERS) -> Any:
@@ -42,7 +42,7 @@ def opened(value: Any, layers: int = _MAX_LAYERS) -> Any:
         parts = [part for part in parts if part is not None]
         return parts[0] if len(parts) == 1 else parts or None
     if isinstance(value, str):
-        return opened(inner, layers - 1) if (inner := _decoded(value)) is not None else None
+        return opened(inner, layers - 1) if (inner := decoded(value)) is not None else None
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
     if _is_block(value):
@@ -106,7 +106,7 @@ def _cargo_of_block(block: dict[str, Any]) -> Any:
     return next((inner[name] for name in ("text", "json", "value") if name in inner), None)
 
 
-def _decoded(text: str) -> Any:
+def decoded(text: str) -> Any:
     """JSON, also after HTTP headers or inside a shell's report, or a Python dict as `str` writes it."""
     if (value := parsed(text)) is not None:
         return value

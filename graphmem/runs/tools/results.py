@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from graphmem.runs.model import looks_failed
 from graphmem.runs.tools import envelopes, ids, records, tables, verbs
+from graphmem.runs.tools.answers import is_complaint
 from graphmem.runs.tools.calls import Call, Thing
 from graphmem.runs.tools.contents import MAX_RELATION_LENGTH, Contents
 from graphmem.runs.tools.records import MAX_DEPTH, Place, Record
@@ -20,9 +20,6 @@ from graphmem.values.lexical import singular
 from graphmem.values.names import Term
 
 _ACKNOWLEDGEMENTS = {"ok", "success", "succeeded"}
-_OF_A_COMPLAINT = frozenset(
-    "message detail title type error errors code status statusCode status_code instance documentation_url".split()
-)
 _PAGING = re.compile(r"(?:next|prev|previous) (?:page|cursor|token|page token)|page|per page|page size|has more|cursor")
 # These hang on another thing, and have a status of their own.
 _DEPENDENTS = frozenset(
@@ -33,6 +30,7 @@ _READINGS = frozenset("stock inventory price rate quote availability balance usa
 # These are the thing itself.
 _RECORDS = frozenset("profile record data item entity object resource person contact identity".split())
 _OF_ANYTHING = frozenset("name title description type value unit amount date".split())
+_LISTING = ("list", "search", "find", "query")
 _MAX_FIELDS_OF_A_DEPENDENT = 5
 
 
@@ -84,7 +82,7 @@ class ResultReader:
         elif target and self._describes(target, record, own):
             is_table = bool(record) and tables.is_table("", record)
             entity = self._as_asked(self._asked(target), record)
-            yield from self._described(entity, {"entries": record} if is_table else record)
+            yield from self._described(entity, {"entries": record} if is_table else _without(target, record))
         elif own is not None:
             entity, rest = self._terms.entity(self._call, record, own, container, Place.ALONE)
             if str(record[own]) in call.given and ids.kind_of(own) and (added := self._added(own, rest)):
@@ -94,18 +92,35 @@ class ResultReader:
                     yield field._replace(is_partial=True) if field.subject == entity else field
             entity = self._as_asked(entity, rest) if str(record[own]) in call.given else entity
             yield from self._described(entity, rest, self._kind_is_other(entity, own, record))
-        elif found := list(self._unheld(record, container, depth)):
+        else:
+            found = list(self._unheld(record, container, depth))
             yield from found
-        elif target and call.nouns and call.verb in verbs.LOOKING and not call.is_filtered:
-            # `get_balance(account_id)` shows one side of the account, and its fields are named for that side.
-            side = call.nouns[-1]
-            spelled = next(word for word in ids.words(call.name) if singular(word) == side)
-            if tables.is_table_of_words(spelled, record):
-                yield from self._contents.fields(self._asked(target), {spelled: record}, "", 0)
-                return
+            if target and call.nouns and call.verb in verbs.LOOKING and not call.is_filtered:
+                yield from self._side(target, self._beside_lists(record) if found else record)
+
+    def _beside_lists(self, record: Record) -> Record:
+        """The plain fields of an answer whose lists have been read, unless they only describe a page of those."""
+        held = {
+            word
+            for name, value in record.items()
+            if isinstance(value, dict | list)
+            for word in ids.singular_words(name)
+        }
+        if self._call.verb in _LISTING or not held.isdisjoint([*self._call.nouns, *records.GENERAL_CONTAINERS]):
+            return {}
+        return {name: value for name, value in record.items() if not isinstance(value, dict | list)}
+
+    def _side(self, target: Thing, record: Record) -> Iterator[Field]:
+        """`get_balance(account_id)` shows one side of the account, and its fields are named for that side."""
+        side, record = self._call.nouns[-1], _without(target, record)
+        spelled = next(word for word in ids.words(self._call.name) if singular(word) == side)
+        if tables.is_table_of_words(spelled, record):
+            record = {spelled: record}
+        else:
             plain = {name: value for name, value in record.items() if side in ids.singular_words(name)}
             rest = {name: value for name, value in record.items() if name not in plain}
-            yield from self._contents.fields(self._asked(target), plain | ({side: rest} if rest else {}), "", 0)
+            record = plain | ({side: rest} if rest else {})
+        yield from self._contents.fields(self._asked(target), record, "", 0)
 
     def _target(self) -> Thing | None:
         """The one thing that the call asked about."""
@@ -147,11 +162,14 @@ class ResultReader:
     def _describes(self, target: Thing, record: Record, own: str | None) -> bool:
         """Whether a record that lacks the id that was asked about is that thing's all the same."""
         call, kind = self._call, target.kind.split("_")
+        is_echoed = record.get(target.field) == target.id
         if own is not None:  # `get_order(order_id)` may give only the id of the order's customer
             its_kind = ids.kind_of(own)
             if str(record[own]) == target.id or not its_kind or call.is_named_for(its_kind) or call.changes:
                 return False
-        if call.nouns and not call.is_named_for(kind) and target.field:
+        # `get_patient(mrn)` is named for someone whom the id stands for.
+        is_its_number = not ids.kind_of(target.field) and not ids.PARTIES.isdisjoint(call.nouns[-1:])
+        if call.nouns and not call.is_named_for(kind) and target.field and not (is_its_number and is_echoed):
             return False
         if call.nouns[-1:] not in ([], kind[-1:]) and call.nouns[-1] in _DEPENDENTS:
             return False
@@ -162,7 +180,7 @@ class ResultReader:
             if isinstance(value, dict) and (inner := records.own_id(call, value, name, Place.ALONE)):
                 if str(value[inner]) == target.id or call.is_named_for(ids.singular_words(name)):
                     return False
-            elif isinstance(value, list) and (is_page or call.verb in ("list", "search", "find", "query")):
+            elif isinstance(value, list) and (is_page or call.verb in _LISTING):
                 return False
         if call.verb in verbs.LOOKING or len(record) > 3:
             return True
@@ -264,14 +282,9 @@ class ResultReader:
                 yield from self._unheld(value, name, depth + 2)
 
 
-def is_complaint(answer: Any) -> bool:
-    """curl succeeds even where the service answers `{"message": "Not Found"}`."""
-    if not isinstance(answer, dict) or not answer.keys() <= _OF_A_COMPLAINT:
-        return False
-    codes = (str(answer.get(name)) for name in ("status", "statusCode", "status_code", "code"))
-    said = (text for name in ("message", "detail", "title") if isinstance(text := answer.get(name), str))
-    is_refusal = any(re.fullmatch(r"[45]\d\d", code) for code in codes) or any(map(looks_failed, said))
-    return is_refusal or bool(answer.get("error") or answer.get("errors"))
+def _without(target: Thing, record: Record) -> Record:
+    """A field that only repeats the id that was asked about says nothing."""
+    return {name: value for name, value in record.items() if (name, value) != (target.field, target.id)}
 
 
 def _holds(value: Any, id: str, depth: int = 0) -> bool:

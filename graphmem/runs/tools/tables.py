@@ -9,7 +9,7 @@ from graphmem.values.lexical import singular
 _DATA_KEY = re.compile(
     r"""[-+$€£]?\d[\d\W]*(?:[A-Z]{1,2}|T[\d:.+-]+Z?|[QWH]\d+)?  # a number, a date, a seat
       | [^@\s]+@[^@\s]+ | \w+://.* | [~.]*/.* | [\w./-]+\.(?:py|js|ts|json|txt|md|csv|ya?ml|com|org|net|io|test)
-      | [A-Z]+-?\d+ | (?:Q[1-4]|[A-Z][a-z]{2,8})[ -]\d{4}""",
+      | [A-Z]+-?\d+ | (?:Q[1-4]|[A-Z][a-z]{2,8})[ -]\d{4} | (?i:(?:mon|tues|wednes|thurs|fri|satur|sun)day)""",
     re.VERBOSE,
 )
 _TECHNICAL = re.compile(r"(?i)(?:sha|md|crc|ipv|base|utf|iso|int|float|p|h|x|ec|s|co|pm)[-_]?\d{1,4}")
@@ -26,7 +26,19 @@ _USUAL_FIELDS = frozenset(
     """name first last title type kind description text value unit amount currency total subtotal tax net gross count
     min max average mean low high start end from to date time created updated current previous next available pending
     used remaining limit width height length depth weight size color city country street zip email phone url code
-    message enabled default primary secondary""".split()
+    message enabled default primary secondary lat lng lon long latitude longitude left right top bottom year month day
+    hour minute second hours minutes seconds days input output read write prompt completion origin destination source
+    target before after old new home away work billing shipping open close free idle user system median sum
+    page offset pages upper lower soft hard daily weekly monthly yearly annual major minor patch systolic diastolic
+    sender recipient number success failure""".split()
+)
+# What one value may be. As a key each names a field; as the name of an object, it leaves the keys to say whose.
+_ATTRIBUTES = frozenset(
+    """access age allocation allowance altitude answer assignee assignment balance bid budget calorie capacity charge
+    choice cost count credit deadline debt demand discount distance dose duration email fare fee grade headcount
+    humidity latency level limit load mark memory owner pay payout percentage permission phone point population presence
+    pressure price priority progress quantity quota rank rate rating reply revenue role rsvp salary score seat share
+    shift speed spend split status supply temp temperature usage version volume vote wage weight workload""".split()
 )
 
 
@@ -77,15 +89,32 @@ def is_table(container: str, record: dict[str, Any]) -> bool:
 
 
 def is_table_of_words(container: str, record: dict[str, Any]) -> bool:
-    """Whether plain words are data, as in `"balances": {"alice": 3}`: the name is of many, and the values are alike."""
-    last = "".join(ids.words(container)[-1:])
-    is_of_many = last in _COLLECTIONS or (singular(last) != last and not last.endswith("us"))
-    if not is_of_many or last in _GROUPS_OF_FIELDS or len({_shape(v) for v in record.values() if v is not None}) != 1:
+    """Whether plain words are data, as in `"quota": {"alice": 3}`: the values are alike, and no key is a field."""
+    last, values = "".join(ids.words(container)[-1:]), [value for value in record.values() if value is not None]
+    if last in _GROUPS_OF_FIELDS or len(shapes := set(map(_shape, values))) != 1:
         return False
     if any(ids.is_id_field(key) or ids.is_status_field(key) for key in record):
         return False
-    like_fields = (key.lower() in _USUAL_FIELDS or re.search(r"_|[a-z][A-Z]", key) is not None for key in record)
-    return 2 * sum(like_fields) < len(record)
+    like_fields = sum(map(_is_like_a_field, record))
+    if last in _COLLECTIONS or (singular(last) != last and not last.endswith("us")):
+        return 2 * like_fields < len(record)
+    if last in _ATTRIBUTES:  # it says what each value is, so the keys say whose
+        return 3 * like_fields < len(record)
+    # The fields of a record are most often texts and flags, of several sorts.
+    are_alike = shapes != {"text"} and not any(isinstance(value, bool) for value in values)
+    are_alike = are_alike or all(isinstance(value, str) and _is_one_of_a_sort(value) for value in values)
+    return are_alike and len(record) > 1 and not like_fields
+
+
+def _is_like_a_field(key: str) -> bool:
+    word = key.lower()
+    is_known = word in _USUAL_FIELDS or word in _ATTRIBUTES or singular(word) in _ATTRIBUTES
+    return is_known or len(key) == 1 or re.search(r"_|[a-z][A-Z]|^[a-z]{3,}ed$", key) is not None
+
+
+def _is_one_of_a_sort(text: str) -> bool:
+    """An id, a date or an address."""
+    return len(text) <= 100 and bool(_DATA_KEY.fullmatch(text) or _is_id_like(text))
 
 
 def _shape(value: Any) -> object:

@@ -1,8 +1,10 @@
 """What the verb in a tool's name says that it does."""
 
+import re
 from collections.abc import Sequence
 
 from graphmem.runs.tools.ids import words
+from graphmem.values.lexical import singular
 
 # These bring a new thing into being, whose id the result gives.
 MAKING = frozenset(
@@ -31,16 +33,54 @@ LOOKING = frozenset(
 )
 # These are no look-ups, and yet seldom change what they are given.
 NEUTRAL = frozenset(
-    """analyze calculate compare compute display download estimate explain export load print quote render summarize test
-    validate verify""".split()
+    """aggregate analyse analyze assess audit authenticate benchmark calculate categorize classify compare compute
+    convert correlate detect diagnose diff discover display download enumerate estimate evaluate examine explain explore
+    export extract forecast generate identify investigate load locate measure monitor navigate normalize observe parse
+    peek ping poll predict print probe profile quote recognize recommend render research scan screenshot simulate study
+    suggest summarise summarize tail test tokenize trace translate validate verify visualize watch""".split()
 )
-# These are often nouns, and are taken for verbs where they are the whole name.
-CHANGING_ALONE = frozenset("finalize flag hold pack release retry reverse share sign".split())
+# These are verbs where a name begins with them. The second lot may just as well begin a noun, as in `store_hours`.
+_LEADING = frozenset(
+    """abandon abort ack adopt annul appoint arm associate attend begin bind blacklist boost borrow bounce bring
+    broadcast bump burn capture cast clean clear clone combine compress configure connect consume cool copy correct cut
+    decrement deduct defer deliver demote dial dim disband discard discontinue divert donate downvote eject embed empty
+    encrypt engage enlist enqueue enrol enter erase evict exclude expedite expel failover fill fix flush follow
+    force forget fork forward give halt hide hire ignore import increment ingest inject join kick launch leave lend
+    lift lower mint mount nudge offboard onboard override pin prepare prune punch push quarantine raise react recall
+    recover reduce reimburse remind repay retire retract retry reverse scrap seal sell serve shrink shut shutdown
+    silence skip spawn strike swap sweep switchover sync take throttle transmit trash trim tune turn undo upvote wake
+    warn whitelist wipe""".split()
+)
+_LEADING_OR_NOUNS = frozenset(
+    """alert appeal award backup bid bill board bookmark call claim clock comment credit debit draft drop email
+    end favorite favourite feed file fire flag grade hand heat hold issue label lease like link log mail message offer
+    order pack page park pick plant play pledge power process queue rate record release rent repair reply report
+    request reward route seat share shift sign snapshot spend split stake star store switch tag text tip top
+    trade train trigger vote water wire""".split()
+)
+_ALSO_ALONE = frozenset("flag hold pack release share sign".split())
+# With these an agent moves about, or steers its own run.
+_OF_THE_AGENT = frozenset("answer ask click delegate done final finish hover press scroll sleep think wait".split())
+# What makes a verb of a word, and the nouns that end so all the same.
+_MADE_A_VERB = re.compile(r"[a-z]{3,}(?:ize|ify)|[a-z]{4,}(?:ate|alise|orise|itise)")
+_NOUNS_LIKE_VERBS = frozenset(
+    """affiliate approximate candidate certificate climate coordinate corporate design graduate immediate intermediate
+    mandate prefix preset private shopify spotify netlify template""".split()
+)
+_REVERSING = re.compile(r"(?:un|re|de|dis|pre)([a-z]{3,})")
+_ACKNOWLEDGES = re.compile(
+    r"""\W*(?:(?:status|result)\W+)?(?:done|success(?:ful)?|succeeded|ok(?:ay)?|accepted|queued)(?:\W+true)?\W*""",
+    re.IGNORECASE,
+)
 _ALSO_NOUNS = frozenset(
     "book charge deploy discharge dispute exchange purchase refill refund restock return rsvp transfer upgrade".split()
 )
 # What a name ends in when such a word is a noun, as in `refund_status`.
 _VIEWS = frozenset("status details detail info history summary policy eligibility options logs lookup search".split())
+_READINGS = _VIEWS | frozenset(
+    """availability balance body content cost data estimate fee forecast health information length level limit metadata
+    price quality quote rate size state stats thread time total tracking tree usage""".split()
+)
 _IRREGULAR = {"pay": "paid", "send": "sent", "freeze": "frozen", "deny": "denied", "buy": "bought"}
 
 
@@ -54,8 +94,30 @@ def verb_of(name: Sequence[str]) -> str:
     return "get" if verb in _ALSO_NOUNS and name[-1] in _VIEWS else verb
 
 
+def leading_verb(name: Sequence[str], has_details: bool, answer: str) -> str:
+    """The first word of a name that has no usual verb, if its form or the call's answer shows it to be one.
+
+    `has_details` says that the call gives more than what it is about, as `rate(film_id, stars)` does.
+    """
+    first, last = name[0], name[-1]
+    stem = found[1] if (found := _REVERSING.fullmatch(first)) else ""
+    is_formed = stem in CHANGING or stem in _LEADING or stem in _LEADING_OR_NOUNS or _MADE_A_VERB.fullmatch(first)
+    if first in NEUTRAL or first in _NOUNS_LIKE_VERBS or first in _OF_THE_AGENT:
+        return ""
+    if len(name) == 1 and first in _ALSO_ALONE:
+        return first
+    if first in _LEADING or (is_formed and first not in _LEADING_OR_NOUNS):
+        return "" if last in _VIEWS - {"history", "logs"} else first
+    is_an_object = singular(last) == last and last not in _READINGS
+    if first in _LEADING_OR_NOUNS and (has_details if len(name) == 1 else is_an_object):
+        return first
+    done = {f"{first.removesuffix('e')}ed", f"{first}{first[-1]}ed", f"{first.removesuffix('y')}ied"}
+    is_done = _ACKNOWLEDGES.fullmatch(answer) or not done.isdisjoint(words(answer))
+    return first if is_done and last not in _READINGS else ""
+
+
 def is_changing(tool: str) -> bool:
-    """Whether a tool's name says that it changes something."""
+    """Whether a tool's name alone says that it changes something."""
     return verb_of(words(tool)) in CHANGING
 
 

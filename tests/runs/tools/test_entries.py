@@ -438,3 +438,56 @@ def test_reading_the_same_thing_again_changes_nothing(mem, seed):
             run.step(*shuffled(chance, step))
             assert [(fact.id, fact.valid_to) for fact in mem.history()] == before
     assert [change for change in mem.trajectory(run.id).changes() if change.step % 2 == 0] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("quota", {"alice": 5, "bob": 7}),
+        ("quota", {"alice": 5}),
+        ("role", {"alice": "admin", "bob": "viewer"}),
+        ("rsvp", {"alice": True, "bob": False}),
+        ("harvest", {"plums": 40, "pears": 12}),
+        ("last_login", {"alice": "2024-05-01", "bob": "2024-05-02"}),
+        ("storage", {"alice": {"used": 1, "max": 5}, "bob": {"used": 2, "max": 5}}),
+        ("watchlist", {"alice": ["tea"], "bob": []}),
+    ],
+)
+def test_plain_keys_under_a_singular_name_are_data(mem, name, table):
+    play(mem, booking(**{name: table}))
+    assert sorted(objects(mem.facts(relation="key"))) == sorted(table)
+    assert not [fact.relation for fact in mem.facts() for key in table if key in fact.relation]
+
+
+@pytest.mark.parametrize(
+    ("name", "record"),
+    [
+        ("quota", {"used": 5, "limit": 7}),
+        ("location", {"lat": 47.1, "lng": 15.4}),
+        ("position", {"x": 1, "y": 2}),
+        ("weather", {"temperature": 20, "wind": 4}),
+        ("engine", {"fuel": "diesel", "gearbox": "manual"}),
+        ("consent", {"marketing": True, "research": False}),
+        ("price", {"net": 10, "vat": 2}),
+    ],
+)
+def test_the_fields_of_a_record_with_a_singular_name_are_flattened(mem, name, record):
+    play(mem, booking(**{name: record}))
+    assert {fact.relation for fact in mem.facts()} == {f"{name}_{key}" for key in record}
+
+
+def test_a_list_in_an_answer_does_not_hide_the_fields_beside_it(mem):
+    play(mem, ("get_balance", {"account_id": "A-100"}, {"amount": 5, "holds": [{"reason": "hotel"}]}))
+    assert {(fact.relation, fact.object) for fact in mem.facts("A-100")} == {
+        ("balance_amount", 5),
+        ("holds", "A-100 holds: reason=hotel"),
+    }
+
+
+def test_a_person_may_be_looked_up_by_a_number_of_any_name(mem):
+    known = {"mrn": "MRN-88231"}
+    with mem.record("Discharge MRN-88231.", id="ward") as run:
+        run.step("get_patient", known, {**known, "ward": "east", "allergies": [{"substance": "nuts"}]})
+        run.step("discharge", known, {**known, "ward": None, "discharged": True})
+    changed = {(change.relation, change.before, change.after) for change in mem.trajectory("ward").changes()}
+    assert changed == {("ward", "east", None), ("discharged", None, True)}
