@@ -28,6 +28,7 @@ from .recall.embedding import Embedder as Embedder, MiniLM as MiniLM
 from .recall.results import (
     Brief as Brief,
     Correction as Correction,
+    Doubt as Doubt,
     Evidence as Evidence,
     Note as Note,
     Recall as Recall,

@@ -15,7 +15,7 @@ from graphmem.ledger.log import SPAN, Entry, Snapshot
 from graphmem.ledger.search_cache import SearchCache
 from graphmem.ledger.transaction import Ledger
 from graphmem.values import names
-from graphmem.values.lexical import UNSPACED
+from graphmem.values.lexical import ENGLISH, UNSPACED
 from graphmem.values.passages import passages
 from graphmem.values.records import REPLY
 
@@ -23,6 +23,7 @@ MAX_NAMESAKES = 3
 CAN_SAVE = hasattr(sqlite3.Connection, "serialize")  # SQLite before 3.36 may lack it
 
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|we|our)\b", re.IGNORECASE)
+_ACCENTED = re.compile(r"[^\W\x00-\x7f]")
 
 
 class Row(NamedTuple):
@@ -35,6 +36,7 @@ class Row(NamedTuple):
     asks: bool  # it ends in a question
     own: bool  # the speaker comes up in it
     prose: bool  # it is worth a vector, as a tool's input or output is not
+    odd: bool  # it may be in another language than English
 
 
 def text_of(entry: Entry) -> str:
@@ -52,7 +54,22 @@ def row_of(entry: Entry) -> Row:
     prose = "run" not in body or kind == "reply" or (entry.op == "observation" and "speaker" in body)
     observed, asks = body["observed_at" if entry.op == "observation" else "at"], "?" in text_of(entry)[-3:]
     own = prose and _FIRST_PERSON.search(text_of(entry), 0, 2000) is not None
-    return Row(entry.seq, observed, entry.recorded, kind, speaker, thread, asks, own, prose)
+    return Row(
+        entry.seq,
+        observed,
+        entry.recorded,
+        kind,
+        speaker,
+        thread,
+        asks,
+        own,
+        prose,
+        prose and _is_odd(text_of(entry)[:400]),
+    )
+
+
+def _is_odd(text: str) -> bool:
+    return _ACCENTED.search(text) is not None or len(ENGLISH.findall(text)) * 8 <= text.count(" ")
 
 
 def _visible(snap: Snapshot, after: int = 0) -> Iterator[Entry]:
@@ -107,7 +124,7 @@ class WordIndex:
         self._db.execute("BEGIN")
         (number,) = self._db.execute("SELECT coalesce(max(number) + 1, 0) FROM passages").fetchone()
         for entry in _visible(snap, after):
-            self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry))
+            self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry))
             for start, stop in passages(text := text_of(entry)):
                 self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?)", (number, entry.seq, start, stop))
                 self._db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _spaced(text[start:stop])))

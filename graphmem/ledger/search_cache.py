@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 FOLDER = "search-cache"
 
-_VERSION = 3  # of the tables and of how text is split; another one is rebuilt
+_VERSION = 4  # of the tables and of how text is split; another one is rebuilt
 _HEADER = struct.Struct("<q8s")  # of a saved index, after its checksum: its last entry, and `Position.digest`
 _CHECKSUM_BYTES = 8
 _INDEX = "index-"  # in the name of each saved index

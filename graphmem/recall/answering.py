@@ -13,11 +13,12 @@ from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
 from graphmem.recall import earlier
+from graphmem.recall.doubts import Doubts
 from graphmem.recall.evidence import Selection
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking, best, seen
-from graphmem.recall.results import Backing, Correction, Evidence, Recall
+from graphmem.recall.results import Backing, Correction, Doubt, Evidence, Recall
 from graphmem.recall.slots import Slots
 from graphmem.recall.standing import latest_source
 from graphmem.text.english.vocabulary import built_in
@@ -83,6 +84,7 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
         question.text,
         corrections,
         found,
+        Rows(Doubts(index, snap, moment, said, question.vocabulary, embed=True).of(chosen, found), Doubt),
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),

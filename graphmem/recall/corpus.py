@@ -12,7 +12,7 @@ from graphmem.recall.vectors import Scores, Vectors
 from graphmem.values import names
 
 _MAX_PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
-_COLUMNS = "seq observed recorded kind speaker thread asks own prose before after talk".split()
+_COLUMNS = "seq observed recorded kind speaker thread asks own prose odd before after talk".split()
 
 
 class Passages:
@@ -80,8 +80,9 @@ class Corpus:
             else:
                 after[before] = place
             arrival = row.seq, row.observed, row.recorded
+            marks = row.asks, row.own, row.prose, row.odd
             talk = talks[before] if before >= 0 else place
-            self._columns[:, place] = (*arrival, kind, speaker, thread, row.asks, row.own, row.prose, before, -1, talk)
+            self._columns[:, place] = (*arrival, kind, speaker, thread, *marks, before, -1, talk)
         seqs, starts, stops = np.array(passages, np.int64).reshape(-1, 3).T
         self.passages.extend(np.array([self.places(seqs), starts, stops]))
 

@@ -13,9 +13,10 @@ from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
 from graphmem.recall import earlier
 from graphmem.recall.answering import Options, sources
+from graphmem.recall.doubts import Doubts
 from graphmem.recall.index import Index
 from graphmem.recall.ranking import seen
-from graphmem.recall.results import Backing, Brief, Evidence, Note
+from graphmem.recall.results import Backing, Brief, Doubt, Evidence, Note
 from graphmem.recall.standing import fade
 from graphmem.recall.texts import Text
 from graphmem.text.english.vocabulary import built_in
@@ -108,4 +109,5 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
         >= options.min_score
     )
     backing = Backing({id: entry.public_id for id, entry in behind.items()}, {item.id for item in closed})
-    return Brief(Rows(fresh[: options.k], Note), found_facts, unknown, Rows(closed, Evidence), backing)
+    doubts = Rows(Doubts(index, snap, moment, said, vocabulary, embed=False).of(shown, found_facts), Doubt)
+    return Brief(Rows(fresh[: options.k], Note), found_facts, doubts, unknown, Rows(closed, Evidence), backing)

@@ -1,6 +1,6 @@
 """What `recall` and `brief` give, and how it is put to a model."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
@@ -112,6 +112,29 @@ class Note(Record):
     reason: str | None
 
 
+@dataclass(frozen=True, slots=True)
+class Doubt(Record):
+    """A later turn that may have changed a fact, and from which the extractor read no such claim.
+
+    Attributes:
+        fact: The fact. None where nothing tells which of the speaker's facts it is about, if any.
+        id: The id of the turn.
+        text: Its words, or the part of them that bears on the fact.
+        speaker: Who said it.
+        observed_at: When it was said.
+        reason: Why it seems to bear on the fact.
+    """
+
+    _shown = ("fact", "id", "observed_at", "text", "reason")
+
+    fact: Fact | None
+    id: str
+    text: str
+    speaker: str | None
+    observed_at: datetime
+    reason: str
+
+
 class Backing(NamedTuple):
     """What a prompt needs beside the tables."""
 
@@ -128,6 +151,7 @@ class Recall(Sections):
         question: The question, as it was asked.
         corrections: The values that it assumes, and that no longer hold.
         facts: The facts that bear on it, the most direct first. `facts.truncated` says that more events or history do.
+        doubts: The later turns that may have changed those facts, and were not understood.
         unknown: What it asks for that was once known, and no longer is.
         evidence: The stored texts that bear on it, best first.
         suppressed: The texts that match, but were held back as outdated, in whole or in part.
@@ -137,6 +161,7 @@ class Recall(Sections):
     question: str
     corrections: Rows[Correction]
     facts: Rows[Fact]
+    doubts: Rows[Doubt]
     unknown: Rows[Unknown]
     evidence: Rows[Evidence]
     suppressed: Rows[Evidence]
@@ -192,12 +217,14 @@ class Brief(Sections):
     Attributes:
         notes: The notes that are not outdated: fresh ones on how things stand, then the rest by how little they faded.
         facts: The speaker's facts, and then those stated lately.
+        doubts: The later turns that may have changed those facts, and were not understood.
         unknown: What was once known of the speaker, and no longer is.
         earlier: The words that were read as replaced or ended, for those facts.
     """
 
     notes: Rows[Note]
     facts: Rows[Fact]
+    doubts: Rows[Doubt]
     unknown: Rows[Unknown]
     earlier: Rows[Evidence]
     _backing: Backing = field(compare=False)
@@ -244,12 +271,30 @@ def _beliefs(found: Recall | Brief) -> dict[str, list[Line]]:
     sources = found._backing.sources
     caution = [_caution(found)] if found.facts.truncated else []
     return {
-        "Facts": [*caution, *(Line(_fact(fact, sources), priority=number) for number, fact in enumerate(found.facts))],
+        "Facts": [*caution, *_facts(found)],
         "No longer known": [Line(_unknown(slot, sources), priority=1) for slot in found.unknown],
         "Earlier, and taken to hold no longer, which may be a misreading": [
             _earlier(found, number) for number in range(len(found.earlier))
         ],
     }
+
+
+def _facts(found: Recall | Brief) -> Iterator[Line]:
+    """A doubt is on the line of its fact, so that no budget keeps the one without the other."""
+    doubts = {doubt.fact.id if doubt.fact else None: doubt for doubt in found.doubts}
+
+    def turn(doubt: Doubt) -> str:
+        return f"{day(doubt.observed_at)}, {label(doubt.speaker or 'message')}, source {label(doubt.id)}"
+
+    for number, fact in enumerate(found.facts):
+        head = _fact(fact, found._backing.sources)
+        if doubt := doubts.get(fact.id):
+            head += f" MAY HAVE CHANGED, as a later turn on it was not understood ({turn(doubt)})"
+        yield Line(head, doubt.text if doubt else None, number)
+    if doubt := doubts.get(None):
+        yield Line(
+            f"A later turn in another language was not understood, and may bear on these ({turn(doubt)})", doubt.text
+        )
 
 
 def _earlier(found: Recall | Brief, number: int) -> Line:

@@ -12,6 +12,11 @@ from graphmem.values import names
 # The scripts that put no spaces between words.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]")
 WORD = re.compile(r"[^\W_]+")
+# Small words that nearly every English sentence has one of, and that other languages mostly lack.
+ENGLISH = re.compile(
+    r"\b(?:the|and|is|are|of|to|with|my|you|your|it|that|this|for|have|has|what|from|not|now|at|we|I|our|but|just)\b",
+    re.IGNORECASE,
+)
 _DERIVED_NOUN = re.compile(r"(.+(?:er|or|ion))(?:s|ed|ing)?")
 
 
