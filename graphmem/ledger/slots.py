@@ -1,11 +1,13 @@
 """Reads of a slot's latest facts and claims. However many it has, only those that are asked for leave SQLite."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from graphmem.ledger import bodies, claims, facts, texts
+from graphmem.ledger import bodies, claims, entities, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest
+
+MAX_AT_HAND = 50  # of a slot that has over twice as many facts
 
 _MAX_STOPPED_CLAIMS = 200  # of one slot, that are looked at
 
@@ -15,6 +17,26 @@ def latest(
 ) -> list[Named]:
     """The states that hold at a moment or in a window, and that began last."""
     return list(islice(_states(snap, moment, subject, relation, object, "ORDER BY valid_from DESC"), count))
+
+
+def at_hand(snap: Snapshot, moment: Moment, subject: int, named: Callable[[], Iterable[int]]) -> list[Named]:
+    """A subject's facts. Of a crowded slot, only the latest and those whose objects are named."""
+    if not _is_crowded(snap, subject, None):
+        return facts.select(snap, moment, subject)
+    found = []
+    for relation in texts.relations_of(snap, subject):
+        if not _is_crowded(snap, subject, relation):
+            found += facts.select(snap, moment, subject, relation)
+        elif not snap.is_events(relation):
+            objects = {entities.canonical(snap, entity.id) for entity in entities.several(snap, named(), None)}
+            found += (fact for object in objects for fact in facts.select(snap, moment, subject, relation, object))
+            found += reversed(latest(snap, moment, MAX_AT_HAND, subject, relation))
+    return found
+
+
+def _is_crowded(snap: Snapshot, subject: int, relation: str | None) -> bool:
+    sql = f"SELECT 1 FROM facts WHERE ns = ?1 AND subject = ?2 {'AND relation = ?3' if relation else 'AND ?3 IS NULL'}"
+    return snap.one(f"{sql} LIMIT 1 OFFSET {2 * MAX_AT_HAND}", snap.ns, subject, relation) is not None
 
 
 def holds_any(snap: Snapshot, moment: Moment, subject: int, relation: str) -> bool:

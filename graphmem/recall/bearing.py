@@ -151,7 +151,7 @@ class Matter:
         return [words[kind] for kind in {*listed, *self._topic.object} if kind in words]
 
     def _has_rival(self, sentence: Sentence) -> bool:
-        words = [word for word in sentence.words]
+        words = sentence.words
         phrases = {" ".join(words[at : at + length]) for at in range(len(words)) for length in (1, 2)}
         phrases = {phrase for phrase in phrases if not self._stems(phrase) & self._value_stems}
         if sentence.is_foreign:

@@ -1,11 +1,11 @@
-"""The later turns that bear on a fact, and that the extractor did not understand. They change nothing, and are shown."""
+"""The later turns that bear on a fact, and that the extractor did not understand. They are only shown."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from graphmem.ledger import claims, search, texts
 from graphmem.ledger.facts import Named
@@ -25,7 +25,7 @@ from graphmem.values import names, times
 from graphmem.values.lexical import stems_of
 from graphmem.values.records import Fact
 
-Mask = NDArray[np.bool_]
+Mask = Any  # which texts, as an array of booleans
 
 _MAX_CANDIDATES = 12  # for one fact, of each sort: the latest turns, and the nearest in words and in meaning
 _MAX_FOREIGN = 100  # the latest turns that may be in another language
@@ -85,7 +85,7 @@ class Doubts:
         self._said, self._turns = said, dict[int, Turn]()
 
     def of(self, found: Sequence[Named], shown: Sequence[Fact]) -> list[Doubt]:
-        """At most one for each fact. Then one for all, if a turn could not be read and nothing tells what it is about."""
+        """At most one for each fact. Then one for all, if nothing tells what an unread turn is about."""
         doubts, unplaced = list[Doubt](), list[tuple[Turn, Sentence]]()
         for fact, record in zip(found, shown, strict=True):
             if fact.version.is_event or fact.version.valid_to <= (self.moment.valid or 0):
@@ -136,7 +136,8 @@ class Doubts:
         """The passages of the texts that were said last."""
         corpus = self.index.corpus
         numbers = np.flatnonzero(among[corpus.passages.place])
-        return numbers[np.argsort(corpus["observed"][corpus.passages.place[numbers]], kind="stable")][-count:].tolist()
+        order = np.argsort(corpus["observed"][corpus.passages.place[numbers]], kind="stable")
+        return list(map(int, numbers[order[-count:]]))
 
     def _foreign(self, later: Mask) -> list[Turn]:
         """None, if the extractor reads such turns."""
@@ -184,7 +185,7 @@ class Doubts:
                 later & (corpus["speaker"] == corpus["speaker"][place]) & (corpus["thread"] == corpus["thread"][place])
             )
             for turn in (self._turn(passages.of(int(first))[0]) for first in np.flatnonzero(same)[:1]):
-                if not turn.speaks_of(matter.fact) and any(each.says("correcting") for each in turn.unread[:2]):
+                if not turn.speaks_of(matter.fact) and any(each.says("amending") for each in turn.unread[:2]):
                     yield turn, Sentence(turn.text, self.vocabulary), "it corrects the turn that stated it"
 
 

@@ -35,7 +35,7 @@ def touches(sentence: str, relation: str) -> bool:
 
 @cache
 def _cues() -> dict[str, re.Pattern[str]]:
-    found = {}
+    found = dict[str, re.Pattern[str]]()
     for relations, table in tomllib.loads((SCHEMA / "other_languages.toml").read_text(encoding="utf-8")).items():
         pattern = re.compile("|".join(_pattern(names.fold(entry)) for entry in table["words"].split(",")))
         found |= dict.fromkeys(relations.split(), pattern)

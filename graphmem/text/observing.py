@@ -1,17 +1,18 @@
 """Stores a text, and then the claims that an extractor finds in it."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta, timezone
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
 from graphmem.facts import corrected, door, reading, receipts, relations
 from graphmem.identity import resolve
-from graphmem.ledger import backlog, bodies, claims, entities, facts, keys, retries, texts
+from graphmem.ledger import backlog, bodies, claims, entities, facts, keys, retries, slots, texts
 from graphmem.ledger.log import LATEST, Entry, Moment, Snapshot, is_entry_id, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
@@ -19,6 +20,7 @@ from graphmem.text import harness
 from graphmem.text.protocol import Extractor, Message, Outdated, Proposal, span_of
 from graphmem.values import limits, names, properties, times
 from graphmem.values.errors import GraphmemError, InputError, quoted
+from graphmem.values.lexical import singular
 from graphmem.values.records import Claim, Extracted, Fact, Observation, Observed, Relation
 from graphmem.values.rows import Rows
 from graphmem.values.statement import Statement
@@ -34,6 +36,7 @@ _SECOND = 1_000_000
 _MAX_PAUSE = 3600 * _SECOND  # between two turns that name no thread
 _MAX_ENTRIES_BACK = 60
 _MAX_TURNS_BACK = 8
+_MAX_NAME_WORDS, _MAX_SEARCHED = 6, 20_000  # characters of a text, for the values that it names in a crowded slot
 _MAX_READINGS = 3  # of one text, while others keep erasing or forgetting
 
 
@@ -212,7 +215,7 @@ def _rests_on(snap: Snapshot, fact: Fact, revised: Entry) -> bool:
 
 def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named]:
     """A subject's facts when a text was said, with those that the text itself has since closed."""
-    own = texts.claims_of(snap, entry.seq)
+    own, named = texts.claims_of(snap, entry.seq), cache(partial(_names_in, entry.body["text"]))
     moments = {
         entry.body["observed_at"],
         *(claims.start_of(claim) - 1 for claim in own if claims.start_of(claim) != UNKNOWN),
@@ -221,11 +224,18 @@ def _held_before(snap: Snapshot, entry: Entry, subject: str) -> list[facts.Named
         fact.version.id: fact
         for id in resolve.to_read(snap, subject, "subject", None)
         for moment in moments
-        for fact in facts.select(snap, Moment(moment), id)
+        for fact in slots.at_hand(snap, Moment(moment), id, named)
         if moment == entry.body["observed_at"] or fact.version.valid_to == moment + 1
     }
     seqs = {claim.seq for claim in own}
     return [f for f in found.values() if not seqs or not seqs.issuperset(facts.evidence(snap, f.version, LATEST))]
+
+
+def _names_in(text: str) -> set[int]:
+    """The id that each run of a few words would have as a name, in the singular and the plural."""
+    words = re.findall(r"[^\s,;!?]*[^\s,;!?.]", text[:_MAX_SEARCHED])
+    runs = {" ".join(words[at : at + length]) for at in range(len(words)) for length in range(1, _MAX_NAME_WORDS + 1)}
+    return {names.name_id(name) for run in runs for name in {run, run + "s", singular(run)}}
 
 
 def _events_before(snap: Snapshot, entry: Entry, subject: str, relation: str) -> list[Claim]:

@@ -18,7 +18,8 @@ class Message:
         text: The words.
         speaker: Who "I" is.
         observed_at: When it was said, in the zone that it was given in, which gives "last week" its meaning.
-        facts: Given a subject, gives the facts that held of it then.
+        facts: Given a subject, gives the facts that held of it then. Of a relation with over 100 values, they are
+            the latest 50 and those that the text names.
         earlier: Gives the speaker's earlier statements that are nearest in meaning.
         thread: Gives the last turns before it in its thread, whoever said them, oldest first. With no thread, those
             of its speaker and the assistant in the hour before.

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from graphmem import Memory
+from graphmem.graph import projection
 from graphmem.recall import vectors
 from tests.caches.filled import Hashed, fill, opened, queried, searched
 from tests.support import files_with
@@ -27,6 +28,7 @@ def original(tmp_path_factory):
     store = tmp_path_factory.mktemp("original")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vectors, "MAX_EXACT_VECTORS", 20)
+        patch.setattr(projection, "MIN_ENTRIES_ON_DISK", 1)
         with opened(store) as mem:
             fill(mem)
             answers = {queried: queried(mem), searched: searched(mem)}

@@ -10,7 +10,8 @@ EFFORT = int(os.environ.get("GRAPHMEM_EFFORT", 1))
 _PRELUDE = """
         import faulthandler, os, random, sys, threading, time, traceback
         from graphmem import Memory
-        store = sys.argv[1]
+        from graphmem.graph import projection
+        store, projection.MIN_ENTRIES_ON_DISK = sys.argv[1], 1
 
         def answers(mem):
             return mem.cypher("MATCH ()-[f:FACT]->() RETURN count(*) AS n")[0]["n"], mem.recall("kitten").evidence[0].text

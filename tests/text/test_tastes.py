@@ -47,7 +47,7 @@ def test_a_taste_is_found(mem, chat, expected):
         ("I love Robin Hobb. | I love Robin Hobb's books.", {"likes Robin Hobb"}),
         ("I like horror films. I like horror novels. | I've gone off horror movies.", {"likes horror novels"}),
         ("My favourite drink is a mocha. | My usual drink is a flat white now.", {"favorite_drink flat white"}),
-        ("My usual drink is a cortado. | My favourite drink is chai these days.", {"drink chai"}),
+        ("My usual drink is a cortado. | My favourite drink is chai these days.", {"usual_drink chai"}),
         ("I hate olives. | Olives have grown on me.", {"likes Olives"}),
         ("I prefer window seats. | I prefer aisle seats.", {"prefers aisle seats"}),
         ("I love hiking. | A: Are you still into hiking? | Not anymore.", set()),

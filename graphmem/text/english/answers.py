@@ -93,7 +93,9 @@ class Answers:
     def _statements(self, tokens: Sequence[Token]) -> Iterator[str]:
         """ "Is the API up" as "the API is up". Where its subject ends is not known, so each place is tried."""
         words = [
-            _SWAPPED.get(t.word, t.word if t.word in _AUXILIARIES else f'"{t.text}"' if t.kind == "quote" else t.text)
+            _SWAPPED.get(
+                t.word, t.word if t.word in (*_AUXILIARIES, "still") else f'"{t.text}"' if t.kind == "quote" else t.text
+            )
             for t in tokens
         ]
         if not words:

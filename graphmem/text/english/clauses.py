@@ -155,7 +155,9 @@ class Parser:
             if link and link.word == ":" and lead and not found and readings:
                 if self._kinds["heading"].isdisjoint(lead):  # "Bob: I quit"
                     return []
-            if readings and not found and lead[:1] == ["in"]:  # "In Minecraft, I own a castle"
+            if (
+                readings and not found and lead[:1] == ["in"] and lead != ["in", "addition"]
+            ):  # "In Minecraft, I own a castle"
                 return []
             if readings:
                 found.append((start, readings))

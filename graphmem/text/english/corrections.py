@@ -31,7 +31,7 @@ _MEANT = (
 _VALUE = r"(?:[^\s,;!?]|[,!?](?=\S)){1,200}?(?: (?:[^\s,;!?]|[,!?](?=\S)){1,60}?){0,5}?"
 _CORRECTION = re.compile(
     rf"(?:\A|(?<=[.!?,;…\n—-]))[ ]{{0,3}}(?P<sorry>(?:{_SORRY}\b[,.!:—… -]{{0,4}}){{0,3}})"
-    rf"(?P<meant>(?:(?:{_MEANT})\b[,.!:— -]{{0,4}}){{0,2}}|\*)(?:not (?P<first>{_VALUE})[,;] (?:but )?)?"
+    rf"(?P<meant>\*|(?:(?:{_MEANT})\b[,.!:— -]{{0,4}}){{0,2}})(?:not (?P<first>{_VALUE})[,;] (?:but )?)?"
     rf"(?:(?:it|that)(?:['’]s| is| was)(?: actually)? )?(?P<value>{_VALUE})(?P<star>\*)?(?:,? not (?P<last>{_VALUE}))?"
     rf"(?:,? (?:sorry|actually|obviously|of course|i mean))?(?=[.!]{{1,3}}(?:\s|\Z)|[ ]{{0,3}}(?:\n|\Z))",
     re.IGNORECASE,
@@ -139,7 +139,7 @@ class Corrections:
         for sentence in sentences(said):
             name: list[Token] = []
             for token in [*sentence, Token(".", ".", 0, 0, "mark")]:
-                is_opening = token is sentence[0] and lexicon.is_common(token.word)
+                is_opening = token is sentence[0] and (lexicon.is_common(token.word) or token.word in ("no", "yes"))
                 if (
                     token.kind == "word"
                     and token.text[:1].isupper()

@@ -116,6 +116,11 @@ def is_relative(value: str) -> bool:
     return _MOVABLE.search(value) is not None
 
 
+def is_ahead(phrase: str) -> bool:
+    """Whether it is such as "in two weeks"."""
+    return re.fullmatch(f"in {_LENGTH}", phrase) is not None
+
+
 def _named_day(day: datetime) -> str:
     return f"{_DAYS[day.weekday()].capitalize()} {day:%Y-%m-%d}"
 

@@ -120,7 +120,7 @@ class Decider:
         if not old.quote or self._says("part_time", old.quote):
             return True
         is_second = self._says("as_well", old.quote) or (relation == "role" and self._rivalry.is_sideline(old.value))
-        return is_second and relation != "diet" and any(not each.also for each in held)
+        return is_second and relation != "diet" and (relation in _JOBS or any(not each.also for each in held))
 
     def _takes_over(self, new: Proposal, same: Held, held: list[Held]) -> bool:
         """Whether a value that stood beside another is now said to be the one."""

@@ -61,8 +61,7 @@ class Grammar:
         message = replace(message, text=own)
         corrections = Corrections(message, self.vocabulary, self._as_a_turn)
         read = corrections.within()
-        read = [*corrections.of_the_last_turn(), *(self._as_a_turn(message) if read is None else read)]
-        return read
+        return [*corrections.of_the_last_turn(), *(self._as_a_turn(message) if read is None else read)]
 
     def _as_a_turn(self, message: Message) -> list[Proposal]:
         """What it states, and what it answers."""
@@ -152,7 +151,9 @@ class _Extraction:
                 continue
             match = matcher.match(phrasing) or self._denied(matcher, phrasing, reading)
             if match and not (clause.brief and (match.topic.lasting or phrasing.effect == "stops")):
-                if proposals := self._proposer.propose(clause, reading, phrasing, match, quote):
+                if (proposals := self._proposer.propose(clause, reading, phrasing, match, quote)) is None:
+                    found[topic.relation] = []  # "My email is down" is no value for a vaguer phrasing either
+                elif proposals:
                     if topic.relation == SAME:
                         return proposals
                     found[topic.relation] = proposals

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from graphmem.text.english import dates
 from graphmem.text.english.clauses import Clause, Reading
 from graphmem.text.english.phrases import Phrases, Who
+from graphmem.text.english.shapes import CLOCK
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Part, Phrasing, Topic, Vocabulary
 
@@ -112,6 +114,8 @@ class Matcher:
         for stop in range(min(at + 4, len(tokens)), at, -1):
             listed = " ".join(token.word for token in tokens[at:stop])
             is_listed = any(listed in self._vocabulary.words.get(kind, ()) for kind in kinds)
+            if "diet" in kinds and stop == at + 1 and any(token.word == "and" for token in tokens[stop:]):
+                break  # it may begin a list
             if is_listed and phrases.end(tokens, at) <= stop and not phrases.is_barred([listed], kinds):
                 if phrases.end(tokens, stop) == stop or tokens[stop].start > tokens[stop - 1].end + 1:
                     yield replace(found, values=(phrases.spelled(tokens[at:stop]),)), stop
@@ -140,6 +144,8 @@ class Matcher:
         contrasts = ("instead", "rather", "until")
         ends = (i for i in range(at, len(tokens)) if self._is_break(tokens[i]) or words[i] in contrasts)
         stop = next((i for i in ends if words[i] not in ("&", "and", "-", "/") or i == at), len(tokens))
+        first = at + (words[at : at + 1] in (["at"], ["in"], ["called"], ["named"]))
+        stop = max(stop, phrases.end(tokens, first))  # a name may hold a comma
         said, dated = tokens[at:stop], False
         if "any" in kinds and {"them", "it", "that", "this", "these", "him", "her", "you"} & set(words[at : stop + 1]):
             return  # it cannot be understood without what was being pointed at
@@ -170,7 +176,11 @@ class Matcher:
         if kinds and not fits:
             return
         if value := phrases.value(said, ("any",), ("idiom", *found.topic.never)):
-            value = value.partition(" ")[2] if dated and value.split()[0] in ("on", "in", "at", "until") else value
+            days = [time for time in self._clause.times if time.text.split()[0] not in ("since", "for", "as")]
+            if not dated and len(days) == 1 and days[0].start > self._clause.tokens[0].start and CLOCK.fullmatch(value):
+                value, dated = f"{days[0].text} {value}", True  # "tomorrow at 5pm"
+            if dated and value.split()[0] in ("on", "in", "at", "until") and not dates.is_ahead(value):
+                value = value.partition(" ")[2]
             value = value.rpartition(" to ")[2] if dated and self._reading.verb.lemma in ("change", "move") else value
             yield replace(found, values=(value,), dated=dated), stop
 

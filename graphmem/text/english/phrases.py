@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple, Protocol
 
+from graphmem.text.english import places
 from graphmem.text.english.known import Held, Known
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Topic, Vocabulary
@@ -18,6 +20,7 @@ from graphmem.values.records import Fact
 _ARTICLES = ("a", "an", "the", "some")
 _OWNERS = ("my", "our", "his", "her", "their")
 _JOINERS = ("of", "&", "de", "da", "del", "van", "von", "upon", "la", "am", "'s")
+_INNER = (",", "for", "and")  # these join the parts of some names
 _CALENDAR = re.compile(r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|daily|weekly|monthly|noon|midnight")
 _MAX_AGE_OF_NEW = timedelta(days=90)  # for so long, "my new manager" is the same one
 
@@ -77,10 +80,27 @@ class Phrases:
             if at > first and token.word in ("called", "named") and self.is_someone(tokens[at - 1].word):
                 break
             joins = token.word == "'s" or (token.word in _JOINERS and any(map(self._is_content, following)))
+            joins = joins or (at > first and self._is_within_a_name(tokens, first, at))
             if not ((joins and at > first) or self._is_content(token)):
                 break
             at += 1
         return at if at > first else start
+
+    def _is_within_a_name(self, tokens: Sequence[Token], first: int, at: int) -> bool:
+        """As in "Centre for Policy Studies", "Smith, Jones & Partners" and "Portland, Maine"."""
+        if tokens[at].word not in _INNER or not tokens[at - 1].text[:1].isupper():
+            return False
+        rest = list(takewhile(lambda token: token.text[:1].isupper() or token.word == "&", tokens[at + 1 : at + 6]))
+        if not rest or rest[0].word in self._vocabulary.function:
+            return False
+        before, after = self.spelled(tokens[first:at]), self.spelled(rest)
+        if tokens[at].word == "for":
+            return self._has("institution", tokens[at - 1].word)
+        if tokens[at].word == "and":
+            return places.is_area(f"{before} and {after}")
+        if self._has("legal_form", after.lower().rstrip(".")) or [token.word for token in rest[1:2]] == ["&"]:
+            return True
+        return places.tells_which(before, after)
 
     def _is_content(self, token: Token) -> bool:
         if token.kind != "word":
@@ -226,7 +246,7 @@ class Phrases:
         return len(words) <= 3 and not names.is_identifier(name) and not name.isupper() and not words[-1].isdigit()
 
     def _is_name(self, tokens: Sequence[Token], strictly: bool = False) -> bool:
-        words = [token for token in tokens if token.word not in _JOINERS]
+        words = [token for token in tokens if token.word not in (*_JOINERS, *_INNER)]
         pronouns = self._vocabulary.words["pronoun"] - {"us", "it"}
         if not words or words[0].kind == "time" or words[0].word in pronouns or _CALENDAR.fullmatch(words[0].word):
             return False

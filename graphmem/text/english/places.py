@@ -83,6 +83,17 @@ def is_area(name: str) -> bool:
     return _key(name) in _areas() or name in _file("us_states")
 
 
+def tells_which(name: str, around: str) -> bool:
+    """Whether a name needs the one after its comma. An address does, and Portland in Maine, but not in Oregon."""
+    if is_address(name):
+        return bool(locate(around))
+    if _key(f"{name}, {around}") in _town_names():
+        return True
+    areas, found = _area(around), locate(name)
+    is_within = [any(area.contains(place) for area in areas) for place in found]
+    return any(is_within) and not is_within[0]
+
+
 def is_part(name: str) -> bool:
     """Whether it is such as "north London", which `locate` takes for London."""
     return not _named(name) and _PART_OF.fullmatch(name) is not None

@@ -19,6 +19,7 @@ from graphmem.text.protocol import Message, Proposal
 from graphmem.values import names
 from graphmem.values.lexical import singular, words_of
 from graphmem.values.records import Cardinality, Fact
+from graphmem.values.times import DAY, Period, micros
 
 SAME = "same"  # the heading of phrasings that put a value in the place of another, in whatever relation
 _MAY_BE_LISTED = ("diet", "role")  # "I'm vegan and gluten-free", but not "I live in Leeds and York"
@@ -32,7 +33,10 @@ class Proposer:
         self._split = cache(self._words_and_figures)  # each clause asks these of each fact
         self._sorts = cache(self._sorts_of)
 
-    def propose(self, clause: Clause, reading: Reading, phrasing: Phrasing, match: Match, quote: str) -> list[Proposal]:
+    def propose(
+        self, clause: Clause, reading: Reading, phrasing: Phrasing, match: Match, quote: str
+    ) -> list[Proposal] | None:
+        """None where "my X is Y" tells how X is, and not what."""
         assert match.who is not None
         subject, topic = match.who.name, match.topic
         if topic.relation == SAME:
@@ -47,6 +51,8 @@ class Proposer:
         timed = self._tense.apply(clause, reading, phrasing, match, base)
         if timed is None:
             return []
+        if timed.op == "end" and self._is_an_outing(timed, reading):
+            return []
         if timed.op == "end":
             return list(self._ends(timed, match, phrasing.effect == "holds"))
         if is_one(timed) and len(match.values) > 1 and topic.relation not in _MAY_BE_LISTED:
@@ -56,6 +62,8 @@ class Proposer:
         for value in match.values:
             said = replace(timed, object=value)
             sense = senses.of(said, happened, phrasing.topic.relation == "my")
+            if sense == "no" and phrasing.topic.relation == "my":
+                return None
             if sense == "no" or self._is_no_end(said, reading):
                 continue
             said = replace(said, object=self._dated(said, reading))
@@ -78,6 +86,11 @@ class Proposer:
 
     def _cardinality(self, relation: str) -> Cardinality:
         return next((each.cardinality for each in self._message.relations() if each.name == relation), "one")
+
+    def _is_an_outing(self, end: Proposal, reading: Reading) -> bool:
+        """ "I left Leeds this morning" tells of a journey."""
+        age = micros(self._message.observed_at) - end.valid_to.start if isinstance(end.valid_to, Period) else None
+        return (end.relation, reading.verb.lemma) == ("lives_in", "leave") and age is not None and age < 2 * DAY
 
     def _is_no_end(self, said: Proposal, reading: Reading) -> bool:
         """ "I worked there for years" does not say that it is over."""

@@ -68,7 +68,7 @@ class Rivalry:
                 if places.is_address(new)
                 else _by_words({*_plain(held)}, {*_plain(new)}) or Verdict.UNSURE
             )
-        if old[0] == fresh[0] or ("," in new and fresh[0] in old):
+        if old[0] == fresh[0]:
             is_within = [places.is_address(name) or places.is_part(name) for name in (held, new)]
             if is_within[1]:
                 return Verdict.UNSURE if is_within[0] else Verdict.BESIDE
@@ -77,6 +77,10 @@ class Rivalry:
             return Verdict.WIDER
         if old[0].contains(fresh[0]):
             return Verdict.NARROWER
+        # A suburb that the gazetteer lacks is often the name of a village abroad.
+        is_obscure = fresh[0].point and fresh[0].population < places.MIN_TOWN_POPULATION
+        if is_obscure and fresh[0].path[:2] != old[0].path[:2]:
+            return Verdict.UNSURE
         return Verdict.UNSURE if any(a == b or a.may_overlap(b) for a in old for b in fresh) else Verdict.RIVAL
 
     def _employers(self, held: str, new: str) -> Verdict:

@@ -10,6 +10,7 @@ from graphmem.text.english.known import Known
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.text.protocol import Proposal
 from graphmem.values.lexical import words_of
+from graphmem.values.times import DAY, Period
 
 # A `doubtful` value is held, but closes nothing. An `unlikely` one is kept as an uncertain claim.
 Sense = Literal["sure", "doubtful", "unlikely", "no"]
@@ -48,7 +49,7 @@ class Senses:
         if said.relation == "lives_in":
             return self._home(value, preposition, happened, is_attribute)
         if said.relation == "works_at":
-            return self._employer(str(said.subject), value)
+            return self._employer(said, value)
         return self._role(value, before[-1:]) if said.relation == "role" else "sure"
 
     def _home(self, value: str, preposition: str, happened: bool, is_attribute: bool) -> Sense:
@@ -74,18 +75,18 @@ class Senses:
     def _is_first_name(self, value: str) -> bool:
         return self._has("female", value.lower()) or self._has("male", value.lower())
 
-    def _employer(self, subject: str, value: str) -> Sense:
+    def _employer(self, said: Proposal, value: str) -> Sense:
         words, name = words_of(value), value.lower()
         if self._is_first_name(value) or "team" in words:
             return "no"
-        is_job = self._mentions("employment", value) or (
+        is_job = self._mentions("employment", f"{value} working") or (
             self._reading.rest[-1:] != [] and any(token.word == "as" for token in self._clause.tokens)
         )
         if self._verb == "work" and self._reading.verb.mood == "ongoing" and not (is_job or self._clause.changed):
             return "no" if self._has("cafe", name) or self._has("cafe", words[-1]) else "doubtful"
         if self._verb != "join":
             return "sure"
-        held = self._known.values(subject, "works_at")
+        held = self._known.values(str(said.subject), "works_at")
         if is_job or any(set(words_of(each.value)) <= self._nearby for each in held):
             return "sure"
         parts = [part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)]
@@ -93,7 +94,12 @@ class Senses:
             return "no"
         if self._is_first_name(words[0]) and len(words) == 2 and not self._has("corporate", words[1]):
             return "no"
-        return "sure" if self._has("company", name) or self._has("corporate", words[-1]) else "doubtful"
+        if self._has("company", name) or self._has("corporate", words[-1]):
+            return "sure"
+        if _is_a_phrase(value):
+            return "unlikely"
+        start = said.valid_from  # one dates a new job by its month, and a new app by its day
+        return "sure" if isinstance(start, Period) and start.end - start.start > 27 * DAY else "doubtful"
 
     def _role(self, value: str, article: list[str]) -> Sense:
         """ "A nervous driver" is no job."""
@@ -161,3 +167,9 @@ class Senses:
         noun = relation.rpartition("_")[2]
         kinds = ("named_thing", "relative", "parent", "associate", "occupation")
         return relation in ("reports_to", "married_to") or any(self._has(kind, noun) for kind in kinds)
+
+
+def _is_a_phrase(name: str) -> bool:
+    """Clubs are called such as "Weight Watchers" and "Leeds Harriers"."""
+    words = name.split()
+    return len(words) > 1 and words[-1].endswith("s") and lexicon.is_common(words[-1])

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from graphmem.text.english.counting import Counter
+from graphmem.text.english.known import Known
 from graphmem.text.english.phrases import Phrases
 from graphmem.text.english.prose import Prose
 from graphmem.text.english.relating import Related, Relations
@@ -23,7 +24,7 @@ def with_world(read: Sequence[Proposal], message: Message, vocabulary: Vocabular
         if related and (span := span_of(message.text, proposal.quote, at)):
             at, sentence = span[0], related[bisect_right(starts, span[0]) - 1]
             if sentence.start <= at < sentence.end:
-                yield from _settled(proposal, sentence)
+                yield from _settled(proposal, sentence, phrases.known)
                 continue
         yield proposal
     for sentence in related:
@@ -32,8 +33,11 @@ def with_world(read: Sequence[Proposal], message: Message, vocabulary: Vocabular
     yield from Tasks(prose, phrases).proposals()
 
 
-def _settled(phrased: Proposal, sentence: Related) -> list[Proposal]:
+def _settled(phrased: Proposal, sentence: Related, known: Known) -> list[Proposal]:
     """A phrasing gives way if it cut a name short, or has only "is" for a relation. Of one pair, its reading wins."""
+    if phrased.relation == "is" and known.values(str(phrased.subject), "is"):  # the matter has its slot already
+        sentence.proposals.clear()
+        return [phrased]
     ends = [_bare(phrased.subject), _bare(phrased.object)]
     names = {_bare(name) for name in sentence.names}
     is_cut = any(end not in names and any(end in name for name in names) for end in ends)
