@@ -64,7 +64,7 @@ def views(folder, size):
     with Memory(folder / "homes") as mem:
         mem.cypher(HOME, {"name": "Person 1"})
         made = {
-            "as_of": lambda day: mem.as_of(day),
+            "as_of": lambda day: mem.as_of(valid_at=day),
             "during": lambda day: mem.during("2015", day),
             "known_at": lambda _: mem.as_of(known_at=mem.add("Ann", "likes", str(random.random())).recorded_at),
         }
@@ -84,7 +84,7 @@ def frames(folder, size):
         return timed(work)
 
     with Memory(folder / "homes") as mem:
-        view = mem.as_of(MOMENT)
+        view = mem.as_of(valid_at=MOMENT)
         assert len(view.facts(relation="lives_in")) == len(view.cypher(HELD)) == size // HOMES
         for what, read in {"facts": view.facts, "Cypher": lambda: view.cypher(HELD)}.items():
             report(f"one moment into pandas, {what}", [afresh(lambda r=read: r().to_pandas()) for _ in range(5)])
