@@ -25,6 +25,7 @@ PLAN = (
     ("peers.duckdb", SIZES[2:], ("duckdb",)),
     ("analyst.load analyst.views analyst.frames analyst.removals", SIZES[2:], ("kuzu",)),
     ("analyst.snapshots analyst.shapes", SIZES[2:], ("kuzu",)),
+    ("scaling.tenfold", SIZES[:1], ("kuzu",)),
     ("facts.ingest", SIZES, ("kuzu",)),
     ("facts.points", SIZES, ENGINES),
     ("facts.processes", SIZES[2:], ("kuzu",)),

@@ -85,7 +85,7 @@ def frames(folder, size):
 
     with Memory(folder / "homes") as mem:
         view = mem.as_of(valid_at=MOMENT)
-        assert len(view.facts(relation="lives_in")) == len(view.cypher(HELD)) == size // HOMES
+        assert len(view.facts()) == len(view.cypher(HELD)) == size // HOMES
         for what, read in {"facts": view.facts, "Cypher": lambda: view.cypher(HELD)}.items():
             report(f"one moment into pandas, {what}", [afresh(lambda r=read: r().to_pandas()) for _ in range(5)])
         counts = sorted((-count, city) for city, count in Counter(row[2] for row in homes(size)).items())

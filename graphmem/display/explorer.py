@@ -1,8 +1,8 @@
 """What the explorer's page holds: the versions of the facts nearest to an entity, their evidence and their chains."""
 
 import os
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from graphmem.display import masking
 from graphmem.display.pages import Page, page
 from graphmem.facts import reading
 from graphmem.ledger import claims, entities, facts
-from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
+from graphmem.ledger.log import ALL_TIME, Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version
 from graphmem.runs.secrets.fields import holds
@@ -24,6 +24,7 @@ from graphmem.values.rows import cell, shorten
 from graphmem.values.times import OPEN, UNKNOWN
 
 _MAX_VERSIONS = 30_000
+_MAX_WHOLE_STORE = 2_000  # versions, up to which the page for one entity has all the others too
 _MAX_EVIDENCE = 6  # pieces for one fact
 _MAX_CHAIN_STEPS = 30  # steps of one chain, the last ones
 
@@ -31,17 +32,10 @@ _MAX_CHAIN_STEPS = 30  # steps of one chain, the last ones
 def explorer(
     ledger: Ledger, snap: Snapshot, moment: Moment, start: int | None, path: str | os.PathLike[str] | None
 ) -> Page:
-    everything = list(reading.believed_by(facts.versions(snap), moment.known))
-    if moment.window:
-        everything = [v for v in everything if v.valid_from < moment.window[1] and v.valid_to > moment.window[0]]
-    touching = defaultdict[int, list[Version]](list)
-    for version in everything:
-        for end in {version.subject, version.object}:
-            touching[end].append(version)
+    shown, has_more = _chosen(snap, moment, start)
     if start is None:
-        busiest = Counter(version.subject for version in everything if facts.holds(version, moment))
-        start = next(iter([id for id, _ in busiest.most_common(1)] or touching), None)
-    shown = list(islice(_nearest(touching, start), _MAX_VERSIONS))
+        busiest = Counter(version.subject for version in shown if facts.holds(version, moment))
+        start = next(iter([id for id, _ in busiest.most_common(1)] or [version.subject for version in shown]), None)
     ends = {end for version in shown for end in (version.subject, version.object)}
     known, masker = list(entities.several(snap, ends, moment.known)), Masker(snap.keys)
     labels = {entity.id: as_text(entity.name) for entity in known}
@@ -63,7 +57,7 @@ def explorer(
         ],
         "evidence": evidence,
         "chains": sources.chains,
-        "left_out": len(everything) - len(shown),
+        "has_more": has_more,
         "focus": places.get(start or 0, 0),
         "now": _time(moment.valid or 0),
     }
@@ -83,19 +77,24 @@ def _time(micros: int) -> float | None:
     return micros / 1000 if UNKNOWN < micros < OPEN else None
 
 
-def _nearest(touching: dict[int, list[Version]], start: int | None) -> Iterator[Version]:
-    """Breadth first from `start`, and then through the other components."""
-    seen, given = set[int](), set[Version]()
-    for root in [start, *touching] if start in touching else touching:
-        queue = deque([root] if root not in seen else [])
-        seen.add(root)
-        while queue:
-            for version in sorted(touching[queue.popleft()], key=lambda version: -version.recorded_to):
-                if version not in given:
-                    given.add(version)
-                    yield version
-                    queue.extend({version.subject, version.object} - seen)
-                    seen.update((version.subject, version.object))
+def _chosen(snap: Snapshot, moment: Moment, start: int | None) -> tuple[list[Version], bool]:
+    """The versions for the page, and whether there are others. Of a large store, it has only one neighbourhood."""
+    since, until = moment.window or ALL_TIME
+
+    def seen(versions: Iterable[Version]) -> Iterator[Version]:
+        return (v for v in reading.believed_by(versions, moment.known) if v.valid_from < until and v.valid_to > since)
+
+    most = _MAX_VERSIONS if start is None else _MAX_WHOLE_STORE
+    if len(first := list(islice(seen(facts.versions(snap)), most + 1))) <= most:
+        return first, False
+    found, reached = dict[Version, None](), set[int]()
+    frontier = {Counter(version.subject for version in first).most_common(1)[0][0] if start is None else start}
+    while frontier and len(found) < _MAX_VERSIONS:
+        reached |= frontier
+        found |= dict.fromkeys(new := list(islice(seen(facts.touching(snap, frontier)), 2 * _MAX_VERSIONS)))
+        frontier = {end for version in new for end in (version.subject, version.object)} - reached
+    found |= dict.fromkeys(first if start is None else ())
+    return list(found)[:_MAX_VERSIONS], len(found) > _MAX_VERSIONS or not found.keys() >= set(first)
 
 
 class _Sources:

@@ -1,7 +1,9 @@
 """Turns the ledger's rows into the facts and unknown slots that callers get."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from itertools import groupby
+from typing import Any
 
 from graphmem.ledger import claims, facts
 from graphmem.ledger.facts import Named
@@ -23,8 +25,15 @@ def in_order(found: list[Named]) -> list[Named]:
     return found
 
 
+class _Times(dict[int, Any]):
+    def __missing__(self, moment: int) -> datetime | None:
+        self[moment] = found = optional_datetime(moment)
+        return found
+
+
 def to_facts(ledger: Ledger, snap: Snapshot, found: Iterable[Named], known: int | None) -> Rows[Fact]:
     fetch = _Claims(ledger, snap.head.recorded if known is None else known)
+    time = _Times().__getitem__
     return Rows(
         (
             Fact(
@@ -32,10 +41,10 @@ def to_facts(ledger: Ledger, snap: Snapshot, found: Iterable[Named], known: int 
                 subject,
                 version.relation,
                 object,
-                optional_datetime(version.valid_from),
-                optional_datetime(version.valid_to),
-                to_datetime(version.recorded_from),
-                optional_datetime(version.recorded_to),
+                time(version.valid_from),
+                time(version.valid_to),
+                time(version.recorded_from),
+                time(version.recorded_to),
                 entity_node(version.subject),
                 entity_node(version.object),
                 properties.from_text(version.properties),

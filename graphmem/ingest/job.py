@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from graphmem.ingest.chats.speakers import Speakers
 from graphmem.ingest.earlier_readings import EarlierReadings
+from graphmem.ingest.fact_columns import FactColumns
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.layout import Layout
 from graphmem.ingest.report import BadRow, IngestReport
@@ -16,6 +18,15 @@ from graphmem.ledger.barring import Bar
 from graphmem.ledger.transaction import Transaction
 from graphmem.values.statement import Statement
 from graphmem.values.times import DateOrder
+
+
+class Taker(Protocol):
+    """Takes the rows of a snapshot. `file` gives the key of their file's content."""
+
+    def take(self, source: Source, row: FactRow, file: Callable[[], int]) -> None: ...
+
+    def take_columns(self, rows: FactColumns, file: Callable[[], int]) -> bool:
+        """False if they must be given one by one."""
 
 
 @dataclass
@@ -30,7 +41,7 @@ class Job:
     progress: Callable[[int, int], object] | None
     source: str | None = None
     snapshot_at: int | None = None
-    snapshot: Callable[[Source, FactRow, Callable[[], int]], None] | None = None  # takes its rows, one by one
+    snapshot: Taker | None = None
     keeps_secrets: bool = False
     secrets: set[str] = field(default_factory=set)  # the placeholders in the runs that were stored
     after: int = 0  # the last entry before this load

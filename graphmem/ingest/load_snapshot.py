@@ -1,31 +1,41 @@
 """Checks the rows of a snapshot, which may lie in several files, and stores what has changed."""
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import NamedTuple
 
-from graphmem.facts import door, relations, same_day
+from graphmem.facts import bulk_door, door, relations, same_day
 from graphmem.ingest import corrections
+from graphmem.ingest.fact_columns import FactColumns
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job
 from graphmem.ingest.snapshots import Feed
 from graphmem.ingest.sources import Source
-from graphmem.ledger import bodies, claims
+from graphmem.ledger import bodies, claims, entities
 from graphmem.values import limits, names, properties
+from graphmem.values.columns import each, is_filled
 from graphmem.values.errors import InputError, LimitError, quoted
 from graphmem.values.statement import Statement
 from graphmem.values.times import DAY, Period
 
+_Places = dict[tuple[object, ...], tuple[int, int, str]]  # the line, object and properties in each
+
 
 class _Row(NamedTuple):
-    said: Statement
+    statement: Callable[[int], Statement]  # of a table's rows, most have not changed and are never asked for
+    number: int
     file: Callable[[], int]
+
+    @property
+    def said(self) -> Statement:
+        return self.statement(self.number)
 
 
 class SnapshotLoader:
     def __init__(self, job: Job, source: str, at: int) -> None:
         self._job, self._at, self._name, self.ref = job, at, source, job.tx.keys.snapshots(source)
         self._rows: dict[int, _Row] = {}
-        self._places: dict[tuple[object, ...], tuple[int, int, str]] = {}  # the line, object and properties in each
+        self._places: _Places = {}
 
     def take(self, source: Source, row: FactRow, file: Callable[[], int]) -> None:
         try:
@@ -33,7 +43,37 @@ class SnapshotLoader:
         except InputError as error:
             raise source.refusal(row.line, str(error)) from None
         written = said._replace(subject=row.written.subject, object=row.written.object)
-        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, written), _Row(said, file))
+        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, written), _Row([said].__getitem__, 0, file))
+        self._check_size()
+
+    def take_columns(self, rows: FactColumns, file: Callable[[], int]) -> bool:
+        """What `take` does to each, if all are sound and no two have one place."""
+        tx, said = self._job.tx, rows.said.sourced(self._name)._replace(is_snapshot_row=True)
+        named = dict.fromkeys(said.relation)
+        if any(map(is_filled, (said.start, said.end, said.observed, said.at))) or any(map(tx.is_events, named)):
+            return False
+        for relation in named:
+            relations.define_if_new(tx, relation, said.cardinality)
+        if (fields := bulk_door.prepare(tx, said)) is None:
+            return False
+        subjects, objects = (
+            each(lambda term: entities.canonical(tx, names.entity_id(term)), fields[end])
+            for end in ("subject", "object")
+        )
+        lanes = [None if is_one else id for is_one, id in zip(each(tx.is_one, said.relation), objects, strict=True)]
+        held = zip(rows.lines, objects, each(properties.to_text, said.properties), strict=True)
+        places: _Places = dict(zip(zip(subjects, said.relation, lanes, strict=True), held, strict=True))
+        if len(places) < len(subjects) or not places.keys().isdisjoint(self._places):
+            return False
+        self._places |= places
+        keys = tx.keys.snapshot_rows_of(
+            self.ref, said._replace(subject=rows.written.subject, object=rows.written.object)
+        )
+        self._rows |= zip(keys, map(_Row, repeat(said.row), range(len(keys)), repeat(file)), strict=True)
+        self._check_size()
+        return True
+
+    def _check_size(self) -> None:
         if len(self._rows) > limits.BATCH:
             raise LimitError(f"a snapshot has at most {limits.BATCH:,} rows; split it among several sources")
 
@@ -42,7 +82,8 @@ class SnapshotLoader:
         job, report, feed = self._job, self._job.report, Feed(self._job.tx, self.ref, self._at)
         standing = feed.rows()
         gone, new = standing - self._rows.keys(), [key for key in self._rows if key not in standing]
-        new = [key for key in new if not job.keeps_out(self._rows[key].said, key, None, self._rows[key].file)]
+        if job.bars_any:
+            new = [key for key in new if not job.keeps_out(self._rows[key].said, key, None, self._rows[key].file)]
         for key in sorted(gone):
             feed.drop(key)
         if (

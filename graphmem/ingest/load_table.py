@@ -11,7 +11,7 @@ from graphmem.ingest.corrections import Corrections
 from graphmem.ingest.doubts import Doubts
 from graphmem.ingest.fact_columns import ColumnReader, FactColumns
 from graphmem.ingest.facts import FactRow
-from graphmem.ingest.job import Job
+from graphmem.ingest.job import Job, Taker
 from graphmem.ingest.news import News
 from graphmem.ingest.sources import Source
 from graphmem.ledger import facts, loads, segments
@@ -32,8 +32,7 @@ class _OutOfOrder(Exception):
 def load_table(job: Job, source: Source, reader: ColumnReader) -> None:
     before, content = job.tx.head.seq, cache(lambda: job.tx.keys.file_content(source.digest()))
     if job.snapshot:
-        for row in _Loader(part := job.part(), source, reader, content).all_rows():
-            job.snapshot(source, row, content)
+        _Loader(part := job.part(), source, reader, content).hand_over(job.snapshot, content)
     else:
         try:
             with job.tx.savepoint():
@@ -56,8 +55,11 @@ class _Loader:
         self._doubts = Doubts(job, source)
         self._spellings = {name.lower(): name for name in reversed(facts.property_kinds(job.tx))}
 
-    def all_rows(self) -> Iterator[FactRow]:
-        return self._parsed(chain.from_iterable(self._chunks()))
+    def hand_over(self, snapshot: Taker, content: Callable[[], int]) -> None:
+        for chunk in self._chunks():
+            if not ((rows := self.columns(chunk)) and snapshot.take_columns(rows, content)):
+                for row in self._parsed(chunk):
+                    snapshot.take(self._source, row, content)
 
     def load_as_read(self) -> None:
         tx = self._tx
@@ -67,7 +69,7 @@ class _Loader:
         self._finish()
 
     def load_sorted(self) -> None:
-        rows = list(islice(self.all_rows(), limits.BATCH + 1))
+        rows = list(islice(self._parsed(chain.from_iterable(self._chunks())), limits.BATCH + 1))
         if len(rows) > limits.BATCH:
             raise LimitError(f"{self._source.name} has over {limits.BATCH:,} rows; sort it by recorded_at")
         self._tx.fold.lanes.displaced = set()

@@ -30,7 +30,7 @@ def load(job: Job, given: Any) -> None:
     if job.source is not None and not limits.checked(job.source, "source").strip():
         raise InputError("source is empty")
     snapshot = None if job.snapshot_at is None else _snapshot(job, job.snapshot_at)
-    job.snapshot = snapshot.take if snapshot else None
+    job.snapshot = snapshot
     _load_all(job, given)
     job.report.secrets = len(job.secrets)
     _log(job, snapshot)
@@ -47,7 +47,8 @@ def _snapshot(job: Job, at: int) -> SnapshotLoader:
 def _log(job: Job, snapshot: SnapshotLoader | None) -> None:
     """The entry by which the load can be undone."""
     tx, report = job.tx, job.report
-    body = snapshot.store() if snapshot else bodies.Load(after=job.after) if tx.head.seq > job.after else None
+    with collector_paused():
+        body = snapshot.store() if snapshot else bodies.Load(after=job.after) if tx.head.seq > job.after else None
     if body is not None:
         if job.tables:
             body["tables"] = job.tables

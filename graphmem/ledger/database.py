@@ -100,6 +100,15 @@ class Database:
                 busy = True
         return [str(self.file), f"{self.file}-wal"] if busy else []
 
+    def trim(self) -> None:
+        """Give back the disk that a large write left in the WAL, unless a reader still needs it."""
+        with self.connection() as db, suppress(sqlite3.OperationalError):
+            db.execute("PRAGMA busy_timeout=0")
+            try:
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                db.execute(f"PRAGMA busy_timeout={int(PATIENCE * 1000)}")
+
     def copy_to(self, file: Path) -> None:
         """Write a consistent copy, without holding up writers."""
         create_private(file)

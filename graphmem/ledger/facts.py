@@ -73,7 +73,7 @@ def select(
             parts = [" AND f.lane = ?5"]
     elif object is not None:
         current += " INDEXED BY facts_object"
-    rest = f"{HIDDEN_EVIDENCE}, s.name, s.kind, o.name, o.kind"
+    rest = f"{HIDDEN_EVIDENCE if snap.head.has_hidden else 0}, s.name, s.kind, o.name, o.kind"
     head = f"SELECT {_CURRENT}, {rest} FROM {current} {_NAMES} WHERE {where.format('f.lane < 0')}"
     sql = " UNION ALL ".join([head + part for part in parts])
     if known < snap.head.floor:
@@ -81,8 +81,8 @@ def select(
                     WHERE {where.format("f.is_event")} AND f.recorded_to > ?2"""
     found = []
     for row in snap.db.execute(sql, (snap.ns, known, subject, relation, object, valid, until)):
-        *columns, is_hidden, subject_name, subject_kind, object_name, object_kind = row
-        for version in visible(snap, Version(*columns)) if is_hidden else [Version(*columns)]:
+        stored, (is_hidden, subject_name, subject_kind, object_name, object_kind) = Version._make(row[:-5]), row[-5:]
+        for version in visible(snap, stored) if is_hidden else (stored,):
             if version.recorded_from <= known < version.recorded_to:
                 believed = version if version.recorded_to == OPEN else version._replace(recorded_to=OPEN)
                 found.append(Named(believed, decode(subject_name, subject_kind), decode(object_name, object_kind)))
@@ -107,6 +107,18 @@ def versions(
         sql = f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} f WHERE {where}"
         for *row, is_hidden in snap.db.execute(sql, (snap.ns, subject, relation, ids if ids is None else as_json(ids))):
             yield from visible(snap, Version(*row)) if is_hidden and not even_hidden else [Version(*row)]
+
+
+def touching(snap: Snapshot, ends: Iterable[int]) -> Iterator[Version]:
+    """Every visible version at either end of which is one of these. Some may come twice."""
+    asked = as_json(list(ends))
+    ways = [("facts f", _CURRENT, "subject"), ("facts f INDEXED BY facts_object", _CURRENT, "object")]
+    for table, columns, end in [*ways, ("former_facts f", _FORMER, "subject"), ("former_facts f", _FORMER, "object")]:
+        where = f"f.ns = ? AND f.{end} IN (SELECT value FROM json_each(?))"
+        for *row, is_hidden in snap.db.execute(
+            f"SELECT {columns}, {HIDDEN_EVIDENCE} FROM {table} WHERE {where}", (snap.ns, asked)
+        ):
+            yield from visible(snap, Version(*row)) if is_hidden else [Version(*row)]
 
 
 def has_ended_any(snap: Snapshot, end: Entry[bodies.Claim]) -> bool:

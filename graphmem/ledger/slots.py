@@ -9,6 +9,7 @@ from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest
 
 MAX_AT_HAND = 50  # of a slot that has over twice as many facts
 
+_MAX_CHANGING = 5_000
 _MAX_STOPPED_CLAIMS = 200  # of one slot, that are looked at
 
 
@@ -24,7 +25,7 @@ def at_hand(snap: Snapshot, moment: Moment, subject: int, named: Callable[[], It
     if not _is_crowded(snap, subject, None):
         return facts.select(snap, moment, subject)
     found = []
-    for relation in texts.relations_of(snap, subject):
+    for relation in texts.relations_of(snap, subject, most=-1):
         if not _is_crowded(snap, subject, relation):
             found += facts.select(snap, moment, subject, relation)
         elif not snap.is_events(relation):
@@ -41,6 +42,24 @@ def _is_crowded(snap: Snapshot, subject: int, relation: str | None) -> bool:
 
 def holds_any(snap: Snapshot, moment: Moment, subject: int, relation: str) -> bool:
     return next(_states(snap, moment, subject, relation, None, ""), None) is not None
+
+
+def changing(snap: Snapshot, axis: str, first: int, last: int) -> list[tuple[int, str]] | None:
+    """The slots that may differ between two times on an axis, or None if they are many."""
+    if axis == "known" and first >= snap.head.floor:
+        return []
+    ends = ("valid_from", "valid_to") if axis == "valid" else ("recorded_from", "recorded_to")
+    start, end = (f"{column} > ?2 AND {column} <= ?3" for column in ends)
+    hidden = f" OR {facts.HIDDEN_EVIDENCE}" if snap.head.has_hidden else ""
+    found = snap.all(
+        f"""SELECT DISTINCT * FROM (
+                SELECT subject, relation FROM facts f
+                WHERE ns = ?1 AND ({start} OR {end if axis == "valid" else 0}{hidden}) UNION ALL
+                SELECT subject, relation FROM former_facts f WHERE ns = ?1 AND ({start} OR {end}{hidden})
+            ) LIMIT {_MAX_CHANGING + 1}""",
+        *(snap.ns, first, last),
+    )
+    return found if len(found) <= _MAX_CHANGING else None
 
 
 def relations_to(snap: Snapshot, object: int, known: int | None) -> list[str]:

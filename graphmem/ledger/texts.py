@@ -102,15 +102,15 @@ def containing(snap: Snapshot, text: str) -> list[int]:
     return snap.column(sql, snap.ns * SPAN, text)
 
 
-def relations_of(snap: Snapshot, subject: int) -> list[str]:
+def relations_of(snap: Snapshot, subject: int, most: int = 500) -> list[str]:
     """The relations in which anything was ever claimed of a subject, with one probe for each."""
     walk = """WITH RECURSIVE found(name) AS (
                   SELECT min(relation) FROM {0} WHERE ns = ?1 AND subject = ?2 UNION ALL
                   SELECT (SELECT min(relation) FROM {0} WHERE ns = ?1 AND subject = ?2 AND relation > name)
                   FROM found WHERE name IS NOT NULL)
-              SELECT name FROM found WHERE name IS NOT NULL LIMIT 500"""
+              SELECT name FROM found WHERE name IS NOT NULL LIMIT ?3"""
     return sorted(
-        {name for table in ("claim_rows", "facts") for name in snap.column(walk.format(table), snap.ns, subject)}
+        {name for table in ("claim_rows", "facts") for name in snap.column(walk.format(table), snap.ns, subject, most)}
     )
 
 

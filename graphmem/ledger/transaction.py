@@ -39,6 +39,7 @@ from graphmem.values.records import Relation
 logger = logging.getLogger(__name__)
 
 _KEPT_CHANGES = 50_000  # log entries that a graph may lag behind and still catch up without a rebuild
+_LARGE_WRITE = 10_000  # entries
 _UPDATE_HEAD = f"UPDATE namespaces SET ({HEAD_COLUMNS}) = (?{', ?' * HEAD_COLUMNS.count(',')}) WHERE ns = ?"
 
 
@@ -384,6 +385,7 @@ class Ledger:
         with self.database.transaction() as db:
             head, writer = read_head(db, self.namespace), caller()
             self._check_clock(head)
+            before = head.seq
             transaction = Transaction(db, head, self._definitions_at(db, head), self.namespace, self.skew)
             try:
                 self._open[writer] = transaction
@@ -396,6 +398,8 @@ class Ledger:
                 transaction.end()
         if transaction.needs_scrubbing:
             self.scrub(self)
+        elif transaction.head.seq - before > _LARGE_WRITE:
+            self.database.trim()
 
     @block
     def batch(self) -> Generator[None, None, None]:

@@ -85,6 +85,14 @@ class Statements(NamedTuple):
         columns = (own[name] if name in own else repeat(usual[name]) for name in Statement._fields)
         return list(map(Statement, *columns))
 
+    def row(self, number: int) -> Statement:
+        subject, relation, object, start, end, observed, confidence, source, at, described = (
+            column[number] for column in self._columns
+        )
+        own: dict[str, Any] = {"at": at, "properties": described and from_log(described)}
+        own |= {"cardinality": self.cardinality, "is_snapshot_row": self.is_snapshot_row}
+        return Statement("add", subject, relation, object, start, end, observed, "asserted", confidence, source, **own)
+
     def only(self, is_kept: Sequence[Any]) -> "Statements":
         return Statements._make([*(only(column, is_kept) for column in self._columns), *self[len(self._columns) :]])
 

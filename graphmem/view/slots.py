@@ -4,8 +4,8 @@ from typing import get_args
 
 from graphmem.facts import reading, walks
 from graphmem.identity import resolve
-from graphmem.ledger import claims, facts
-from graphmem.ledger.log import Moment
+from graphmem.ledger import claims, facts, slots, texts
+from graphmem.ledger.log import Moment, or_latest
 from graphmem.values import names, times
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Claim, Difference, Fact, Mention, Status, Unknown
@@ -22,9 +22,18 @@ def history(scope: Scope, subject: Mention | None, relation: str | None, object:
 
 
 def unknown(scope: Scope, subject: Mention | None, relation: str | None) -> Rows[Unknown]:
-    return reading.unknown(
-        scope.ledger, scope.snap, scope.select(scope.all_time, subject, relation), scope.valid, scope.known
-    )
+    snap, now = scope.snap, Moment(scope.valid, scope.known)
+    if subject is None or or_latest(scope.known) < snap.head.floor:  # then a relation may have been of another kind
+        history = scope.select(scope.all_time, subject, relation)
+    else:
+        history = [
+            fact
+            for id in resolve.to_read(snap, subject, "subject", scope.known)
+            for name in (texts.relations_of(snap, id, most=-1) if relation is None else [names.relation_name(relation)])
+            if not snap.is_events(name) and not slots.holds_any(snap, now, id, name)
+            for fact in facts.select(snap, scope.all_time, id, name)
+        ]
+    return reading.unknown(scope.ledger, snap, history, scope.valid, scope.known)
 
 
 def standing_claims(scope: Scope, subject: Mention | None, relation: str | None, status: Status | None) -> Rows[Claim]:
@@ -69,14 +78,30 @@ def diff(
     if first is None or (after is not None and last is None):
         raise InputError("diff needs a time to compare with")
 
-    def side(time: int | None) -> Rows[Fact]:
-        if axis == "valid":
-            moment = Moment(scope.valid if time is None else time, scope.known)
-            return scope.facts(scope.select(moment, subject, relation, happened=True))
-        known = min((each for each in (time, scope.known) if each is not None), default=None)
-        return history(scope._replace(known=known), subject, relation, None)
+    if axis == "valid":
+        moments = [Moment(scope.valid if time is None else time, scope.known) for time in (first, last)]
+        times_asked = [moment.valid or 0 for moment in moments]
+    else:
+        knowns = [
+            min((each for each in (time, scope.known) if each is not None), default=None) for time in (first, last)
+        ]
+        moments, times_asked = [Moment(None, known, scope.period) for known in knowns], list(map(or_latest, knowns))
+    changing = slots.changing(scope.snap, axis, *sorted(times_asked)) if subject is None else None
+    wanted = None if relation is None else names.relation_name(relation)
 
-    return Rows(walks.differences(side(first), side(last), axis == "valid", scope.snap), Difference)
+    def side(moment: Moment) -> Rows[Fact]:
+        then = scope._replace(known=moment.known)
+        if changing is None:
+            found = then.select(moment, subject, relation, happened=True)
+        else:
+            asked = (slot for slot in changing if wanted in (None, slot[1]))
+            found = reading.in_order(
+                [f for slot in asked for f in facts.select(scope.snap, moment, *slot, happened=True)]
+            )
+        return then.facts(found if axis == "valid" else sorted(found, key=lambda fact: fact.version.valid_from))
+
+    before_facts, after_facts = map(side, moments)
+    return Rows(walks.differences(before_facts, after_facts, axis == "valid", scope.snap), Difference)
 
 
 def why_empty(scope: Scope, subject: Mention | None, relation: str | None, object: Mention | None) -> str | None:

@@ -12,6 +12,7 @@ from graphmem.facts import relations
 from graphmem.facts.walks import Direction, Relations, Walk
 from graphmem.ledger import runs
 from graphmem.ledger.blocks import block
+from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import ALL_TIME, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall.settings import Settings
@@ -146,7 +147,10 @@ class View:
             Ann      lives_in  York    2023-01-01
         """
         with self._read(valid_at, known_at) as scope:
-            return scope.facts(scope.select(scope.moment, subject, relation, object))
+            if subject is not None:
+                return scope.facts(scope.select(scope.moment, subject, relation, object))
+            with collector_paused():
+                return scope.facts(scope.select(scope.moment, subject, relation, object))
 
     def why_empty(
         self,

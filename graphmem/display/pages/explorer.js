@@ -157,7 +157,7 @@ function list() {
 search.onkeydown = (event) => event.key === "Enter" && found.querySelector("button")?.click();
 document.body.append(
   el("header", {}, el("h1", {}, data.title), valid.nodes, known.nodes),
-  el("main", {}, el("aside", {}, search, data.left_out > 0 && el("div", { className: "bad" }, `${data.left_out} versions of facts further off are not on this page.`), found),
+  el("main", {}, el("aside", {}, search, data.has_more && el("div", { className: "bad" }, `Some versions of facts further off are not on this page.`), found),
     el("div", { id: "middle" }, el("div", { id: "tools" }, el("label", {}, far, " two hops"), status), scroller), detail));
 if (entities.length) {
   list();

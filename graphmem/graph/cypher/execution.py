@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -21,6 +22,7 @@ from graphmem.graph.cypher.syntax.tree import Part, Repeat, Term
 from graphmem.graph.layout import Layout
 from graphmem.graph.projection import Current
 from graphmem.ledger import entities, facts
+from graphmem.ledger.collector import collector_paused
 from graphmem.ledger.log import ALL_TIME, Moment
 from graphmem.values import limits, names, times
 from graphmem.values.errors import GraphmemWarning, InputError, QueryError, quoted
@@ -109,7 +111,8 @@ def execute(
         answer.others[place] if place in answer.others else arrow.values(typed[str(place)], is_aware=True)
         for place in range(len(answer.types))
     ]
-    rows = Rows((dict(zip(answer.types, row, strict=False)) for row in zip(*columns, strict=True)), answer.types)
+    with collector_paused():
+        rows = Rows(map(dict, map(zip, repeat(list(answer.types)), zip(*columns, strict=True))), answer.types)
     rows.truncated = answer.is_truncated
     cut = [f"only the first {max_rows:,} rows are returned; raise max_rows for more"] if rows.truncated else []
     for message in [*cut, *answer.warnings]:

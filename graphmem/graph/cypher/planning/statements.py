@@ -115,12 +115,19 @@ def write(scan: Scan, variant: Variant, shapes: dict[Expr, Any], catalog: Catalo
         node: writer.hint(node) for hop in variant.hops for node in (hop.source, hop.target)
     }
     if variant.hops:
-        hints[None] = hints[scan.anchor or variant.hops[0].source]
+        hints[None] = hints[scan.anchor or _grouped_by(scan, variant) or variant.hops[0].source]
     where += writer.loops
     for symbol, table in variant.tables.items():
         where += viewing.conditions(catalog.outlook, table, writer.names[symbol])
     slots = sorted(writer.slots)
     return Statement(writer.pattern(), where, returns, slots, writer.names, offsets, loaded, values, hints, checked)
+
+
+def _grouped_by(scan: Scan, variant: Variant) -> Symbol | None:
+    """The one end of an edge by which it is totalled. From there, the engine counts a node's edges without a join."""
+    read = {*scan.elements, *(column.args[0].value for column in scan.columns.values())}
+    ends = read & {variant.hops[0].source, variant.hops[0].target}
+    return ends.pop() if scan.totals and len(variant.hops) == len(ends) == 1 else None
 
 
 class _Writer:
