@@ -128,7 +128,7 @@ def measure_dialogues(file, show=False):
     for kind, turns, expected in dialogues(file):
         before, after = converse(turns)
         missed = unmet(expected, before, after)
-        kinds = [kind, "all", *(["traps"] if expected == ["="] else [])]
+        kinds = {kind, "all", *(["traps"] if expected == ["="] else [])}
         total.update(kinds)
         right.update([] if missed else kinds)
         if show and missed:

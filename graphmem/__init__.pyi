@@ -45,6 +45,7 @@ from .text.protocol import (
     Proposal as Proposal,
 )
 from .upkeep.verify import Verification as Verification
+from .values.answers import Answer as Answer
 from .values.elements import Edge as Edge, Node as Node, Path as Path
 from .values.errors import (
     GraphmemError as GraphmemError,

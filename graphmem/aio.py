@@ -125,6 +125,7 @@ def _awaited(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[A
 
 
 class _Reads(_Awaiting[T]):
+    answer = _awaited(View.answer)
     brief = _awaited(View.brief)
     claims = _awaited(View.claims)
     cypher = _awaited(View.cypher)
@@ -314,6 +315,8 @@ class AsyncMemory(_Reads[Memory]):
     merge = _awaited(Memory.merge)
     namespaces = _awaited(Memory.namespaces)
     observe = _awaited(Memory.observe)
+    pin = _awaited(Memory.pin)
+    unpin = _awaited(Memory.unpin)
     restore = _awaited(Memory.restore)
     retract = _awaited(Memory.retract)
     set_type = _awaited(Memory.set_type)

@@ -51,7 +51,10 @@ class Memory(View):
         extractor: Turns text into claims. By default, a grammar of English.
         background: Run the extractor behind the write. `observe` and `ingest` then return once the text is stored and
             searchable, and its claims follow: see `wait`. Texts that an earlier process left queued are taken up.
-        embedder: Turns text into vectors. By default, MiniLM. With False, recall uses words alone.
+        embedder: Gives texts their vectors for `recall`. By default `MiniLM`, and False searches by words alone. Text names
+            a model of sentence-transformers on the Hugging Face Hub or in a folder, or is "multilingual".
+        reranker: Scores the best texts again. It is "ms-marco", another cross-encoder's name, or a function from a
+            question and texts to their logits.
         half_lives: By kind of observation, the days in which it fades by half, or None for never.
         keep_secrets: Store the keys, tokens and passwords in runs as they are. By default each becomes a placeholder.
 
@@ -71,13 +74,14 @@ class Memory(View):
         cache: StrPath | None = None,
         extractor: "graphmem.Extractor | None" = None,
         background: bool = False,
-        embedder: "graphmem.Embedder | Literal[False] | None" = None,
+        embedder: "graphmem.Embedder | str | Literal[False] | None" = None,
+        reranker: str | Callable[[str, Sequence[str]], Sequence[float]] | None = None,
         half_lives: Mapping[str, float | None] | None = None,
         keep_secrets: bool = False,
     ) -> None:
         if not limits.checked(namespace, "namespace"):
             raise InputError("namespace is empty")
-        settings = Settings(extractor, embedder, half_lives)
+        settings = Settings(extractor, embedder, half_lives, reranker)
         self._discard: Callable[[], object] = lambda: None
         self._made: list[Path] | None = None  # for a store that this object makes, the folders that are new
         if limits.is_shared(path):
@@ -255,6 +259,9 @@ class Memory(View):
         id: str | None = None,
         kind: str | None = None,
         revises: str | Observed | Observation | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        expires_at: When | None = None,
+        extract: bool = True,
     ) -> Observed:
         """Store a text, and then the claims that it states.
 
@@ -268,7 +275,10 @@ class Memory(View):
             thread: The conversation that it belongs to.
             id: An id of your own. A retried call is then stored once, and it can be taken back by that id.
             kind: By default "message". Any other kind is a note, and "state", "handoff" and "worklog" fade with age.
-            revises: An earlier text, whose place this one takes, and by default its speaker, thread and kind.
+            revises: An earlier text, whose place this one takes, and by default its speaker, thread, kind and metadata.
+            metadata: Labels for `recall` to filter by. Each is text, a number, a boolean or a time.
+            expires_at: From then on it is not recalled, and the states that it tells of have ended.
+            extract: False keeps it for search alone.
 
         Example:
             >>> claim = mem.observe("I moved to Berlin.", speaker="Ann").claims[0]
@@ -281,7 +291,16 @@ class Memory(View):
         with self._ledger.write() as tx:
             labels = {"kind": kind, "speaker": speaker, "thread": thread, "id": id}
             last = tx.head.seq
-            entry = observing.store(tx, text, observed, labels, revises, utc_offset=times.utc_offset(observed_at))
+            entry = observing.store(
+                *(tx, text, observed, labels, revises),
+                extract=bool(extract),
+                utc_offset=times.utc_offset(observed_at),
+                metadata=metadata,
+                expires=times.instant(expires_at, "expires_at"),
+            )
+            if not extract:
+                tx.flush()
+                return observing.observed(self._ledger, tx, entry, [], None)
             if self._background:
                 if entry.seq > last:  # else the call is a retry
                     backlog.add(tx, entry)
@@ -386,6 +405,39 @@ class Memory(View):
         if self._background:
             self._background.resume()
         return receipt
+
+    def pin(self, id: Target) -> Receipt:
+        """Put a fact or a note first in every `brief`, however old it is, until `unpin`.
+
+        In a `one` relation the pin passes to the value that replaces it.
+
+        Args:
+            id: A fact, a claim or a text, or the id of a claim or a text.
+
+        Example:
+            >>> _ = mem.pin(mem.observe("Never push to main.", kind="state", observed_at="2020"))
+            >>> mem.brief().notes[0].text
+            'Never push to main.'
+        """
+        from graphmem.recall import pinning
+
+        return receipts.write(self._ledger, lambda tx: pinning.mark(tx, id, True))
+
+    def unpin(self, id: Target) -> Receipt:
+        """Undo `pin`.
+
+        Args:
+            id: What was pinned, or the fact that now has its pin.
+
+        Example:
+            >>> note = mem.observe("Never push to main.", kind="state", observed_at="2020")
+            >>> _ = mem.pin(note), mem.unpin(note)
+            >>> len(mem.brief().notes)
+            0
+        """
+        from graphmem.recall import pinning
+
+        return receipts.write(self._ledger, lambda tx: pinning.mark(tx, id, False))
 
     def erase(self, *ids: Target, entity: Mention | None = None, dry_run: bool = False) -> Receipt:
         """Destroy something for good, in every file of the store. What it had replaced stays ended.

@@ -2,7 +2,7 @@
 
 CREATE TABLE texts (
     seq INTEGER PRIMARY KEY, observed INTEGER, recorded INTEGER, kind TEXT, speaker TEXT, thread TEXT,
-    asks INTEGER, own INTEGER, prose INTEGER, odd INTEGER
+    asks INTEGER, own INTEGER, prose INTEGER, odd INTEGER, expires INTEGER, metadata TEXT
 );
 
 -- A short text is one passage. They are numbered from 0, in the order of the log.

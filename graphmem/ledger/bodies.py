@@ -10,7 +10,7 @@ from graphmem.values import names, times
 from graphmem.values.properties import is_logged
 from graphmem.values.records import Cardinality, Status
 
-TIME_FIELDS = ("valid_from", "valid_to", "observed_at", "at")
+TIME_FIELDS = ("valid_from", "valid_to", "observed_at", "at", "expires_at")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,10 @@ class _Must:
         return value
 
 
+def _is_label(name: object, value: object) -> bool:
+    return isinstance(name, str) and is_logged({name: value})
+
+
 Term = Annotated[Any, _Must("a name, a value or an opaque token", names.is_term)]
 Time = Annotated[int, _Must("in the years 1 to 9999", lambda time: times.FIRST <= time <= times.LAST)]
 Offset = Annotated[int, _Must("less than a day, in seconds", lambda seconds: abs(seconds) < 86_400)]
@@ -39,6 +43,7 @@ Place = Annotated[int, _Must("a place from 1 on", lambda place: 1 <= place < 2**
 Count = Annotated[int, _Must("a count", lambda count: 0 <= count < 2**53)]
 Amount = Annotated[float, _Must("finite, and not negative", lambda amount: 0 <= amount < 2**53)]
 Pair = Annotated[list[int], _Must("a pair", lambda pair: len(pair) == 2)]
+Labelled = Annotated[list[Any], _Must("a name and a value", lambda pair: len(pair) == 2 and _is_label(*pair))]
 Id = str  # of an earlier entry
 
 
@@ -181,6 +186,8 @@ class Observation(Body, total=False):
     thread: str
     account: str  # the service that the speaker is on, and a hash of their id there
     told: bool  # the extractor reads it
+    metadata: list[Labelled]
+    expires_at: Time
     utc_offset: Offset  # in seconds, of the zone where it was said
     status: Literal["ok", "error"]
     exit_code: int
@@ -230,5 +237,5 @@ BODIES: dict[str, type] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
     **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source, Lack, Load)},
     **dict.fromkeys(("add", "end"), Claim),
-    **dict.fromkeys(("forget", "restore", "reinstate", "queue", "dequeue"), Target),
+    **dict.fromkeys(("forget", "restore", "reinstate", "queue", "dequeue", "pin", "unpin"), Target),
 }

@@ -54,6 +54,12 @@ def every(snap: Snapshot, known: int | None = None) -> Iterator[Known]:
     return _select(snap, "entities e WHERE ns = ?1", known)
 
 
+def having(snap: Snapshot, word: str, known: int | None = None) -> list[Known]:
+    """Some of the things whose names have this word, with its capital."""
+    has = "instr(name, ?3) AND instr(' ' || name || ' ', ' ' || ?3 || ' ')"
+    return list(_select(snap, f"entities e WHERE ns = ?1 AND recorded <= ?2 AND {has} LIMIT 200", known, word))
+
+
 def namesakes(snap: Snapshot, base: int, known: int | None = None) -> list[Known]:
     """The things that share a plain name's spelling, but have a key, a scope or exact matching."""
     if not snap.head.has_namesakes:

@@ -93,7 +93,7 @@ class Fold:
                 self._insert("outdated", seq_of(entry.body["target"]), entry.seq, seq_of(entry.body["observation"]))
             case "lesson":
                 self._learn(entry)
-            case "source" | "queue" | "dequeue":
+            case "source" | "queue" | "dequeue" | "pin" | "unpin":
                 pass  # found again by its `ref`
             case _:
                 raise StoreError(f"log entry {entry.seq} has the unknown operation {entry.op!r}")

@@ -178,6 +178,13 @@ class Keys:
     def queued(self, text: int) -> int:
         return self._hash("queued", text)
 
+    def pins(self) -> int:
+        """The `ref` of the entries that pin and unpin."""
+        return self._hash("pins")
+
+    def pinned(self, target: int) -> int:
+        return self._hash("pinned", target)
+
     def secret(self, secret: str) -> int:
         """The 48 bits of its placeholder."""
         return self._hash("secret", secret) >> 15

@@ -10,14 +10,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
+import orjson
+
 from graphmem.ledger.database import schema_statements
 from graphmem.ledger.log import SPAN, Entry, Snapshot
 from graphmem.ledger.search_cache import SearchCache
 from graphmem.ledger.transaction import Ledger
 from graphmem.values import names
-from graphmem.values.lexical import ENGLISH, UNSPACED
+from graphmem.values.lexical import ENGLISH, UNSPACED, with_signs_spelled
 from graphmem.values.passages import passages
 from graphmem.values.records import REPLY
+from graphmem.values.times import OPEN
 
 MAX_NAMESAKES = 3
 CAN_SAVE = hasattr(sqlite3.Connection, "serialize")  # SQLite before 3.36 may lack it
@@ -37,6 +40,8 @@ class Row(NamedTuple):
     own: bool  # the speaker comes up in it
     prose: bool  # it is worth a vector, as a tool's input or output is not
     odd: bool  # it may be in another language than English
+    expires: int
+    metadata: str  # as JSON, or empty
 
 
 def text_of(entry: Entry) -> str:
@@ -65,6 +70,8 @@ def row_of(entry: Entry) -> Row:
         own,
         prose,
         prose and _is_odd(text_of(entry)[:400]),
+        body.get("expires_at", OPEN),
+        orjson.dumps(body["metadata"]).decode() if "metadata" in body else "",
     )
 
 
@@ -92,6 +99,7 @@ def _long_names(snap: Snapshot, after: int) -> Iterator[tuple[str, int]]:
 
 
 def _spaced(text: str) -> str:
+    text = with_signs_spelled(text)
     return text if text.isascii() else UNSPACED.sub(r" \g<0> ", text)
 
 
@@ -124,7 +132,7 @@ class WordIndex:
         self._db.execute("BEGIN")
         (number,) = self._db.execute("SELECT coalesce(max(number) + 1, 0) FROM passages").fetchone()
         for entry in _visible(snap, after):
-            self._db.execute("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row_of(entry))
+            self._db.execute(f"INSERT INTO texts VALUES (?{', ?' * (len(Row._fields) - 1)})", row_of(entry))
             for start, stop in passages(text := text_of(entry)):
                 self._db.execute("INSERT INTO passages VALUES (?, ?, ?, ?)", (number, entry.seq, start, stop))
                 self._db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _spaced(text[start:stop])))

@@ -62,6 +62,28 @@ def changing(snap: Snapshot, axis: str, first: int, last: int) -> list[tuple[int
     return found if len(found) <= _MAX_CHANGING else None
 
 
+def sample(snap: Snapshot, relation: str, count: int, of_subjects: bool = False) -> list[tuple[int, int]]:
+    """The two ends of some facts of a relation; or with `of_subjects`, some subjects, each with 0."""
+    sql = f"SELECT DISTINCT subject, {0 if of_subjects else 'object'} FROM facts WHERE ns = ? AND relation = ? LIMIT ?"
+    return snap.all(sql, snap.ns, relation, count)
+
+
+def descriptions(snap: Snapshot, relation: str) -> list[str]:
+    """The properties of some facts of a relation, as JSON."""
+    if not snap.one("SELECT 1 FROM properties WHERE ns = ? AND relation = ?", snap.ns, relation):
+        return []
+    sql = "SELECT DISTINCT properties FROM facts WHERE ns = ? AND relation = ? AND properties != '' LIMIT 5000"
+    return snap.column(sql, snap.ns, relation)
+
+
+def is_undated(snap: Snapshot, subject: int, relation: str, object: int, moment: int) -> bool:
+    """Whether a slot changes at this moment only because that is when it was told."""
+    sql = """SELECT start = observed FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane IN (0, ?)
+             AND start = ? AND live"""
+    found = snap.column(sql, snap.ns, subject, relation, object, moment)
+    return bool(found) and all(found)
+
+
 def relations_to(snap: Snapshot, object: int, known: int | None) -> list[str]:
     sql = "SELECT DISTINCT relation FROM facts INDEXED BY facts_object WHERE ns = ?1 AND object = ?2"
     if or_latest(known) < snap.head.floor:

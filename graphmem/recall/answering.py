@@ -1,7 +1,7 @@
 """Puts an answer together."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from numbers import Real
 
@@ -12,14 +12,16 @@ from graphmem.ledger import claims, search
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
-from graphmem.recall import earlier
+from graphmem.recall import coverage, earlier
 from graphmem.recall.doubts import Doubts
 from graphmem.recall.evidence import Selection
+from graphmem.recall.filters import Filters
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking, best, seen
 from graphmem.recall.results import Backing, Correction, Doubt, Evidence, Recall
-from graphmem.recall.slots import Slots
+from graphmem.recall.settings import Reranker
+from graphmem.recall.slots import IMPLIED, Slots
 from graphmem.recall.standing import latest_source
 from graphmem.text.english.vocabulary import built_in
 from graphmem.values import limits, names, times
@@ -39,6 +41,8 @@ class Options:
     half_lives: Mapping[str, float | None]
     min_score: float = 0
     diversity: float = 0
+    filters: Filters = field(default_factory=Filters)
+    reranker: Reranker | None = None
 
     def __post_init__(self) -> None:
         limits.count(self.k, "k")
@@ -47,12 +51,14 @@ class Options:
             raise InputError(f"min_score must be a number from 0 up, not {quoted(self.min_score)}")
 
 
-def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:
+def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:
     """`moment` is that of the facts, and `said` the one by which a text must have been said."""
     assert moment.valid is not None
-    ledger, ranking = index.ledger, Ranking(index, snap, question, said)
+    ledger, passing = index.ledger, options.filters.passing(index.corpus, snap)
+    ranking = Ranking(index, snap, question, said, passing.texts)
     most = max(options.k, _MIN_HISTORY if question.wants_history else _MIN_FACTS)
     bearing = Slots(index, snap, question, moment, ranking.vector, most).bearing()
+    bearing.keep(lambda fact: passing.fact(fact, moment.known))
 
     def rank(fact: Named) -> tuple[float, int, int]:
         start, is_event = fact.version.valid_from, fact.version.is_event
@@ -63,6 +69,11 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
         )
 
     ranked = sorted(bearing.facts, key=rank)
+    if not question.wants_history:  # what is asked for comes whole, and what is only touched on by what it adds
+        gains = coverage.gains(
+            snap, [fact for fact in ranked if bearing.facts[fact] <= IMPLIED], bearing.facts.__getitem__
+        )
+        ranked.sort(key=lambda fact: (fact in gains, -gains.get(fact, 0)))
     chosen = ranked[:most]
     found = reading.to_facts(ledger, snap, chosen, moment.known)
     found.truncated = bearing.has_more or any(question.wants_history or fact.version.is_event for fact in ranked[most:])
@@ -72,25 +83,34 @@ def answer(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     source_of = sources(snap, [*chosen, *stopped, *corrected], moment)
     stating = [(source_of[fact_edge(fact.version.id)].seq, bearing.facts[fact]) for fact in reversed(chosen)]
     ranking.add("facts", index.corpus.spread(stating))
+    ranking.drop_unrelated()
+    if options.reranker:
+        ranking.rerank(options.reranker)
     selection = Selection(index, snap, question, moment, ranking, options.half_lives)
     evidence, suppressed, matching = selection.choose(options.k, options.diversity, options.min_score)
     asked = [*(fact.version.slot for fact in chosen if snap.is_one(fact.version.relation)), *bearing.slots]
     closed = [] if question.wants_history else earlier.of_slots(snap, moment, question.vocabulary, asked, most)
+    closed = [item for item in closed if passing.text(item.id)]
+    doubts = Doubts(index, snap, moment, said, question.vocabulary, embed=True).of(chosen, found)
     corrections = Rows[Correction]((), Correction)
     for old, current in bearing.outdated:
         fact, *now = reading.to_facts(ledger, snap, [old, *current], moment.known)
         corrections.append(Correction(fact.subject, fact.relation, fact.object, fact.valid_to, fact, tuple(now)))
     return Recall(
         question.text,
+        None,
         corrections,
         found,
-        Rows(Doubts(index, snap, moment, said, question.vocabulary, embed=True).of(chosen, found), Doubt),
+        Rows((doubt for doubt in doubts if passing.text(doubt.id)), Doubt),
         unknown,
         Rows(evidence, Evidence),
         Rows(suppressed, Evidence),
         Rows(earlier.joined(closed, matching), Evidence),
         Backing(
-            {fact: entry.public_id for fact, entry in source_of.items()}, {item.id for item in closed}, question.stems
+            {fact: entry.public_id for fact, entry in source_of.items()},
+            {item.id for item in closed},
+            question.stems,
+            selection.exchanges,
         ),
     )
 

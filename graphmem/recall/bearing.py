@@ -13,6 +13,7 @@ from graphmem.values import names
 from graphmem.values.lexical import UNSPACED, stem, stems_of, words_of
 
 _MIN_COSINE = 0.42  # from which a turn is on the matter of a fact, though it has none of its words
+_SAME_MATTER = 0.48  # and from which it is so, whoever its subject is
 _REACH = 5  # words between a value and what says that it has changed
 _NAME = re.compile(r"(?<=[a-z,:] )[A-Z][\w&.-]+")
 _PLACED_NAME = re.compile(r"\b(?:in|to|at|for|with) ([A-Z][\w&.-]+)")
@@ -63,9 +64,12 @@ class Matter:
                 self._is_one and (self._has_rival(sentence) or not is_own or self._has_noun(sentence))
             )
             return "it is in another language, and seems to be on this matter" if is_touched else None
-        if not (self._is_of_speaker(sentence) if is_own else self._names_subject(sentence)):
-            return None
         if sentence.says("supposing") or any(each.says("pretending") for each in turn):
+            return None
+        if cosine >= _SAME_MATTER and self._is_one and self._has_rival(sentence) and not sentence.says("lasting"):
+            if sentence.says("changing") or sentence.says("fresh") or sentence.says("revising"):
+                return "it is on this matter, and names another value"
+        if not (self._is_of_speaker(sentence) if is_own else self._names_subject(sentence)):
             return None
         if self._names_value(sentence):
             if self._is_turned(sentence) and not sentence.says("lasting"):

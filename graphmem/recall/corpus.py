@@ -1,10 +1,12 @@
 """The searchable texts of a namespace as arrays, one place for each text, in order of arrival, and their passages."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from graphmem.ledger.search import Row
@@ -12,7 +14,7 @@ from graphmem.recall.vectors import Scores, Vectors
 from graphmem.values import names
 
 _MAX_PAUSE = 6 * 3_600_000_000  # turns further apart than this are no neighbours
-_COLUMNS = "seq observed recorded kind speaker thread asks own prose odd before after talk".split()
+_COLUMNS = "seq observed recorded kind speaker thread asks own prose odd expires before after talk".split()
 
 
 class Passages:
@@ -52,7 +54,8 @@ class Corpus:
         self.size = 0
         self.kinds: dict[str, int] = {}
         self.speakers: dict[str, int] = {}  # by folded name
-        self._threads: dict[str | None, int] = {None: 0}
+        self.threads: dict[str | None, int] = {None: 0}
+        self._labelled = defaultdict[tuple[str, object], list[int]](list)
         self._last: dict[int, int] = {}
         self._columns = np.zeros((len(_COLUMNS), 0), np.int64)
         self.passages, self.vectors = Passages(), Vectors()
@@ -73,18 +76,24 @@ class Corpus:
         for place, row in enumerate(rows, first):
             kind = self.kinds.setdefault(row.kind, len(self.kinds))
             speaker = self.speakers.setdefault(names.fold(row.speaker or ""), len(self.speakers))
-            thread = self._threads.setdefault(row.thread, len(self._threads))
+            thread = self.threads.setdefault(row.thread, len(self.threads))
             before, self._last[thread] = self._last.get(thread, -1), place
             if before < 0 or speakers[before] == speaker or abs(observed[before] - row.observed) > _MAX_PAUSE:
                 before = -1
             else:
                 after[before] = place
+            for name, value in orjson.loads(row.metadata) if row.metadata else ():
+                self._labelled[_label(name, value)].append(place)
             arrival = row.seq, row.observed, row.recorded
-            marks = row.asks, row.own, row.prose, row.odd
+            marks = row.asks, row.own, row.prose, row.odd, row.expires
             talk = talks[before] if before >= 0 else place
             self._columns[:, place] = (*arrival, kind, speaker, thread, *marks, before, -1, talk)
         seqs, starts, stops = np.array(passages, np.int64).reshape(-1, 3).T
         self.passages.extend(np.array([self.places(seqs), starts, stops]))
+
+    def labelled(self, name: str, value: Any) -> list[int]:
+        """The places of the texts that have this among their metadata. The value is in the log's form."""
+        return self._labelled.get(_label(name, value), [])
 
     def places(self, seqs: Any) -> NDArray[np.int64]:
         """Where these entries are, or -1."""
@@ -107,3 +116,8 @@ class Corpus:
     def unembedded(self) -> NDArray[np.int64]:
         """The passages that are worth a vector, and have none."""
         return np.flatnonzero(self["prose"][self.passages.place] > self.vectors.has(self.passages.size))
+
+
+def _label(name: str, value: Any) -> tuple[str, object]:
+    """1 is 1.0, and neither is True."""
+    return name, (repr(value),) if isinstance(value, bool | dict) else value

@@ -98,7 +98,7 @@ class MiniLM:
         with self._loading.setdefault(os.getpid(), threading.Lock()):
             if self._loaded is None:
                 try:
-                    files = [self._file(name) for name in _FILES]
+                    files = [model_file(self.name, name) for name in _FILES]
                     with fork_gate.working():
                         self._loaded = _load(*files)
                 except Exception as error:  # each of three libraries has errors of its own
@@ -108,18 +108,19 @@ class MiniLM:
             raise self._loaded
         return self._loaded
 
-    def _file(self, name: str) -> Path:
-        if os.path.isdir(self.name) or os.path.isabs(self.name):
-            return Path(self.name, name)
-        with fork_gate.working():
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
-                from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-            if isinstance(cached := try_to_load_from_cache(self.name, name), str):  # the network is never asked again
-                return Path(cached)
-            _reach_hub(self.name, name)
-        return Path(hf_hub_download(self.name, name))
+def model_file(model: str, name: str) -> Path:
+    if os.path.isdir(model) or os.path.isabs(model):
+        return Path(model, name)
+    with fork_gate.working():
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # its progress bar, in a notebook
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        if isinstance(cached := try_to_load_from_cache(model, name), str):  # the network is never asked again
+            return Path(cached)
+        _reach_hub(model, name)
+    return Path(hf_hub_download(model, name))
 
 
 def _reach_hub(model: str, file: str) -> None:

@@ -39,6 +39,9 @@ class Selection:
     def __post_init__(self) -> None:
         self._texts: dict[int, Text] = {}
         self._corpus = self.index.corpus
+        self.exchanges: dict[
+            str, Evidence
+        ] = {}  # for a text that is shown, the question that it answers, or its answer
 
     def choose(
         self, k: int, diversity: float, min_score: float
@@ -50,6 +53,7 @@ class Selection:
             count = max(count * 4, 6 * k if diversity else 2 * k)
             shown, suppressed = self._sift(self._ordered(count, diversity, min_score), ahead, k, min_score)
         kept = [self._shown(text) for text in shown]
+        self.exchanges = {text.entry.public_id: self._shown(turn) for text in shown if (turn := self._other_half(text))}
         for at in reversed(range(len(kept) - 1)) if not diversity else ():
             if (item := kept[at]).score < (least := kept[at + 1].score) and item.fade > 0:
                 parts = item.parts | {"ahead": round((least - item.score) / item.fade, 4)}
@@ -61,6 +65,14 @@ class Selection:
             if guesses := [part for part in lapsed if not part.lapse.is_taken_back]:
                 earlier.append(self._scored(text, text.as_withheld(guesses)))
         return [*self._step(), *kept][:k], withheld, earlier
+
+    def _other_half(self, text: Text) -> Text | None:
+        corpus = self._corpus
+        before, after = int(corpus["before"][text.place]), int(corpus["after"][text.place])
+        place = before if before >= 0 and corpus["asks"][before] else after if corpus["asks"][text.place] else -1
+        if place < 0 or not self.ranking.visible[place]:
+            return None
+        return turn if (turn := self._get(place)).has_rest and turn.standing.reason != RETRACTED else None
 
     def _get(self, place: int) -> Text:
         if place not in self._texts:
@@ -123,7 +135,8 @@ class Selection:
             unsure = [t for t in likely if not later_statements.confirms(anchor.quoted, t.quoted, vocabulary)]
             if unsure and unsure[0] is likely[0]:
                 ahead[anchor.place] = unsure
-                anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
+                if later_statements.is_sure(chances[unsure[0].place], anchor.quoted, unsure[0].quoted, vocabulary):
+                    anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
                 for text in unsure:
                     text.note = f"said later than {anchor.entry.public_id}, on the same matter"
         self.ranking.add("sequel", nearness)

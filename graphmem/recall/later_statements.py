@@ -32,6 +32,7 @@ WEIGHTS = {
     "others_tells": -3.4,
 }
 MIN_CHANCE = 0.3  # from which a later statement counts as a likely update
+MIN_CHANCE_TO_MARK = 0.3
 MAX_CANDIDATES = 6  # later texts, for each earlier one
 
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
@@ -104,6 +105,11 @@ def _read(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], dict[str,
 
 def chance(found: dict[str, float]) -> float:
     return 1 / (1 + math.exp(-sum(WEIGHTS[feature] * value for feature, value in found.items())))
+
+
+def is_sure(chance: float, earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:
+    """Whether to mark the earlier one."""
+    return chance >= MIN_CHANCE_TO_MARK
 
 
 def confirms(earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:

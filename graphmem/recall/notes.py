@@ -2,22 +2,23 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from graphmem.facts import reading
 from graphmem.identity import resolve
-from graphmem.ledger import facts, slots, texts
+from graphmem.ledger import facts, pins, slots, texts
+from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
-from graphmem.recall import earlier
+from graphmem.recall import coverage, earlier, pinning
 from graphmem.recall.answering import Options, sources
 from graphmem.recall.doubts import Doubts
 from graphmem.recall.index import Index
 from graphmem.recall.ranking import seen
 from graphmem.recall.results import Backing, Brief, Doubt, Evidence, Note
-from graphmem.recall.standing import fade
+from graphmem.recall.standing import fade, latest_source
 from graphmem.recall.texts import Text
 from graphmem.text.english.vocabulary import built_in
 from graphmem.values import names, times
@@ -25,6 +26,7 @@ from graphmem.values.rows import Rows
 from graphmem.values.times import DAY
 
 _RUN_KINDS = ("result", "delegation", "action", "reply")
+_OF_ANOTHER, _OF_AN_EVENT = 0.5, 0.7  # what a fact is worth, beside a state of the speaker
 _MAX_NOTES = 2_000  # that a brief looks at, latest first
 
 
@@ -70,6 +72,11 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
     fresh = [found for found in notes.values() if found and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
     fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade))
+    pinned = [entry for entry in pins.pinned(snap, moment.known) if entry.op == "observation"]
+    is_seen = np.append(seen(index.corpus, snap, said), False)[index.corpus.places([entry.seq for entry in pinned])]
+    kept = (Text(snap, moment, vocabulary, entry) for entry in compress(pinned, is_seen))
+    always = {found.id: found for text in kept if (found := _as_it_stands(text, options.half_lives))}
+    fresh = [*always.values(), *[found for found in fresh if found.id not in always][: options.k]]
     own = resolve.to_read(snap, speaker, "subject", moment.known)
     own_slots = [(id, relation) for id in own for relation in texts.relations_of(snap, id)]
     states = [slot for slot in own_slots if not snap.is_events(slot[1])]
@@ -78,15 +85,23 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
         fact for slot in own_slots if slot not in states for fact in facts.select(snap, moment, *slot, happened=True)
     ]
     events = sum(fact.version.is_event for fact in held)
-    held = sorted(held, key=lambda fact: (fact.version.is_event, -fact.version.valid_from))[: options.k]
-    held += [fact for fact in texts.recent_facts(snap, moment, 4 * options.k) if fact not in held]
-    behind = sources(snap, held, moment)
+    held.sort(key=lambda fact: -fact.version.valid_from)
+    held = list(dict.fromkeys([*held, *texts.recent_facts(snap, moment, 4 * options.k)]))
 
-    def is_fresh(entry: Entry) -> bool:
-        age = (moment.valid or 0) - entry.body["observed_at"]
-        return fade(age, options.half_lives.get(entry.body.get("kind", ""))) >= options.min_score
+    def weight(fact: Named) -> float:
+        return (1 if fact.version.subject in own else _OF_ANOTHER) * (_OF_AN_EVENT if fact.version.is_event else 1)
 
-    shown = [fact for fact, entry in zip(held, behind.values(), strict=True) if is_fresh(entry)][: 2 * options.k]
+    def is_fresh(fact: Named) -> bool:
+        body = latest_source(snap, fact, moment).body
+        return (
+            fade((moment.valid or 0) - body["observed_at"], options.half_lives.get(body.get("kind", "")))
+            >= options.min_score
+        )
+
+    gains, shown = coverage.gains(snap, held, weight), list(dict.fromkeys(pinning.held(snap, moment)))
+    ranked = (fact for fact in sorted(held, key=lambda fact: -gains[fact]) if fact not in shown and is_fresh(fact))
+    shown = [*shown, *islice(ranked, 2 * options.k)]
+    behind = sources(snap, shown, moment)
     history = [
         fact
         for slot in states
@@ -110,4 +125,4 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
     )
     backing = Backing({id: entry.public_id for id, entry in behind.items()}, {item.id for item in closed})
     doubts = Rows(Doubts(index, snap, moment, said, vocabulary, embed=False).of(shown, found_facts), Doubt)
-    return Brief(Rows(fresh[: options.k], Note), found_facts, doubts, unknown, Rows(closed, Evidence), backing)
+    return Brief(Rows(fresh, Note), found_facts, doubts, unknown, Rows(closed, Evidence), backing)

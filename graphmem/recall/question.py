@@ -8,21 +8,26 @@ from graphmem.text.english import dates
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import names, times
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.lexical import UNSPACED, WORD, bigrams, stem, strict_stem, words_of
+from graphmem.values.lexical import UNSPACED, WORD, bigrams, stem, strict_stem, with_signs_spelled, words_of
 from graphmem.values.times import OPEN, UNKNOWN, Period
 
 MAX_CHARACTERS = 4_000  # of a question or a statement, that are read
 _MAX_TERMS = 64
+_SUM = re.compile(r"(?<=\d) ([+*×÷^]) (?=\d)")
+_ARITHMETIC = re.compile(r"\d{1,9}(?:[+*×÷^]\d{1,9}){1,9}[=?.]{0,2}")
 
 
 def terms(text: str, skipped: set[str]) -> list[str]:
     """The words and phrases to search for. Small words count only where there is nothing else."""
     found, small, whole = list[str](), list[str](), list[str]()
-    for piece in names.fold(text[:MAX_CHARACTERS]).split():
+    for piece in names.fold(with_signs_spelled(_SUM.sub(r"\1", text[:MAX_CHARACTERS]))).split():
         for run in re.findall(f"(?:{UNSPACED.pattern})+", piece):
             found += bigrams(run)
         words = WORD.findall(UNSPACED.sub(" ", piece))
         small += words
+        if _ARITHMETIC.fullmatch(piece):  # a 2 elsewhere has nothing to do with 2+2
+            found.append(" ".join(words))
+            continue
         found += [word for word in words if word not in skipped]
         if len(words) > 1 and re.search(r"\w[^\w'’-]+\w|_|\d", piece):  # src/a.py, as a whole
             whole.append(" ".join(words))

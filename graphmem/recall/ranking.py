@@ -1,22 +1,30 @@
 """Scores every text for a question."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from graphmem.ledger import texts
+from graphmem.ledger import search, texts
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question, terms
+from graphmem.recall.settings import Reranker
 from graphmem.recall.vectors import Scores
+from graphmem.values import names, times
+from graphmem.values.errors import GraphmemError, GraphmemWarning
 from graphmem.values.lexical import words_of
 from graphmem.values.times import DAY
 
 # What each part adds to a score, at most. They were chosen on the tuning part of the benchmark.
 WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "date": 0.33, "facts": 0.2, "sequel": 0.8}
+WEIGHTS |= {"day": 0.6, "reranker": 1.0}
 
 _MIN_COSINE = 0.08  # the cosine below which meaning counts for nothing
+_MIN_SOLE_COSINE = 0.15  # and below which a text needs some other reason to be shown
+_MAX_RERANKED = 30
+_LOGITS_PER_UNIT = 20  # of a reranker, that make one unit of score
 _UNRELATED_SCORE = 0.1  # the score of a text that has nothing to do with the question
 _SHORT_QUESTION_TERMS = 7  # terms; in a longer question, many words are beside the point
 _MAX_WORD_MATCHES = 200  # the best matches by words, whose meaning counts however many texts there are
@@ -25,10 +33,10 @@ _MAX_REPORT_DELAY = 7 * DAY  # between an event and a text that tells of it
 
 
 class Ranking:
-    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment) -> None:
-        self._index, self._question = index, question
+    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment, passing: Any = True) -> None:
+        self._index, self._snap, self._question = index, snap, question
         corpus = self.corpus = index.corpus
-        self.visible = seen(corpus, snap, moment)
+        self.visible = seen(corpus, snap, moment) & passing
         self._speakers = self._named_speakers()
         text = question.text
         for speaker in self._speakers if len(self._speakers) == 1 else ():
@@ -50,10 +58,60 @@ class Ranking:
         self.add("words", self.words * min(1, _SHORT_QUESTION_TERMS / max(len(asked), 1)))
         self.add("meaning", np.where(self.cosine >= _MIN_COSINE, self.cosine, 0))
         self.add("neighbours", self._neighbours(np.maximum(self.total - _UNRELATED_SCORE, 0)))
-        self.add("date", self._dated())
-        if self._speakers:
-            theirs = np.isin(corpus["speaker"], [corpus.speakers[name] for name in self._speakers])
+        self._add_dates()
+        if speakers := self._speakers or self._keep_to_the_asker():
+            theirs = np.isin(corpus["speaker"], [corpus.speakers[name] for name in speakers])
             self.add("speaker", theirs & (self.total > 0))
+
+    def drop_unrelated(self) -> None:
+        """Any two texts are a little alike, so a little likeness alone is no reason to show one."""
+        others = sum(self.parts.get(name, 0) for name in ("words", "date", "facts"))
+        self.total *= (
+            (others > 0) | (self.cosine >= _MIN_SOLE_COSINE) | (self.parts["neighbours"] > _UNRELATED_SCORE / 2)
+        )
+
+    def rerank(self, reranker: Reranker) -> None:
+        """It reads each of the best texts with its date and the turn before it."""
+
+        def said(place: int) -> str:
+            entry = self._snap.entry(int(self.corpus["seq"][place]))
+            text = search.text_of(entry)[slice(*self.corpus.passages.span(self.passages(place)[0]))]
+            return f"{search.row_of(entry).speaker or 'Result'}: {text}"
+
+        def in_context(place: int) -> str:
+            before, day = int(self.corpus["before"][place]), times.to_datetime(int(self.corpus["observed"][place]))
+            return (
+                f"{day:%d %B %Y}. {said(before)[-200:] if before >= 0 and self.visible[before] else ''} {said(place)}"
+            )
+
+        if not (places := best(self.total, _MAX_RERANKED)):
+            return
+        try:
+            logits = np.array(reranker(self._question.text, list(map(in_context, places))), np.float32)
+            if logits.shape != (len(places),) or not np.isfinite(logits).all():
+                raise GraphmemError("the reranker did not give one finite score for each text")
+        except Exception as error:
+            cause = str(error) if isinstance(error, GraphmemError) else f"the reranker failed with {error!r}"
+            warnings.warn(f"{cause}; the texts are not reranked", GraphmemWarning, stacklevel=5)
+            return
+        scores = np.zeros(self.corpus.size, np.float32)
+        scores[places] = (logits - logits.min()) / _LOGITS_PER_UNIT
+        self.add("reranker", scores)
+
+    def _keep_to_the_asker(self) -> list[str]:
+        """Where "I" asks of myself, what others say of themselves is no answer. Gives the asker, if there are others."""
+        corpus, question, asker = self.corpus, self._question, names.fold(self._question.speaker)
+        has = question.vocabulary.has
+        others = [
+            code for name, code in corpus.speakers.items() if name not in (asker, "") and not has("machine", name)
+        ]
+        if not others or not question.says("asks_own") or (asker == "user" and asker not in corpus.speakers):
+            return []
+        theirs = np.isin(corpus["speaker"], others) & (corpus["own"] > 0)
+        shared = corpus.passages.by_text(self._index.matches([*words_of(asker)[:1], "you", "your", "we", "our"])) > 0
+        self.visible = self.visible & (~theirs | shared)
+        self.total *= self.visible
+        return [asker] if asker in corpus.speakers else []
 
     def add(self, part: str, values: Any) -> None:
         self.parts[part] = (WEIGHTS[part] * values * self.visible).astype(np.float32)
@@ -93,16 +151,20 @@ class Ranking:
         telling = 0.45 + 0.2 * corpus["own"] - 0.12 * corpus["asks"]
         return near + telling * best_of_talk[corpus["talk"]] * ((before[:-1] >= 0) | (after[:-1] >= 0))
 
-    def _dated(self) -> Any:
-        period, observed = self._question.period, self.corpus["observed"]
-        if period is None or period.start > self._question.now or not self._question.is_past:
-            return np.zeros(self.corpus.size)
-        return (observed >= period.start - DAY) & (observed < period.end + _MAX_REPORT_DELAY)
+    def _add_dates(self) -> None:
+        question, observed = self._question, self.corpus["observed"]
+        if (period := question.period) is None or period.start > question.now:
+            return
+        if question.is_past or question.says("asks_past") or question.says("asks_what_was_said"):
+            self.add("date", (observed >= period.start - DAY) & (observed < period.end + _MAX_REPORT_DELAY))
+            if period.end - period.start <= DAY and question.window == (period.start, period.end):
+                self.add("day", (observed >= period.start) & (observed < period.end))
 
 
 def seen(corpus: Corpus, snap: Snapshot, moment: Moment) -> Any:
-    """Which texts had been said and recorded by then. In a window, they were said within it."""
+    """Which texts had been said and recorded by then, and had not expired. In a window, they were said within it."""
     visible = corpus["seq"] <= snap.head.seq
+    visible &= corpus["expires"] > (snap.now() if moment.valid is None else moment.period[0])
     if moment.valid is not None:
         visible &= (corpus["observed"] >= moment.earliest) & (corpus["observed"] < moment.period[1])
     return visible if moment.known is None else visible & (corpus["recorded"] <= moment.known)

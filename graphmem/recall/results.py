@@ -1,17 +1,21 @@
 """What `recall` and `brief` give, and how it is put to a model."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from graphmem.recall.prompts import Line, day, escaped, excerpt, fitted, label
+from graphmem.values.answers import Answer
 from graphmem.values.names import Scalar
 from graphmem.values.records import Fact, Unknown
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
 _MAX_PROPERTIES = 12  # of one fact, in a prompt
 _MAX_EARLIER_LENGTH = 200  # characters of the words that no longer hold
+_MAX_VALUES = 30  # of an answer
+_MAX_RESTATEMENT = 60  # characters of a text that says little but a fact
 _AFTER_FACTS = 1_000_000  # the priority of the best evidence
 
 
@@ -79,6 +83,7 @@ class Evidence(Record):
     parts: dict[str, float] = field(hash=False)
     fade: float
     passage: str
+    _place: int = field(default=0, compare=False, repr=False)  # in the log
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +146,7 @@ class Backing(NamedTuple):
     sources: dict[str, str]  # the text that last stated each fact, by their ids
     predecessors: Set[str]  # the earlier texts that are of the slots asked for, as against those that only match
     stems: Set[str] = frozenset()  # of the question
+    exchanges: Mapping[str, Evidence] = MappingProxyType({})  # by a text's id: its question, or its answer
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -149,6 +155,7 @@ class Recall(Sections):
 
     Attributes:
         question: The question, as it was asked.
+        answer: What `answer` gives, unless it abstains.
         corrections: The values that it assumes, and that no longer hold.
         facts: The facts that bear on it, the most direct first. `facts.truncated` says that more events or history do.
         doubts: The later turns that may have changed those facts, and were not understood.
@@ -159,6 +166,7 @@ class Recall(Sections):
     """
 
     question: str
+    answer: Answer | None
     corrections: Rows[Correction]
     facts: Rows[Fact]
     doubts: Rows[Doubt]
@@ -187,12 +195,10 @@ class Recall(Sections):
             ...
         """
         sections = {
+            "Answer, from the facts": [Line(_answer(self.answer))] if self.answer else [],
             "Corrections to the question": [Line(self._correction(item)) for item in self.corrections],
             **_beliefs(self),
-            "Evidence": [
-                Line(_heading(item), item.passage, _AFTER_FACTS + number, self._backing.stems)
-                for number, item in enumerate(self.evidence)
-            ],
+            "Evidence": _evidence(self),
         }
         return _fitted(self, sections, budget)
 
@@ -215,8 +221,8 @@ class Brief(Sections):
     """What an agent should know as it starts work. `brief` gives it.
 
     Attributes:
-        notes: The notes that are not outdated: fresh ones on how things stand, then the rest by how little they faded.
-        facts: The speaker's facts, and then those stated lately.
+        notes: The notes that are not outdated: pinned ones, fresh ones on how things stand, then the least faded.
+        facts: What is pinned, and then the speaker's facts and the latest others, each by how much it adds.
         doubts: The later turns that may have changed those facts, and were not understood.
         unknown: What was once known of the speaker, and no longer is.
         earlier: The words that were read as replaced or ended, for those facts.
@@ -247,7 +253,8 @@ class Brief(Sections):
             - ...: "The migration is half done."
             ...
         """
-        return fitted({"Notes": [Line(_heading(note), note.text) for note in self.notes], **_beliefs(self)}, budget)
+        notes = [Line(_heading(note), note.text, number) for number, note in enumerate(self.notes)]
+        return fitted({"Notes": notes, **_beliefs(self)}, budget)
 
     def __repr__(self) -> str:
         return self._tables() or "nothing to report"
@@ -260,6 +267,34 @@ def _fitted(found: Recall, sections: dict[str, list[Line]], budget: int) -> str:
     if not found.facts.truncated and any(fact.is_event or fact.valid_to for fact in cut):
         return fitted(sections | {"Facts": [_caution(found), *sections["Facts"]]}, budget)
     return prompt
+
+
+def _answer(found: Answer) -> str:
+    values = [escaped(shorten(cell(value), 300)) for value in found.values[:_MAX_VALUES]]
+    values[-1] += f" {label(found.unit)}" if found.unit else ""
+    more = f", and {len(found.values) - len(values):,} more" if len(found.values) > len(values) else ""
+    return f"{', '.join(values)}{more} (the question was read as {escaped(found.reading)})"
+
+
+def _evidence(found: Recall) -> list[Line]:
+    """Kept by rank, and each with the other half of its exchange. Shown by conversation, and in the order of its turns."""
+    backing, ranks, items = found._backing, dict[str, int](), dict[str, Evidence]()
+    restating = {backing.sources[fact.id] for fact in found.facts}
+    for number, item in enumerate(found.evidence):
+        adds_little = item.id in restating and len(item.text) <= _MAX_RESTATEMENT
+        for turn in filter(None, (item, backing.exchanges.get(item.id))):
+            items[turn.id] = item if turn is item else items.get(turn.id, turn)
+            ranks.setdefault(turn.id, _AFTER_FACTS + number + adds_little * len(found.evidence))
+    first = {
+        item.thread or item.id: ranks[item.id] for item in sorted(items.values(), key=lambda item: -ranks[item.id])
+    }
+
+    def place(item: Evidence) -> tuple[object, ...]:
+        return first[item.thread or item.id], item.thread or "", item.observed_at or item.recorded_at, item._place
+
+    return [
+        Line(_heading(each), each.passage, ranks[each.id], backing.stems) for each in sorted(items.values(), key=place)
+    ]
 
 
 def _caution(found: Recall | Brief) -> Line:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from graphmem.text.english.vocabulary import Vocabulary
     from graphmem.text.protocol import Extractor
 
+Reranker = Callable[[str, Sequence[str]], Sequence[float]]
+
 PHRASINGS = "phrasings.toml"  # in the store's folder
 HALF_LIVES: dict[str, float | None] = {"state": 7, "handoff": 7, "worklog": 21}  # days; any other kind never fades
 
@@ -25,12 +27,21 @@ class Settings:
     def __init__(
         self,
         extractor: "Extractor | None",
-        embedder: "Embedder | Literal[False] | None",
+        embedder: "Embedder | str | Literal[False] | None",
         half_lives: Mapping[str, float | None] | None,
+        reranker: "str | Reranker | None" = None,
     ) -> None:
         if extractor is not None and not hasattr(extractor, "extract"):
             advice = "; give a function from prompt to reply as LLMExtractor(function)" if callable(extractor) else ""
             raise InputError(f"an extractor needs a method extract(message), which {quoted(extractor)} lacks{advice}")
+        if isinstance(embedder, str) or isinstance(reranker, str):
+            from graphmem.recall import bert
+
+            embedder = bert.sentence_model(embedder) if isinstance(embedder, str) else embedder
+            reranker = bert.cross_encoder(reranker) if isinstance(reranker, str) else reranker
+        if reranker is not None and not callable(reranker):
+            raise InputError(f'a reranker is a name such as "ms-marco", or a function, not {quoted(reranker)}')
+        self.reranker = reranker
         if embedder not in (None, False) and not (hasattr(embedder, "embed") and hasattr(embedder, "name")):
             raise InputError(f"an embedder needs a name and a method embed(texts), which {quoted(embedder)} lacks")
         if not isinstance(half_lives, Mapping | None):

@@ -1,7 +1,7 @@
 """The facts that bear on a question, the slots that are now unknown, and the values that it wrongly assumes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from heapq import nlargest
@@ -13,6 +13,7 @@ from graphmem.ledger.facts import Named
 from graphmem.ledger.log import ALL_TIME, Moment, Snapshot
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
+from graphmem.recall.topics import Topics, by_words, is_of_any_topic
 from graphmem.recall.vectors import Scores
 from graphmem.values import names, properties
 from graphmem.values.lexical import UNSPACED, stem, stems_of, strict_stem, words_of
@@ -20,6 +21,7 @@ from graphmem.values.names import Kind
 
 _MAX_NAME_WORDS = 5  # in the longest name that is looked for
 _MAX_EMBEDDED_FACTS = 60  # facts of one subject
+_MAX_SORTED_FACTS = 400  # of one slot, by topic
 _MIN_COSINE = 0.36  # the cosine from which a fact bears on a question that shares no word with it
 NAMED, ASKED, IMPLIED = 1.0, 0.8, 0.5  # the question names its object, asks for its relation, or touches on it
 _ONLY_NAMED, _DESCRIBED = 0.7, 0.05  # an event's object but not its relation; and more for a value of its properties
@@ -33,6 +35,11 @@ class Bearing:
     slots: list[tuple[int, str]] = field(default_factory=list)  # those of states that are asked for
     has_more: bool = False  # events or history, than `facts` has
 
+    def keep(self, passes: Callable[[Named], bool]) -> None:
+        self.facts = {fact: weight for fact, weight in self.facts.items() if passes(fact)}
+        self.stopped = list(filter(passes, self.stopped))
+        self.outdated = [(old, now) for old, now in self.outdated if passes(old)]
+
 
 class Slots:
     def __init__(
@@ -40,7 +47,7 @@ class Slots:
     ) -> None:
         self._most = most  # facts of one relation
         self._index, self._snap, self._question, self._moment, self._vector = index, snap, question, moment, vector
-        self._named = self._mentions()
+        self._named, self._topics = self._mentions(), Topics(index, question, vector)
         self._found = Bearing()
 
     def bearing(self) -> Bearing:
@@ -52,6 +59,7 @@ class Slots:
         speakers = resolve.to_read(snap, question.speaker, "subject", self._moment.known)
         owns = "my" in question.words and not any(name.startswith("my ") for name in subjects.values())
         is_theirs = question.says("asks_advice") or (question.says("asks_history") and not self._named)
+        is_theirs = is_theirs or bool(self._topics.asked and not question.says("asks_fact"))
         if owns or question.says("asks_self") or (is_theirs and not subjects):
             subjects |= dict.fromkeys(speakers, question.speaker)
         for subject in subjects:
@@ -103,7 +111,7 @@ class Slots:
         snap, found, before = self._snap, self._found, len(self._found.facts)
         others: list[Named] = []
         for relation in texts.relations_of(snap, subject):
-            weight = self._asked(relation) or (IMPLIED if is_open else 0)
+            weight = self._asked(relation) or (IMPLIED if is_open or self._topics.bears_on(relation) else 0)
             if snap.is_events(relation):
                 found.facts |= self._events_of(subject, relation, weight)
                 continue
@@ -112,8 +120,8 @@ class Slots:
             for old in self._outdated(subject, relation, list(told)):
                 found.outdated.append((old, list(told) if snap.is_one(relation) else []))
                 weight = max(weight, ASKED if snap.is_one(relation) else 0)
-            for fact in told:
-                if score := NAMED if self._names(fact) else weight:
+            for fact, own in zip(told, self._by_topic(list(told), relation, weight), strict=True):
+                if score := NAMED if self._names(fact) else own:
                     found.facts[fact] = score
                 else:
                     others.append(fact)
@@ -128,6 +136,14 @@ class Slots:
                 if (cosine := float(vector @ self._vector)) >= _MIN_COSINE:
                     found.facts[fact] = min(cosine, IMPLIED)
         return len(found.facts) > before
+
+    def _by_topic(self, told: list[Named], relation: str, weight: float) -> list[float]:
+        """How each fact of a slot bears. Of tastes and belongings, only those on the question's topic do."""
+        if not is_of_any_topic(relation) or not self._topics.asked or (weight >= ASKED and self._snap.is_one(relation)):
+            return [weight] * len(told)
+        noun = relation.partition("_")[2].replace("_", " ")
+        found = self._topics.of([noun if by_words(noun) else f"{noun} {fact.object}".strip()[:200] for fact in told])
+        return [weight if own is None else max(weight, IMPLIED) if own & self._topics.asked else 0 for own in found]
 
     def _events_of(self, subject: int, relation: str, weight: float) -> dict[Named, float]:
         """Events are never outdated or unknown. Of a relation that is not asked for, only those with a named object."""
@@ -190,7 +206,8 @@ class Slots:
         return moment._replace(window=(max(since, moment.earliest), min(until, moment.period[1])))
 
     def _latest(self, subject: int | None, relation: str, object: int | None, is_asked: bool = True) -> list[Named]:
-        most = max(self._most, _MAX_EMBEDDED_FACTS)
+        is_sorted = subject is not None and is_of_any_topic(relation) and self._topics.asked
+        most = max(self._most, _MAX_SORTED_FACTS if is_sorted else _MAX_EMBEDDED_FACTS)
         found = slots.latest(self._snap, self._times, most + 1, subject, relation, object)
         self._found.has_more |= is_asked and self._question.wants_history and len(found) > most
         return found

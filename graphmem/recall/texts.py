@@ -115,6 +115,7 @@ class Text:
             parts={},
             fade=1.0,
             passage=passage,
+            _place=entry.seq,
         )
 
     def as_it_stands(self) -> Evidence:

@@ -68,13 +68,19 @@ def store(
     extract: bool = True,
     ref: int | None = None,
     utc_offset: int = 0,
+    metadata: Mapping[str, Any] | None = None,
+    expires: int | None = None,
 ) -> Entry:
     """`extract` is unset for a text that is kept for search alone, such as an assistant's in a chat log."""
     if not (text := limits.prose(text, "text")).strip():
         raise InputError("text is empty")
     body: dict[str, Any] = {"kind": "message", "speaker": SPEAKER, "text": text, **({"told": True} if extract else {})}
     revised = None if revises is None else observation(tx, revises)
-    body |= {name: revised.body[name] for name in ("kind", "speaker", "thread") if revised and name in revised.body}
+    body |= {
+        name: revised.body[name]
+        for name in ("kind", "speaker", "thread", "metadata")
+        if revised and name in revised.body
+    }
     for name, label in labels.items():
         if label is not None:
             body[name] = limits.checked(label, name)
@@ -82,11 +88,20 @@ def store(
                 raise InputError(f"{name} is empty")
     if is_entry_id(body.get("id", "")):
         raise InputError(f"the id {quoted(body['id'])} looks like one of graphmem's own; give another")
+    if metadata is not None:
+        if not isinstance(metadata, Mapping):
+            raise InputError(f"metadata must be a dict, not {quoted(metadata)}")
+        body["metadata"] = list(map(list, properties.to_log(metadata).items()))
+    body = {name: value for name, value in (body | {"expires_at": expires}).items() if value not in (None, [])}
     content = keys.text_content(text, observed, body["kind"], body["speaker"], body.get("thread"))
+    if body.keys() & {"metadata", "expires_at"}:
+        content = (*content, body.get("metadata"), expires)
     earlier, own_key, own_ref = retries.find(tx, body.get("id"), content)
     if earlier:
         return earlier
     body["observed_at"] = tx.observed if observed is None else observed
+    if expires is not None and expires <= body["observed_at"]:
+        raise InputError("expires_at must be after the text was observed")
     if utc_offset:
         body["utc_offset"] = utc_offset
     if revised and body["observed_at"] < revised.body["observed_at"]:
@@ -346,6 +361,11 @@ def _entries(tx: Transaction, entry: Entry, proposal: object, near: int) -> Iter
     if (op := proposal.op) not in ("add", "end") or (op == "add" and proposal.object is None):
         raise InputError("it must be an add with an object, or an end")
     start, end = _period(proposal.valid_from, "valid_from"), _period(proposal.valid_to, "valid_to")
+    expires = entry.body.get("expires_at")
+    if expires is not None and op == "add" and proposal.at is None and (end is None or end.start > expires):
+        if start and start.start >= expires:
+            return
+        end = Period(expires, expires)
     said = Statement(
         op, proposal.subject, names.relation_name(proposal.relation), proposal.object, start, end, observed
     )

@@ -17,6 +17,7 @@ ENGLISH = re.compile(
     r"\b(?:the|and|is|are|of|to|with|my|you|your|it|that|this|for|have|has|what|from|not|now|at|we|I|our|but|just)\b",
     re.IGNORECASE,
 )
+_SIGNED = re.compile(r"(?<=\b[A-Za-z])#(?!\w)|(?<=[A-Za-z])\+\+(?![+A-Za-z])")
 _DERIVED_NOUN = re.compile(r"(.+(?:er|or|ion))(?:s|ed|ing)?")
 
 
@@ -45,6 +46,15 @@ def strict_stem(word: str) -> str:
     """Like `stem`, but a noun stays apart from its verb: Ann's "manager" is not whom she "manages"."""
     noun = _DERIVED_NOUN.fullmatch(word)
     return max(stem(word), noun[1], key=len) if noun else stem(word)
+
+
+def with_signs_spelled(text: str) -> str:
+    """So that C, C# and C++ are three words."""
+    return (
+        _SIGNED.sub(lambda sign: "sharp" if sign[0] == "#" else "plusplus", text)
+        if "#" in text or "+" in text
+        else text
+    )
 
 
 def stems_of(words: Iterable[str]) -> set[str]:

@@ -1,7 +1,7 @@
 """Every read. A `Memory` is a view that follows the latest commit and can also write."""
 
 import os
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -724,6 +724,31 @@ class View:
         relation = None if relation is None else names.relation_name(relation)
         return read_out(self._ledger, self._graph(), self._over(scope, ALL_TIME), moment, subjects, relation)
 
+    def answer(
+        self, question: str, *, speaker: str = "user", valid_at: When | None = None, known_at: When | None = None
+    ) -> "graphmem.Answer":
+        """Answer a question in English from the facts or a run's steps, with no language model, or else abstain.
+
+        Args:
+            question: One question, which names at least one entity, or says "I".
+            speaker: Who "I" is in it.
+            valid_at: What "now" is in it.
+            known_at: Hides all that was recorded later.
+
+        Returns:
+            The values, the facts behind them and a Cypher query. It is false if it abstains, and `reason` says why.
+
+        Example:
+            >>> _ = mem.add("Ann", "works_at", "Acme", valid_from="2019")
+            >>> _ = mem.add("Ann", "works_at", "Helios", valid_from="2023")
+            >>> mem.answer("Where did Ann work before Helios?").values
+            ['Acme']
+        """
+        from graphmem.view import recalling
+
+        question, speaker = limits.prose(question, "question"), limits.checked(speaker, "speaker")
+        return recalling.answer(*self._parts(valid_at, known_at), question, speaker)
+
     def recall(
         self,
         question: str,
@@ -733,6 +758,13 @@ class View:
         valid_at: When | None = None,
         known_at: When | None = None,
         history: bool | None = None,
+        said_by: str | Sequence[str] | None = None,
+        thread: str | Sequence[str] | None = None,
+        kind: str | Sequence[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        others: "Sequence[View]" = (),
         diversity: float = 0,
         min_score: float = 0,
         decay: bool = True,
@@ -747,6 +779,13 @@ class View:
             known_at: Hides all that was recorded later.
             history: True gives the facts that have ended too, and withholds no outdated words. By default that is
                 done for a question about the past, and False never does it.
+            said_by: Only the texts of this speaker, or of one of these, and the facts that they state.
+            thread: Likewise for a conversation or a run.
+            kind: Likewise for a kind of text.
+            metadata: Likewise for the texts that have all these labels. A list stands for any of its values.
+            since: Only what was said from then on, and the facts that held since, as on `during`.
+            until: The end of that window, which is not part of it.
+            others: More memories to read in the same way, such as a team's. Their ids get their namespace in front.
             diversity: From 0 to 1, trades relevance for variety.
             min_score: Texts that score under this, after fading, are left out.
             decay: Whether notes fade with age.
@@ -760,15 +799,25 @@ class View:
             >>> mem.recall("Since I'm in Seattle, where should I eat?").corrections[0].now
             'Denver'
         """
-        from graphmem.recall.answering import Options, answer
-        from graphmem.recall.question import Question
+        from graphmem.recall import merging
+        from graphmem.recall.filters import Filters
+        from graphmem.view import recalling
 
         question, speaker = limits.prose(question, "question"), limits.checked(speaker, "speaker")
-        options = Options(k, self._settings.half_lives if decay else {}, min_score, diversity)
-        with (shared := self._settings.index(self._ledger)).lock, shared.current() as (index, snap):
-            scope = self._scope(snap, valid_at, known_at)
-            asked = Question(question, speaker, scope.valid, self._settings.vocabulary, history)
-            return answer(index, snap, scope.moment, scope.asked, asked, options)
+        if not isinstance(others, list | tuple) or not all(isinstance(other, View) for other in others):
+            raise InputError(
+                f"others must be a list of memories, such as [Memory(path, namespace=...)], not {quoted(others)}"
+            )
+        asked = recalling.Asked(
+            question, speaker, history, k, min_score, diversity, decay, Filters(said_by, thread, kind, metadata)
+        )
+        found = []
+        for view in (self, *others):
+            ledger, settings, scope_of = view._during(since, until, False, valid_at, known_at)._parts(
+                valid_at, known_at
+            )
+            found.append((view.namespace, recalling.recall(ledger, settings, scope_of, asked)))
+        return merging.merged(found[0][1], found[1:], k) if others else found[0][1]
 
     def brief(
         self,
@@ -931,6 +980,12 @@ class View:
             since = times.UNKNOWN
         window, until = (window, until) if given is None else (None, given + 1)
         return Scope(self._ledger, snap, now, known, valid is not None, window, (since, until))
+
+    def _parts(
+        self, valid_at: When | None, known_at: When | None
+    ) -> tuple[Ledger, Settings, Callable[[Snapshot], Scope]]:
+        """For a read that takes its own snapshot."""
+        return self._ledger, self._settings, lambda snap: self._scope(snap, valid_at, known_at)
 
     def _view(self, moment: Moment) -> "View":
         view = View(self._ledger, moment, self._settings)

@@ -11,7 +11,7 @@ from graphmem.text.english import voices
 from graphmem.text.english.answers import Answers
 from graphmem.text.english.clauses import Clause, Parser, Reading
 from graphmem.text.english.consequences import Consequences
-from graphmem.text.english.corrections import Corrections
+from graphmem.text.english.corrections import MAX_TURN, Corrections
 from graphmem.text.english.deciding import Decider, Evidence
 from graphmem.text.english.known import is_one
 from graphmem.text.english.matching import Match, Matcher
@@ -58,10 +58,22 @@ class Grammar:
         message = replace(message, facts=cache(message.facts), thread=cache(message.thread))
         if not (own := voices.own_words(message, self.vocabulary)).strip():
             return []
+        if self._is_in_a_game(message):
+            return []
         message = replace(message, text=own)
         corrections = Corrections(message, self.vocabulary, self._as_a_turn)
         read = corrections.within()
         return [*corrections.of_the_last_turn(), *(self._as_a_turn(message) if read is None else read)]
+
+    def _is_in_a_game(self, message: Message) -> bool:
+        """Whether the speaker has begun a role play in this thread, and not ended it."""
+        says = self.vocabulary.says
+        if not says("of_self", message.text[:MAX_TURN]):
+            return False
+        turns = [turn.text or "" for turn in message.thread() if turn.speaker == message.speaker]
+        marks = [text[:MAX_TURN] for text in (*turns, message.text)]
+        marks = [text for text in marks if says("playing", text) or says("in_earnest", text)]
+        return bool(marks) and not says("in_earnest", marks[-1])
 
     def _as_a_turn(self, message: Message) -> list[Proposal]:
         """What it states, and what it answers."""

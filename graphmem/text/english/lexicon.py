@@ -28,6 +28,16 @@ def is_proper(word: str) -> bool:
     return word.capitalize() in _entries()
 
 
+def is_verb(word: str) -> bool:
+    """Whether it may be one: it takes "-ing"."""
+    return any("G" in _entries().get(form, "") for form in (word, singular(word)))
+
+
+def is_adjective(word: str) -> bool:
+    """Whether it takes "-ly" or "-est", as "nervous" does and "data" does not."""
+    return not {"Y", "T"}.isdisjoint(_entries().get(word.lower(), "")) and not is_noun(word)
+
+
 def is_noun(word: str) -> bool:
     """Whether it may be one: it takes a possessive, or is no word of the list."""
     flags = [_entries()[form] for form in (word.lower(), singular(word.lower())) if form in _entries()]

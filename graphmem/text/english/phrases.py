@@ -8,7 +8,7 @@ from functools import cache
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
-from graphmem.text.english import places
+from graphmem.text.english import lexicon, places
 from graphmem.text.english.known import Held, Known
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Topic, Vocabulary
@@ -88,16 +88,22 @@ class Phrases:
 
     def _is_within_a_name(self, tokens: Sequence[Token], first: int, at: int) -> bool:
         """As in "Centre for Policy Studies", "Smith, Jones & Partners" and "Portland, Maine"."""
+        if [token.word for token in tokens[at - 1 : at + 1]] == ["for", "the"] and at - 1 > first:
+            return True
         if tokens[at].word not in _INNER or not tokens[at - 1].text[:1].isupper():
             return False
-        rest = list(takewhile(lambda token: token.text[:1].isupper() or token.word == "&", tokens[at + 1 : at + 6]))
+        start = at + 1 + ([token.word for token in tokens[at : at + 2]] == ["for", "the"])
+        rest = list(takewhile(lambda token: token.text[:1].isupper() or token.word == "&", tokens[start : start + 5]))
         if not rest or rest[0].word in self._vocabulary.function:
             return False
         before, after = self.spelled(tokens[first:at]), self.spelled(rest)
         if tokens[at].word == "for":
             return self._has("institution", tokens[at - 1].word)
         if tokens[at].word == "and":
-            return places.is_area(f"{before} and {after}")
+            is_title = any(token.word in ("of", "for") for token in tokens[first:at]) and lexicon.is_common(
+                rest[0].word
+            )
+            return is_title or places.is_area(f"{before} and {after}")
         if self._has("legal_form", after.lower().rstrip(".")) or [token.word for token in rest[1:2]] == ["&"]:
             return True
         return places.tells_which(before, after)
@@ -246,7 +252,7 @@ class Phrases:
         return len(words) <= 3 and not names.is_identifier(name) and not name.isupper() and not words[-1].isdigit()
 
     def _is_name(self, tokens: Sequence[Token], strictly: bool = False) -> bool:
-        words = [token for token in tokens if token.word not in (*_JOINERS, *_INNER)]
+        words = [token for token in tokens if token.word not in (*_JOINERS, *_INNER, "the")]
         pronouns = self._vocabulary.words["pronoun"] - {"us", "it"}
         if not words or words[0].kind == "time" or words[0].word in pronouns or _CALENDAR.fullmatch(words[0].word):
             return False

@@ -185,4 +185,7 @@ def _by_words(held: set[str], new: set[str]) -> Verdict | None:
 
 def _is_short_for(short: str, name: str) -> bool:
     words = [word for word in words_of(name) if word not in ("of", "the", "and", "for")]
-    return len(words) > 1 and short.replace(".", "").lower() == "".join(word[0] for word in words)
+    letters = short.replace(".", "").lower()
+    if len(words) == 1 and short.isupper() and short.isalpha() and 1 < len(letters) < min(4, len(words[0])):
+        return re.match(".*".join(letters), words[0]) is not None  # "VW"
+    return len(words) > 1 and letters == "".join(word[0] for word in words)

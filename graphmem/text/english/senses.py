@@ -111,7 +111,7 @@ class Senses:
                 self._has("rank", word) or self._has("professional", word) or re.search("(al|ic|ary)$", word)
             )
             if not is_of_a_trade and (
-                self._has("quality", word) or self._has("manner_of", word) or not lexicon.is_noun(word)
+                self._has("quality", word) or self._has("manner_of", word) or lexicon.is_adjective(word)
             ):
                 return "no"
         is_placed = any(token.word in ("at", "of", "for") for token in self._reading.rest)

@@ -1,0 +1,215 @@
+"""From a path and what its question says of time, to a plan."""
+
+from itertools import pairwise
+
+from graphmem.answers import parsing, words
+from graphmem.answers.graph import Graph
+from graphmem.answers.parsing import Parsed
+from graphmem.answers.paths import Fits, Path
+from graphmem.answers.plans import Chain, Hop, Plan
+from graphmem.answers.words import UnanswerableError
+from graphmem.ledger.entities import Known
+from graphmem.values import properties
+from graphmem.values.lexical import singular
+from graphmem.values.times import OPEN, UNKNOWN, Period
+
+_OF_FACTS = ("when", "year", "long", "times", "longest", "most")  # these ask about all the time that there is
+
+
+class Planner:
+    def __init__(self, graph: Graph, parsed: Parsed, now: Period, fits: Fits) -> None:
+        """`now` is a moment, or the window of a view."""
+        self._graph, self._parsed, self._present, self._fits = graph, parsed, now, fits
+        self._now, self.ask = now.end - 1, parsed.ask
+        self._ever = Period(UNKNOWN if now.end - now.start == 1 else now.start, now.end)
+
+    def plan(self, path: Path, start: Known, end: Known | None, beside: Known | None) -> Plan:
+        """`beside` is the value that it asks for the one before or after."""
+        parsed, snap = self._parsed, self._graph.snap
+        hops = [Hop(step.relation, step.is_out, self._period(path, number)) for number, step in enumerate(path.steps)]
+        plan = Plan(start, hops, parsed.ask, self._now, self._graph.known, end)
+        last, is_event = hops[-1], snap.is_events(hops[-1].relation)
+        plan.at_once = parsed.period is not None and not any(snap.is_events(hop.relation) for hop in hops)
+        self._describe(plan, path)
+        self._keep_to_kinds(plan, path)
+        if parsed.ask in ("when", "year"):
+            plan.edge = "start" if is_event else parsed.edge
+        if parsed.edge and not is_event and not beside and parsed.ask != "long":
+            when = Period(*(parsed.period or self._ever))
+            last.period = Period(UNKNOWN, OPEN)
+            last.starts, last.ends = (when, None) if parsed.edge == "start" else (None, when)
+        if not is_event and (parsed.edge or parsed.pick or parsed.ask == "times"):
+            self._leave_out_continuations(plan)
+        if beside:
+            self._place_beside(plan, beside, is_event)
+        if parsed.nearest and not is_event and not parsed.edge:
+            last.place = parsed.nearest
+        if parsed.pick:
+            self._pick(plan, path, *parsed.pick)
+        if parsed.ask == "count" and is_event and self._counts_events(path):
+            plan.ask = "times"
+        if parsed.ask == "long":
+            if parsed.period or (
+                is_event and all(c.last.valid_to - c.last.valid_from <= 32 * 86_400e6 for c in plan.chains(self._graph))
+            ):
+                raise UnanswerableError("it asks how long within a period, or of events that have no length")
+            plan.unit = parsed.unit
+        self._choose_amount(plan, path)
+        if end and plan.ask in ("values", "count", "most", "longest") and not plan.property:
+            raise UnanswerableError("it names both ends of the facts that it asks for")
+        return plan
+
+    def _period(self, path: Path, number: int) -> Period:
+        parsed, step, is_last = self._parsed, path.steps[number], number == len(path.steps) - 1
+        is_event = self._graph.snap.is_events(step.relation)
+        if parsed.period:
+            start, end = max(parsed.period.start, self._ever.start), parsed.period.end
+            return Period(start, end if start > self._now and not is_event else min(end, self._present.end))
+        if is_event:
+            return self._ever
+        if not is_last:
+            return self._present
+        is_now = not {"now", "currently", "current", "still"}.isdisjoint(parsed.tokens)
+        is_over = parsed.tense == "past" and (step.is_verb or len(path.steps) == 1 or parsed.ask != "values")
+        is_lasting = parsed.ask == "long" and parsed.tense != "past" and "total" not in parsed.tokens
+        is_lasting = is_lasting or (parsed.edge == "start" and parsed.wh == "when" and parsed.tense != "past")
+        is_ever = parsed.tense == "perfect" or is_over or parsed.ask in _OF_FACTS or parsed.neighbour
+        return self._ever if is_ever and not is_now and not is_lasting else self._present
+
+    def _all(self, plan: Plan) -> list[Chain]:
+        """Its chains, with the last hop over all time."""
+        last = plan.hops[-1]
+        hops = [*plan.hops[:-1], Hop(last.relation, last.is_out, Period(UNKNOWN, OPEN))]
+        return Plan(plan.start, hops, "values", plan.now, plan.known).chains(self._graph)
+
+    def _keep_to_kinds(self, plan: Plan, path: Path) -> None:
+        for number, step in enumerate(path.steps):
+            if step.kinds:
+                part = Plan(plan.start, plan.hops[: number + 1], "values", plan.now, plan.known)
+                for chain in part.chains(self._graph):
+                    verdicts = {kind: self._fits(kind, chain.node, step.relation) for kind in step.kinds}
+                    doubted = [kind for kind, verdict in verdicts.items() if verdict is None]
+                    if doubted and step is path.steps[-1] and len(path.steps) == 1 and not plan.property:
+                        raise UnanswerableError(f"the facts do not say which are a {singular(doubted[0])}")
+                    if False in verdicts.values():
+                        plan.hops[number].left_out.add(chain.last.id)
+
+    def _describe(self, plan: Plan, path: Path) -> None:
+        """A word may be a property's name or its value."""
+        if not (said := path.steps[-1].described):
+            return
+        described = [properties.from_text(chain.last.properties) for chain in self._all(plan)]
+        for word in map(singular, said):
+            pairs = {pair for own in described for pair in own.items()}
+            names = {name for name, _ in pairs if singular(name.lower()) == word}
+            values = {(name, v) for name, v in pairs if isinstance(v, str) and singular(v.lower()) == word}
+            if len(values) == 1 and not names:
+                plan.hops[-1].described |= values
+            elif len(names) == 1 and plan.ask in ("values", "sum", "mean", "count"):
+                plan.property = names.pop()
+            else:
+                raise UnanswerableError(f"it cannot be told what {word!r} says of these facts")
+
+    def _leave_out_continuations(self, plan: Plan) -> None:
+        """Where only its properties changed, a value neither ended nor began."""
+        found = [(chain.node, chain.last) for chain in self._all(plan)]
+        if self._parsed.edge == "end":
+            starts = {(node, fact.valid_from) for node, fact in found}
+            plan.hops[-1].left_out |= {fact.id for node, fact in found if (node, fact.valid_to) in starts}
+        else:
+            ends = {(node, fact.valid_to) for node, fact in found}
+            plan.hops[-1].left_out |= {fact.id for node, fact in found if (node, fact.valid_from) in ends}
+
+    def _place_beside(self, plan: Plan, beside: Known, is_event: bool) -> None:
+        assert self._parsed.neighbour is not None
+        spans = sorted((c.last.valid_from, c.last.valid_to) for c in self._all(plan) if c.node == beside.id)
+        if not spans or any(end < start for (_, end), (start, _) in pairwise(spans)):
+            raise UnanswerableError(f"{beside.name} has been that value {'more than once' if spans else 'at no time'}")
+        hop, is_before = plan.hops[-1], self._parsed.neighbour[0] == "before"
+        if spans[0][0] == UNKNOWN or (not is_before and spans[-1][1] == OPEN):
+            raise UnanswerableError(f"the facts have nothing {self._parsed.neighbour[0]} {beside.name}")
+        if is_before:
+            hop.period = Period(hop.period.start, spans[0][0])
+            hop.ends = Period(UNKNOWN, spans[0][0] + 1)
+        else:
+            hop.starts = Period(spans[-1][1], hop.period.end)
+        if self.wants_one and not is_event:
+            hop.place = -1 if is_before else 1
+
+    @property
+    def wants_one(self) -> bool:
+        parsed = self._parsed
+        is_plural = any(word != singular(word) and word not in words.listed("small") for word in parsed.tokens[:2])
+        return (
+            parsed.ask == "values"
+            and parsed.tense != "perfect"
+            and not is_plural
+            and not {"all", "were"} & set(parsed.tokens)
+        )
+
+    def _pick(self, plan: Plan, path: Path, pick: parsing.Pick, token: int | None) -> None:
+        number = next((n for n, step in enumerate(path.steps) if token in step.tokens), len(path.steps) - 1)
+        hop, has_period = plan.hops[number], self._parsed.period is not None or self._parsed.neighbour is not None
+        if not has_period and hop.starts is None and hop.ends is None:
+            hop.period = self._ever
+        if (
+            pick == parsing.LAST
+            and not has_period
+            and not self._graph.snap.is_events(hop.relation)
+            and not self._parsed.edge
+        ):
+            part = Plan(
+                plan.start,
+                plan.hops[: number + 1],
+                "values",
+                plan.now,
+                plan.known,
+                plan.end if hop is plan.hops[-1] else None,
+            )
+            if any(chain.last.valid_to > self._now for chain in part.chains(self._graph)) and not plan.end:
+                raise UnanswerableError(
+                    '"last" may mean the present one or the one before; ask for the "previous" or "latest"'
+                )
+        if pick in (parsing.PREVIOUS, parsing.FORMER):
+            hop.ends = Period(UNKNOWN, self._now + 1)
+            cue = path.steps[number].cue
+            is_one = (
+                pick == parsing.PREVIOUS and self.wants_one and (cue == singular(cue) or path.steps[number].is_verb)
+            )
+            hop.place = -1 if is_one else None
+        else:
+            hop.place = -1 if isinstance(pick, str) else pick
+
+    def _counts_events(self, path: Path) -> bool:
+        """ "How many visits" counts them, and "how many countries" where they went."""
+        first, step = self._parsed.tokens[0], path.steps[-1]
+        return first not in step.kinds and not words.is_among(first, "anything", "someone", "light")
+
+    def _choose_amount(self, plan: Plan, path: Path) -> None:
+        """ "How many steps" is a sum too, where the events are measured in steps."""
+        if plan.ask not in ("sum", "mean", "count", "times") or self._parsed.ask == "times":
+            return
+        described = [properties.from_text(chain.last.properties) for chain in plan.chains(self._graph)]
+        units = {own.get("currency") or own.get("unit") for own in described}
+        if plan.ask in ("count", "times"):
+            named = [*self._parsed.tokens, *(str(end.name) for end in (plan.start, plan.end) if end)]
+            if not (plan.property or any(singular(str(unit)) in map(singular, named) for unit in units if unit)):
+                return
+            plan.ask = "sum"
+        numeric = {name for own in described for name, value in own.items() if properties.kind_of(value) == "number"}
+        name = plan.property or ("amount" if "amount" in numeric else min(numeric) if len(numeric) == 1 else None)
+        if described and not all(
+            name in own and properties.kind_of(own[name]) == "number" for own in described if name
+        ):
+            raise UnanswerableError(f"some of the facts have no number as their {name}")
+        if described and name is None:
+            plan.ask = "values"  # "How much is my rent?"
+            if (
+                not all(any(map(str.isdigit, str(self._graph.entity(c.node).name))) for c in plan.chains(self._graph))
+                or len(described) > 1
+            ):
+                raise UnanswerableError("the facts have no one number to add up")
+        elif len(units) > 1 and name == "amount":
+            raise UnanswerableError(f"the amounts are in different units: {', '.join(sorted(map(str, units)))}")
+        plan.property = name
+        plan.unit = (name if name != "amount" else str(next(iter(units), None) or "") or None, 1)

@@ -1,0 +1,55 @@
+"""One recall out of those of several namespaces."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from typing import Any
+
+from graphmem.recall.results import Backing, Evidence, Recall
+from graphmem.values.rows import Rows
+
+
+def merged(own: Recall, others: Sequence[tuple[str, Recall]], k: int) -> Recall:
+    """The ids of the others' texts get their namespace in front, since two namespaces may use one id."""
+    parts = [own, *(_marked(found, f"{name}/") for name, found in others)]
+
+    def joined(name: str) -> Rows[Any]:
+        """In turn, so that a budget leaves each its best."""
+        items = chain.from_iterable(zip_longest(*(getattr(part, name) for part in parts)))
+        return Rows((item for item in items if item is not None), getattr(own, name)._of)
+
+    tables: dict[str, Any] = {
+        name: joined(name) for name in ("corrections", "facts", "doubts", "unknown", "suppressed", "earlier")
+    }
+    tables["facts"].truncated = any(part.facts.truncated for part in parts)
+    backings = [part._backing for part in reversed(parts)]
+    backing = Backing(
+        {id: source for each in backings for id, source in each.sources.items()},
+        set[str]().union(*(each.predecessors for each in backings)),
+        own._backing.stems,
+        {id: turn for each in backings for id, turn in each.exchanges.items()},
+    )
+    answers = [part.answer for part in parts if part.answer]
+    return replace(
+        own,
+        **tables,
+        answer=answers[0] if answers and all(each.values == answers[0].values for each in answers) else None,
+        evidence=Rows(sorted(joined("evidence"), key=lambda item: -item.score)[:k], Evidence),
+        _backing=backing,
+    )
+
+
+def _marked(found: Recall, prefix: str) -> Recall:
+    def marked(item: Any) -> Any:
+        thread = {"thread": prefix + item.thread} if getattr(item, "thread", None) else {}
+        return replace(item, id=prefix + item.id, **thread)
+
+    old = found._backing
+    backing = old._replace(
+        sources={id: prefix + source for id, source in old.sources.items()},
+        predecessors={prefix + id for id in old.predecessors},
+        exchanges={prefix + id: marked(turn) for id, turn in old.exchanges.items()},
+    )
+    tables = {name: getattr(found, name) for name in ("doubts", "evidence", "suppressed", "earlier")}
+    changed: dict[str, Any] = {name: Rows(map(marked, rows), rows._of) for name, rows in tables.items()}
+    return replace(found, **changed, _backing=backing)
