@@ -311,6 +311,7 @@ class AsyncMemory(_Reads[Memory]):
     from_networkx = _awaited(Memory.from_networkx)
     import_ = _awaited(Memory.import_)
     index = _awaited(Memory.index)
+    tools = _awaited(Memory.tools)
     ingest = _awaited(Memory.ingest)
     merge = _awaited(Memory.merge)
     namespaces = _awaited(Memory.namespaces)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
@@ -694,6 +695,25 @@ class Memory(View):
             2
         """
         return graphmem.Recorder._resume(self._ledger, id, agent)
+
+    def tools(
+        self, names: Literal["core"] | Iterable[str] | None = None, *, speaker: str | None = None
+    ) -> list[Callable[..., dict[str, Any]]]:
+        """The servers' tools as plain typed functions, for any agent framework.
+
+        Each gives a dict of JSON's types, which on a mistake is `{"error": ...}`.
+
+        Args:
+            names: Which ones. "core" is a small set. By default, all but `erase`.
+            speaker: Who "I" is in every call. The model then cannot choose.
+
+        Example:
+            >>> observe, answer = mem.tools(["observe", "answer"], speaker="Ann")
+            >>> _ = observe("I live in York.")
+            >>> answer("Where does Ann live?")["values"]
+            ['York']
+        """
+        return list(import_module("graphmem.serve.tools").tools(self, names, speaker))  # it lies a layer above
 
     def index(self, *, progress: Callable[[int, int], object] | None = None) -> None:
         """Embed every text now, as after a large import. Otherwise `recall` does, up to 2,000 at a time.

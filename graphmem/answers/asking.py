@@ -212,16 +212,17 @@ class Asker:
 
     def _sole_link(self, parsed: Parsed, search: Search, start: Known, end: Known | None) -> list[Path]:
         """ "When did Bob leave Northwind?" names no relation, and needs none if only one joins the two."""
-        if end is None or parsed.ask not in _ABOUT_A_LINK[:-1] or not search.only_idle_words():
+        if (end is None and not parsed.edge) or parsed.ask not in _ABOUT_A_LINK[:-1] or not search.only_idle_words():
             return []
         links = [
             Step(relation, is_out)
             for relation, is_out in self._graph.links([start.id])
             if not topics.is_of_any_topic(relation)
             and self.snap.is_events(relation) == (parsed.ask in ("sum", "mean", "count"))
-            and any(far == end.id for _, far in self._graph.facts(start.id, relation, is_out))
+            and any(end is None or far == end.id for _, far in self._graph.facts(start.id, relation, is_out))
         ]
-        return [Path((links[0],), 0.5)] if len(links) == 1 else []
+        is_plain = end is not None or {"start", "begin"} & set(parsed.tokens)  # "Ann left" does not say what
+        return [Path((links[0],), 0.5)] if len(links) == 1 and is_plain else []
 
     def _both(self, parsed: Parsed, at: int, entities: list[Known]) -> list[_Reading]:
         """ "Who lives in Berlin and works at Helios?"."""
@@ -249,7 +250,10 @@ class Asker:
             is_before = link not in ("after", "since")
             period = Period(UNKNOWN, start) if is_before else Period(end if link == "after" else start, OPEN)
             is_one = (
-                link != "since" and parsed.ask == "values" and parsed.tense == "past" and parsed.wh in ("where", "who")
+                link != "since"
+                and parsed.ask == "values"
+                and parsed.tense == "past"
+                and (parsed.is_adjacent or parsed.wh in ("where", "who"))
             )
             parsed = replace(parsed, nearest=(-1 if is_before else 1) if is_one else None)
         else:

@@ -118,7 +118,13 @@ class Mentions:
         """A person goes by a first or a last name too, if only one has it."""
 
         def is_name(at: int) -> bool:
-            return at > 0 and at not in taken and self._tokens[at][0].istitle() and self._lower[at] not in _SELF
+            return (
+                at > 0
+                and at not in taken
+                and re.match(r"\w[^A-Z]", word := self._tokens[at][0]) is not None
+                and word[0].isupper()
+                and self._lower[at] not in _SELF
+            )
 
         for is_run, run in groupby(range(len(self._tokens)), is_name):
             own = list(run)

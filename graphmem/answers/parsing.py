@@ -17,7 +17,7 @@ _POLITE = re.compile(
     rf"(?:tell|remind|show) (?:me|{_NAME}) (?=wh|how|the|all|if))+|(?: ,)? please$"
 )
 _THINKING = rf"(?:(?:did|had) )?(?:we|i|you|the (?:store|memory|system)|{_NAME}) (?:think|thought|believed?|know|knew)(?: that)?"
-_AS_KNOWN = r"(?:as (?:it was )?(?:known|believed|recorded)|(?:according to|based on|going by) (?:what (?:we|you|i) (?:knew|believed)|(?:our|the) records))"
+_AS_KNOWN = r"(?:as (?:it was )?(?:known|believed|recorded)|(?:according to|based on|going by) (?:what (?:we|you|i) (?:knew|believed)|what was (?:known|recorded)|(?:our|the) records))"
 _LINK = r"when|while|before|after|since|until|at the time(?: that| when)?|during|prior to"
 _CLAUSE = re.compile(
     rf" (?:right |just |immediately |directly )?({_LINK}) ((?:{_NAME}|he|she|they|his|her) [a-z].*|\w+ing .*{_NAME}.*)$"
@@ -27,6 +27,7 @@ _NEIGHBOUR = re.compile(
     rf"(?:(?:came|comes) )?(?P<side>before|after|prior to|succeeded|replaced|followed|preceded) (?P<name>{_NAME})"
     rf"|(?P<owner>{_NAME}) s (?P<noun>predecessor|successor)|(?P<of>predecessor|successor) (?:of|to) (?P<of_name>{_NAME})"
 )
+_ADJACENT = re.compile(r"\b(?:right|just|immediately|directly) (?:before|after)|\bnext\b")
 _UNITS = {"days": 1, "weeks": 7, "months": 30.4375, "years": 365.25, "hours": 1 / 24}
 _OPENINGS: list[tuple[str, Ask]] = [
     (r"(?:for )?how long|how much time", "long"),
@@ -55,6 +56,7 @@ class Parsed:
     neighbour: tuple[Literal["before", "after"], int] | None = None  # and the mention that it is beside
     edge: Literal["start", "end"] | None = None  # which end of a fact it asks about
     pick: tuple[Pick, int | None] | None = None  # and the token that it describes, if not the whole
+    is_adjacent: bool = False  # it asks for what came right before or after
     nearest: int | None = None  # -1 or 1, if of the states in its period it wants only the last or the first
     unit: tuple[str, float] = ("days", 1)
 
@@ -63,8 +65,9 @@ def parse(text: str, now: int) -> Parsed:
     text = _POLITE.sub("", text.rstrip(" ?.!"))
     if re.search(r" [?!;] | \. (?=wh|how)", text):
         raise UnanswerableError("it is more than one question")
-    text = _FRONTED.sub(r"\2 \1", text)
-    found = Parsed()
+    text = _FRONTED.sub(r"\2 \1", re.sub(r"\bat (?:the moment|present)\b|\bthese days\b", "now", text))
+    found = Parsed(is_adjacent=_ADJACENT.search(text) is not None)
+    text = re.sub(r" (?:next(?= .*after)|very(?= first| last))", "", text)
     text = _take_belief(found, text, now)
     if (clause := _CLAUSE.search(text)) and not re.match(rf"{_NAME} (?:as |did$|in \d|on \d)", clause[2]):
         found.clause, text = (clause[1], clause[2]), text[: clause.start()]
@@ -96,10 +99,11 @@ def _take_belief(found: Parsed, text: str, now: int) -> str:
     )
     if dated is None:
         raise UnanswerableError("it cannot be told which of its dates is that of the belief")
-    found.known = dated.period
+    found.known = Period(dated.period.end - 1, dated.period.end) if dated.lead == "by" else dated.period
     for start, end in sorted([said.span(), (dated.start, dated.end)], reverse=True):
         text = f"{text[:start]} {text[end:]}"
-    return " ".join(text.split()).lstrip(", ")
+    text = " ".join(text.split()).lstrip(", ").removeprefix("that ")
+    return f"did {text}" if text.startswith(MARK) else text
 
 
 def _take_times(found: Parsed, text: str, now: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise, product
+from itertools import combinations, pairwise, product
 from typing import NamedTuple
 
 from graphmem.answers import words
@@ -151,17 +151,36 @@ class Search:
         return sorted((fit for fit in found if self._is_one_hop(fit)), key=lambda fit: -fit.score)
 
     def _is_one_hop(self, fit: Fit) -> bool:
-        """ "The manager of Ann's manager" is two."""
+        """ "The manager of Ann's manager" is two, and so is "where Ann's employer works"."""
         owned = [
             at for at in fit.matched if self._word(at - 1) == "s" or (self._word(at + 1) == "of" and at < self._anchor)
         ]
         heads = [at for at in owned if singular(self._tokens[at]) not in fit.way.others and self._word(at - 1) != "as"]
         heads = [at for at in heads if not words.is_among(self._tokens[at], "light", "anything", "country", "town")]
+        verbs = [
+            self._tokens[at]
+            for at in fit.matched
+            if words.is_past(self._tokens[at]) or self._word(at - 1)[:1] == MARK or at == 0
+        ]
+        if (
+            fit.way.form == "active"
+            and any(words.likeness(a, b) for a, b in combinations(filter(words.is_verb, verbs), 2))
+            and self._parsed.ask != "count"
+        ):
+            return False
+        own = (*fit.way.essential, *fit.way.others) if fit.way.form == "noun" else ()
+        later = (at for at in fit.matched if heads and at > max(*heads, self._anchor) and not self._is_idle(at))
+        verbs = [
+            self._tokens[at] for at in later if self._word(at - 1) != "or" and singular(self._tokens[at]) not in own
+        ]
+        if any(words.is_verb(verb) and not words.is_agent(verb) for verb in verbs):
+            return False
         return len(heads) <= 1 or all(b - a == 1 for a, b in pairwise(sorted(heads)))
 
     def _has_a_better(self, relation: str, fit: Fit, used: tuple[int, ...], path: Path) -> bool:
         """Whether the words of a whole question fit another relation here better, of which this entity has no fact."""
-        if path.steps or len(used) < len(self._left) + len(self._right):
+        is_whole = not path.steps and len(used) == len(self._left) + len(self._right)
+        if not is_whole and not (fit.lacking and fit.way.form == "active"):
             return False
         if fit.lacking and fit.way.essential[-1] in fit.lacking and not fit.way.others:
             return True
@@ -247,7 +266,9 @@ class Search:
             for at in reversed(range(cue))
             if tokens[at] in (*_BE, *_DO) or (at < self._anchor and tokens[at] in _RELATIVES)
         )
-        is_being = self._word(next(stops, -1)) in _BE
+        stop = next(stops, -1)  # in "the city Ann left", the "was" before it is of another clause
+        is_reduced = stop < self._anchor - 1 and self._anchor - 1 in self._left and self._word(stop + 1) == "the"
+        is_being = self._word(stop) in _BE and not is_reduced
         if words.is_participle(word) and is_being and self._word(cue + 1)[:1] != MARK:
             return "passive"
         is_noun = fit.way.form in ("noun", "of") and not words.is_past(word) and not word.endswith("ing")

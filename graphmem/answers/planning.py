@@ -42,7 +42,7 @@ class Planner:
             self._leave_out_continuations(plan)
         if beside:
             self._place_beside(plan, beside, is_event)
-        if parsed.nearest and not is_event and not parsed.edge:
+        if parsed.nearest and (parsed.is_adjacent or not is_event) and not parsed.edge:
             last.place = parsed.nearest
         if parsed.pick:
             self._pick(plan, path, *parsed.pick)
@@ -90,7 +90,7 @@ class Planner:
                     verdicts = {kind: self._fits(kind, chain.node, step.relation) for kind in step.kinds}
                     doubted = [kind for kind, verdict in verdicts.items() if verdict is None]
                     if doubted and step is path.steps[-1] and len(path.steps) == 1 and not plan.property:
-                        raise UnanswerableError(f"the facts do not say which are a {singular(doubted[0])}")
+                        raise UnanswerableError(f"the facts do not say which of its values {doubted[0]!r} fits")
                     if False in verdicts.values():
                         plan.hops[number].left_out.add(chain.last.id)
 
@@ -133,7 +133,7 @@ class Planner:
             hop.ends = Period(UNKNOWN, spans[0][0] + 1)
         else:
             hop.starts = Period(spans[-1][1], hop.period.end)
-        if self.wants_one and not is_event:
+        if self.wants_one and (self._parsed.is_adjacent or not is_event):
             hop.place = -1 if is_before else 1
 
     @property

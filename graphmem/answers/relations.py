@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from graphmem.answers import words
 from graphmem.answers.words import DERIVED, SAME
+from graphmem.text.english import lexicon
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values.lexical import singular, words_of
 
@@ -80,6 +81,10 @@ class Relations:
 
     def joined(self, text: str) -> str:
         """In "last name" and "original broadcaster", the first word tells of no order. It is marked as a relation's."""
+        titles = [way.essential for name in self.names for way in self.ways(name) if way.is_own and way.form == "noun"]
+        for title in (title for title in titles if len(title) > 1):  # "VP"
+            if not lexicon.is_common(short := "".join(word[0] for word in title)) and not self.is_known(short):
+                text = re.sub(rf"(?<!\S){re.escape(short)}(s?)(?!\S)", rf"{' '.join(title)}\1", text)
         for first, second in set(pairwise(text.split())):
             if first in ("first", "last", "second", "original", "previous", "total", "former", "most", "average"):
                 pairs = (pair for name in self.names for way in self.ways(name) for pair in pairwise(way.essential))
@@ -107,7 +112,12 @@ class Relations:
         def best(word: str, among: Sequence[str]) -> float:
             return max((like(word, own) for own in among), default=0)
 
-        every = [own for way in ways for own in (*way.essential, *way.others)]
+        whole = (
+            way
+            for way in ways
+            if way.is_own or all(any(like(word, own) for word in tokens.values()) for own in way.essential)
+        )
+        every = [own for way in whole for own in (*way.essential, *way.others)]
         matched = {at: found for at, word in tokens.items() if (found := best(word, every))}
         for way in ways if matched else ():
             naming = {

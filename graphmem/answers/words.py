@@ -5,6 +5,8 @@ import tomllib
 from functools import cache, lru_cache
 from typing import Any
 
+from rapidfuzz.distance import OSA
+
 from graphmem.text.english import lexicon
 from graphmem.text.english.vocabulary import built_in
 from graphmem.values.lexical import singular, stem
@@ -13,6 +15,7 @@ from graphmem.values.resources import SCHEMA
 SAME, DERIVED = 1.0, 0.85
 
 _ENDING = re.compile(r"(?<=\w{3})(?:ship|er|or|[ae]n(?:ce|cy|t))$")
+_MIN_MISSPELT = 7  # letters of a word that is known with one wrong
 _MIN_SHARED = 6  # letters of a stem, with which a longer one begins
 
 
@@ -78,6 +81,8 @@ def _roots(word: str) -> frozenset[str]:
 def likeness(one: str, other: str) -> float:
     if not _forms(one).isdisjoint(_forms(other)):
         return SAME
+    if min(len(one), len(other)) >= _MIN_MISSPELT and one[-2:] == other[-2:] and OSA.distance(one, other) == 1:
+        return DERIVED if not (lexicon.is_common(one) and lexicon.is_common(other)) else 0
     pairs = (sorted((a, b), key=len) for a in _roots(one) for b in _roots(other))
     return DERIVED if any(a == b or (len(a) >= _MIN_SHARED and b.startswith(a)) for a, b in pairs) else 0
 

@@ -75,7 +75,7 @@ def _tests(hop: Hop, f: str, has_period: bool = True) -> list[str]:
             bounds = [
                 f"{f}.{column} {sign} {_time(t)}"
                 for sign, t in zip((">=", "<"), period, strict=True)
-                if UNKNOWN < t < OPEN
+                if times.FIRST <= t <= times.LAST
             ]
             found += bounds or [f"{f}.{column} IS NOT NULL"]
     found += [f"{_property(f, name, 'text')} = {quoting.text(value)}" for name, value in hop.described.items()]
@@ -120,7 +120,7 @@ def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
 
 
 def reading(plan: Plan) -> str:
-    """Such as "Ann -reports_to-> ? -lives_in-> ?, in 2022"."""
+    """Such as "Ann -reports_to→ ? -lives_in (on 2022-03-01)→ ?"."""
     asked: dict[Any, str] = {"count": "how many: ", "times": "how often: ", "long": "how long: ", "whether": "whether "}
     asked |= {"most": "the commonest: ", "longest": "the longest: "}
     asked |= dict.fromkeys(("when", "year"), f"the {plan.edge or 'span'} of: ")
@@ -139,13 +139,15 @@ def _path(plan: Plan) -> str:
         notes = [*filter(None, [order, *described, *(spans or [_span(hop.period, plan.now)])])]
         label = f"{hop.relation}{f' ({chr(44).join(notes)})'.replace(',', ', ') if notes else ''}"
         far = as_text(plan.end.name) if plan.end and hop is plan.hops[-1] else "?"
-        text += f" {'<' * (hop.is_out is False)}-{label}-{'>' * (hop.is_out is True)} {far}"
+        text += f" {'←' if hop.is_out is False else '-'}{label}{'→' if hop.is_out else '-'} {far}"
     return text
 
 
 def _span(period: Period, now: int) -> str:
     since, until = period
-    first, last = (f"{times.to_datetime(t):%Y-%m-%d}" if UNKNOWN < t < OPEN else "" for t in (since, until - 1))
+    first, last = (
+        f"{times.to_datetime(t):%Y-%m-%d}" if times.FIRST <= t <= times.LAST else "" for t in (since, until - 1)
+    )
     if until in (now + 1, OPEN):
         return "" if since == now else f"since {first}" if first else "at any time"
     return (

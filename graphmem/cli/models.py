@@ -23,7 +23,7 @@ def offer_llm_settings(parser: Parser) -> None:
 
 def llm_settings(arguments: Arguments) -> dict[str, Any]:
     """What `LLMExtractor` and `LLMJudge` take by name."""
-    options = {name: _value(text) for name, text in arguments.llm_option}
+    options = {name: json_or_text(text) for name, text in arguments.llm_option}
     timeout = {} if arguments.llm_timeout is None else {"timeout": arguments.llm_timeout}
     if (options or timeout) and not arguments.llm:
         raise InputError("--llm-option and --llm-timeout need --llm URL MODEL")
@@ -35,7 +35,7 @@ def extractor(arguments: Arguments) -> Any:
     return arguments.llm and graphmem.LLMExtractor(*arguments.llm, **settings)
 
 
-def _value(text: str) -> object:
+def json_or_text(text: str) -> object:
     try:
         return json.loads(text)
     except ValueError:

@@ -24,6 +24,8 @@ def register(commands: Commands) -> None:
         parser.add_argument("--background", action="store_true", help="answer `observe` at once, and extract after it")
         parser.add_argument("-v", "--verbose", action="store_true", help="log each operation on standard error")
     commands.named["mcp"].offer("-n --namespace", default="default")
+    about = "offer only these tools; core stands for brief, recall, answer, observe, add and forget"
+    commands.named["mcp"].add_argument("--tools", metavar="NAME,...", type=lambda text: text.split(","), help=about)
     option = commands.named["serve"].add_argument
     option("--host", default="127.0.0.1", help="any but a loopback address needs a token; default: 127.0.0.1")
     option("--port", type=int, default=8470, help="0 takes a free one; default: 8470")
@@ -39,7 +41,7 @@ def mcp(arguments: Arguments) -> None:
     with needs_extra("mcp", "this"):
         from graphmem.serve import mcp as face
 
-    with closing(_service(arguments)) as service:
+    with closing(_service(arguments, tools=arguments.tools)) as service:
         service.check(arguments.namespace)
         face.serve(service, arguments.namespace)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import graphmem
 from graphmem.cli.arguments import Arguments, Commands, moment, open_store, pair, picked, window_of
-from graphmem.cli.models import extractor, offer_llm
+from graphmem.cli.models import extractor, json_or_text, offer_llm
 from graphmem.cli.output import note, print_json, print_table, progress, say, show, superseded_lines
 from graphmem.values import limits
 from graphmem.values.errors import InputError
@@ -22,17 +22,34 @@ def register(commands: Commands) -> None:
     parser.add_argument("--kind", help="message (the default), or a kind that fades: state, handoff or worklog")
     parser.add_argument("--revises", metavar="ID", help="the observation that this one corrects")
     parser.offer("--speaker")
+    about = "a label for recall to filter by; repeat it"
+    parser.add_argument("--metadata", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
+    parser.add_argument("--expires-at", metavar="TIME", help="from when it is not recalled")
+    parser.add_argument("--no-extract", action="store_true", help="keep it for search alone")
+    for command in (pin, unpin):
+        commands.add(command).add_argument("id", help="of a claim or a text")
     parser = commands.add(extract)
     parser.add_argument("ids", metavar="id", nargs="*", help="the texts to read; default: all")
     parser.add_argument("--pending", action="store_true", help="only those that a background extractor left queued")
     for name in ("observe", "extract", "ingest"):
         offer_llm(commands.named[name])
 
+    parser = commands.add(answer, timed=True)
+    parser.add_argument("question", help='such as "Where did Ann work before Helios?"')
+    parser.offer("--speaker", default="user")
+    parser.add_argument("--explain", action="store_true", help="show the facts behind it, and its Cypher")
     parser = commands.add(recall, window=True)
     parser.add_argument("question", help="in full, as a person would ask it")
     about = "whether to give what no longer holds too; default: if the question is about the past"
     parser.add_argument("--history", action=BooleanOptionalAction, help=about)
     parser.add_argument("--diversity", type=float, default=0, help="from 0 to 1, how much to avoid similar texts")
+    for name, what in (("said-by", "speaker"), ("thread", "conversation"), ("kind", "kind")):
+        parser.add_argument(
+            f"--{name}", action="append", help=f"only the texts of this {what}, and their facts; repeat it"
+        )
+    about = "only the texts with this label; repeat it"
+    parser.add_argument("--metadata", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
+    parser.add_argument("--reranker", metavar="MODEL", help="score the best texts again, as with ms-marco")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     for parser, floor in ((commands.named["recall"], 0), (commands.add(brief, timed=True), 0.1)):
         parser.add_argument("-k", type=int, default=10, help="how many texts; default: 10")
@@ -47,7 +64,8 @@ def register(commands: Commands) -> None:
         parser.add_argument("--no-decay", action="store_true", help="let nothing fade")
         about = "how fast a kind of text fades, such as state=3; repeat it"
         parser.add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[], help=about)
-    commands.add(index)
+    for parser in (commands.named["recall"], commands.add(index)):
+        parser.add_argument("--embedder", metavar="MODEL", help="in place of the default, such as multilingual")
 
 
 def _half_lives(arguments: Arguments) -> dict[str, float]:
@@ -60,9 +78,9 @@ def _half_lives(arguments: Arguments) -> dict[str, float]:
 def observe(arguments: Arguments) -> None:
     """Store a text, and the facts that it states."""
     text = sys.stdin.read(limits.TEXT + 1).strip() if arguments.text == "-" else arguments.text
-    options = picked(arguments, "speaker", "observed_at", "thread", "id", "kind", "revises")
+    options = picked(arguments, "speaker", "observed_at", "thread", "id", "kind", "revises", "expires_at")
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem:
-        done = mem.observe(text, **options)
+        done = mem.observe(text, metadata=dict(arguments.metadata) or None, extract=not arguments.no_extract, **options)
     lines = [f"observed {cell(done.id)}"]
     for claim in done.claims:
         verb = claim.status if claim.status != "asserted" else "ends" if claim.op == "end" else "states"
@@ -86,12 +104,47 @@ def _options(arguments: Arguments) -> dict[str, Any]:
     return {**picked(arguments, "k", "speaker", "min_score"), **moment(arguments), "decay": not arguments.no_decay}
 
 
+def answer(arguments: Arguments) -> int:
+    """Answer a question exactly from the facts, or say why not and exit with 1."""
+    with open_store(arguments) as mem:
+        found = mem.answer(arguments.question, speaker=arguments.speaker, **moment(arguments))
+    if found or arguments.json:
+        say(arguments, found, [cell(str(found))])
+    if not arguments.json:
+        note(f"read as: {cell(found.reading)}" if found else str(found))
+    if found and arguments.explain and not arguments.json:
+        print()
+        print_table(*(found.facts or found.steps)._table())
+        print(f"\n{found.cypher}")
+    return 0 if found else 1
+
+
+def pin(arguments: Arguments) -> None:
+    """Put a fact or a note first in every brief."""
+    with open_store(arguments) as mem:
+        say(arguments, mem.pin(arguments.id), [f"pinned {cell(arguments.id)}"])
+
+
+def unpin(arguments: Arguments) -> None:
+    """Undo pin."""
+    with open_store(arguments) as mem:
+        say(arguments, mem.unpin(arguments.id), [f"unpinned {cell(arguments.id)}"])
+
+
 def recall(arguments: Arguments) -> None:
     """Answer a question with corrections, current facts, unknown slots and evidence."""
-    with open_store(arguments, half_lives=_half_lives(arguments)) as mem:
-        found = window_of(mem, arguments).recall(
-            arguments.question, history=arguments.history, diversity=arguments.diversity, **_options(arguments)
-        )
+    options = picked(arguments, "history", "diversity", "said_by", "thread", "kind") | _options(arguments)
+    labels = {
+        name: [
+            text,
+            *([] if (value := json_or_text(text)) in (text, None) or isinstance(value, list | dict) else [value]),
+        ]
+        for name, text in arguments.metadata
+    }
+    with open_store(arguments, half_lives=_half_lives(arguments), **picked(arguments, "embedder", "reranker")) as mem:
+        found = window_of(mem, arguments).recall(arguments.question, metadata=labels or None, **options)
+    if found.answer and not arguments.json and arguments.prompt is None:
+        print(f"answer: {cell(str(found.answer))}\n")
     _print(arguments, found)
     if arguments.explain and not arguments.json and found.evidence:
         print("\nscores:")
@@ -134,5 +187,5 @@ def list_(arguments: Arguments) -> None:
 
 def index(arguments: Arguments) -> None:
     """Embed every text now, so that recall need not."""
-    with open_store(arguments) as mem, progress("index", "texts") as advance:
+    with open_store(arguments, embedder=arguments.embedder) as mem, progress("index", "texts") as advance:
         mem.index(progress=advance)

@@ -73,7 +73,9 @@ class _Claims:
 
     def __call__(self, fact: Fact) -> Rows[Claim]:
         if self._ledger is None:
-            raise StoreError("this fact was unpickled, so it has no store to fetch its claims from")
+            raise StoreError(
+                "this fact was unpickled or restored from a checkpoint, so it has no store to fetch its claims from"
+            )
         known = self._known if fact.recorded_to is None else min(self._known, micros(fact.recorded_to) - 1)
         with self._ledger.read(even_closed=True) as snap:
             stating = facts.evidence(snap, version_of(fact), known)
@@ -81,6 +83,10 @@ class _Claims:
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Claims, ()
+
+    def _asdict(self) -> dict[str, Any]:
+        """LangGraph's checkpoints make an object again from this, as they do a named tuple."""
+        return {}
 
     def __deepcopy__(self, memo: object) -> "_Claims":
         return self

@@ -111,6 +111,7 @@ def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
             {item.id for item in closed},
             question.stems,
             selection.exchanges,
+            found.truncated,
         ),
     )
 

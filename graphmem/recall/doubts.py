@@ -58,7 +58,7 @@ class Turn:
             return []
         said = Message(self.text, self.row.speaker or "", times.to_datetime(self.row.observed))
         text = own_words(said, self._doubts.vocabulary)
-        for claim in self._claims:
+        for claim in (claim for claim in self._claims if claim.body["relation"] != "is"):  # which understands nothing
             start, stop = (min(max(end - self._span[0], 0), len(text)) for end in claim.body["span"])
             text = text[:start] + "\n" * (stop - start) + text[stop:]
         return list(sentences(text, self._doubts.vocabulary))

@@ -23,6 +23,8 @@ from graphmem.values.times import DAY
 _MAX_ANCHORS = 2  # the best hits, for which later statements are looked for
 _MAX_LATER_STATEMENTS = 2  # that may be placed ahead of one of them
 _MAX_SUCCESSORS = 3  # of one outdated text
+_MAX_PLAIN_LENGTH = 100  # characters of a text that may be no more than its facts
+_MIN_FAINT_SCORE = 0.1
 _MAX_CHAIN = 5  # of texts that each took the place of the last
 _CHANCE_EXPONENT = 0.4  # even a slight chance that a statement is an update is worth a place among the evidence
 
@@ -135,7 +137,7 @@ class Selection:
             unsure = [t for t in likely if not later_statements.confirms(anchor.quoted, t.quoted, vocabulary)]
             if unsure and unsure[0] is likely[0]:
                 ahead[anchor.place] = unsure
-                if later_statements.is_sure(chances[unsure[0].place], anchor.quoted, unsure[0].quoted, vocabulary):
+                if later_statements.is_sure(anchor.quoted, unsure[0].quoted, vocabulary):
                     anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
                 for text in unsure:
                     text.note = f"said later than {anchor.entry.public_id}, on the same matter"
@@ -171,9 +173,18 @@ class Selection:
                 shown.setdefault(text.place, text)
 
         for text in texts:
-            if len(shown) < k:
+            if len(shown) < k and not self._is_off_topic(text):
                 take(text, 0)
         return list(shown.values()), list(suppressed.values())
+
+    def _is_off_topic(self, text: Text) -> bool:
+        """It is barely like the question; or it says no more than some facts, which were not found to bear on it."""
+        if not self.ranking.is_faint(text.place):
+            return False
+        if self.ranking.total[text.place] < _MIN_FAINT_SCORE or len(text.text) > _MAX_PLAIN_LENGTH:
+            return bool(self.ranking.total[text.place] < _MIN_FAINT_SCORE)
+        spans = [claim.body["span"] for claim in text.standing.holding if "span" in claim.body]
+        return not text.standing.lapses and sum(stop - start for start, stop in spans) > 0.8 * len(text.text)
 
     def _successors(self, text: Text, ahead: dict[int, list[Text]]) -> list[Text]:
         if self.question.wants_history or not text.matched_parts:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from graphmem.recall.index import Index
 from graphmem.recall.question import MAX_CHARACTERS, Question, terms
 from graphmem.recall.ranking import Ranking
+from graphmem.recall.statements import sentences
 from graphmem.recall.vectors import Scores
 from graphmem.text.english.vocabulary import Vocabulary
-from graphmem.values.lexical import stem, stems_of, words_of
+from graphmem.values.lexical import stem, stems_of, with_signs_spelled, words_of
 
 # A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall --fit`.
 WEIGHTS = {
@@ -32,7 +33,6 @@ WEIGHTS = {
     "others_tells": -3.4,
 }
 MIN_CHANCE = 0.3  # from which a later statement counts as a likely update
-MIN_CHANCE_TO_MARK = 0.3
 MAX_CANDIDATES = 6  # later texts, for each earlier one
 
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
@@ -92,7 +92,7 @@ def features_of(pairs: list[Pair], alike: Scores, ranking: Ranking, question: Qu
 
 def _read(text: str, vocabulary: Vocabulary) -> tuple[list[list[str]], dict[str, float]]:
     """The words of each sentence that is no question, and the features that the text gives by itself."""
-    sentences = [(sentence, words_of(sentence)) for sentence in _SENTENCE_BREAK.split(text)]
+    sentences = [(sentence, words_of(with_signs_spelled(sentence))) for sentence in _SENTENCE_BREAK.split(text)]
     statements = [words for sentence, words in sentences if "?" not in sentence[-3:]]
     stated = " ".join(chain.from_iterable(statements))
     return statements, {
@@ -107,9 +107,22 @@ def chance(found: dict[str, float]) -> float:
     return 1 / (1 + math.exp(-sum(WEIGHTS[feature] * value for feature, value in found.items())))
 
 
-def is_sure(chance: float, earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:
-    """Whether to mark the earlier one."""
-    return chance >= MIN_CHANCE_TO_MARK
+def is_sure(earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:
+    """Whether to mark the earlier one: a later sentence on its matter says that it has changed, or has a new tally.
+
+    In real chats most later statements on a matter only add to it, whatever their `chance`.
+    """
+    told = (list(sentences(text[:MAX_CHARACTERS], vocabulary)) for text in (earlier_text, later_text))
+    for old, new in product(*([each for each in own if not each.says("supposing")] for own in told)):
+        figures = [{word for word in each.words if word[0].isdigit()} for each in (old, new)]
+        shared = (
+            (old.stems & new.stems) - figures[0] - stems_of(vocabulary.words["aside"] | vocabulary.words["chatter"])
+        )
+        is_recounted = all(figures) and figures[0].isdisjoint(figures[1]) and old.says("tallying")
+        is_turned = new.says("changing") and not old.says("changing") and not old.says("reversal")
+        if len(shared) >= 2 and (is_recounted or is_turned):
+            return True
+    return False
 
 
 def confirms(earlier_text: str, later_text: str, vocabulary: Vocabulary) -> bool:

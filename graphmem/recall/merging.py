@@ -28,6 +28,7 @@ def merged(own: Recall, others: Sequence[tuple[str, Recall]], k: int) -> Recall:
         set[str]().union(*(each.predecessors for each in backings)),
         own._backing.stems,
         {id: turn for each in backings for id, turn in each.exchanges.items()},
+        tables["facts"].truncated,
     )
     answers = [part.answer for part in parts if part.answer]
     return replace(

@@ -123,6 +123,12 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
         if fade(moment.valid - times.micros(item.observed_at or item.recorded_at), options.half_lives.get(item.kind))
         >= options.min_score
     )
-    backing = Backing({id: entry.public_id for id, entry in behind.items()}, {item.id for item in closed})
+    backing = Backing(
+        {id: entry.public_id for id, entry in behind.items()},
+        {item.id for item in closed},
+        set(),
+        {},
+        found_facts.truncated,
+    )
     doubts = Rows(Doubts(index, snap, moment, said, vocabulary, embed=False).of(shown, found_facts), Doubt)
     return Brief(Rows(fresh, Note), found_facts, doubts, unknown, Rows(closed, Evidence), backing)

@@ -49,7 +49,7 @@ class Question:
 
     @cached_property
     def words(self) -> list[str]:
-        return words_of(self.text[:MAX_CHARACTERS])
+        return words_of(with_signs_spelled(self.text[:MAX_CHARACTERS]))
 
     @cached_property
     def joined(self) -> str:

@@ -22,7 +22,8 @@ WEIGHTS = {"words": 0.35, "meaning": 0.53, "neighbours": 1.3, "speaker": 0.3, "d
 WEIGHTS |= {"day": 0.6, "reranker": 1.0}
 
 _MIN_COSINE = 0.08  # the cosine below which meaning counts for nothing
-_MIN_SOLE_COSINE = 0.15  # and below which a text needs some other reason to be shown
+_MIN_BEST_COSINE = 0.24  # below which no text is on the question, if nothing else says so
+_CLEAR_COSINE = 0.3
 _MAX_RERANKED = 30
 _LOGITS_PER_UNIT = 20  # of a reranker, that make one unit of score
 _UNRELATED_SCORE = 0.1  # the score of a text that has nothing to do with the question
@@ -64,11 +65,16 @@ class Ranking:
             self.add("speaker", theirs & (self.total > 0))
 
     def drop_unrelated(self) -> None:
-        """Any two texts are a little alike, so a little likeness alone is no reason to show one."""
-        others = sum(self.parts.get(name, 0) for name in ("words", "date", "facts"))
-        self.total *= (
-            (others > 0) | (self.cosine >= _MIN_SOLE_COSINE) | (self.parts["neighbours"] > _UNRELATED_SCORE / 2)
+        """Any two texts are a little alike, so a little likeness alone is no reason to show any."""
+        has_reason = any(self.parts[name].any() for name in ("words", "date", "facts") if name in self.parts)
+        self.total *= has_reason or self.cosine.max(initial=0) >= _MIN_BEST_COSINE
+
+    def is_faint(self, place: int) -> bool:
+        """Whether all that speaks for a text is some likeness of meaning, or its following another."""
+        has_reason = any(
+            self.parts[name][place] for name in ("words", "date", "facts", "neighbours") if name in self.parts
         )
+        return not has_reason and self.cosine[place] < _CLEAR_COSINE
 
     def rerank(self, reranker: Reranker) -> None:
         """It reads each of the best texts with its date and the turn before it."""

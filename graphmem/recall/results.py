@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from graphmem.recall.prompts import Line, day, escaped, excerpt, fitted, label
@@ -145,8 +144,9 @@ class Backing(NamedTuple):
 
     sources: dict[str, str]  # the text that last stated each fact, by their ids
     predecessors: Set[str]  # the earlier texts that are of the slots asked for, as against those that only match
-    stems: Set[str] = frozenset()  # of the question
-    exchanges: Mapping[str, Evidence] = MappingProxyType({})  # by a text's id: its question, or its answer
+    stems: Set[str]  # of the question
+    exchanges: Mapping[str, Evidence]  # by a text's id: its question, or its answer
+    is_cut: bool  # `facts.truncated`, which a checkpoint does not keep
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -264,7 +264,7 @@ def _fitted(found: Recall, sections: dict[str, list[Line]], budget: int) -> str:
     """A history or a list of events that the budget cuts short must not pass for the whole."""
     prompt = fitted(sections, budget)
     cut = (fact for fact in found.facts if _fact(fact, found._backing.sources) not in prompt)
-    if not found.facts.truncated and any(fact.is_event or fact.valid_to for fact in cut):
+    if not found._backing.is_cut and any(fact.is_event or fact.valid_to for fact in cut):
         return fitted(sections | {"Facts": [_caution(found), *sections["Facts"]]}, budget)
     return prompt
 
@@ -304,7 +304,7 @@ def _caution(found: Recall | Brief) -> Line:
 
 def _beliefs(found: Recall | Brief) -> dict[str, list[Line]]:
     sources = found._backing.sources
-    caution = [_caution(found)] if found.facts.truncated else []
+    caution = [_caution(found)] if found._backing.is_cut else []
     return {
         "Facts": [*caution, *_facts(found)],
         "No longer known": [Line(_unknown(slot, sources), priority=1) for slot in found.unknown],

@@ -16,7 +16,7 @@ from graphmem.recall.question import Question
 from graphmem.recall.topics import Topics, by_words, is_of_any_topic
 from graphmem.recall.vectors import Scores
 from graphmem.values import names, properties
-from graphmem.values.lexical import UNSPACED, stem, stems_of, strict_stem, words_of
+from graphmem.values.lexical import UNSPACED, stem, stems_of, strict_stem, with_signs_spelled, words_of
 from graphmem.values.names import Kind
 
 _MAX_NAME_WORDS = 5  # in the longest name that is looked for
@@ -54,12 +54,15 @@ class Slots:
         question, snap = self._question, self._snap
         subjects = {id: name for id, name in self._named.items() if texts.relations_of(snap, id)}
         # With a name and nothing else, as in "Tell me about Alice", everything bears.
-        rest = question.stems - {stem(word) for name in self._named.values() for word in words_of(name)}
+        rest = question.stems - {
+            stem(word) for name in self._named.values() for word in words_of(with_signs_spelled(name))
+        }
         is_open = rest <= stems_of(question.vocabulary.words["asks_anything"] | question.vocabulary.words["chronicle"])
         speakers = resolve.to_read(snap, question.speaker, "subject", self._moment.known)
         owns = "my" in question.words and not any(name.startswith("my ") for name in subjects.values())
         is_theirs = question.says("asks_advice") or (question.says("asks_history") and not self._named)
-        is_theirs = is_theirs or bool(self._topics.asked and not question.says("asks_fact"))
+        if not question.says("asks_fact") and any(texts.relations_of(snap, id) for id in speakers):
+            is_theirs = is_theirs or bool(self._topics.asked)
         if owns or question.says("asks_self") or (is_theirs and not subjects):
             subjects |= dict.fromkeys(speakers, question.speaker)
         for subject in subjects:

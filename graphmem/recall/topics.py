@@ -10,12 +10,12 @@ import numpy as np
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
 from graphmem.recall.vectors import Scores
-from graphmem.values.lexical import strict_stem, words_of
+from graphmem.values.lexical import stems_of, strict_stem, words_of
 from graphmem.values.resources import SCHEMA
 
 _OF_ANY_TOPIC = ("likes", "dislikes", "prefers", "owns", "uses", "plays", "hobby", "interest")
 _MIN_QUESTION_COSINE, _MIN_VALUE_COSINE = 0.3, 0.2
-_NEARLY = 0.04  # a second topic counts too, if its cosine is within this of the first
+_NEARLY = 0.04  # a second topic counts too, if its cosine is within this of a high first
 
 
 class _Topic(NamedTuple):
@@ -56,7 +56,19 @@ class Topics:
     def asked(self) -> set[str]:
         if (found := by_words(self._question.joined)) or self._vector is None:
             return found
-        return self._nearest(self._vector, _MIN_QUESTION_COSINE)
+        vocabulary = self._question.vocabulary
+        general = stems_of(
+            [
+                *vocabulary.topics["likes"].asks,
+                *vocabulary.topics["dislikes"].asks,
+                "own",
+                "use",
+                "prefer",
+                "thing",
+                "something",
+            ]
+        )
+        return self._nearest(self._vector, _MIN_QUESTION_COSINE) if self._question.stems - general else set()
 
     def bears_on(self, relation: str) -> bool:
         return any(relation in _topics()[name].relations for name in self.asked)
@@ -74,7 +86,11 @@ class Topics:
     def _nearest(self, vector: Scores, least: float) -> set[str]:
         cosines = {name: float((phrases @ vector).max()) for name, phrases in self._phrases.items()}
         best = max(cosines.values(), default=0)
-        return {name for name, cosine in cosines.items() if cosine >= max(least, best - _NEARLY)}
+        return {
+            name
+            for name, cosine in cosines.items()
+            if cosine >= max(least, best - _NEARLY * (best >= _MIN_QUESTION_COSINE))
+        }
 
     @cached_property
     def _phrases(self) -> dict[str, Scores]:

@@ -273,6 +273,15 @@ class Trajectory(Record):
     def __repr__(self) -> str:
         return f"<Trajectory {self.id} {self.outcome or 'no outcome'}: {shorten(self.task or '', 60)!r}>"
 
+    def model_dump(self) -> dict[str, Any]:
+        """What LangGraph's checkpoints keep of it: `to_dict`, since a run cannot be made again without its store.
+
+        Example:
+            >>> run.model_dump()["id"] == run.id
+            True
+        """
+        return self.to_dict()
+
     def _fetched(self) -> "Trajectory":
         """With its steps and links in memory, so that questions about them are instant."""
         vars(self).setdefault("_links_only", Story(self.steps))

@@ -15,7 +15,7 @@ from graphmem.values.names import as_text
 _TRACED = (*CLAIMS, "observation", "retract")
 
 
-class Answered(results.Recalled):
+class Scored(results.Recalled):
     answer: str | None = Field(
         description="The values of the slot that is asked for, or else the best text. Null if it has lapsed."
     )
@@ -42,7 +42,9 @@ def answered(recalled: dict[str, Any]) -> dict[str, Any]:
     slots = [(fact["subject"], fact["relation"]) for fact in facts]
     values = [as_text(fact["object"]) for fact, slot in zip(facts, slots, strict=True) if slot == slots[0]]
     values = values or ([] if recalled["unknown"] else texts[:1])
-    return {"answer": ", ".join(values) or None, "answers": values, **recalled}
+    return {"answer": ", ".join(values) or None, "answers": values} | {
+        k: v for k, v in recalled.items() if k != "answer"
+    }
 
 
 def trace(mem: Memory, limit: int) -> Trace:

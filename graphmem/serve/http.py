@@ -82,7 +82,7 @@ def application(service: Service, access: Access, *, body: int, allow_reset: boo
         about = {"summary": operation.name, "description": operation.description}
         route("POST", f"/{operation.name}", operation.result, **about)(_endpoint(service, operation))
 
-    @route("POST", "/query", harness.Answered)
+    @route("POST", "/query", harness.Scored)
     def query(asked: requests.Recall, namespace: Namespace) -> Response:
         """`recall`, with one answer for a test harness to score."""
         return JSONResponse(harness.answered(service.run("recall", namespace, asked)))

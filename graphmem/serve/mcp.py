@@ -84,18 +84,42 @@ def _tool(operation: Operation) -> types.Tool:
     return types.Tool(
         name=operation.name,
         description=operation.description,
-        input_schema=_untitled(operation.request.model_json_schema()),
-        output_schema=_untitled(operation.result.model_json_schema(mode="serialization")),
+        input_schema=_for_input(_compact(operation.request.model_json_schema())),
+        output_schema=_compact(operation.result.model_json_schema(mode="serialization")),
         annotations=types.ToolAnnotations(
             read_only_hint=not operation.writes, destructive_hint=operation.destroys, open_world_hint=False
         ),
     )
 
 
-def _untitled(schema: Any) -> Any:
-    """A title only repeats a field's name, and the model pays for each."""
-    if isinstance(schema, dict):
-        return {key: _untitled(part) for key, part in schema.items() if not (key == "title" and isinstance(part, str))}
+def _compact(schema: Any) -> Any:
+    """The model pays for each character. So no titles, no empty defaults, and a choice of types as a list."""
+    if isinstance(schema, list):
+        return list(map(_compact, schema))
+    if not isinstance(schema, dict):
+        return schema
+    is_idle = {
+        "title": isinstance(schema.get("title"), str),
+        "default": schema.get("default") in (None, "", [], {}, False),
+    }
+    found = {key: _compact(part) for key, part in schema.items() if not is_idle.get(key)}
+    choices = found.get("anyOf", [])
+    if choices and all(isinstance(each.get("type"), str) and "enum" not in each for each in choices):
+        if sum(len(each) > 1 for each in choices) <= 1:
+            merged = {key: part for each in found.pop("anyOf") for key, part in each.items()}
+            return merged | {"type": [each["type"] for each in choices]} | found
+    return found
+
+
+def _for_input(schema: dict[str, Any]) -> dict[str, Any]:
+    """Null is taken for any default, so it need not be listed. Nor need the limits, which an error names."""
+    for name, field in schema["properties"].items():
+        if isinstance(field.get("type"), list):
+            is_time = name.endswith(("at", "_from", "_to", "since", "until"))
+            types = ["string"] if is_time else [each for each in field["type"] if each != "null"]
+            field["type"] = types[0] if len(types) == 1 else types
+        for key in ("minLength", "maxLength", "maxItems", "minimum", "maximum"):
+            field.pop(key, None)
     return schema
 
 

@@ -1,6 +1,7 @@
 """What the operations take. The descriptions are what a model or a client's author reads."""
 
-from typing import Annotated, Any, Literal
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     AliasChoices,
@@ -12,24 +13,23 @@ from pydantic import (
     StrictInt,
     StrictStr,
     field_validator,
+    model_validator,
 )
 
-from graphmem.facts.relations import built_in_relations
 from graphmem.values import limits
 from graphmem.values.records import Cardinality, Status
 
+
 Value = StrictStr | StrictInt | StrictFloat | StrictBool
-Name = Annotated[StrictStr | StrictInt, Field(description='A name, such as "Alice". The speaker is "user" by default.')]
-Relation = Annotated[str, Field(min_length=1, description='In snake case, such as "lives_in", "works_at" or "status".')]
-Time = Annotated[
-    StrictStr | StrictInt | None, Field(description='Such as "2024-03", "2024-03-01" or "2024-03-01T09:30Z".')
-]
-Fraction = Annotated[StrictFloat, Field(ge=0, le=1)]
-RetryId = Annotated[str | None, Field(description="An id of your own. A call that is repeated with it is stored once.")]
-_BUILT_IN_ONES = ", ".join(name for name, relation in built_in_relations().items() if relation.cardinality == "one")
+Name = StrictStr | StrictInt
+Relation = Annotated[str, Field(min_length=1)]
+Time = StrictStr | StrictInt | None
+Fraction = Annotated[float, Field(ge=0, le=1)]
+RetryId = Annotated[str | None, Field(description="Your own, so that a retry is stored once.")]
 _PROSE = (
     "text",
     "query",
+    "question",
     "task",
     "strategy",
     "insight",
@@ -40,6 +40,21 @@ _PROSE = (
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_models_write(cls, given: object) -> object:
+        """Null stands for a default, unless it is a value in its own right. A number may be quoted, but is no boolean."""
+        if not isinstance(given, dict):
+            return given
+        kept = dict(given)
+        for name in given.keys() & cls.model_fields.keys():
+            kinds = {(field := cls.model_fields[name]).annotation, *get_args(field.annotation)}
+            if given[name] is None and not field.is_required() and kinds.isdisjoint((NoneType, Any)):
+                del kept[name]
+            elif isinstance(given[name], bool) and not kinds.isdisjoint((int, float, Fraction)):
+                kept[name] = str(given[name])
+        return kept
 
     @field_validator(*_PROSE, mode="before", check_fields=False)
     @classmethod
@@ -52,45 +67,56 @@ class TimeValue(Request):
 
 
 class Windowed(Request):
-    since: Time = Field(None, description="The start of a window: all that overlaps it is read.")
-    until: Time = Field(None, description="The end of a window, which is not part of it.")
+    since: Time = None
+    until: Time = None
 
 
 class Timed(Windowed):
-    valid_at: Time = Field(None, description="When in the world. By default, now.")
-    known_at: Time = Field(None, description="As the memory knew it then. By default, as it does now.")
+    valid_at: Time = Field(None, description="A date. By default, now.")
+    known_at: Time = Field(None, description="As it was known then.")
 
 
 class Paged(Request):
-    limit: StrictInt = Field(50, ge=1, le=10_000)
-    offset: StrictInt = Field(0, ge=0, le=10**9)
+    limit: int = Field(50, ge=1, le=10_000)
+    offset: int = Field(0, ge=0, le=10**9)
 
 
 class Observe(Request):
     text: str = Field(min_length=1)
-    speaker: str | None = Field(None, description='Who "I" is in the text. By default, "user".')
+    speaker: str | None = Field(None, description='Who "I" is. By default, "user".')
     observed_at: Time = None
-    thread: str | None = Field(None, description="The conversation that it belongs to.")
-    kind: str | None = Field(None, description='"message", or for notes that fade: "state", "handoff" or "worklog".')
+    thread: str | None = None
+    kind: str | None = Field(None, description='For notes that fade: "state", "handoff", "worklog".')
     revises: str | None = Field(None, description="The id of a text that this one corrects.")
+    metadata: dict[str, Value] | None = Field(None, description="Labels for `recall` to filter by.")
+    expires_at: Time = None
     id: RetryId = None
 
 
 class Wait(Request):
-    timeout: StrictFloat = Field(30, ge=0, le=120, description="The most seconds to wait.")
+    timeout: float = Field(30, ge=0, le=120, description="The most seconds to wait.")
 
 
 class Recall(Timed):
     query: str = Field(description="A question, in full.", validation_alias=AliasChoices("query", "question"))
-    k: StrictInt = Field(10, ge=0, le=100, description="How many texts.")
-    speaker: str = Field("user", description='Who "I" is in the question.')
-    history: StrictBool | None = Field(
-        None, description="Give what no longer holds too. By default, if it asks for that."
-    )
+    k: int = Field(10, ge=0, le=100, description="How many texts.")
+    speaker: str = Field("user", description='Who "I" is.')
+    history: StrictBool | None = Field(None, description="Give what no longer holds too.")
+    said_by: str | None = None
+    thread: str | None = None
+    kind: str | None = None
+    metadata: dict[str, Value] | None = None
+
+
+class Answer(Request):
+    question: str
+    speaker: str = Field("user", description='Who "I" is.')
+    valid_at: Time = None
+    known_at: Time = None
 
 
 class Brief(Request):
-    k: StrictInt = Field(10, ge=0, le=100, description="How many notes.")
+    k: int = Field(10, ge=0, le=100, description="How many notes.")
     speaker: str = "user"
 
 
@@ -98,23 +124,22 @@ class Add(Request):
     subject: Name
     relation: Relation
     object: Value
-    valid_from: Time = Field(None, description='Since when it holds, such as "2024-03-01". By default, now.')
-    valid_to: Time = Field(None, description="Until when, if that is known already.")
-    at: Time = Field(None, description="In place of those two: when an event, such as a payment, happened.")
+    valid_from: Time = Field(None, description="By default, now.")
+    valid_to: Time = None
+    at: Time = Field(None, description="For an event, such as a payment.")
     properties: dict[str, Value | TimeValue | None] | None = Field(
-        None, description='What describes the edge, such as {"amount": 100, "due": {"time": "2024-03-01"}}.'
+        None, description='Such as {"amount": 100, "due": {"time": "2024-03-01"}}.'
     )
     also: StrictBool = Field(False, description="It holds beside the present value, as a second job does.")
     observed_at: Time = None
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
     cardinality: Cardinality | None = Field(
         None,
-        description='For a relation that is new: "one" if a subject has one value at a time, so that this replaces it. '
-        f"These are so already: {_BUILT_IN_ONES}.",
+        description='For a new relation: "one" if a new value replaces the old.',
     )
-    events: StrictBool = Field(False, description="For a relation that is new: its claims are events that last.")
+    events: StrictBool = Field(False, description="For a new relation of events that last.")
     confidence: Fraction | None = None
-    source: str | None = Field(None, description="Where it comes from, such as the id of a text.")
+    source: str | None = None
     id: RetryId = None
 
 
@@ -147,7 +172,7 @@ class History(Windowed, Paged):
     subject: Name | None = None
     relation: Relation | None = None
     object: Value | None = None
-    known_at: Time = Field(None, description="As the memory knew it then.")
+    known_at: Time = Field(None, description="As it was known then.")
 
 
 class Facts(Timed, History):
@@ -167,7 +192,7 @@ class Cypher(Timed):
     query: str = Field(description="Cypher, or the name of a named query. Write values as $parameters.")
     parameters: dict[str, Any] = {}
     all_time: StrictBool = Field(False, description="With `known_at`: all of valid time, as it was known then.")
-    limit: StrictInt = Field(100, ge=1, le=10_000, description="The most rows.")
+    limit: int = Field(100, ge=1, le=10_000, description="The most rows.")
 
 
 class Record(Request):
@@ -180,18 +205,18 @@ class Record(Request):
     used: list[str] = Field([], description="The ids of the claims that the step relied on.")
     strategy: str | None = Field(None, description="The approach that the step is part of.")
     insight: str | None = Field(None, description="Something that later runs should know.")
-    confidence: Fraction | None = Field(None, description="In the insight, from 0 to 1.")
-    domain: str | None = Field(None, description="With `task`: the kind of work.")
-    importance: Fraction | None = Field(None, description="With `task`: how much there is to learn, from 0 to 1.")
+    confidence: Fraction | None = Field(None, description="In the insight.")
+    domain: str | None = Field(None, description="The kind of task.")
+    importance: Fraction | None = Field(None, description="Of the task.")
     outcome: str | None = Field(None, description='"success" or "failure", with the last call.')
-    reward: StrictFloat | None = Field(None, description="With `outcome`: its score.")
+    reward: float | None = Field(None, description="With `outcome`: its score.")
     id: RetryId = None
 
 
 class Inspect(Paged):
     run: str | None = Field(None, description="Leave it out to list the runs, latest first.")
-    why: StrictInt | None = Field(None, description="Show only the steps that this one depended on.")
-    impact: StrictInt | None = Field(None, description="Show only the steps that depended on this one.")
+    why: int | None = Field(None, description="Show only the steps that this one depended on.")
+    impact: int | None = Field(None, description="Show only the steps that depended on this one.")
 
 
 class Suggest(Request):
@@ -200,18 +225,18 @@ class Suggest(Request):
         None, description="In place of `task`: a run that is being recorded, with its steps so far."
     )
     steps: list[str] | None = Field(None, max_length=1000, description="With `task`: the tools called so far.")
-    k: StrictInt = Field(3, ge=0, le=50)
+    k: int = Field(3, ge=0, le=50)
 
 
 class Similar(Suggest):
-    k: StrictInt = Field(5, ge=0, le=50)
+    k: int = Field(5, ge=0, le=50)
     outcome: str | None = Field(None, description='Only runs that ended so, such as "success".')
     domain: str | None = None
 
 
 class Fixes(Request):
     error: str = Field(description="Its message, or a whole traceback.")
-    k: StrictInt = Field(3, ge=0, le=50)
+    k: int = Field(3, ge=0, le=50)
 
 
 class AddFix(Request):

@@ -83,6 +83,10 @@ class Evidence(Text):
     reason: str | None
 
 
+class Doubt(Text):
+    fact: str | None = Field(description="What this later turn, which was not understood, may have changed.")
+
+
 class Step(Result):
     trajectory: str
     number: int
@@ -166,9 +170,21 @@ class Facts(Answer):
     hint: str | None = None
 
 
+class Answered(Answer):
+    values: list[Any]
+    unit: str | None
+    reading: str | None = Field(description="How the question was understood.")
+    reason: str | None = Field(description="Why there is no answer.")
+    facts: list[Fact]
+    steps: list[Step]
+    cypher: str | None
+
+
 class Recalled(Answer):
+    answer: str | None
     corrections: list[Correction] = Field(description="Values that the question assumes, but that no longer hold.")
     facts: list[Fact]
+    doubts: list[Doubt]
     unknown: list[Unknown]
     earlier: list[Evidence] = Field(description=_EARLIER)
     evidence: list[Evidence]
@@ -177,6 +193,7 @@ class Recalled(Answer):
 class Briefed(Answer):
     notes: list[Evidence]
     facts: list[Fact]
+    doubts: list[Doubt]
     unknown: list[Unknown]
     earlier: list[Evidence] = Field(description=_EARLIER)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from graphmem.graph import budget
-from graphmem.serve.operations import OPERATIONS, Operation
+from graphmem.serve.operations import Choice, Operation, chosen
 from graphmem.serve.requests import Request
 from graphmem.serve.results import SIZE, bounded
 from graphmem.serve.session import Sessions
@@ -35,15 +35,14 @@ class Service:
         background: bool = False,
         timeout: float = limits.TIMEOUT,
         size: int = SIZE,
+        tools: Choice = None,
     ) -> None:
         if not 0 < timeout < 1e6:
             raise InputError("the timeout must be a positive number of seconds")
         warnings.simplefilter("ignore", ReceiptWarning)  # it names what was stored, which no log may
         warnings.filterwarnings("ignore", ".*max_rows", GraphmemWarning)  # the answer says that it was cut
         warnings.filterwarnings("ignore", ".* is stored, but ", GraphmemWarning)  # it may quote the text
-        self.operations = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
-        if not background:
-            del self.operations["wait"]
+        self.operations = chosen(tools, allow_erase, background)
         self.sessions = Sessions(
             store, timeout, allow_erase, keep_secrets=keep_secrets, extractor=extractor, background=background
         )

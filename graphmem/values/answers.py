@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphmem.values.records import Fact, Step
-from graphmem.values.rows import Record, Rows, cell
+from graphmem.values.rows import Rows, Sections, cell
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Answer(Record):
+class Answer(Sections):
     """The answer to a question in words. It is false if it abstains, and true even if its value is `False` or 0.
 
     Attributes:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from importlib import import_module
-from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeVar, cast, get_args, overload
+from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeVar, cast, get_args, get_origin, overload
 
 from graphmem.values import times
 from graphmem.values.errors import InputError, quoted
@@ -46,12 +46,28 @@ class _Displayed:
         return cast(str | None, display("cells").picture(self))
 
 
+class _Serializer:
+    """pydantic looks for this on a value of any type. It is made on demand, so that pydantic need not be imported."""
+
+    def __get__(self, record: object, kind: "type[Record]") -> Any:
+        if record is None:
+            raise AttributeError("__pydantic_serializer__")
+        return import_module("pydantic_core").SchemaSerializer(kind.__get_pydantic_core_schema__(kind, None))
+
+
 class Record(_Displayed):
     """The base of the frozen dataclasses that reads return."""
 
     __slots__ = ()
     __dataclass_fields__: ClassVar[dict[str, Any]]
     _shown: ClassVar[tuple[str, ...]] = ()  # the columns of a table for people
+
+    __pydantic_serializer__ = _Serializer()
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        schemas = import_module("pydantic_core").core_schema
+        return schemas.any_schema(serialization=schemas.plain_serializer_function_ser_schema(plain))
 
     @classmethod
     def _columns(cls) -> list[str]:
@@ -199,6 +215,12 @@ class Sections(Record):
     """A record whose parts are tables."""
 
     __slots__ = ()
+
+    def __post_init__(self) -> None:
+        """A framework's checkpoint gives tables back as lists."""
+        for name, field in self.__dataclass_fields__.items():
+            if get_origin(field.type) is Rows and type(rows := getattr(self, name)) is list:
+                object.__setattr__(self, name, Rows(rows, get_args(field.type)[0]))
 
     def _sections(self) -> dict[str, Rows[Any]]:
         """The parts that are not empty, in order."""

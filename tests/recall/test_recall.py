@@ -135,9 +135,23 @@ def test_a_value_that_comes_back_stands_again(life):
 
 def test_a_later_statement_with_no_fact_goes_ahead_of_the_older(life):
     newer, older = life.recall("Do I still go to bed at midnight?").evidence[:2]
-    assert [(newer.id, newer.stale), (older.id, older.stale)] == [("baby", False), ("bed", True)]
-    assert older.reason == "possibly outdated by baby"
+    assert [(newer.id, newer.stale), (older.id, older.stale)] == [("baby", False), ("bed", False)]
+    assert newer.reason == "said later than bed, on the same matter"
     assert newer.score >= older.score
+
+
+def test_a_tally_is_marked_by_a_later_one(mem):
+    mem.observe(
+        "By the way, my highest score in Ticket to Ride so far is 124 points.",
+        id="old",
+        observed_at="2023",
+        extract=False,
+    )
+    mem.observe(
+        "I just got my highest score in Ticket to Ride, 132 points!", id="new", observed_at="2024", extract=False
+    )
+    newer, older = mem.recall("What is my highest score in Ticket to Ride?").evidence
+    assert (newer.stale, older.stale, older.reason) == (False, True, "possibly outdated by new")
 
 
 @pytest.mark.parametrize(
