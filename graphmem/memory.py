@@ -17,13 +17,14 @@ from graphmem.ledger.log import CLAIMS, Entry, Moment
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import PHRASINGS, Settings
 from graphmem.values import limits, names, times
-from graphmem.values.errors import GraphmemWarning, InputError
+from graphmem.values.errors import GraphmemWarning, InputError, needs_extra
 from graphmem.values.records import Cardinality, Extracted, Mention, Observation, Observed, Receipt, Status
 from graphmem.values.statement import Statement
 from graphmem.values.times import DateOrder, When
 from graphmem.view.view import View
 
 if TYPE_CHECKING:
+    from graphmem.ingest.live_traces import LiveTraces
     from graphmem.text.background import Background
     from graphmem.text.observing import Reader
 
@@ -122,7 +123,11 @@ class Memory(View):
             False
         """
         try:
-            left = self._background.stop() if self._background else 0
+            try:
+                if traces := vars(self).pop("_traces", None):
+                    traces.close()
+            finally:
+                left = self._background.stop() if self._background else 0
         finally:
             self._close_graphs()
             self._settings.close()
@@ -696,6 +701,25 @@ class Memory(View):
         """
         return graphmem.Recorder._resume(self._ledger, id, agent)
 
+    def span_processor(self) -> Any:
+        """An OpenTelemetry `SpanProcessor` that records each trace as a run, while it goes on.
+
+        Step numbers are provisional until the root span ends. It needs `opentelemetry-sdk`, and never raises.
+
+        Examples:
+            >>> from opentelemetry.sdk.trace import TracerProvider
+            >>> provider = TracerProvider()
+            >>> provider.add_span_processor(mem.span_processor())
+            >>> call = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "ping"}
+            >>> provider.get_tracer("agent").start_span("ping", attributes=call).end()
+            >>> mem.trajectories()[-1].steps[0].tool
+            'ping'
+        """
+        with needs_extra("otel", "span_processor"):
+            from graphmem.ingest.span_processor import RunsProcessor
+
+        return RunsProcessor(self._live_traces())
+
     def tools(
         self, names: Literal["core"] | Iterable[str] | None = None, *, speaker: str | None = None
     ) -> list[Callable[..., dict[str, Any]]]:
@@ -842,6 +866,21 @@ class Memory(View):
             if target.op not in CLAIMS or verb != "retract":
                 _settle_skills(tx)
             return receipt
+
+    def _live_traces(self, may_rewrite: bool = True) -> "LiveTraces":
+        """There is one, and the first call says what it may do."""
+        from graphmem.ingest.live_traces import LiveTraces
+
+        traces: LiveTraces = vars(self).setdefault("_traces", LiveTraces(self._ledger, self._hear, may_rewrite))
+        return traces
+
+    def _hear(self, ids: list[str]) -> None:
+        if not self._background:
+            self.extract(*ids)
+            return
+        with self._ledger.write() as tx:
+            queued = backlog.add_all(tx, ids)
+        self._background.take(queued)
 
     def _reader(self) -> "Reader":
         from graphmem.text.observing import Reader

@@ -169,6 +169,7 @@ class Search:
         ):
             return False
         own = (*fit.way.essential, *fit.way.others) if fit.way.form == "noun" else ()
+        own = () if self._word(0) in _DO and len(self._tokens) - 1 in fit.matched else own  # that is its verb
         later = (at for at in fit.matched if heads and at > max(*heads, self._anchor) and not self._is_idle(at))
         verbs = [
             self._tokens[at] for at in later if self._word(at - 1) != "or" and singular(self._tokens[at]) not in own

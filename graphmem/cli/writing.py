@@ -29,6 +29,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--skip-bad", action="store_true", help="load the good rows, and list the others")
     parser.add_argument("--isolate", action="store_true", help="keep each run's facts to itself")
     parser.add_argument("--domain", help="the kind of work that the runs are of")
+    parser.add_argument("--follow", action="store_true", help="go on loading what is added, until Ctrl-C")
     parser.offer("--encoding", "--keep-secrets")
 
     parser = commands.add(add)
@@ -83,8 +84,15 @@ def ingest(arguments: Arguments) -> None:
     options |= picked(arguments, "header", "relation", "ignore", "wide")
     options["properties"] = arguments.all_properties or dict(map(_with_kind, arguments.property))
     settings = {"extractor": extractor(arguments), "keep_secrets": arguments.keep_secrets}
+    options["columns"] = dict(arguments.column)
+    if arguments.follow:
+        from graphmem.cli.following import Follower
+
+        with open_store(arguments, True, **settings) as mem:
+            Follower(mem, arguments.paths, options, lambda report: say(arguments, report, [report])).run()
+        return
     with open_store(arguments, True, **settings) as mem, progress("ingest") as advance:
-        report = mem.ingest(arguments.paths, columns=dict(arguments.column), progress=advance, **options)
+        report = mem.ingest(arguments.paths, progress=advance, **options)
     say(arguments, report, [report])
     if report.id and not arguments.json:
         note(f"to undo this load, retract {report.id}")

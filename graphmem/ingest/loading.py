@@ -73,7 +73,7 @@ def _load_all(job: Job, given: Any) -> None:
         files = [file for path in named for file in sources.files(path, job.encoding)]
         texts = {file for file in files if sources.is_text(file)}.difference(named)
         job.bytes_total = sum(file.stat().st_size for file in files)
-        strays, has_data = list[Path](), False
+        strays, has_data, size = list[Path](), False, given.size if isinstance(given, sources.Growing) else None
         cited = {part for file in files if len(files) > 1 for part in atif.cited_by(file)}
         for file in sorted(files, key=lambda file: (file in texts, file in cited or _may_belong_to_another(file))):
             if file.resolve() in job.read_with_others:
@@ -84,7 +84,7 @@ def _load_all(job: Job, given: Any) -> None:
                 has_data |= _load_or_skip(job, file) and file not in texts
             else:
                 has_data |= (
-                    _load(job, sources.from_file(file, job.layout, job.encoding))
+                    _load(job, sources.from_file(file, job.layout, job.encoding, size))
                     and file not in named
                     and file not in texts
                 )

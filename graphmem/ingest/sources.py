@@ -9,6 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import codecs
+import mmap
 from graphmem.ingest import (
     advice,
     eval_archive,
@@ -117,6 +119,21 @@ class Source:
             yield item
 
 
+class Growing:
+    """A file that is still being written. What follows its last line break waits for the next load."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.size: int | None = None
+        if path.is_file() and path.suffix.lower() not in (".json", ".traj"):  # these are written whole
+            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                end = content.rfind(b"\n") + 1
+                self.size = end + (content[:2] == codecs.BOM_UTF16_LE)
+
+    def __fspath__(self) -> str:
+        return str(self._path)
+
+
 def files(path: Path, encoding: str | None) -> list[Path]:
     """`path` itself, or the files under it in order of name. The folder of a chat's export counts as one file."""
     if not path.is_file() and not path.is_dir():
@@ -148,7 +165,7 @@ def is_text(file: Path) -> bool:
     return file.suffix.lower() in notes.SUFFIXES and file.is_file()
 
 
-def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
+def from_file(path: Path, layout: Layout, encoding: str | None, size: int | None = None) -> Source:
     source = Source(str(path), path, lambda: _file_digest(path))
     if path.is_dir():
         source.chat = partial(exports.read_folder, path)
@@ -170,7 +187,7 @@ def from_file(path: Path, layout: Layout, encoding: str | None) -> Source:
     elif magic.startswith(b"\x1f\x8b"):
         raise InputError(f"{path} is compressed with gzip; unpack it first")
     else:
-        return _from_text(source, TextFile(path, encoding), layout)
+        return _from_text(source, TextFile(path, encoding, size), layout)
     source.unit = "row"
     return source
 

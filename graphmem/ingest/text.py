@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import webencodings
@@ -27,17 +26,17 @@ def checked_encoding(name: str | None) -> str | None:
 
 
 class TextFile:
-    """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark."""
+    """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark. With a `size`, only so many bytes count."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path, self.encoding = path, encoding
+    def __init__(self, path: Path, encoding: str | None = None, size: int | None = None) -> None:
+        self.path, self.encoding, self._size = path, encoding, size
         self.position = 0  # the bytes that have been read, for a progress bar
 
     def blocks(self) -> Iterator[str]:
         line, expected = 1, self.encoding or "UTF-8, or UTF-16 with a byte-order mark"
         try:
             with self.path.open("rb") as file:
-                raw = iter(partial(file.read, _BLOCK), b"")
+                raw = iter(lambda: file.read(_BLOCK if self._size is None else min(_BLOCK, self._size - file.tell())), b"")
                 if self.encoding:
                     decoded = codecs.iterdecode(raw, self.encoding)
                 else:

@@ -35,6 +35,14 @@ def runs_of(format: str, spans: Iterable[Span], accounts: Accounts) -> Iterator[
             yield run
 
 
+def run_of(format: str, spans: list[Span], accounts: Accounts, shown: set[str]) -> tuple[Run, set[str]]:
+    """One trace, which may repeat calls that others have `shown`. Gives its own too."""
+    trace = _Trace(format, spans, accounts)
+    run = trace.read(shown | (own := set(trace.shown())))
+    run.id = spans[0].trace if spans else None
+    return run, own
+
+
 def _keys(call: Call) -> list[str]:
     return [*filter(None, [call.id]), signature(call.name, call.arguments)]
 

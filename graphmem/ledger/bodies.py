@@ -151,6 +151,7 @@ class Run(Body, total=False):
     importance: Fraction
     reading: int  # the revision of the readers that read it from a file. The first left this out
     untimed: bool  # the source gave no time, and `at` only places it
+    previous: Id  # the run that was withdrawn for it
 
 
 class Action(Body, total=False):
@@ -237,5 +238,5 @@ BODIES: dict[str, type] = {
     **{body.__name__.lower(): body for body in (Begin, Define, Merge, Type, Erase, Retract, Outdate)},
     **{body.__name__.lower(): body for body in (Run, Action, Observation, Outcome, Lesson, Source, Lack, Load)},
     **dict.fromkeys(("add", "end"), Claim),
-    **dict.fromkeys(("forget", "restore", "reinstate", "queue", "dequeue", "pin", "unpin"), Target),
+    **dict.fromkeys(("forget", "restore", "reinstate", "withdraw", "queue", "dequeue", "pin", "unpin"), Target),
 }

@@ -69,7 +69,7 @@ def since(snap: Snapshot, seq: int, floor: int, most: int, kinds: Mapping[str, l
         if any(logged_kind(value) not in kinds.get(name, ()) for name, value in described.items()):
             return None
     changes = _Changes(snap, seq, floor)
-    changes.delta.rewrites_past = any(entry.op in ("forget", "restore") for entry in entries)
+    changes.delta.rewrites_past = any(entry.op in ("forget", "restore", "withdraw") for entry in entries)
     changes.of_facts(notes)
     hidden = list(snap.several([row[0] for _, kind, row in notes if kind == "hidden" and row[0] <= seq]))
     return changes.delta if changes.of_entries(entries, hidden) and len(changes.delta) <= most else None

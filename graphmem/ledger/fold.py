@@ -10,7 +10,7 @@ from graphmem.ledger.intake import Intake
 from graphmem.ledger.lanes import Lanes
 from graphmem.ledger.log import CLAIMS, Entry, Snapshot, as_json, row_of, seq_of
 from graphmem.ledger.naming import Naming
-from graphmem.ledger.runs import run_entries
+from graphmem.ledger.runs import all_stated, run_entries, withdrawn
 from graphmem.ledger.segments import Segment
 from graphmem.ledger.versions import Lane, Versions
 from graphmem.values import names, timeline
@@ -32,16 +32,11 @@ def family(snap: Snapshot, entry: Entry) -> list[Entry]:
     if entry.op == "load":
         found += snap.entries(entry.body["after"], entry.seq, ("run", "action", "observation", "outcome", *CLAIMS))
     elif entry.op == "run":
-        found += run_entries(snap, entry.seq)
+        found += [*run_entries(snap, entry.seq), *withdrawn(snap, entry.seq)]
     elif entry.op == "action":
         found += [e for e in run_entries(snap, seq_of(entry.body["run"])) if e.body.get("action") == entry.id]
-    stated = snap.column(
-        """SELECT seq FROM claim_rows INDEXED BY claims_observation
-           WHERE ns = ? AND observation IN (SELECT value FROM json_each(?)) ORDER BY seq""",
-        snap.ns,
-        as_json([member.seq for member in found if member.op == "observation"]),
-    )
-    return list({member.seq: member for member in [*found, *snap.several(stated)]}.values())
+    stated = all_stated(snap, [member.seq for member in found if member.op == "observation"])
+    return list({member.seq: member for member in [*found, *stated]}.values())
 
 
 class Fold:
@@ -85,7 +80,9 @@ class Fold:
             case "erase":
                 self.drop_graphs()
             case "run":
-                self._insert("trajectories", entry.seq, entry.public_id)
+                self._begin_run(entry)
+            case "withdraw":
+                self._withdraw(entry)
             case "action" | "observation" | "outcome":
                 if "run" in entry.body:
                     self._insert("run_entries", seq_of(entry.body["run"]), entry.seq)
@@ -213,6 +210,41 @@ class Fold:
                 self._reidentify(root)
         if target.op == "load":
             self._recount_properties()
+
+    def _begin_run(self, run: Entry[bodies.Run]) -> None:
+        self._insert("trajectories", run.seq, run.public_id)
+        if "previous" in run.body:
+            sql = "UPDATE run_entries SET run = ? WHERE ns = ? AND run = ?"
+            self._snap.db.execute(sql, (-run.seq, self._snap.ns, -seq_of(run.body["previous"])))
+
+    def _withdraw(self, entry: Entry[bodies.Target]) -> None:
+        """A run, or its events from one on, gave way to late spans. They are filed under the run's negative."""
+        snap = self._snap
+        self._advance(entry)
+        self.spill()
+        target = snap.entry(seq_of(entry.body["target"]))
+        if target.op != "run" and (target.op == "outcome" or "run" not in target.body):
+            raise StoreError(f"log entry {entry.seq} withdraws neither a run nor one of its events")
+        run = target.seq if target.op == "run" else seq_of(target.body["run"])
+        events = [each for each in run_entries(snap, run, after=target.seq - 1) if each.op != "outcome"]
+        if target.op == "run":
+            events = [target, *run_entries(snap, run)]
+            snap.db.execute("DELETE FROM trajectories WHERE ns = ? AND seq = ?", (snap.ns, run))
+        stated = all_stated(snap, [each.seq for each in events])
+        self._close([lesson.public_id for lesson in lessons.falling(snap, events, even_closed=False)], entry)
+        for event in events:
+            snap.db.execute("DELETE FROM run_entries WHERE ns = ? AND run = ? AND seq = ?", (snap.ns, run, event.seq))
+            self._insert("run_entries", -run, event.seq)
+        for claim in stated:
+            if claims.retraction(snap, claim.seq) is None:
+                self._insert("retractions", claim.seq, entry.seq, entry.recorded, OPEN)
+            self._update(claim, "live", False)
+        self.flush()
+        for member in (*events, *stated):
+            self._hide(member.seq, entry.seq, True)
+            self.versions.note(0, "hidden", (member.seq,))
+        self._mark_supports(stated)
+        snap.head.epoch = f"{snap.head.graph_epoch}.{os.urandom(8).hex()}"
 
     def _reinstate(self, entry: Entry[bodies.Target]) -> None:
         """Undo a retraction from here on. What had been retracted before it, by itself, stays so."""

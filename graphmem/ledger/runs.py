@@ -35,6 +35,35 @@ def id_is_taken(snap: Snapshot, id: str) -> bool:
     return snap.one("SELECT 1 FROM trajectories WHERE ns = ? AND id = ?", snap.ns, id) is not None
 
 
+def named(snap: Snapshot, id: str) -> Entry | None:
+    row = snap.one("SELECT seq FROM trajectories WHERE ns = ? AND id = ?", snap.ns, id)
+    return snap.entry(row[0]) if row else None
+
+
+def has(snap: Snapshot, run: int, seq: int) -> bool:
+    """False for an entry that was withdrawn."""
+    return snap.one("SELECT 1 FROM run_entries WHERE ns = ? AND run = ? AND seq = ?", snap.ns, run, seq) is not None
+
+
+def withdrawn(snap: Snapshot, run: int) -> list[Entry]:
+    """What a run held before late spans replaced it. No read shows these, but an erasure must reach them."""
+    return run_entries(snap, -run)
+
+
+def are_any_taken_back(snap: Snapshot, seqs: list[int]) -> bool:
+    """Other than by an extractor that has read a text again."""
+    sql = f"SELECT retraction FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
+    causes = snap.several(snap.column(sql, snap.ns, or_latest(None), as_json(seqs)))
+    return bool(hidden_among(snap, seqs)) or any("by" not in cause.body for cause in causes)
+
+
+def all_stated(snap: Snapshot, observations: list[int]) -> list[Entry]:
+    """The claims of these observations, whatever has become of them."""
+    sql = """SELECT seq FROM claim_rows INDEXED BY claims_observation
+             WHERE ns = ? AND observation IN (SELECT value FROM json_each(?)) ORDER BY seq"""
+    return list(snap.several(snap.column(sql, snap.ns, as_json(observations))))
+
+
 def run_entries(snap: Snapshot, run: int, op: str | None = None, after: int = 0) -> list[Entry]:
     """A run's actions, observations and outcomes, in order."""
     where = """position IN (SELECT ?1 + seq FROM run_entries WHERE ns = ?2 AND run = ?3 AND seq > ?5)
@@ -136,7 +165,7 @@ def last_event(snap: Snapshot, run: int) -> int | None:
 def changed(snap: Snapshot, after: int) -> tuple[set[int], bool]:
     """The runs that entries after this place bear on, and whether any of those retracts or reinstates."""
     found, retracted = set[int](), False
-    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract", "reinstate")):
+    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract", "reinstate", "withdraw")):
         target = snap.entry(seq_of(entry.body["target"])) if "target" in entry.body else entry
         if target.op == "run" or "run" in target.body:
             found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)

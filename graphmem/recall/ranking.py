@@ -23,6 +23,7 @@ WEIGHTS |= {"day": 0.6, "reranker": 1.0}
 
 _MIN_COSINE = 0.08  # the cosine below which meaning counts for nothing
 _MIN_BEST_COSINE = 0.24  # below which no text is on the question, if nothing else says so
+_DILUTION = 0.75  # of that in a long text, where the sentence that matters shares its vector with others
 _CLEAR_COSINE = 0.3
 _MAX_RERANKED = 30
 _LOGITS_PER_UNIT = 20  # of a reranker, that make one unit of score
@@ -67,7 +68,9 @@ class Ranking:
     def drop_unrelated(self) -> None:
         """Any two texts are a little alike, so a little likeness alone is no reason to show any."""
         has_reason = any(self.parts[name].any() for name in ("words", "date", "facts") if name in self.parts)
-        self.total *= has_reason or self.cosine.max(initial=0) >= _MIN_BEST_COSINE
+        if not has_reason and self.cosine.size:
+            is_long = len(self.corpus.passages.of(place := int(self.cosine.argmax()))) > 1
+            self.total *= self.cosine[place] >= _MIN_BEST_COSINE * (_DILUTION if is_long else 1)
 
     def is_faint(self, place: int) -> bool:
         """Whether all that speaks for a text is some likeness of meaning, or its following another."""

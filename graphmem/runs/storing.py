@@ -1,7 +1,7 @@
 """Writes a run to the log: its steps, their links, and the facts that their results state."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from typing import Any
 
@@ -83,10 +83,14 @@ class RunWriter:
         self._note(event, entry)
         return entry
 
+    def follow(self, step: Entry) -> None:
+        """The next step comes after this one, though the events that it has taken do not lead there."""
+        self.steps, self._previous = step.body["number"], step.id
+
     def _note(self, event: Event, entry: Entry) -> None:
         self.ids[event] = entry.id
         if isinstance(event, Action):
-            self.steps, self._previous = self.steps + 1, entry.id
+            self.follow(entry)
             self.numbers[entry.id] = self.steps
         elif event.action:
             self.numbers[entry.id] = self.numbers[self.ids[event.action]]
@@ -207,10 +211,10 @@ def store(
     `ordinal` tells apart the runs of one file that begin alike. Gives the run, its new steps and claims.
     The keys are those of the texts as they were read, so that a run is known whether or not it was masked.
     """
-    events, keys = _keyed(tx, run, ordinal)
+    events, keys = keyed(tx, run, ordinal)
     entry, stored = _stored_part(tx, keys)
     fresh = len(events) - len(stored)
-    moments = _moments(tx, stamps := _stamps(run, events), fresh)
+    moments = moments_of(tx, stamps_of(run, events), fresh)
     if entry is not None and (
         not fresh or claims.hidden_part(tx, entry.seq) == "whole" or claims.retraction(tx, entry.seq)
     ):
@@ -218,11 +222,9 @@ def store(
         conclude(tx, entry, moments[-1], outcome, run.reward, again=False)
         return entry, 0, 0
     if masker:
-        _mask(tx, run, masker, entry, events[len(stored) :])
+        mask(tx, run, masker, entry, events[len(stored) :])
     if entry is None:
-        about = {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
-        about |= {"reading": READING, "untimed": all(stamp is None for stamp in stamps) or None}
-        entry = start(tx, run.id or name, moments[0], isolate, keys[0], task_id=run.label, **about)
+        entry = begin(tx, run, name, events, keys[0], isolate, at=moments[0])
     writing, known = RunWriter(entry, is_live=False), dict(zip(events, stored, strict=False))
     new = dict(zip(events[len(stored) :], zip(moments, keys[len(stored) + 1 :], strict=False), strict=True))
     for event in run.events:
@@ -234,18 +236,28 @@ def store(
     return entry, sum(isinstance(event, Action) for event in new), writing.claims
 
 
+def begin(
+    tx: Transaction, run: Run, name: str, events: list[Event], key: int, isolate: bool, at: int | None = None, **about: Any
+) -> Entry:
+    stamps = stamps_of(run, events)
+    about |= {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
+    about |= {"reading": READING, "untimed": all(stamp is None for stamp in stamps) or None}
+    at = moments_of(tx, stamps, len(events))[0] if at is None else at
+    return start(tx, run.id or name, at, isolate, key, task_id=run.label, **about)
+
+
 def is_known(tx: Transaction, run: Run, ordinal: int) -> bool:
     """Whether `store` would find a stored run that this one repeats or continues."""
-    return _stored_part(tx, _keyed(tx, run, ordinal)[1])[0] is not None
+    return _stored_part(tx, keyed(tx, run, ordinal)[1])[0] is not None
 
 
 def begun_alike(tx: Transaction, run: Run, ordinal: int) -> list[Entry]:
     """Some stored runs that have this one's id and its first event."""
-    first = _keyed(tx, run, ordinal)[1][1:2]
+    first = keyed(tx, run, ordinal)[1][1:2]
     return [tx.entry(seq_of(event.body["run"])) for key in first for event in loads.seen(tx, key, most=100)]
 
 
-def _keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[int]]:
+def keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[int]]:
     events = [event for event in run.events if not (isinstance(event, Observation) and event.boilerplate)]
     keys = [tx.keys.run(run.id, run.label, ordinal, None if events else run.task)]
     for event in events:
@@ -254,12 +266,20 @@ def _keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[i
     return events, keys
 
 
-def _mask(tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh: list[Event]) -> None:
-    """A run that has grown may show only now that its stored part has a secret."""
+def mask(
+    tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh: list[Event], rewritable: Container[str] = bodies.BODIES
+) -> None:
+    """A run that has grown may show only now that its stored part has a secret.
+
+    Entries of the `rewritable` operations are rewritten, and others are forgotten.
+    """
     is_fresh = set(fresh).__contains__
     masker.learn([fields_of(each) for each in (run, *(event for event in run.events if not is_fresh(event)))])
     if (secrets := masker.learn([*map(fields_of, fresh)])) and stored is not None:
-        earlier.rewrite(tx, earlier.with_secrets(tx, stored, masker, secrets))
+        found = earlier.with_secrets(tx, stored, masker, secrets)
+        own = [each for each in found if each.op in rewritable]
+        earlier.rewrite(tx, own)
+        earlier.hide(tx, [each for each in found if each not in own])
     masker.mask_fields(event for event in run.events if not is_fresh(event))
     masker.masked.clear()  # only what is stored now is counted
     masker.mask_fields([run, *fresh])
@@ -272,19 +292,20 @@ def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[E
     if matched == len(keys) == 1:
         return loads.seen(tx, keys[0])[0], []
     for last in loads.seen(tx, keys[matched - 1]) if matched > 1 else ():
-        run = seq_of(last.body["run"])
+        if not runs.has(tx, run := seq_of(last.body["run"]), last.seq):
+            continue
         if matched == len(keys) or runs.last_event(tx, run) == last.seq:
             events = [entry for entry in runs.run_entries(tx, run) if entry.op != "outcome"]
             return tx.entry(run), events[: matched - 1]
     return None, []
 
 
-def _stamps(run: Run, events: list[Event]) -> list[int | None]:
+def stamps_of(run: Run, events: list[Event]) -> list[int | None]:
     found = [event.said_at or event.at if isinstance(event, Observation) else event.at for event in events]
     return [run.began_at if stamp is None and not index else stamp for index, stamp in enumerate(found)]
 
 
-def _moments(tx: Transaction, stamps: list[int | None], count: int) -> list[int]:
+def moments_of(tx: Transaction, stamps: list[int | None], count: int) -> list[int]:
     """Rising times for the last `count` events, at least one. Ties would let one state hide another."""
     count = max(count, 1)
     first_stamped = next((stamp - index for index, stamp in enumerate(stamps) if stamp is not None), None)

@@ -277,8 +277,9 @@ class Trajectory(Record):
         """What LangGraph's checkpoints keep of it: `to_dict`, since a run cannot be made again without its store.
 
         Example:
-            >>> run.model_dump()["id"] == run.id
-            True
+            >>> _ = mem.record("Ship", id="r")
+            >>> mem.trajectory("r").model_dump()["task"]
+            'Ship'
         """
         return self.to_dict()
 

@@ -7,6 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from graphmem.serve import otlp
 from graphmem.serve.access import Access
 
 _ROUTES_WITHOUT_TOKEN = ("/health", "/openapi.json")
@@ -52,8 +53,8 @@ class Gate:
         while message.get("more_body"):  # read here, since a chunked body states no length
             message = await receive()
             body += message.get("body", b"")
-            if len(body) > self._max_body:
-                await self._too_large()(scope, receive, send)
+            if len(body) > self._most(scope):
+                await self._too_large(scope)(scope, receive, send)
                 return
         waiting: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
@@ -74,7 +75,10 @@ class Gate:
         except KeyError:
             return refusal(401, "Unauthorized", "send a known token, as Authorization: Bearer TOKEN")
         length = headers.get("content-length", "")
-        return self._too_large() if length.isdecimal() and int(length) > self._max_body else None
+        return self._too_large(scope) if length.isdecimal() and int(length) > self._most(scope) else None
 
-    def _too_large(self) -> JSONResponse:
-        return refusal(413, "LimitError", f"the body is over the limit of {self._max_body:,} bytes")
+    def _most(self, scope: Scope) -> int:
+        return max(self._max_body, otlp.MAX_BODY if scope["path"] == otlp.PATH else 0)
+
+    def _too_large(self, scope: Scope) -> JSONResponse:
+        return refusal(413, "LimitError", f"the body is over the limit of {self._most(scope):,} bytes")

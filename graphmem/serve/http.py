@@ -17,7 +17,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException as Refused
 
-from graphmem.serve import harness, requests
+from graphmem.serve import harness, otlp, requests
 from graphmem.serve.access import Access
 from graphmem.serve.gate import Gate, refusal
 from graphmem.serve.operations import OPERATIONS, Operation
@@ -34,6 +34,7 @@ _REFUSALS = {
     403: "Not allowed",
     404: "No such thing",
     413: "Too large",
+    415: "Not a type that it reads",
     422: "Wrong arguments",
     503: "The store is out of reach",
 }
@@ -72,6 +73,7 @@ def application(service: Service, access: Access, *, body: int, allow_reset: boo
     metrics = CollectorRegistry()
     app.add_middleware(Gate, access=access, max_body=body, metrics=metrics)
     _explain_errors(app)
+    exporters = anyio.CapacityLimiter(2)  # a batch takes much memory to read
 
     def route(method: str, path: str, model: Any = None, **about: Any) -> Callable[[Any], Any]:
         return app.api_route(
@@ -101,6 +103,19 @@ def application(service: Service, access: Access, *, body: int, allow_reset: boo
         with service.sessions.of(namespace) as session:
             session.memory.clear()
         return Done(status="reset")
+
+    @route("POST", otlp.PATH, response_class=Response)
+    async def traces(request: Request, namespace: Namespace) -> Response:
+        """OTLP over HTTP, in protobuf or JSON. Each trace becomes a run."""
+        type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        encoding = request.headers.get("content-encoding", "identity").strip().lower()
+        if type not in (otlp.PROTOBUF, otlp.JSON) or encoding not in otlp.ENCODINGS:
+            raise HTTPException(415, f"send {otlp.PROTOBUF} or {otlp.JSON}, plain or in gzip")
+        sent, most = await request.body(), max(body, otlp.MAX_BODY)
+        await anyio.to_thread.run_sync(
+            lambda: service.take_spans(namespace, otlp.decoded(sent, type, encoding, most)), limiter=exporters
+        )
+        return Response(b"{}" if type == otlp.JSON else b"", media_type=type)
 
     @route("GET", "/metrics", response_class=PlainTextResponse)
     async def measured() -> Response:

@@ -19,7 +19,6 @@ from pydantic import (
 from graphmem.values import limits
 from graphmem.values.records import Cardinality, Status
 
-
 Value = StrictStr | StrictInt | StrictFloat | StrictBool
 Name = StrictStr | StrictInt
 Relation = Annotated[str, Field(min_length=1)]
@@ -135,7 +134,7 @@ class Add(Request):
     status: Status = Field("asserted", description="Only what is asserted makes a fact.")
     cardinality: Cardinality | None = Field(
         None,
-        description='For a new relation: "one" if a new value replaces the old.',
+        description='For a new relation: "one" if a new value replaces the old, as in lives_in.',
     )
     events: StrictBool = Field(False, description="For a new relation of events that last.")
     confidence: Fraction | None = None
@@ -155,7 +154,7 @@ class End(Request):
 
 class Define(Request):
     relation: Relation
-    cardinality: Cardinality = Field("many", description='"one" if a new value replaces the old.')
+    cardinality: Cardinality = Field("many", description='"one" if a new value replaces the old, as in lives_in.')
 
 
 class Retract(Request):

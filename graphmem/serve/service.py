@@ -5,7 +5,8 @@ import queue
 import time
 import traceback
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from graphmem.graph import budget
@@ -59,21 +60,16 @@ class Service:
             session.memory.relations()
 
     def run(self, name: str, namespace: str, request: Request) -> dict[str, Any]:
-        operation, start, outcome = self.operations[name], time.perf_counter(), "ok"
-        try:
+        operation = self.operations[name]
+        with _logged(name):
             if operation.uses_engine:
                 return self._run_in_lane(operation, namespace, request)
             with self.sessions.of(namespace) as session:
                 return bounded(operation.run(session, request), self._size)
-        except GraphmemError as error:
-            outcome = type(error).__name__
-            raise
-        except Exception as error:  # its message may quote stored text, so only its kind and place are logged
-            outcome, place = type(error).__name__, traceback.extract_tb(error.__traceback__)[-1]
-            logger.error("%s failed with %s at %s:%s", name, outcome, place.filename, place.lineno)
-            raise GraphmemError(f"{name} failed with {outcome}, which is a fault in graphmem") from None
-        finally:
-            logger.info("%s %s in %.1f ms", name, outcome, 1000 * (time.perf_counter() - start))
+
+    def take_spans(self, namespace: str, document: Any) -> None:
+        with _logged("traces"), self.sessions.of(namespace) as session:
+            session.traces().take(document, durably=True)
 
     def _run_in_lane(self, operation: Operation, namespace: str, request: Request) -> dict[str, Any]:
         try:
@@ -89,6 +85,22 @@ class Service:
     def close(self) -> None:
         for sessions in (*self._lanes, self.sessions):
             sessions.close()
+
+
+@contextmanager
+def _logged(name: str) -> Iterator[None]:
+    start, outcome = time.perf_counter(), "ok"
+    try:
+        yield
+    except GraphmemError as error:
+        outcome = type(error).__name__
+        raise
+    except Exception as error:  # its message may quote stored text, so only its kind and place are logged
+        outcome, place = type(error).__name__, traceback.extract_tb(error.__traceback__)[-1]
+        logger.error("%s failed with %s at %s:%s", name, outcome, place.filename, place.lineno)
+        raise GraphmemError(f"{name} failed with {outcome}, which is a fault in graphmem") from None
+    finally:
+        logger.info("%s %s in %.1f ms", name, outcome, 1000 * (time.perf_counter() - start))
 
 
 def explain_arguments(problems: Iterable[Mapping[str, Any]], request: type[Request] | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from graphmem.ingest.live_traces import LiveTraces
 from graphmem.memory import Memory
 from graphmem.runs.recorder import Recorder
 from graphmem.values.errors import InputError, NotFoundError, quoted
@@ -36,6 +37,9 @@ class Session:
             self._recorders[id] = recorder
             while len(self._recorders) > _MAX_RECORDERS:
                 self._recorders.popitem(last=False)
+
+    def traces(self) -> LiveTraces:
+        return self.memory._live_traces(may_rewrite=self._allow_erase)
 
     def _find(self, id: str, task: str | None, about: dict[str, Any]) -> Recorder:
         try:

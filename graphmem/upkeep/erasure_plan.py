@@ -7,7 +7,7 @@ from typing import Any
 
 from graphmem.facts.relations import built_in_relations
 from graphmem.identity import resolve
-from graphmem.ledger import claims, entities, outlines
+from graphmem.ledger import claims, entities, outlines, runs
 from graphmem.ledger.fold import family
 from graphmem.ledger.lessons import Fallen
 from graphmem.ledger.log import CLAIMS, TEXT_FIELDS, Entry, Snapshot, seq_of
@@ -46,6 +46,7 @@ class Plan:
         self._whole: set[int] = set()  # entries that become tombstones
         self._textless: set[int] = set()  # entries that stay, without their text
         self._texts: defaultdict[str, list[str]] = defaultdict(list)  # by run: what its task may repeat
+        self._runs: set[str] = set()  # that lose something
         self._entities: set[int] = set()
         self._mentioning: set[range] = set()  # the segments that may name it
         self._heirs: dict[int, Term] = {}  # by erased entity: the first that was merged into it, and stays
@@ -75,6 +76,10 @@ class Plan:
         ):
             members.append(self._snap.entry(seq_of(target.body["observation"])))
             self._textless.add(members[-1].seq)
+        for run in {member.body["run"] for member in members if "run" in member.body} - self._runs:
+            self._runs.add(run)
+            drafts = runs.withdrawn(self._snap, seq_of(run))  # any of which may repeat what is erased
+            self._whole.update(each.seq for each in (*drafts, *runs.all_stated(self._snap, [d.seq for d in drafts])))
         for member in members:
             if "run" in member.body and member.body.get("text"):
                 self._texts[member.body["run"]].append(member.body["text"])

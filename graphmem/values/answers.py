@@ -41,8 +41,12 @@ class Answer(Sections):
 
     @property
     def _text(self) -> str:
-        shown = (" to ".join(cell(end) or "…" for end in v) if isinstance(v, list) else cell(v) for v in self.values)
+        shown = (" to ".join(cell(end) or "…" for end in v) if isinstance(v, list) else _word(v) for v in self.values)
         return ", ".join(shown) + (f" {self.unit}" if self.unit else "")
 
     def __repr__(self) -> str:
         return f"<Answer {self}{f' ({self.reading})' if self else ''}>"
+
+
+def _word(value: object) -> str:
+    return "yes" if value is True else "no" if value is False else cell(value)

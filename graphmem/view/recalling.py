@@ -75,8 +75,9 @@ def _of_facts(scope: Scope, index: Index, question: Question) -> Answer:
     def topics() -> Topics:
         return Topics(index, question, next(iter(index.embed([question.text]) or ()), None))
 
+    knows_all = scope.moment.knows(scope.snap.head.recorded)  # then the query need not say when
     asker = Asker(
-        *(scope.snap, scope.moment, not scope.is_timed, question.speaker, question.vocabulary),
+        *(scope.snap, scope.moment._replace(known=None) if knows_all else scope.moment, not scope.is_timed, question.speaker, question.vocabulary),
         *(index.embed, lambda values: topics().of(values)),
     )
     try:

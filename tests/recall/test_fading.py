@@ -101,6 +101,7 @@ def test_the_commands(cli, store):
     assert "cache warming" not in cli("brief", store, "--valid-at", "2026")[1]
     output = cli("recall", store, "Do I still live in Leeds?", "--explain")[1]
     assert [line for line in output.split("\n") if line[:1].isalpha()] == [
+        "answer: no",
         "corrections:",
         "facts:",
         "evidence:",

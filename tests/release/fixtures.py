@@ -10,6 +10,7 @@ import time
 from datetime import date
 from pathlib import Path
 
+from tests.runs import spans
 from graphmem import Memory, Name, Value
 from graphmem.ledger.database import FORMAT
 from graphmem.values.rows import as_json
@@ -55,6 +56,11 @@ def fill(mem, folder):
     with Memory(mem.path, namespace=mem.namespace, background=True) as behind:
         behind.observe("I work at Acme.", observed_at="2024-04-11")
         behind.wait()
+    mem.pin(fact := mem.facts("Alice", "works_at")[0])
+    mem.unpin(fact)
+    mem.pin(mem.observe("Answer in French.", kind="rule"))
+    for span in reversed(spans.agent()):
+        mem._live_traces().take(span, durably=True)
     for number in range(3):
         refund(mem, number, domain="shop")
     mem.experience.add_fix(install(mem, "yaml").steps[0], "Install PyYAML.")

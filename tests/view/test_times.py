@@ -13,6 +13,7 @@ ARGUMENTS = {
     "cypher": ["MATCH ()-[:FACT]->(o) RETURN o.name ORDER BY o.name"],
     "diff": ["2019"],
     "did_you_mean": ["Yorc"],
+    "answer": ["Where does Ann live?"],
     "query": ["active_facts"],
     "recall": ["Where does Ann live?"],
     "shortest_path": ["Ann", "Leeds"],

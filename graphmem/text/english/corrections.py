@@ -150,7 +150,8 @@ class Corrections:
                 if name:
                     yield said[name[0].start : name[-1].end]
                     name = []
-                if token.kind == "time" or (token.kind == "word" and self._kind(token.text) not in ("word", "name")):
+                is_word = token.kind == "word" and not (is_opening and self._kind(token.text) == "place")  # "No"
+                if token.kind == "time" or (is_word and self._kind(token.text) not in ("word", "name")):
                     yield _bare(token.text)
 
     def _kind(self, value: str) -> str:
