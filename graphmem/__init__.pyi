@@ -7,6 +7,13 @@ from .aio import (
     AsyncView as AsyncView,
 )
 from .experience.facade import Experience as Experience
+from .experience.overview import (
+    Cause as Cause,
+    Flip as Flip,
+    Occurrence as Occurrence,
+    Overview as Overview,
+    ToolUse as ToolUse,
+)
 from .experience.results import (
     Consolidation as Consolidation,
     Context as Context,
@@ -21,6 +28,7 @@ from .experience.results import (
 )
 from .ingest.report import BadRow as BadRow, IngestReport as IngestReport
 from .lab.evaluation import evaluate as evaluate
+from .lab.inspection import inspect as inspect
 from .lab.results import CaseResult as CaseResult, Evaluation as Evaluation, Rate as Rate, Score as Score
 from .memory import Memory as Memory
 from .notebook import load_ipython_extension as load_ipython_extension

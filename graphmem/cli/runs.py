@@ -1,7 +1,9 @@
 """The commands that look into runs."""
 
 import argparse
-from collections import Counter
+import os
+from collections import Counter, defaultdict
+from contextlib import nullcontext
 from pathlib import Path
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
@@ -19,9 +21,13 @@ from graphmem.values.records import REPLY, Change, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
 
 if TYPE_CHECKING:
+    from graphmem.experience.overview import Occurrence, Overview
+    from graphmem.lab.inspection import RunSet
     from graphmem.runs.trajectory import Trajectory
 
 _MAX_OVERVIEW_ROWS = 12
+_MAX_GROUPS = 20
+_MAX_LISTED_RUNS = 30
 
 
 def register(commands: Commands) -> None:
@@ -37,7 +43,7 @@ def register(commands: Commands) -> None:
     question("--why", type=int, metavar="N", help="all that step N depended on")
     question("--impact", type=int, metavar="N", help="all that depended on step N")
     question("--state", type=int, metavar="N", help="what the agent had been told at step N")
-    question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run")
+    question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run; or what changed since an earlier set")
     about = "have this model judge the suspects; any key goes in GRAPHMEM_LLM_KEY"
     question("--llm", nargs=2, metavar=("URL", "MODEL"), help=about)
     offer_llm_settings(commands.named["inspect"])
@@ -52,42 +58,81 @@ def _range(text: str) -> tuple[int, int]:
 
 
 def inspect(arguments: Arguments) -> None:
-    """Show what matters in an agent's run. It needs no store."""
-    is_store = limits.is_shared(arguments.path) or (Path(arguments.path) / FILE).is_file()
-    path, namespace = arguments.path if is_store else None, arguments.namespace or "default"
-    with Memory(path, namespace=namespace, keep_secrets=arguments.keep_secrets) as mem:
-        if not is_store:
-            with progress("read") as advance:
-                report = mem.ingest(arguments.path, isolate=True, encoding=arguments.encoding, progress=advance)
-            if report.secrets:
-                note(f"{counted(report.secrets, 'secret')} masked; --keep-secrets shows them, but never on a page")
-        found, source = mem.trajectories(), mem.status()["path"] if is_store else arguments.path
-        if not found:
-            raise InputError(f"{source} holds no run")
-        questions = picked(arguments, "html", "steps", "why", "impact", "state", "against", "llm")
-        if arguments.id is None and len(found) > 1:
-            if all(question is None for question in questions.values()):
-                return _list(arguments, found)
-            found = Rows([next((run for run in found if run.outcome not in ("success", None)), found[0])])
-            note(f"there are several runs; this is {found[0].id}. Choose another with --run")
-        run = mem.trajectory(arguments.id) if arguments.id else found[0]
-        _answer(arguments, run)
+    """Show what matters in an agent's run, or what goes wrong most in many. It needs no store."""
+    from graphmem.lab import inspection
+
+    own = _read(arguments, arguments.path)
+    with own.owner or nullcontext() as mem:
+        assert mem is not None
+        found, name = own.runs, mem.status()["path"] if inspection.is_store(arguments.path) else arguments.path
+        page = arguments.html or f"{Path(name).resolve().name.partition('.')[0]}.html"
+        questions = picked(arguments, "steps", "why", "impact", "state", "llm")
+        is_of_sets = arguments.against is None or (arguments.against != "" and _is_a_source(arguments.against))
+        shown: Overview | Trajectory
+        if arguments.id is None and len(found) > 1 and is_of_sets and set(questions.values()) == {None}:
+            shown = inspection.compared(own, _read(arguments, arguments.against) if arguments.against else None)
+            _many(arguments, shown)
+        else:
+            shown = mem.trajectory(arguments.id) if arguments.id else found[0]
+            if arguments.id is None and len(found) > 1:
+                shown = next((run for run in found if run.outcome not in ("success", None)), found[0])
+                note(f"there are several runs; this is {shown.id}. Choose another with --run")
+            _answer(arguments, shown)
         if arguments.html is not None:
-            run.to_html(file := arguments.html or f"{Path(source).resolve().name.partition('.')[0]}.html")
-            note(f"wrote {file}")
-    return None
+            shown.to_html(page)
+            note(f"wrote {page}")
 
 
-def _list(arguments: Arguments, found: "Rows[Trajectory]") -> None:
+def _is_a_source(text: str) -> bool:
+    return limits.is_shared(text) or os.path.exists(text)
+
+
+def _read(arguments: Arguments, path: str) -> "RunSet":
+    from graphmem.lab import inspection
+
+    with progress("read") as advance:
+        options = arguments.namespace or "default", arguments.keep_secrets, arguments.encoding
+        found = inspection.read(path, *options, advance)
+    if found.secrets:
+        note(f"{counted(found.secrets, 'secret')} masked; --keep-secrets shows them, but never on a page")
+    return found
+
+
+def _many(arguments: Arguments, found: "Overview") -> None:
+    """As JSON it is a list of the runs, each with its causes; or with --against, the overview as a whole."""
+    if arguments.json and arguments.against:
+        return print_json(found)
     if arguments.json:
-        return print_json([_summary(run, run.suspects()) for run in found])
-    rows = []
-    for run in found:
+        causes = defaultdict(list)
+        for cause in found.causes:
+            for at in cause.occurrences:
+                causes[at.run].append({"kind": cause.kind, "cause": cause.cause, "step": at.step, "detail": at.detail})
+        return print_json([_summary(run, run.suspects()) | {"causes": causes[run.id]} for run in found.runs])
+    print(found.summary)
+    heads = ["runs", *["before"] * bool(arguments.against), "successes", "cause", "such as"]
+    rows = [[*(cell(getattr(cause, head)) for head in heads[:-1]), _place(cause.occurrences[0])] for cause in found.causes]
+    listed = []
+    for run in found.runs[:_MAX_LISTED_RUNS]:
         kinds = Counter(finding.kind for finding in run.findings())
-        listed = ", ".join(f"{kind} ×{count}" if count > 1 else kind for kind, count in kinds.items())
-        rows.append([cell(run.id), cell(run.outcome), str(len(run.steps)), listed, _one_line(run.task, 60)])
-    print_table(["run", "outcome", "steps", "findings", "task"], rows)
-    return note(f"{len(found)} runs; look into one with --run ID")
+        findings = ", ".join(f"{kind} ×{count}" if count > 1 else kind for kind, count in kinds.items())
+        listed.append([cell(run.id), cell(run.outcome), str(len(run.steps)), findings, _one_line(run.task, 60)])
+    tables = [
+        (*found.flips._table(_MAX_GROUPS), len(found.flips)),
+        (heads, rows[:_MAX_GROUPS], len(rows)),
+        (*found.tools._table(_MAX_GROUPS), len(found.tools)),
+        (["run", "outcome", "steps", "findings", "task"], listed, len(found.runs)),
+    ]
+    for heads, cells, total in (table for table in tables if table[2]):
+        used = [at for at in range(len(heads)) if any(row[at] for row in cells)]
+        print()
+        print_table([heads[at] for at in used], [[row[at] for at in used] for row in cells], widest=120)
+        if total > len(cells):
+            print(f"… and {total - len(cells):,} more; see --json or --html")
+    return note("look into one run with --run ID, or open each cause's runs with --html")
+
+
+def _place(at: "Occurrence") -> str:
+    return cell(at.run) + (f" step {at.step}" if at.step else "")
 
 
 def _summary(run: "Trajectory", ranked: Rows[Suspect]) -> dict[str, Any]:
@@ -180,12 +225,8 @@ def _steps(arguments: Arguments, steps: Rows[Step], empty: str) -> None:
 
 
 def _against(arguments: Arguments, run: "Trajectory") -> None:
-    if Path(arguments.against).is_file():
-        with Memory(keep_secrets=arguments.keep_secrets) as other:
-            other.ingest(arguments.against, encoding=arguments.encoding)
-            if not (found := other.trajectories()):
-                raise NotFoundError(f"{quoted(arguments.against)} holds no run")
-            parting = run.divergence(found)
+    if _is_a_source(arguments.against):
+        parting = run.divergence(_read(arguments, arguments.against).runs)
     else:
         parting = run.divergence(arguments.against or None)
     verdict = f"against {parting.trajectory}: {parting.message}" if parting else "the two runs did the same"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from operator import attrgetter
 
 from graphmem.display import events
@@ -11,7 +11,7 @@ from graphmem.values import times
 from graphmem.values.records import Fact, described
 from graphmem.values.rows import cell
 
-_WIDTH, _ROW_HEIGHT = 820, 26
+_WIDTH, _ROW_HEIGHT, _TICK_LABELS = 820, 26, 14
 _MAX_ROWS, _MAX_BARS, _MAX_PANELS = 28, 400, 4
 _MAX_BELIEVED_EVENTS = 30
 
@@ -53,7 +53,8 @@ def timeline(facts: list[Fact]) -> str:
     labels += [fitted(row.label, 200) + (f" ({len(row.events):,})" if len(row.events) > 1 else "") for row in marked]
     shown = [fact for _, row, _ in rows for fact in row] + [event for row in marked for event in row.events]
     axis = _valid_axis(shown, max(map(text_width, labels)) + 24)
-    canvas, bottom = Canvas(), 32 + _ROW_HEIGHT * len(labels)
+    heights = [_ROW_HEIGHT + _TICK_LABELS * _has_ticks(axis, row) for _, row, _ in rows] + [_ROW_HEIGHT] * len(marked)
+    canvas, (*tops, bottom) = Canvas(), accumulate(heights, initial=32)
     canvas.text("" if several else fitted(facts[0].subject, 600), 12, 16, "bold")
     _grid(canvas, axis, 30, bottom)
     if axis.first < times.now() < axis.last:
@@ -62,7 +63,7 @@ def timeline(facts: list[Fact]) -> str:
         canvas.text("now", now, 18, "faint", "middle")
     colours: dict[object, str] = {}
     for number, (first, row, apart) in enumerate(rows):
-        y = 32 + _ROW_HEIGHT * number
+        y, unlabelled = tops[number], list[tuple[float, str]]()
         canvas.text(labels[number] if not number or rows[number - 1][0] is not first else "", 12, y + 11, "faint")
         for fact in row:
             colour = colours.setdefault(first.id if apart else fact.object_id, COLOURS[len(colours) % len(COLOURS)])
@@ -72,19 +73,40 @@ def timeline(facts: list[Fact]) -> str:
             style = None if fact.valid_from else "dashed"
             canvas.add("path", str(fact), d=outline, fill=colour, fill_opacity=0.3, stroke=colour, class_=style)
             name = fitted(described(fact), 320)
-            if len(row) > 1 or text_width(name) <= right - left - 8:
+            if len(row) > 1 and not fitted(name, right - left - 8):
+                unlabelled.append((left, name))
+            elif len(row) > 1 or text_width(name) <= right - left - 8:
                 canvas.text(fitted(described(fact), right - left - 8), left + 5, y + 11)
             elif text_width(name) < _WIDTH - right - 10:
                 canvas.text(name, right + 5, y + 11, "halo")
             else:
                 canvas.text(fitted(name, left - axis.start), left - 5, y + 11, "halo", "end")
+        _label_ticks(canvas, unlabelled, y + _ROW_HEIGHT + 4)
     for number, marks in enumerate(marked, len(rows)):
-        y = 32 + _ROW_HEIGHT * number
+        y = tops[number]
         canvas.text(labels[number], 12, y + 11, "faint")
         colour = colours.setdefault((marks.events[0].relation,), COLOURS[len(colours) % len(COLOURS)])
         events.draw(canvas, axis, marks, y, colour)
     note = f"{len(shown):,} of {len(facts):,} facts are drawn." if len(shown) < len(facts) else ""
     return canvas.svg(_WIDTH, bottom + 26, "A timeline of facts", note)
+
+
+def _has_ticks(axis: Axis, row: list[Fact]) -> bool:
+    """Whether some bars of a shared row are too short for their labels."""
+    rooms = ((fact, axis.at(fact.valid_to, axis.end) - axis.at(fact.valid_from, axis.start) - 8) for fact in row)
+    return len(row) > 1 and any(not fitted(fitted(described(fact), 320), room) for fact, room in rooms)
+
+
+def _label_ticks(canvas: Canvas, ticks: list[tuple[float, str]], y: float) -> None:
+    """Under their row. Those that lie close together share a label, in their order."""
+    groups: list[tuple[float, list[str]]] = []
+    for x, name in sorted(ticks, key=lambda tick: tick[0]):
+        if groups and x < groups[-1][0] + min(text_width(", ".join(groups[-1][1])) + 12, 200):
+            groups[-1][1].append(name)
+        else:
+            groups.append((x, [name]))
+    for (x, names), end in zip(groups, [*(x for x, _ in groups[1:]), _WIDTH], strict=False):
+        canvas.text(fitted("↑" + ", ".join(names), end - x), x - 3, y, "faint halo")
 
 
 def beliefs(versions: list[Fact]) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from graphmem.display.canvas import Canvas, fitted, text_width
+from graphmem.display.canvas import COLOURS, Canvas, fitted, text_width
 from graphmem.display.networks import of_rows, properties_of
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import REPLY
+from graphmem.values.records import REPLY, Hop
 from graphmem.values.rows import cell
 
 _MAX_NODES, _MAX_STEPS = 30, 40
@@ -30,13 +30,15 @@ def graph(rows: list[Any]) -> str:
     sizes = {node: text_width(label) / 2 + 9 for node, label in labels.items()}
     is_forest = nx.is_forest(plain.subgraph(order))
     places = _outline(order, parents, sizes) if is_forest else _spread(nx.Graph(plain.subgraph(order)), order, sizes)
+    taken = {row.fact.id: row.at for row in rows[:_MAX_ROWS] if isinstance(row, Hop)}
     canvas, captions = Canvas(), defaultdict[tuple[Any, Any], list[str]](list)
     details, repeats = defaultdict[tuple[Any, Any], list[str]](list), Counter[tuple[Any, Any, str]]()
     for source, target, about in whole.subgraph(order).edges(data=True):
         captions[source, target].append(name := about.get("relation") or about["label"])
         repeats[source, target, name] += bool(about.get("is_event"))
         if "name" in whole.nodes[source] and "label" not in whole.nodes[source]:  # a fact, and not a query's edge
-            details[source, target].append(cell(properties_of(about))[1:-1])
+            about_it = [cell(taken.get(about["id"])), cell(properties_of(about))[1:-1]]
+            details[source, target].append(" · ".join(filter(None, about_it)))
     distinct = {caption for listed in captions.values() for caption in listed}
     has_more = any(map(any, details.values())) or any(count > 1 for count in repeats.values())
     named = is_forest or ((len(distinct) > 1 or has_more) and len(captions) <= 32)
@@ -60,24 +62,43 @@ def graph(rows: list[Any]) -> str:
             )
         else:
             spots = _straight(canvas, places, sizes, source, target)
-            taken = [(x, y, text_width(text) / 2) for text, x, y, _ in texts] + [(*places[n], sizes[n]) for n in order]
+            filled = [(x, y, text_width(text) / 2) for text, x, y, _ in texts] + [(*places[n], sizes[n]) for n in order]
             reach = text_width(caption) / 2
-            free = ((a, b) for a, b in spots if all(abs(b - y) > 15 or abs(a - x) > w + reach for x, y, w in taken))
+            free = ((a, b) for a, b in spots if all(abs(b - y) > 15 or abs(a - x) > w + reach for x, y, w in filled))
             is_echo = captions.get((target, source)) == listed and order.index(target) < order.index(source)
             if named and not is_echo:
                 texts.append((caption, *next(free, spots[0]), "middle"))
                 texts += [(detail, texts[-1][1], texts[-1][2] + 13, "middle")] if detail else []
     for text, x, y, anchor in texts:
         canvas.text(text, x, y, "faint halo", anchor)
+    types = {node: _type_of(whole.nodes[node], getattr(rows, "_entity_types", {})) for node in order}
+    kinds = sorted(set(types.values()) - {"", "value", "thing"})
+    colours = {kind: COLOURS[min(place, len(COLOURS) - 1)] for place, kind in enumerate(kinds)}
     for node, (x, y) in places.items():
-        style = "box dashed" if whole.nodes[node].get("type") == "value" else "box"
-        canvas.add("rect", x=x - sizes[node], y=y - 11, width=2 * sizes[node], height=22, rx=6, class_=style)
+        style = "box dashed" if types[node] == "value" else "box"
+        box = {"x": x - sizes[node], "y": y - 11, "width": 2 * sizes[node], "height": 22, "rx": 6}
+        canvas.add("rect", "", **box, class_=style)
+        if colour := colours.get(types[node]):
+            canvas.add("rect", cell(types[node]), **box, fill=colour, fill_opacity=0.25, stroke=colour)
         canvas.text(labels[node], x, y, None, "middle")
     notes = [f"{len(order)} of {len(whole):,} nodes are drawn."] if len(order) < len(whole) else []
     notes += [f"It is of the first {_MAX_ROWS:,} of {len(rows):,} rows."] if len(rows) > _MAX_ROWS else []
     notes += [] if named else [f"Edges: {fitted(sorted(distinct), 500)}."]
     width, height = max(x + sizes[n] for n, (x, _) in places.items()), max(y for _, y in places.values())
+    left, height = 16.0, height + 28 * bool(colours)
+    for kind, colour in colours.items():
+        if left > max(width, 400):
+            left, height = 16, height + 18
+        canvas.add("rect", x=left, y=height + 3, width=10, height=10, rx=2, fill=colour)
+        canvas.text(label := fitted(kind, 140), left + 14, height + 8, "faint")
+        width = max(width, (left := left + text_width(label) + 26) - 16)
     return canvas.svg(width + 16, height + 28, "A graph", " ".join(notes))
+
+
+def _type_of(node: dict[str, Any], known: dict[str, str | None]) -> str:
+    """An entity's own type. Any other node of a query has that of its table."""
+    is_entity = node.get("label", "Entity") == "Entity"
+    return str((node.get("type") or known.get(node.get("id", ""))) or "") if is_entity else str(node["label"])
 
 
 def _breadth_first(plain: Any) -> tuple[list[Any], dict[Any, Any]]:

@@ -62,8 +62,12 @@ def draw(canvas: Canvas, axis: Axis, row: Row, y: float, colour: str) -> None:
             continue
         canvas.add("path", title, d=f"M{left:.1f},{y + 4:.1f} l6,7 l-6,7 l-6,-7z", fill=colour)
         own = cell(first.properties) if row.names_object else described(first)
-        label, room = (
-            f"×{count}" if count > 1 else own,
-            (following[0] * _SPOT if following else axis.end + 16) - left - 16,
-        )
-        canvas.text(label if text_width(label) <= room else fitted(label, room) if room > 70 else "", left + 9, y + 11)
+        label = _shared(row, [event for _, _, event in spots[spot]]) if count > 1 else own
+        room = (following[0] * _SPOT if following else axis.end + 16) - left - 16
+        label = f"×{count}" if count > 1 and text_width(label) > room else label
+        canvas.text(label if text_width(label) <= room else fitted(label, room), left + 9, y + 11)
+
+
+def _shared(row: Row, events: list[Fact]) -> str:
+    objects = [] if row.names_object else list(dict.fromkeys(cell(event.object) for event in events))
+    return f"×{len(events)} {', '.join(objects)}".strip()

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from graphmem.display.canvas import COLOURS
 from graphmem.display import masking
 from graphmem.display.pages import Page, page
 from graphmem.facts import reading
@@ -30,12 +31,12 @@ _MAX_CHAIN_STEPS = 30  # steps of one chain, the last ones
 
 
 def explorer(
-    ledger: Ledger, snap: Snapshot, moment: Moment, start: int | None, path: str | os.PathLike[str] | None
+    ledger: Ledger, snap: Snapshot, moment: Moment, is_timed: bool, start: int | None, path: str | os.PathLike[str] | None
 ) -> Page:
     shown, has_more = _chosen(snap, moment, start)
     if start is None:
         busiest = Counter(version.subject for version in shown if facts.holds(version, moment))
-        start = next(iter([id for id, _ in busiest.most_common(1)] or [version.subject for version in shown]), None)
+        start = next((id for id, _ in (busiest or Counter(version.subject for version in shown)).most_common(1)), None)
     ends = {end for version in shown for end in (version.subject, version.object)}
     known, masker = list(entities.several(snap, ends, moment.known)), Masker(snap.keys)
     labels = {entity.id: as_text(entity.name) for entity in known}
@@ -60,6 +61,9 @@ def explorer(
         "has_more": has_more,
         "focus": places.get(start or 0, 0),
         "now": _time(moment.valid or 0),
+        "is_timed": is_timed,
+        "known": None if moment.known is None else _time(moment.known),
+        "colours": COLOURS,
     }
     return Page(page("explorer", ledger.namespace, data, path))
 

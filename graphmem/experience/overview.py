@@ -131,7 +131,6 @@ class Overview(Sections):
     tools: Rows[ToolUse]
     runs: Rows[Trajectory]
     _others: Sequence[Trajectory] = field(default=(), compare=False)
-    _owners: Sequence[object] = field(default=(), compare=False)  # of temporary stores, which must outlive it
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The HTML of one offline page, on which each cause opens its runs at its step.
@@ -146,7 +145,7 @@ class Overview(Sections):
             >>> "no such order" in graphmem.inspect(mem).to_html()
             True
         """
-        return str(display("pages").overview_page(self, path))
+        return str(display("run_pages").overview_page(self, path))
 
     def __repr__(self) -> str:
         return f"{self.summary}\n\n{self._tables()}"

@@ -98,6 +98,7 @@ class Job:
         self.tables += part.tables
         self.secrets |= part.secrets
         self.warned |= part.warned
+        self.report._answer_keys |= part.report._answer_keys
         self.earlier = part.earlier
         for name in set(self.report._columns()) - {"id"}:
             total = getattr(self.report, name)

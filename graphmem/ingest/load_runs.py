@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from graphmem.ingest import jsonstream, load_chat, outcomes, sources
+from graphmem.ingest import answer_keys, jsonstream, load_chat, outcomes, sources
 from graphmem.ingest.chats import dates, in_runs
 from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.job import Job
@@ -48,6 +48,8 @@ def load_runs(job: Job, source: Source) -> None:
         if any(isinstance(event, Observation) and event.is_told for event in run.events):
             job.to_extract += [said.id for said in tx.entries(before, ops=["observation"]) if "told" in said.body]
         report.trajectories.append(entry.public_id)
+        if job.isolate and (key := answer_keys.of(run)):
+            report._answer_keys[entry.public_id] = key
         unclear += [f"{entry.public_id} step {number}" for number in doubted]
         if not index and tx.head.seq > before and load_chat.was_stored(job, source):
             source.warn("an earlier version stored its words as a chat; they are now in its runs too")

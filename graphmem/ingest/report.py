@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from graphmem.ingest.answer_keys import AnswerKey
 from graphmem.values.rows import Record, Rows, counted
 
 
@@ -61,6 +62,7 @@ class IngestReport(Record):
     withheld: int = 0
     secrets: int = 0
     id: str = field(default="", compare=False)
+    _answer_keys: dict[str, AnswerKey] = field(default_factory=dict, compare=False, repr=False)  # by run
 
     def __str__(self) -> str:
         counts = {"message": self.observations, "claim": self.claims, "retraction": self.retractions}

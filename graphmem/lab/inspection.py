@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,8 +42,7 @@ def inspect(runs: Runs, *, against: Runs | None = None) -> Overview:
 
 
 def compared(own: RunSet, other: RunSet | None) -> Overview:
-    found = overview(own.runs, own.keys, other.runs if other else None, other.keys if other else {})
-    return replace(found, _owners=[own.owner, other and other.owner])
+    return overview(own.runs, own.keys, other.runs if other else None, other.keys if other else {})
 
 
 def is_store(path: str | os.PathLike[str]) -> bool:

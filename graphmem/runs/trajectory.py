@@ -268,7 +268,7 @@ class Trajectory(Record):
             >>> mem.trajectory("ship").to_html("ship.html")
             '<!doctype html>...'
         """
-        return str(display("pages").trajectory_page(self, path))
+        return str(display("run_pages").trajectory_page(self, path))
 
     def __repr__(self) -> str:
         return f"<Trajectory {self.id} {self.outcome or 'no outcome'}: {shorten(self.task or '', 60)!r}>"

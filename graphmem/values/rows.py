@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from importlib import import_module
 from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeVar, cast, get_args, get_origin, overload
@@ -104,6 +104,7 @@ class Rows(_Displayed, list[T]):
     """
 
     _picture: Picture | None = None
+    _entity_types: Mapping[str, str | None] = {}  # by id, for the colours of a graph
     truncated = False
 
     def __init__(self, items: Iterable[T] = (), of: type[Record] | Sequence[str] | dict[str, str] = ()) -> None:

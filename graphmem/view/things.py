@@ -1,7 +1,8 @@
 """The reads of entities, and of the graph around them."""
 
-from typing import Any
+from typing import Any, TypeVar
 
+from graphmem.ledger.facts import Named
 from graphmem.facts.walks import Direction, Leg, Relations, Walk
 from graphmem.identity import profiles, resolve
 from graphmem.ledger import added, entities
@@ -13,6 +14,10 @@ from graphmem.values.records import Duplicate, Entity, Hop, Mention
 from graphmem.values.rows import Rows
 from graphmem.values.times import UNKNOWN
 from graphmem.view.scope import Scope
+
+T = TypeVar("T")
+
+_MAX_TYPED = 200  # facts. A picture has room for fewer
 
 
 def every(scope: Scope, name: Mention | None, type: str | None) -> Rows[Entity]:
@@ -77,4 +82,10 @@ def _hops(scope: Scope, legs: list[tuple[Leg, int]]) -> Rows[Hop]:
     for (leg, taken), fact in zip(legs, scope.facts(leg.fact for leg, _ in legs), strict=True):
         name, when = fact.object if leg.forward else fact.subject, times.optional_datetime(taken)
         hops.append(Hop(name, fact.relation, "out" if leg.forward else "in", when, fact))
-    return hops.drawn_as("graph")
+    return as_graph(scope, hops, [leg.fact for leg, _ in legs])
+
+
+def as_graph(scope: Scope, rows: Rows[T], facts: list[Named]) -> Rows[T]:
+    ends = {end for fact in facts[:_MAX_TYPED] for end in (fact.version.subject, fact.version.object)}
+    rows._entity_types = {entity_node(e.id): e.shown_type for e in entities.several(scope.snap, ends, scope.known)}
+    return rows.drawn_as("graph")

@@ -494,9 +494,8 @@ class View:
         hops = limits.count(hops, "hops")
         with self._read(valid_at, known_at) as scope:
             starts = [id for entity in entities for id in scope.existing(entity)]
-            return scope.facts(Walk(scope.snap, scope.moment, relation, direction).around(starts, hops)).drawn_as(
-                "graph"
-            )
+            found = Walk(scope.snap, scope.moment, relation, direction).around(starts, hops)
+            return things.as_graph(scope, scope.facts(found), found)
 
     def shortest_path(
         self,
@@ -605,7 +604,7 @@ class View:
 
         with self._read(valid_at, known_at) as scope:
             start = None if entity is None else scope.existing(entity)[0]
-            return explorer(self._ledger, scope.snap, scope.moment, start, path)
+            return explorer(self._ledger, scope.snap, scope.moment, scope.is_timed, start, path)
 
     def schema(self, *, valid_at: When | None = None, known_at: When | None = None) -> "graphmem.Schema":
         """The types, relations, properties and tables that `cypher` finds here, with counts and examples.

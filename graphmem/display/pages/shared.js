@@ -24,3 +24,16 @@ function section(title, items, render, most = 200) {
     rest > 0 && el("div", { className: "faint" }, `… and ${rest} more`),
   ];
 }
+
+const faint = (content) => el("div", { className: "faint" }, content);
+const counted = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
+const isTyping = (event) => event.target.matches("input:not([type=checkbox]), select");
+
+/** Puts the state in the address. Back returns from a step, and passes over what is no step, such as a slider's stops. */
+function remember(hash, isStep) {
+  try {
+    if (`#${hash}` !== (location.hash || "#")) history[isStep ? "pushState" : "replaceState"](null, "", `#${hash}`);
+  } catch {
+    // A notebook's frame has no address of its own.
+  }
+}
