@@ -88,6 +88,7 @@ def suggest():
                             tops = [*(each.most_common(1)[0][0] for each in guesses), ours and getattr(ours[0], level)]
                             for method, top in zip(("frequent", "bigram", "suggest"), tops, strict=True):
                                 hits[f"{level}: {method}"].append(top == names[at])
+                        hits["an outcome is given"].append(bool(ours) and ours[0].expected_outcome is not None)
                         if ours and ours[0].action == levels["action"][at] and ours[0].expected_outcome is not None:
                             base = mean(reward_of(each) for each in known)
                             hits["outcome's squared error"].append((ours[0].expected_outcome - reward_of(run)) ** 2)
@@ -109,7 +110,7 @@ def skills():
             ids = {run.id for run in unseen}
             with without(mem, unseen), suppress(Undo), mem.batch():  # no skill carries over to the next split
                 stated = {each.actions: each for each in mem.experience.consolidate().patterns}
-                proven = {each.actions for each in mem.experience.skills()}
+                proven = {each.actions: each.value for each in mem.experience.skills()}
                 raise Undo
             known = [episode for episode in episodes if episode.id not in ids]
             action_names = ActionNames(episode.moves for episode in known)
@@ -123,9 +124,10 @@ def skills():
             ):
                 said, seen = stated[draft.actions], Tally.of(use.worked for use in draft.decided)
                 low, high = Tally(round(said.success_rate * said.uses), said.uses).interval
-                for kind in ["patterns"] + ["skills"] * (draft.actions in proven):
-                    rows[kind] += [(said.success_rate, u.worked, base, low <= seen.rate <= high) for u in draft.decided]
-        for kind in ("skills", "patterns"):
+                for kind in ["patterns"] + ["skills", "skills' values"] * (draft.actions in proven):
+                    rate = proven[draft.actions] if "values" in kind else said.success_rate
+                    rows[kind] += [(rate, u.worked, base, low <= seen.rate <= high) for u in draft.decided]
+        for kind in ("skills", "skills' values", "patterns"):
             if not rows[kind]:
                 print(f"{name}: no {kind}")
                 continue

@@ -29,10 +29,13 @@ from .experience.results import (
 from .ingest.report import BadRow as BadRow, IngestReport as IngestReport
 from .lab.evaluation import evaluate as evaluate
 from .lab.inspection import inspect as inspect
+from .lab.public.results import Audited as Audited, Benchmark as Benchmark, Measure as Measure, Probe as Probe
+from .lab.public.running import benchmark as benchmark
 from .lab.results import CaseResult as CaseResult, Evaluation as Evaluation, Rate as Rate, Score as Score
 from .memory import Memory as Memory
 from .notebook import load_ipython_extension as load_ipython_extension
 from .recall.embedding import Embedder as Embedder, MiniLM as MiniLM
+from .recall.lifecycle import Decision as Decision
 from .recall.results import (
     Brief as Brief,
     Correction as Correction,

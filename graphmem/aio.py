@@ -312,6 +312,7 @@ class AsyncMemory(_Reads[Memory]):
     import_ = _awaited(Memory.import_)
     index = _awaited(Memory.index)
     tools = _awaited(Memory.tools)
+    feedback = _awaited(Memory.feedback)
     span_processor = _awaited(Memory.span_processor)
     ingest = _awaited(Memory.ingest)
     merge = _awaited(Memory.merge)

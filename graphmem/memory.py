@@ -412,6 +412,26 @@ class Memory(View):
             self._background.resume()
         return receipt
 
+    def feedback(self, on: Any, helped: bool) -> "graphmem.Rows[graphmem.Decision]":
+        """Say whether what was offered helped. That changes only what is offered first, and deletes nothing.
+
+        Args:
+            on: A `Recall` or `Brief`, for all its texts; or one text, fix or pattern, its id, or a list of those.
+            helped: Whether it did.
+
+        Example:
+            >>> note = mem.observe("Clear the cache before a build.", kind="tip")
+            >>> [mem.feedback(note, helped)[0].action for helped in (False, False, True, True)]
+            ['sleep', 'retain', 'wake', 'promote']
+        """
+        from graphmem.recall import lifecycle
+
+        with self._ledger.write() as tx:
+            decided = graphmem.Rows(lifecycle.feedback(tx, on, helped), lifecycle.Decision)
+            if any(each.id.startswith("pattern-") for each in decided):
+                _settle_skills(tx)
+        return decided
+
     def pin(self, id: Target) -> Receipt:
         """Put a fact or a note first in every `brief`, however old it is, until `unpin`.
 

@@ -41,7 +41,7 @@ def register(commands: Commands) -> None:
     option("--state", choices=["active", "dormant", "invalid", "any"], default="active", help="default: active")
     option("--domain", help="only skills of this domain")
     option = commands.add(feedback).add_argument
-    option("skill", help="its id")
+    option("skill", metavar="id", help="of a skill, a text, a fix or a pattern")
     option("result", choices=["worked", "failed"], help="how the use went")
     option("--run", dest="id", metavar="ID", help="the run that used it")
 
@@ -133,7 +133,10 @@ def skills(arguments: Arguments) -> None:
 
 
 def feedback(arguments: Arguments) -> None:
-    """Say how a use of a skill went."""
+    """Say how a use of a skill went, or whether a text, a fix or a pattern helped."""
     with open_store(arguments) as mem:
+        if not arguments.id and arguments.skill not in {each.id for each in mem.experience.skills(state=None)}:
+            show(arguments, mem.feedback(arguments.skill, arguments.result == "worked"), "")
+            return
         skill = mem.experience.feedback(arguments.skill, arguments.result == "worked", run=arguments.id)
     print_json(skill) if arguments.json else print(cell(f"{skill.id} is {skill.state}: {skill.success}"))

@@ -12,11 +12,8 @@ import graphmem
 from graphmem.cli.arguments import Arguments, Commands, moment, open_store, page, picked, window_of
 from graphmem.cli.models import llm_settings, offer_llm_settings
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
-from graphmem.ledger.database import FILE
 from graphmem.ledger.runs import MEASURES
-from graphmem.memory import Memory
 from graphmem.values import limits
-from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import REPLY, Change, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
 
@@ -43,7 +40,13 @@ def register(commands: Commands) -> None:
     question("--why", type=int, metavar="N", help="all that step N depended on")
     question("--impact", type=int, metavar="N", help="all that depended on step N")
     question("--state", type=int, metavar="N", help="what the agent had been told at step N")
-    question("--against", nargs="?", const="", metavar="ID|FILE", help="where it parts from a successful run; or what changed since an earlier set")
+    question(
+        "--against",
+        nargs="?",
+        const="",
+        metavar="ID|FILE",
+        help="where it parts from a successful run; or what changed since an earlier set",
+    )
     about = "have this model judge the suspects; any key goes in GRAPHMEM_LLM_KEY"
     question("--llm", nargs=2, metavar=("URL", "MODEL"), help=about)
     offer_llm_settings(commands.named["inspect"])
@@ -110,7 +113,9 @@ def _many(arguments: Arguments, found: "Overview") -> None:
         return print_json([_summary(run, run.suspects()) | {"causes": causes[run.id]} for run in found.runs])
     print(found.summary)
     heads = ["runs", *["before"] * bool(arguments.against), "successes", "cause", "such as"]
-    rows = [[*(cell(getattr(cause, head)) for head in heads[:-1]), _place(cause.occurrences[0])] for cause in found.causes]
+    rows = [
+        [*(cell(getattr(cause, head)) for head in heads[:-1]), _place(cause.occurrences[0])] for cause in found.causes
+    ]
     listed = []
     for run in found.runs[:_MAX_LISTED_RUNS]:
         kinds = Counter(finding.kind for finding in run.findings())

@@ -54,7 +54,7 @@ def serve(arguments: Arguments) -> None:
         from graphmem.serve.access import Access, read_tokens
 
     access = Access(arguments.host, read_tokens(arguments.tokens), arguments.allow_host)
-    with closing(_service(arguments, size=face.SIZE)) as service:
+    with closing(_service(arguments, size=face.SIZE, tools="all")) as service:
         service.check()
         app = face.application(service, access, body=arguments.max_body, allow_reset=arguments.allow_reset)
         face.serve(app, arguments.host, arguments.port, lambda url: note(f"serving on {url}; see {url}/openapi.json"))

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from graphmem.display.canvas import COLOURS
 from graphmem.display import masking
+from graphmem.display.canvas import COLOURS
 from graphmem.display.pages import Page, page
 from graphmem.facts import reading
 from graphmem.ledger import claims, entities, facts
@@ -31,7 +31,12 @@ _MAX_CHAIN_STEPS = 30  # steps of one chain, the last ones
 
 
 def explorer(
-    ledger: Ledger, snap: Snapshot, moment: Moment, is_timed: bool, start: int | None, path: str | os.PathLike[str] | None
+    ledger: Ledger,
+    snap: Snapshot,
+    moment: Moment,
+    is_timed: bool,
+    start: int | None,
+    path: str | os.PathLike[str] | None,
 ) -> Page:
     shown, has_more = _chosen(snap, moment, start)
     if start is None:

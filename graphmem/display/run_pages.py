@@ -30,9 +30,13 @@ def overview_page(found: Overview, path: str | os.PathLike[str] | None) -> str:
     listed = []
     for side, run in sets:
         story = _story(run, maskers.setdefault((side, run.id), _masker(run)), most)
-        stories.append([side, run.id, json.dumps(json.loads(embedded(story)), ensure_ascii=False, separators=(",", ":"))])
+        stories.append(
+            [side, run.id, json.dumps(json.loads(embedded(story)), ensure_ascii=False, separators=(",", ":"))]
+        )
         task = shorten(" ".join((story["run"]["task"] or "").split()), 200)
-        listed += [{"id": run.id, "outcome": story["run"]["outcome"], "steps": len(run.steps), "task": task}] * (not side)
+        listed += [{"id": run.id, "outcome": story["run"]["outcome"], "steps": len(run.steps), "task": task}] * (
+            not side
+        )
     causes, flips = [cause.to_dict() for cause in found.causes], [flip.to_dict() for flip in found.flips]
     for cause in causes:
         for place in cause["occurrences"]:
@@ -87,5 +91,7 @@ def _edits(run: Trajectory) -> list[int]:
     """The steps that changed a file or a record."""
     story = run._analysed
     failed = {step.number for step in story.errors}
-    changing = (n for n, call in story.called.items() if call.changes and n not in failed and not story.effects[n].is_shell)
+    changing = (
+        n for n, call in story.called.items() if call.changes and n not in failed and not story.effects[n].is_shell
+    )
     return sorted({*changing, *(number for number, effects in story.effects.items() if effects.changes)})

@@ -16,12 +16,12 @@ def picture(skills: list[Skill]) -> str:
         when = f"For {', '.join(skill.conditions)}" if skill.conditions else "For any task"
         canvas.text(fitted(when, 280), 12, y, "bold")
         style = "faint" if skill.state == "active" else "bad"
-        canvas.text(f"{skill.state}, {skill.uses:,} uses, {skill.success}", _BAR_LEFT - 16, y, style, "end")
+        canvas.text(f"{skill.state}, {skill.expected} expected, {skill.uses:,} uses", _BAR_LEFT - 16, y, style, "end")
         low, high = (_BAR_LEFT + _BAR_WIDTH * share for share in skill.interval)
         scale = f"M{_BAR_LEFT},{y} h{_BAR_WIDTH} M{_BAR_LEFT + 0.7 * _BAR_WIDTH},{y - 7} v14"
         canvas.add("path", d=scale, class_="grid")
         canvas.add("path", d=f"M{low:.1f},{y} H{high:.1f}", class_="cause", stroke_width=5)
-        canvas.add("circle", cx=_BAR_LEFT + _BAR_WIDTH * (skill.success_rate or 0), cy=y, r=5, class_="box")
+        canvas.add("circle", cx=_BAR_LEFT + _BAR_WIDTH * skill.value, cy=y, r=5, class_="box")
         heights = [y + 22 + 20 * row for row in range(len(skill.actions))]
         for first, then in skill.prerequisites:
             start = skill.actions.index(first)
@@ -34,6 +34,6 @@ def picture(skills: list[Skill]) -> str:
             canvas.text(fitted(action, 460), 70, height)
         canvas.text(skill.id, _BAR_LEFT + _BAR_WIDTH, y + 22, "faint", "end")
         y = max(heights, default=y) + 20
-    note = "An arc leads from an action to one that needs it. A bar is a 95% interval."
+    note = "An arc leads from an action to one that needs it. A bar is the 95% interval of its count, and a dot the rate to expect."
     left_out = f" {_MAX_SKILLS} of {len(skills)} are drawn." if len(skills) > _MAX_SKILLS else ""
     return canvas.svg(790, y, "Skills", note + left_out)

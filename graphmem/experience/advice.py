@@ -21,6 +21,9 @@ T = TypeVar("T")
 _MIN_SIMILARITY = 0.08
 _MIN_SIMILARITY_FOR_FIRST_STEP = 0.2
 _MIN_CONFIDENCE = 0.03
+_MIN_RATED_RUNS = 3
+_CLEARLY = 3  # standard errors
+_ALIKE = 0.05  # the spread of rewards under which all runs end the same
 
 
 class Situation(NamedTuple):
@@ -79,13 +82,11 @@ class Advice:
                 continue
             cases.sort(key=lambda c: (c.move.failed, c.episode.reward == 0, -closeness.get(c.episode.seq, 0)))
             episodes = {case.episode.id: case.episode for case in cases}
-            rated = [each for each in episodes.values() if each.reward is not None]
-            weights = [0.1 + closeness.get(each.seq, 0) for each in rated]
             yield Suggestion(
                 cases[0].move.tool,
                 name,
                 round(chance, 3),
-                round(float(np.average([each.reward or 0 for each in rated], weights=weights)), 3) if rated else None,
+                _expected(list(episodes.values()), [each for each in past if each.id not in episodes]),
                 round(sum(case.move.failed for case in cases) / len(cases), 3),
                 shorten(snap.entry(cases[0].move.seq).body.get("input", ""), 300),
                 tuple(episodes)[:MAX_CITED_RUNS],
@@ -112,3 +113,15 @@ class Advice:
             if cached_key != key:
                 self._fitted[name] = key, (value := make())
             return cast(T, value)
+
+
+def _expected(taking: list[Episode], others: list[Episode]) -> float | None:
+    """Most actions say nothing of how a run will end, and the mean of their runs would only pass for knowledge."""
+    ours, theirs = ([each.reward for each in side if each.reward is not None] for side in (taking, others))
+    if len(ours) < _MIN_RATED_RUNS:
+        return None
+    spread = float(np.std(ours + theirs)) * (1 / len(ours) + 1 / max(len(theirs), 1)) ** 0.5
+    differs = bool(theirs) and abs(np.mean(ours) - np.mean(theirs)) > _CLEARLY * spread
+    return (
+        round(float(np.mean(ours)), 3) if differs or (len(set(ours)) == 1 and np.std(ours + theirs) < _ALIKE) else None
+    )

@@ -77,20 +77,29 @@ def of_parting(run: Trajectory, right: Sequence[Call], whose: str) -> Iterator[S
             extra.append(step)
     if extra:
         step = extra[0]
-        alike = min((call for call in wanted if call[0] == step.tool), key=lambda c: len(_differing(step, c)), default=None)
+        alike = min(
+            (call for call in wanted if call[0] == step.tool), key=lambda c: len(_differing(step, c)), default=None
+        )
         if alike:
             name = _differing(step, alike)[0]
-            ours, theirs = (shorten(json.dumps(each.get(name), ensure_ascii=False), 90) for each in (step.arguments, alike[1]))
+            ours, theirs = (
+                shorten(json.dumps(each.get(name), ensure_ascii=False), 90) for each in (step.arguments, alike[1])
+            )
             cause, detail = f"calls {step.tool} with the wrong {name}", f"{name} is {ours}, and in {whose} {theirs}"
         elif wanted:
             cause, detail = f"calls {step.tool} in place of {wanted[0][0]}", f"{whose} has {_shown(wanted[0])}"
         else:
-            cause, detail = f"calls {step.tool} when it should not", f"{whose} lacks {_shown((step.tool, step.arguments))}"
+            cause, detail = (
+                f"calls {step.tool} when it should not",
+                f"{whose} lacks {_shown((step.tool, step.arguments))}",
+            )
         yield Sign("divergence", cause, step.number, detail)
     elif wanted:
         tried = [step.number for step in run.steps if step.tool == wanted[0][0] and step not in made]
         cause = f"never {'gets through' if tried else 'calls'} {wanted[0][0]}"
-        yield Sign("divergence", cause, tried[0] if tried else len(run.steps) or None, f"{whose} has {_shown(wanted[0])}")
+        yield Sign(
+            "divergence", cause, tried[0] if tried else len(run.steps) or None, f"{whose} has {_shown(wanted[0])}"
+        )
 
 
 def of_silence(run: Trajectory, unsaid: Sequence[str]) -> Iterator[Sign]:

@@ -259,4 +259,13 @@ def _flips(runs: Iterable[Trajectory], others: Iterable[Trajectory]) -> Iterable
             sign = _partings(failed, {}, succeeded)[0]
             shares = (f"{len(won)}/{len(side)}" for won, side in zip(good, sides, strict=True))
             how = sign.detail if sign.cause.startswith("parts") else f"{sign.cause}: {sign.detail}"
-            yield Flip(task, "fixed" if gain > 0 else "broke", next(shares), next(shares), failed.id, succeeded.id, sign.step, how)
+            yield Flip(
+                task,
+                "fixed" if gain > 0 else "broke",
+                next(shares),
+                next(shares),
+                failed.id,
+                succeeded.id,
+                sign.step,
+                how,
+            )

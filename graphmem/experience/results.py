@@ -44,6 +44,7 @@ class Fix(Record):
         occurrences: How often this kind of error came up.
         runs: The ids of the latest runs that show it.
         steps: Its latest case: the failure, what was changed, and the try that worked.
+        key: What `Memory.feedback` knows it by, whether it was given or found.
     """
 
     _shown = ("score", "error", "correction", "times", "occurrences")
@@ -57,6 +58,7 @@ class Fix(Record):
     occurrences: int
     runs: tuple[str, ...]
     steps: tuple[Step, ...]
+    key: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +94,8 @@ class Suggestion(Record):
         tool: The tool to call.
         action: The action in general terms, such as "run tests" for a shell.
         confidence: From 0 to 1, the estimated chance that a good run does this next.
-        expected_outcome: From 0 to 1, the mean reward of the runs that did this at such a point, if any has one.
+        expected_outcome: From 0 to 1, the mean reward of the runs that did this at such a point. None unless
+            they clearly differ from the other runs, or all runs end alike.
         error_rate: The share of those steps that failed.
         example: Its input in the first of `runs`.
         runs: The ids of some runs that did this, the best example first.
@@ -157,15 +160,22 @@ class Skill(Pattern):
         interval: Wilson's 95% interval for its success rate.
         prerequisites: Pairs of an action, and a later one that needs it.
         builds_on: The ids of the shorter patterns that it contains.
+        value: The rate to expect on new tasks. `success_rate` is a count, and too high, since skills are picked for it.
     """
 
-    _shown = ("id", "state", "uses", "success", "conditions", "name")
+    _shown = ("id", "state", "expected", "uses", "success", "conditions", "name")
 
     state: State
     since: datetime
     interval: tuple[float, float]
     prerequisites: tuple[tuple[str, str], ...]
     builds_on: tuple[str, ...]
+    value: float
+
+    @property
+    def expected(self) -> str:
+        """`value` as text, such as "68%"."""
+        return percent(self.value)
 
     @property
     def success(self) -> str:

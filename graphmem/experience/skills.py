@@ -1,8 +1,10 @@
 """A skill's state is a fact about its id. This keeps those facts in step with the patterns and the feedback."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple, cast
 
+from graphmem.experience import calibration
 from graphmem.experience.episodes import Episode
 from graphmem.experience.tally import Outcome, State, Tally, judge
 from graphmem.facts import door
@@ -21,14 +23,28 @@ class SkillState(NamedTuple):
     state: State
     since: int
     tally: Tally
+    value: float
 
 
 def states(snap: Snapshot, moment: Moment, id: str | None = None) -> Iterator[SkillState]:
     """The patterns that have been skills, each with its state at that moment."""
+
+    @cache
+    def every() -> list[Tally]:
+        listed = (each.body.get("outcomes", ()) for each in lessons.standing(snap, moment, "pattern"))
+        return [Tally.of(bool(use[2]) for use in uses) for uses in listed]
+
     for pattern in lessons.standing(snap, moment, "pattern", id=id):
         for fact in _state(snap, pattern.public_id, moment):
-            _, tally = judge(_outcomes(snap, pattern, moment), _first_claim_seq(snap, pattern.public_id) or 0)
-            yield SkillState(pattern, cast(State, fact.object), fact.version.valid_from, tally)
+            outcomes, admitted = _outcomes(snap, pattern, moment), _first_claim_seq(snap, pattern.public_id) or 0
+            mined, since = (
+                Tally.of(each.worked for each in outcomes if (each.place > admitted) == is_later)
+                for is_later in (False, True)
+            )
+            value = calibration.expected(mined, since, every())
+            yield SkillState(
+                pattern, cast(State, fact.object), fact.version.valid_from, judge(outcomes, admitted)[1], value
+            )
 
 
 def trigger_stems(pattern: Entry[bodies.Lesson], episodes: Mapping[int, Episode]) -> set[str]:

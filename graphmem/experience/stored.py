@@ -7,6 +7,7 @@ from graphmem.experience.results import Consolidation, Contradiction, Pattern, S
 from graphmem.experience.skills import SkillState
 from graphmem.ledger import bodies, lessons
 from graphmem.ledger.log import Entry, Moment, Snapshot
+from graphmem.recall import lifecycle
 from graphmem.values.rows import Rows
 from graphmem.values.times import to_datetime
 
@@ -16,7 +17,8 @@ _FIGURES = ("runs", "left_out", "pruned", "groundedness", "consistency", "comple
 
 def patterns(snap: Snapshot, moment: Moment, level: str) -> Rows[Pattern]:
     found = (_pattern(snap, entry) for entry in lessons.standing(snap, moment, level))
-    return Rows(sorted(found, key=lambda each: (-each.uses, each.name)), Pattern)
+    weights = lifecycle.weights(snap, moment)
+    return Rows(sorted(found, key=lambda each: (-weights.get(each.id, 1), -each.uses, each.name)), Pattern)
 
 
 def skill(snap: Snapshot, current: SkillState) -> Skill:
@@ -30,6 +32,7 @@ def skill(snap: Snapshot, current: SkillState) -> Skill:
         interval=tally.interval,
         prerequisites=tuple((actions[first], actions[then]) for first, then in body.get("prerequisites", ())),
         builds_on=tuple(body.get("builds_on", ())),
+        value=round(current.value, 3),
     )
 
 

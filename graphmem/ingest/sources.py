@@ -1,6 +1,8 @@
 """What a path or a data frame holds, detected from its content: a table of facts, a chat, a note, or runs."""
 
+import codecs
 import hashlib
+import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +11,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import codecs
-import mmap
 from graphmem.ingest import (
     advice,
     eval_archive,

@@ -36,7 +36,9 @@ class TextFile:
         line, expected = 1, self.encoding or "UTF-8, or UTF-16 with a byte-order mark"
         try:
             with self.path.open("rb") as file:
-                raw = iter(lambda: file.read(_BLOCK if self._size is None else min(_BLOCK, self._size - file.tell())), b"")
+                raw = iter(
+                    lambda: file.read(_BLOCK if self._size is None else min(_BLOCK, self._size - file.tell())), b""
+                )
                 if self.encoding:
                     decoded = codecs.iterdecode(raw, self.encoding)
                 else:

@@ -121,7 +121,7 @@ def _play(
         return CaseResult(name, layer, seed, *case, told, question, tuple(key.expect), answers, *verdict, cause)
 
     for layer, script in trial.scripts.items():
-        with _empty(memory) as mem:
+        with empty(memory) as mem:
             local = Local(script, mem)
             reply, held = local.ask(), local.held(trial.slot) if trial.slot else None
             yield judge("graphmem", layer, reply, local, held)
@@ -135,7 +135,7 @@ def _play(
             skipped[f"{layer} layer: {why}"] += 1
 
 
-def _empty(memory: Callable[[], Memory]) -> Memory:
+def empty(memory: Callable[[], Memory]) -> Memory:
     mem = memory()
     if mem.status()["claims"] or mem.observations(limit=1):
         mem.close()

@@ -71,7 +71,7 @@ class Remote(System):
     def write(self, verb: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if verb == "define":  # /add carries a cardinality, and what a text means is the system's own affair
             if arguments["depends_on"] and any(event.add for event in self.script.events):
-                raise Unsupported("no route takes depends_on")
+                self._client.call(verb, arguments)
             return {}
         if verb == "add" and (defined := self.script.relations.get(arguments["relation"])):
             arguments = {**arguments, "cardinality": defined.cardinality}

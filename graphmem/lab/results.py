@@ -220,7 +220,7 @@ class Evaluation(Record):
             >>> "drink" in done.to_html("report.html")
             True
         """
-        return page("evaluation", "Evaluation", self.to_dict(), path)
+        return page("evaluation", "Evaluation", self.to_dict(), path, ["report"])
 
     def __repr__(self) -> str:
         return aligned(*self.scores._table())

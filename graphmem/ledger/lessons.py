@@ -7,7 +7,7 @@ from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, seq_of
 from graphmem.values.times import OPEN
 
 GROUNDS = ("steps", "runs", "members")  # the lists of a lesson that hold the places of earlier entries
-STATE = "skill_state"  # the relation
+STATE, LIFECYCLE = "skill_state", "memory_state"  # the relations
 
 
 def standing(

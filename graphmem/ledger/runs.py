@@ -52,7 +52,9 @@ def withdrawn(snap: Snapshot, run: int) -> list[Entry]:
 
 def are_any_taken_back(snap: Snapshot, seqs: list[int]) -> bool:
     """Other than by an extractor that has read a text again."""
-    sql = f"SELECT retraction FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
+    sql = (
+        f"SELECT retraction FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
+    )
     causes = snap.several(snap.column(sql, snap.ns, or_latest(None), as_json(seqs)))
     return bool(hidden_among(snap, seqs)) or any("by" not in cause.body for cause in causes)
 
@@ -165,7 +167,9 @@ def last_event(snap: Snapshot, run: int) -> int | None:
 def changed(snap: Snapshot, after: int) -> tuple[set[int], bool]:
     """The runs that entries after this place bear on, and whether any of those retracts or reinstates."""
     found, retracted = set[int](), False
-    for entry in snap.entries(after=after, ops=("run", "action", "observation", "outcome", "retract", "reinstate", "withdraw")):
+    for entry in snap.entries(
+        after=after, ops=("run", "action", "observation", "outcome", "retract", "reinstate", "withdraw")
+    ):
         target = snap.entry(seq_of(entry.body["target"])) if "target" in entry.body else entry
         if target.op == "run" or "run" in target.body:
             found.add(seq_of(target.body["run"]) if "run" in target.body else target.seq)

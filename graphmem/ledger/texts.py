@@ -9,7 +9,7 @@ import orjson
 from graphmem.ledger import bodies, entities, facts
 from graphmem.ledger.added import lanes_meeting
 from graphmem.ledger.facts import Named
-from graphmem.ledger.lessons import STATE
+from graphmem.ledger.lessons import LIFECYCLE, STATE
 from graphmem.ledger.loads import IS_VOID
 from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.values import names
@@ -115,9 +115,9 @@ def relations_of(snap: Snapshot, subject: int, most: int = 500) -> list[str]:
 
 
 def relations_in_use(snap: Snapshot) -> list[str]:
-    """Those with a claim that can be seen, other than the states of skills."""
+    """Those with a claim that can be seen, other than the states of skills and of what has had feedback."""
     used = snap.column("SELECT relation FROM relations WHERE ns = ? AND is_in_use ORDER BY relation", snap.ns)
-    left_out = {STATE, *entities.relations_of_hidden_claims(snap)}
+    left_out = {STATE, LIFECYCLE, *entities.relations_of_hidden_claims(snap)}
     return [name for name in used if name not in left_out]
 
 
@@ -134,7 +134,7 @@ def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
     select = cache(partial(facts.select, snap, moment, happened=True))
     loose = snap.column(
         f"""SELECT position % {SPAN} FROM log WHERE position BETWEEN ?1 AND ?1 + {SPAN - 1} AND op = 'add'
-            AND recorded <= ?2 AND json_extract(body, '$.relation') != '{STATE}'
+            AND recorded <= ?2 AND json_extract(body, '$.relation') NOT IN ('{STATE}', '{LIFECYCLE}')
             AND (json_extract(body, '$.observation') IS NULL OR json_extract(body, '$.span') IS NOT NULL)
             ORDER BY position DESC LIMIT ?3""",
         *(snap.ns * SPAN, or_latest(moment.known), 10 * count),

@@ -43,6 +43,7 @@ class Options:
     diversity: float = 0
     filters: Filters = field(default_factory=Filters)
     reranker: Reranker | None = None
+    without: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         limits.count(self.k, "k")
@@ -55,10 +56,10 @@ def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     """`moment` is that of the facts, and `said` the one by which a text must have been said."""
     assert moment.valid is not None
     ledger, passing = index.ledger, options.filters.passing(index.corpus, snap)
-    ranking = Ranking(index, snap, question, said, passing.texts)
+    ranking = Ranking(index, snap, question, said, passing.texts, options.without)
     most = max(options.k, _MIN_HISTORY if question.wants_history else _MIN_FACTS)
     bearing = Slots(index, snap, question, moment, ranking.vector, most).bearing()
-    bearing.keep(lambda fact: passing.fact(fact, moment.known))
+    bearing.keep(lambda fact: "facts" not in options.without and passing.fact(fact, moment.known))
 
     def rank(fact: Named) -> tuple[float, int, int]:
         start, is_event = fact.version.valid_from, fact.version.is_event
@@ -91,7 +92,8 @@ def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     asked = [*(fact.version.slot for fact in chosen if snap.is_one(fact.version.relation)), *bearing.slots]
     closed = [] if question.wants_history else earlier.of_slots(snap, moment, question.vocabulary, asked, most)
     closed = [item for item in closed if passing.text(item.id)]
-    doubts = Doubts(index, snap, moment, said, question.vocabulary, embed=True).of(chosen, found)
+    doubting = Doubts(index, snap, moment, said, question.vocabulary, embed=True)
+    doubts = [] if "doubts" in options.without else doubting.of(chosen, found)
     corrections = Rows[Correction]((), Correction)
     for old, current in bearing.outdated:
         fact, *now = reading.to_facts(ledger, snap, [old, *current], moment.known)

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphmem.ledger import runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.recall import later_statements
+from graphmem.recall import later_statements, lifecycle
 from graphmem.recall.diversity import diversified
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
@@ -40,7 +40,7 @@ class Selection:
 
     def __post_init__(self) -> None:
         self._texts: dict[int, Text] = {}
-        self._corpus = self.index.corpus
+        self._corpus, self._weights = self.index.corpus, lifecycle.weights(self.snap, self.moment)
         self.exchanges: dict[
             str, Evidence
         ] = {}  # for a text that is shown, the question that it answers, or its answer
@@ -49,7 +49,7 @@ class Selection:
         self, k: int, diversity: float, min_score: float
     ) -> tuple[list[Evidence], list[Evidence], list[Evidence]]:
         """The evidence, what is suppressed, and as much of that as the caller has not taken back."""
-        ahead = self._follow_up()
+        ahead = {} if "sequel" in self.ranking.without else self._follow_up()
         shown, suppressed, count = list[Text](), list[Text](), 0
         while len(shown) < k and count < min(self._corpus.size, 64 * k):
             count = max(count * 4, 6 * k if diversity else 2 * k)
@@ -81,6 +81,8 @@ class Selection:
             entry = self.snap.source(int(self._corpus["seq"][place]))
             matched = list(map(self._corpus.passages.span, sorted(self.ranking.passages(place))))
             self._texts[place] = Text(self.snap, self.moment, self.question.vocabulary, entry, matched, place)
+            if "suppression" in self.ranking.without:
+                self._texts[place].parts = []
         return self._texts[place]
 
     def _fade(self, text: Text) -> float:
@@ -89,6 +91,9 @@ class Selection:
 
     def _score(self, text: Text) -> float:
         return float(self.ranking.total[text.place]) * self._fade(text)
+
+    def _priority(self, text: Text) -> float:
+        return self._score(text) * self._weights.get(text.entry.id, 1)
 
     def _ordered(self, count: int, diversity: float, min_score: float) -> list[Text]:
         places = best(self.ranking.total, count)
@@ -99,10 +104,10 @@ class Selection:
                 faded *= np.where(corpus["kind"] == code, 0.5 ** (ages / days), 1)
             places = list(dict.fromkeys([*best(faded, count), *places]))  # a confirmation may have renewed one
         texts = [text for text in map(self._get, places) if self._score(text) >= min_score]
-        texts.sort(key=lambda text: -self._score(text))
+        texts.sort(key=lambda text: -self._priority(text))
         if not diversity:
             return texts
-        scores = list(map(self._score, texts))
+        scores = list(map(self._priority, texts))
         order = diversified(scores, lambda i, j: self._likeness(texts[i], texts[j]), diversity, len(texts))
         return [texts[i] for i in order]
 

@@ -12,7 +12,7 @@ from graphmem.ledger import facts, pins, slots, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
-from graphmem.recall import coverage, earlier, pinning
+from graphmem.recall import coverage, earlier, lifecycle, pinning
 from graphmem.recall.answering import Options, sources
 from graphmem.recall.doubts import Doubts
 from graphmem.recall.index import Index
@@ -71,7 +71,9 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
             notes[key] = _as_it_stands(Text(snap, moment, vocabulary, entry), options.half_lives)
     fresh = [found for found in notes.values() if found and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
-    fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -found.fade))
+    weights = lifecycle.weights(snap, moment)
+    worth = {found.id: found.fade * (weights.get(snap.find(found.id).id, 1) if weights else 1) for found in fresh}
+    fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -worth[found.id]))
     pinned = [entry for entry in pins.pinned(snap, moment.known) if entry.op == "observation"]
     is_seen = np.append(seen(index.corpus, snap, said), False)[index.corpus.places([entry.seq for entry in pinned])]
     kept = (Text(snap, moment, vocabulary, entry) for entry in compress(pinned, is_seen))

@@ -1,6 +1,7 @@
 """Scores every text for a question."""
 
 import warnings
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,18 @@ _MAX_REPORT_DELAY = 7 * DAY  # between an event and a text that tells of it
 
 
 class Ranking:
-    def __init__(self, index: Index, snap: Snapshot, question: Question, moment: Moment, passing: Any = True) -> None:
+    def __init__(
+        self,
+        index: Index,
+        snap: Snapshot,
+        question: Question,
+        moment: Moment,
+        passing: Any = True,
+        without: Set[str] = frozenset(),
+    ) -> None:
         self._index, self._snap, self._question = index, snap, question
-        corpus = self.corpus = index.corpus
+        corpus, self.without = index.corpus, without
+        self.corpus = corpus
         self.visible = seen(corpus, snap, moment) & passing
         self._speakers = self._named_speakers()
         text = question.text
@@ -123,7 +133,8 @@ class Ranking:
         return [asker] if asker in corpus.speakers else []
 
     def add(self, part: str, values: Any) -> None:
-        self.parts[part] = (WEIGHTS[part] * values * self.visible).astype(np.float32)
+        is_on = ("date" if part == "day" else part) not in self.without
+        self.parts[part] = (WEIGHTS[part] * is_on * values * self.visible).astype(np.float32)
         self.total = self.total + self.parts[part]
 
     def passages(self, place: int) -> list[int]:

@@ -21,6 +21,8 @@ Reranker = Callable[[str, Sequence[str]], Sequence[float]]
 
 PHRASINGS = "phrasings.toml"  # in the store's folder
 HALF_LIVES: dict[str, float | None] = {"state": 7, "handoff": 7, "worklog": 21}  # days; any other kind never fades
+# What the lab can switch off: parts of a text's score, and then what governs the result.
+MECHANISMS = ("words", "meaning", "neighbours", "speaker", "date", "facts", "sequel", "suppression", "doubts", "answer")
 
 
 class Settings:
@@ -50,8 +52,9 @@ class Settings:
         for kind, days in self.half_lives.items():
             if days is not None and not (isinstance(days, Real) and 0 < float(days) <= math.inf):
                 raise InputError(f"the half-life of {kind!r} must be a positive number of days, not {quoted(days)}")
+        self.without = frozenset[str]()
         self.phrasings = Path(PHRASINGS)
-        self._extractor, self._embedder = extractor, embedder
+        self.given_extractor, self.given_embedder = extractor, embedder
         self._index: Index | None = None
         self._lock = threading.Lock()
         fork_gate.reset_in_child(self)
@@ -63,13 +66,15 @@ class Settings:
     def extractor(self) -> "Extractor":
         from graphmem.text.english.grammar import for_store
 
-        return self._extractor or for_store(self.phrasings)
+        return self.given_extractor or for_store(self.phrasings)
 
     @property
     def vocabulary(self) -> "Vocabulary":
         from graphmem.text.english.grammar import Grammar, for_store
 
-        return (self._extractor if isinstance(self._extractor, Grammar) else for_store(self.phrasings)).vocabulary
+        return (
+            self.given_extractor if isinstance(self.given_extractor, Grammar) else for_store(self.phrasings)
+        ).vocabulary
 
     def index(self, ledger: Ledger) -> "Index":
         from graphmem.recall.embedding import default_embedder
@@ -77,7 +82,9 @@ class Settings:
 
         with self._lock:
             if self._index is None:
-                self._index = Index(ledger, default_embedder() if self._embedder is None else self._embedder or None)
+                self._index = Index(
+                    ledger, default_embedder() if self.given_embedder is None else self.given_embedder or None
+                )
             return self._index
 
     def close(self) -> None:

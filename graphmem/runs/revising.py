@@ -44,7 +44,9 @@ def revise(tx: Transaction, run: Run, own_last: int | None, masker: Masker | Non
         entry, stored = tx.entry(entry.seq), list(tx.several([each.seq for each in stored]))
     known = _matched(events, key_of, stored)
     if (is_own or len(known) == len(stored)) and not _has_taken_back(tx, entry, stored):
-        same = next((n for n, (e, s) in enumerate(zip(events, stored, strict=False)) if not _is_as(e, key_of[e], s)), None)
+        same = next(
+            (n for n, (e, s) in enumerate(zip(events, stored, strict=False)) if not _is_as(e, key_of[e], s)), None
+        )
         same = min(len(events), len(stored)) if same is None else same
         if not same or run.task != entry.body.get("task"):
             tx.append("withdraw", bodies.Target(target=entry.id))
@@ -78,7 +80,9 @@ def _write(
 def _has_taken_back(tx: Transaction, run: Entry, stored: list[Entry]) -> bool:
     """Writing the run again would bring back what its owner has forgotten, erased or retracted."""
     members = [each.seq for each in (run, *stored, *runs.all_stated(tx, [each.seq for each in stored]))]
-    return runs.are_any_taken_back(tx, members) or any(each.op == "action" and "input" not in each.body for each in stored)
+    return runs.are_any_taken_back(tx, members) or any(
+        each.op == "action" and "input" not in each.body for each in stored
+    )
 
 
 def _is_as(event: Event, key: int, entry: Entry) -> bool:
@@ -87,7 +91,11 @@ def _is_as(event: Event, key: int, entry: Entry) -> bool:
         return False
     if isinstance(event, Action):
         return all(getattr(event, name) == body.get(name) for name in _DETAILS)
-    return (event.failed, event.exit_code, event.speaker) == (body["status"] == "error", body.get("exit_code"), body.get("speaker"))
+    return (event.failed, event.exit_code, event.speaker) == (
+        body["status"] == "error",
+        body.get("exit_code"),
+        body.get("speaker"),
+    )
 
 
 def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry]) -> dict[Event, Entry]:
@@ -104,7 +112,9 @@ def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry])
                 free[body.get("tool"), body.get("input")].append(entry)
                 free[body.get("tool"), None, _time(entry) // _CLOSE].extend([entry] * ("input" not in body))
             else:
-                free[body["kind"], body.get("action"), None if body["kind"] == "result" else body.get("text")].append(entry)
+                free[body["kind"], body.get("action"), None if body["kind"] == "result" else body.get("text")].append(
+                    entry
+                )
     for event in (each for each in events if each not in found):
         if isinstance(event, Observation):
             action = found.get(event.action) if event.action else None
@@ -125,7 +135,10 @@ def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry])
 def _may_be(action: Action, entry: Entry, is_answered: bool) -> bool:
     """A call may be repeated. One that only a prompt or a model's request has shown has no time of its own."""
     is_shown = action.duration is not None and "duration" in entry.body
-    return not (is_shown and is_answered and action.at) or abs(entry.body.get("taken_at", _time(entry)) - action.at) <= _CLOSE
+    return (
+        not (is_shown and is_answered and action.at)
+        or abs(entry.body.get("taken_at", _time(entry)) - action.at) <= _CLOSE
+    )
 
 
 def _time(entry: Entry) -> int:

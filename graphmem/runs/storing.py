@@ -237,7 +237,14 @@ def store(
 
 
 def begin(
-    tx: Transaction, run: Run, name: str, events: list[Event], key: int, isolate: bool, at: int | None = None, **about: Any
+    tx: Transaction,
+    run: Run,
+    name: str,
+    events: list[Event],
+    key: int,
+    isolate: bool,
+    at: int | None = None,
+    **about: Any,
 ) -> Entry:
     stamps = stamps_of(run, events)
     about |= {name: getattr(run, name) for name in ("task", "format", "domain", "importance")}
@@ -267,7 +274,12 @@ def keyed(tx: Transaction, run: Run, ordinal: int) -> tuple[list[Event], list[in
 
 
 def mask(
-    tx: Transaction, run: Run, masker: Masker, stored: Entry | None, fresh: list[Event], rewritable: Container[str] = bodies.BODIES
+    tx: Transaction,
+    run: Run,
+    masker: Masker,
+    stored: Entry | None,
+    fresh: list[Event],
+    rewritable: Container[str] = bodies.BODIES,
 ) -> None:
     """A run that has grown may show only now that its stored part has a secret.
 

@@ -164,8 +164,8 @@ def _explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(Refused)
     async def refused(request: Request, error: Refused) -> Response:
-        if request.url.path == "/erase" and error.status_code == 404:
-            return refusal(403, "Forbidden", "erasure is off; start the server with --allow-erase")
+        if request.url.path in ("/erase", "/restore") and error.status_code == 404:
+            return refusal(403, "Forbidden", "erasing and restoring are off; start the server with --allow-erase")
         response = refusal(error.status_code, HTTPStatus(error.status_code).phrase.replace(" ", ""), error.detail)
         response.headers.update(error.headers or {})
         return response

@@ -37,16 +37,18 @@ class Operation(NamedTuple):
 
 OPERATIONS: dict[str, Operation] = {}
 CORE = ("brief", "recall", "answer", "observe", "add", "forget")
+RARE = ("alias", "merge", "restore")  # served over HTTP, but a model's tools only by name
 Choice = Literal["core"] | Iterable[str] | None
 
 
 def chosen(names: Choice, allow_erase: bool, background: bool) -> dict[str, Operation]:
-    """By default, all that can be offered."""
+    """By default, all that can be offered but the rare ones. "all" has those too."""
     offered = {
         n: each for n, each in OPERATIONS.items() if (allow_erase or not each.destroys) and (background or n != "wait")
     }
-    wanted = list(offered if names is None else [names] if isinstance(names, str) else names)
-    wanted = [each for name in wanted for each in (CORE if name == "core" else [name])]
+    usual, groups = [name for name in offered if name not in RARE], {"core": CORE, "all": tuple(offered)}
+    wanted = list(usual if names is None else [names] if isinstance(names, str) else names)
+    wanted = [each for name in wanted for each in groups.get(name, [name])]
     if unknown := [name for name in wanted if name not in offered]:
         raise InputError(f"there is no tool {quoted(unknown[0])} to offer; there are 'core', and {', '.join(offered)}")
     return {name: offered[name] for name in wanted}
@@ -141,6 +143,7 @@ def define(session: Session, asked: requests.Define) -> results.Written:
     with session.memory._ledger.write() as tx:
         before = tx.definitions.get(relation) or relations.built_in_relations().get(relation)
         parents, events = (before.depends_on, before.events) if before else ((), False)
+        parents = parents if asked.depends_on is None else tuple(asked.depends_on)
         receipt = session.memory.define(relation, cardinality=asked.cardinality, depends_on=parents, events=events)
     return _written(receipt)
 
@@ -158,6 +161,24 @@ def retract(session: Session, asked: requests.Retract) -> results.Written:
 def forget(session: Session, asked: requests.Retract) -> results.Written:
     """Hide a text, claim or run from every read, as when the user asks you to forget it."""
     return _written(session.memory.forget(asked.id))
+
+
+@operation(destroys=True)  # it would show what the store's owner has hidden
+def restore(session: Session, asked: requests.Retract) -> results.Written:
+    """Undo `forget`, or else `retract`."""
+    return _written(session.memory.restore(asked.id))
+
+
+@operation(writes=True)
+def alias(session: Session, asked: requests.Alias) -> results.Written:
+    """Give an entity another name. `retract` undoes it."""
+    return _written(session.memory.alias(asked.entity, asked.alias))
+
+
+@operation(writes=True)
+def merge(session: Session, asked: requests.Merge) -> results.Written:
+    """Make two entities one. `retract` undoes it."""
+    return _written(session.memory.merge(asked.duplicate, asked.into))
 
 
 @operation(destroys=True)
@@ -285,6 +306,12 @@ def skills(session: Session, asked: requests.Skills) -> results.Skills:
 def feedback(session: Session, asked: requests.Feedback) -> results.Skills:
     """Say whether a skill worked. One that stops working is retired, and comes back when it works again."""
     return results.Skills.model_validate({"skills": [session.memory.experience.feedback(**asked.model_dump())]})
+
+
+@operation(writes=True)
+def helped(session: Session, asked: requests.Helped) -> results.Decided:
+    """Say whether what was recalled helped. What does is offered first from then on."""
+    return results.Decided.model_validate({"decisions": session.memory.feedback(asked.ids, asked.helped)})
 
 
 @operation(writes=True)

@@ -155,6 +155,17 @@ class End(Request):
 class Define(Request):
     relation: Relation
     cardinality: Cardinality = Field("many", description='"one" if a new value replaces the old, as in lives_in.')
+    depends_on: list[Relation] | None = Field(None, description="Relations whose change ends its facts.")
+
+
+class Alias(Request):
+    entity: str
+    alias: str
+
+
+class Merge(Request):
+    duplicate: str
+    into: str
 
 
 class Retract(Request):
@@ -253,6 +264,11 @@ class Feedback(Request):
     skill: str = Field(description="Its id.")
     worked: StrictBool
     run: str | None = Field(None, description="The run that used it, so that it counts once.")
+
+
+class Helped(Request):
+    ids: list[str] = Field(min_length=1, max_length=100, description="Of texts, fixes or patterns.")
+    helped: StrictBool
 
 
 class Consolidate(Request):

@@ -252,6 +252,7 @@ class Similar(Answer):
 
 
 class Fix(Result):
+    key: str = Field(description="For `helped`.")
     error: str
     correction: str
     score: float = Field(description="How alike the two errors are.")
@@ -267,7 +268,7 @@ class Suggestion(Result):
     tool: str
     action: str
     confidence: float
-    expected_outcome: float | None = Field(description="The mean reward of the runs that did this at such a point.")
+    expected_outcome: float | None = Field(description="Null unless doing this tells how a run ends.")
     error_rate: float = Field(description="How often the step itself failed there.")
     example: str = Field(description="Its input in another run. Do not copy its ids.")
     runs: list[str]
@@ -283,6 +284,7 @@ class Skill(Result):
     conditions: list[str]
     actions: list[str]
     uses: int
+    value: float = Field(description="The rate to expect.")
     success_rate: float | None
     interval: list[float]
     examples: list[str]
@@ -290,6 +292,16 @@ class Skill(Result):
 
 class Skills(Answer):
     skills: list[Skill]
+
+
+class Decision(Result):
+    id: str
+    state: str
+    value: float
+
+
+class Decided(Answer):
+    decisions: list[Decision]
 
 
 class Consolidated(Skills):

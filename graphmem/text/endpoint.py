@@ -72,6 +72,13 @@ class Endpoint:
                 return self._content(body)
         raise GraphmemError(refusals[-1])
 
+    def chat(self, turns: Turns) -> tuple[str, int | None]:
+        """A reply in words, and the tokens that it and its prompt used, if the endpoint says."""
+        text = self._content(body := self._post(turns, self._options))
+        usage = json.loads(body).get("usage")
+        counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")] if isinstance(usage, dict) else []
+        return text, sum(count for count in counts if isinstance(count, int)) or None
+
     def _post(self, turns: Turns, fields: Mapping[str, Any]) -> str:
         from openai import APIError, APIStatusError
 

@@ -40,12 +40,16 @@ class Asked:
 
 def recall(ledger: Ledger, settings: Settings, scope_of: ScopeOf, asked: Asked) -> Recall:
     half_lives = settings.half_lives if asked.decay else {}
-    options = answering.Options(asked.k, half_lives, asked.min_score, asked.diversity, asked.filters, settings.reranker)
+    options = answering.Options(
+        asked.k, half_lives, asked.min_score, asked.diversity, asked.filters, settings.reranker, settings.without
+    )
     with (shared := settings.index(ledger)).lock, shared.current() as (index, snap):
         scope = scope_of(snap)
         question = Question(asked.question, asked.speaker, scope.valid, settings.vocabulary, asked.history)
         found = answering.recall(index, snap, scope.moment, scope.asked, question, options)
-        if asked.filters != Filters() or asked.history is not None:  # an answer would not heed them
+        if (
+            asked.filters != Filters() or asked.history is not None or "answer" in settings.without
+        ):  # it would not heed them
             return found
         answer = _of_facts(scope, index, question)
         is_doubted = any(doubt.fact is None or doubt.fact in answer.facts for doubt in found.doubts)
@@ -77,7 +81,13 @@ def _of_facts(scope: Scope, index: Index, question: Question) -> Answer:
 
     knows_all = scope.moment.knows(scope.snap.head.recorded)  # then the query need not say when
     asker = Asker(
-        *(scope.snap, scope.moment._replace(known=None) if knows_all else scope.moment, not scope.is_timed, question.speaker, question.vocabulary),
+        *(
+            scope.snap,
+            scope.moment._replace(known=None) if knows_all else scope.moment,
+            not scope.is_timed,
+            question.speaker,
+            question.vocabulary,
+        ),
         *(index.embed, lambda values: topics().of(values)),
     )
     try:

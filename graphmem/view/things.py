@@ -2,10 +2,10 @@
 
 from typing import Any, TypeVar
 
-from graphmem.ledger.facts import Named
 from graphmem.facts.walks import Direction, Leg, Relations, Walk
 from graphmem.identity import profiles, resolve
 from graphmem.ledger import added, entities
+from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment
 from graphmem.ledger.projection import entity_node, fact_edge, number_of
 from graphmem.values import names, times

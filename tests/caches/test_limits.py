@@ -82,7 +82,7 @@ def test_an_index_that_was_closed_to_make_room_keeps_its_vectors(store, is_tempo
         fill(mem, 10)
         expected = queried(mem), searched(mem)
         mem._settings.close()
-        before = mem._settings._embedder.embedded
+        before = mem._settings.given_embedder.embedded
         mem.index()
-        assert mem._settings._embedder.embedded == before
+        assert mem._settings.given_embedder.embedded == before
         assert (queried(mem), searched(mem)) == expected

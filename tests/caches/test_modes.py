@@ -98,7 +98,7 @@ def test_a_group_that_shares_the_log_shares_the_caches():
             with opened(store) as mem:
                 mem.observe("amber")
                 mem.index(), queried(mem)
-                print(mem._settings._embedder.embedded, mem._graph()._slot.file.stat().st_uid)
+                print(mem._settings.given_embedder.embedded, mem._graph()._slot.file.stat().st_uid)
             os.setresuid(0, 0, 0)
         shutil.rmtree(store)
     """

@@ -13,9 +13,16 @@ def run(task, to, reward, *before, **more):
     messages = [{"role": "user", "content": f"Refund A-{task}, please."}]
     for number, (tool, arguments, result) in enumerate(calls):
         call = {"id": str(number), "function": {"name": tool, "arguments": json.dumps(arguments)}}
-        messages += [{"role": "assistant", "tool_calls": [call], "usage": {"prompt_tokens": 10, "completion_tokens": 1}}]
+        messages += [
+            {"role": "assistant", "tool_calls": [call], "usage": {"prompt_tokens": 10, "completion_tokens": 1}}
+        ]
         messages += [{"role": "tool", "tool_call_id": str(number), "content": result}]
-    return {"task_id": task, "reward": reward, "messages": [*messages, {"role": "assistant", "content": "Bye."}], **more}
+    return {
+        "task_id": task,
+        "reward": reward,
+        "messages": [*messages, {"role": "assistant", "content": "Bye."}],
+        **more,
+    }
 
 
 def locked(task):
@@ -40,7 +47,11 @@ def test_failures_are_grouped_and_two_sets_compared(sets):
         (2, 0, 1, "calls refund with the wrong to"),
     ]
     assert [(at.run, at.step) for at in found.causes[1].occurrences] == [("runs-1", 1), ("runs-2", 1)]
-    assert [(flip.task, flip.change, flip.step) for flip in found.flips] == [("1", "broke", 1), ("2", "broke", 1), ("3", "fixed", 1)]
+    assert [(flip.task, flip.change, flip.step) for flip in found.flips] == [
+        ("1", "broke", 1),
+        ("2", "broke", 1),
+        ("3", "fixed", 1),
+    ]
     assert 'to is "cash"' in found.flips[2].divergence and "Of 4 tasks" in found.summary
     tools = {use.tool: use for use in found.tools}
     assert (tools["get_order"].error_rate, tools["refund"].tokens_in, tools["refund"].cost) == (1, 40, None)
@@ -99,7 +110,9 @@ def test_the_page_masks_what_a_store_has_kept(store):
         for each, password, outcome in ((mem, word, "failure"), (old, word + "x", "success")):
             with each.record(f"Log in with password={word}") as recorded:
                 recorded.step("update_login", {"password": password}, "ok")
-                recorded.step("log_in", {"password": password}, f"Error: {password.replace('-7719', '')} {password} is wrong")
+                recorded.step(
+                    "log_in", {"password": password}, f"Error: {password.replace('-7719', '')} {password} is wrong"
+                )
                 recorded.finish(outcome)
         assert word not in graphmem.inspect(mem, against=old).to_html()
 

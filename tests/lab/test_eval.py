@@ -231,10 +231,8 @@ def test_graphmem_over_http_answers_as_it_does_in_process(durable, store):
         {(e.layer, e.scenario, e.case): e.answers for e in done.results if e.system == name}
         for name in (done.system, "graphmem")
     )
-    assert served.items() <= local.items()
-    assert len(served) + sum(done.skipped.values()) == len(local)
+    assert (served, done.skipped) == (local, {})
     assert ("direct", "on call", 1) in served
-    assert len(served) > 0.85 * len(local)
     assert done.shortfalls() == []
     assert len(durable.facts()) == 1
 

@@ -10,12 +10,12 @@ import time
 from datetime import date
 from pathlib import Path
 
-from tests.runs import spans
 from graphmem import Memory, Name, Value
 from graphmem.ledger.database import FORMAT
 from graphmem.values.rows import as_json
 from tests.experience.runs import install, refund
 from tests.postgres import Cluster, programs
+from tests.runs import spans
 
 HERE = Path(__file__).parent
 NAMESPACES = ("default", "团队")

@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from graphmem import Memory
 from graphmem.ingest import spans as reading
-from tests.runs.spans import TRACE, agent, batch, booking, tool, told
+from tests.runs.spans import TRACE, agent, batch, booking, told, tool
 from tests.serve.test_http import ALL, TEAM, serving
 from tests.support import files_with
 
@@ -56,7 +56,9 @@ def test_spans_in_any_order_give_the_run_of_their_file(mem, seed):
     assert [step.agent for step in mem.trajectory(TRACE).steps] == ["desk"] * 5
     assert mem.status()["trajectories"] == 1
     assert not mem.ingest(batch(spans)).id
-    assert len(mem.recall("Cancel B-1 and B-2", k=20).evidence) == len({e.text for e in mem.recall("Cancel B-1 and B-2", k=20).evidence})
+    assert len(mem.recall("Cancel B-1 and B-2", k=20).evidence) == len(
+        {e.text for e in mem.recall("Cancel B-1 and B-2", k=20).evidence}
+    )
     assert mem.verify().ok
 
 
@@ -188,7 +190,9 @@ def test_the_server_takes_the_exporters_batches(store, tmp_path):
             assert provider.force_flush(100_000)
         with Memory(store, namespace="team") as mem:
             assert sorted(len(run.steps) for run in mem.trajectories()) == [2, 250]
-            assert {run.id for run in mem.trajectories()} == {f"{s.context.trace_id:032x}" for s in kept.get_finished_spans()}
+            assert {run.id for run in mem.trajectories()} == {
+                f"{s.context.trace_id:032x}" for s in kept.get_finished_spans()
+            }
 
         def status(body, path="/v1/traces", **headers):
             return server.ask(path, body, **{"Authorization": f"Bearer {ALL}", **headers})[0]

@@ -102,7 +102,9 @@ def test_tab_is_never_trapped_and_the_keyboard_selects(team, visit):
     page, stops = visit(team.explore("Bob")), []
     for _ in range(40):
         page.keyboard.press("Tab")
-        stops.append(page.evaluate("document.activeElement.getAttribute('aria-label') ?? document.activeElement.textContent"))
+        stops.append(
+            page.evaluate("document.activeElement.getAttribute('aria-label') ?? document.activeElement.textContent")
+        )
     assert stops.index("Search entities") == 4 and len(set(stops)) > 25
     page.focus(".edge[aria-label='Bob works_at Helios']")
     page.keyboard.press("Enter")
@@ -137,7 +139,11 @@ def test_the_entity_and_both_times_are_in_the_address(team, visit):
     page.locator(".node", has_text="Northwind").click()
     seen = drawn(page)
     page.reload()
-    assert (page.inner_text("#detail h1"), page.input_value("#valid-at"), drawn(page)) == ("Northwind", "2021-03-07", seen)
+    assert (page.inner_text("#detail h1"), page.input_value("#valid-at"), drawn(page)) == (
+        "Northwind",
+        "2021-03-07",
+        seen,
+    )
     page.go_back()
     page.wait_for_selector("#detail h1:text-is('Bob')")
     type_date(page, "valid", "2021-02-30")

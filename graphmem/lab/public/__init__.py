@@ -1,0 +1,1 @@
+"""Plays published benchmarks into graphmem, its ablations, baselines and peers."""
