@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 # The tests start many processes, and without bytecode each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all test-ladybug lint reference bench
+.PHONY: demo test test-slow test-all test-ladybug lint reference bench serve-mem0 serve-graphiti
 
 demo: $(VENV)/.library
 	@$(BIN)/graphmem demo
@@ -34,7 +34,8 @@ bench: $(VENV)/.installed .venv-graphiti/.installed .venv-raphtory/.installed .v
 
 PEER_raphtory := raphtory==0.17.0
 PEER_duckdb := duckdb==2.0.1
-.venv-raphtory/.installed .venv-duckdb/.installed: .venv-%/.installed:
+PEER_mem0 := mem0ai==2.2.1
+.venv-raphtory/.installed .venv-duckdb/.installed .venv-mem0/.installed: .venv-%/.installed:
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet $(PEER_$*) pandas
 	@touch $@
@@ -45,6 +46,11 @@ PEER_duckdb := duckdb==2.0.1
 	.venv-graphiti/bin/python -m pip install --quiet "graphiti-core[kuzu]==0.31.2" httpx
 	-.venv-graphiti/bin/python -m pip install --quiet falkordblite
 	@touch $@
+
+# Each serves a peer on the black-box routes, for `graphmem eval --peer`.
+serve-mem0 serve-graphiti: serve-%: .venv-%/.installed
+	@.venv-$*/bin/python -m pip install --quiet --editable .
+	.venv-$*/bin/python -m benchmarks.peers.$* $(ARGS)
 
 reference: $(VENV)/.installed
 	$(BIN)/python -m scripts.reference

@@ -1,17 +1,17 @@
-"""How often `answer` is right, wrong or silent, and whether its Cypher gives the same values.
+"""How often `answer` is right, wrong or silent on tables, and whether its Cypher gives the same values.
 
-python -m benchmarks.answers [triples] [sentences] [tables] [totals] [--held-out] [--show] [--cypher]
+python -m benchmarks.answers [--held-out] [--show] [--cypher]
 """
 
 import csv
 import sys
 import warnings
 from collections import Counter
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.datasets import DATA
-from benchmarks.recall import Remembering, lines
+from benchmarks.recall import EMBEDDER
 from graphmem import Memory
 
 LABELS, TEAM = Path(__file__).parent / "labels", Path(__file__).parents[1] / "examples" / "data" / "team.csv"
@@ -64,29 +64,6 @@ def report(name, results):
         f"{name}: {len(results)};",
         ", ".join(f"{k} {counts[k]} ({counts[k] / len(results):.1%})" for k in ("right", "wrong", "silent")),
     )
-
-
-def mquake(from_sentences):
-    """Every case is in the store. The odd ones are held out. A case is right if any of its three wordings is."""
-    cases = lines("mquake.jsonl")
-    with Memory(embedder=Remembering()) as mem:
-        for prefix, year in (("", "2020"), ("new_", "2024")):
-            if from_sentences:
-                for text in dict.fromkeys(
-                    f"{h['cloze']} {h['answer']}." for case in cases for h in case[f"{prefix}single_hops"]
-                ):
-                    mem.observe(text, observed_at=year)
-            else:
-                for subject, relation, object in dict.fromkeys(
-                    tuple(t) for case in cases for t in case[f"{prefix}triples"]
-                ):
-                    mem.define(relation, cardinality="one")
-                    mem.add(subject, relation, object, valid_from=year)
-        asked = [case for case in cases if case["case_id"] % 2 == HELD_OUT]
-        found = [[verdict(mem, question, [case["new_answer"]]) for question in case["questions"]] for case in asked]
-    name = f"MQuAKE from {'sentences' if from_sentences else 'triples'}"
-    report(f"{name}, questions", [each for case in found for each in case])
-    report(f"{name}, cases", [min(case, key=("right", "wrong", "silent").index) for case in found])
 
 
 class Days(float):
@@ -144,7 +121,7 @@ def tables():
     known, results, mem = helpers(), {}, None
     for line in (LABELS / ("answers_test.txt" if HELD_OUT else "answers_tuning.txt")).read_text("utf-8").splitlines():
         if line.startswith("["):
-            (mem := Memory(embedder=Remembering())).ingest(files[name := line.strip("[]")][0], **files[name][1])
+            (mem := Memory(embedder=EMBEDDER)).ingest(files[name := line.strip("[]")][0], **files[name][1])
         elif " | " in line:
             question, label = line.split(" | ")
             expected = eval(label, known)
@@ -154,27 +131,6 @@ def tables():
     report("tables", [each for own in results.values() for each in own])
 
 
-def totals():
-    """The first two of Memora's people are for tuning."""
-    results = []
-    for persona in lines("memora.jsonl")[2:] if HELD_OUT else lines("memora.jsonl")[:2]:
-        with Memory(embedder=Remembering()) as mem:
-            for session in persona["sessions"]:
-                start = datetime.fromisoformat(session["date"]).replace(tzinfo=UTC) + timedelta(
-                    hours=8, minutes=session["session_id"]
-                )
-                for turn in session["conversation"]:
-                    who = "user" if turn["speaker"] == "user_agent" else "assistant"
-                    when = start + timedelta(seconds=turn["turn"])
-                    mem.observe(turn["message"], speaker=who, observed_at=when, thread=str(session["session_id"]))
-            for asked in persona["questions"]["reasoning"]:
-                if total := [v for key, v in asked["memory_evidence"].items() if "total" in key]:
-                    results.append(verdict(mem, asked["question"], total, valid_at=f"{asked['question_date']} 23:59"))
-    report("Memora's totals", results)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"triples": lambda: mquake(False), "sentences": lambda: mquake(True), "tables": tables, "totals": totals}
-    for part in [word for word in sys.argv if word in parts] or parts:
-        parts[part]()
+    tables()

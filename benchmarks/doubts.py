@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.recall import Remembering
+from benchmarks.recall import EMBEDDER
 from graphmem import Memory
 
 CASES = Path(__file__).parent / "labels" / "doubts_test.txt"
@@ -17,7 +17,7 @@ BETWEEN = ["Can you help me word an email?", "Thanks, that was useful.", "I had 
 def play(turns, question):
     """ "closed" if the grammar read the later turn, and else whether the first fact is "doubted" or "served"."""
     first, later = turns.split(" ⇒ ")
-    with Memory(embedder=Remembering()) as mem:
+    with Memory(embedder=EMBEDDER) as mem:
         mem.observe(first, observed_at="2025-01-10")
         before = {fact.id for fact in mem.facts()}
         for day, text in enumerate([*BETWEEN[:2], later, *BETWEEN[2:]], 1):

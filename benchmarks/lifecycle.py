@@ -47,7 +47,7 @@ def drift(world, content):
 
 
 def play(seed, decide=None, order=None, log=None):
-    """The share of what is offered that helps. The world is the same for each policy; feedback comes seven times in ten."""
+    """The share of what is offered that helps. Each policy has the same world, and feedback seven times in ten."""
     world, topics, helped = random.Random(seed), [[] for _ in range(TOPICS)], 0
     for notes in topics:
         notes += [new_note(world, [], 0) for _ in range(6)]
@@ -102,7 +102,7 @@ def fitted(model, promote, sleep):
 
 
 class Bandit:
-    """LinUCB. A state's reward is how much better than usual the note did at the next feedback on its topic, if it was offered."""
+    """LinUCB. A state's reward is how much better than usual the note did at its topic's next feedback."""
 
     def __init__(self, boldness):
         self.boldness, self.pending, self.usual = boldness, {}, 0.5
@@ -150,7 +150,8 @@ def main():
     for name, own in results.items():
         gaps = [ours - theirs for ours, theirs in zip(own, results["rules"], strict=True)]
         print(
-            f"{name:18} {mean(own):.1%}; less the rules {100 * mean(gaps):+.1f} ± {204.5 * stdev(gaps) / len(gaps) ** 0.5:.1f}"
+            f"{name:18} {mean(own):.1%}; less the rules "
+            f"{100 * mean(gaps):+.1f} ± {204.5 * stdev(gaps) / len(gaps) ** 0.5:.1f}"
         )
     log, bins = [], defaultdict(list)
     for seed in SEEDS[:5]:

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.recall import Remembering
+from benchmarks.recall import EMBEDDER
 from graphmem import Memory
 
 PEOPLE = json.loads((Path(__file__).parent / "labels" / "relevance_test.json").read_text(encoding="utf-8"))
@@ -22,7 +22,7 @@ def has(fact, word):
 def main():
     counts = Counter()
     for person in PEOPLE[2:] if "--held-out" in sys.argv else PEOPLE[:2]:
-        with Memory(embedder=Remembering()) as mem:
+        with Memory(embedder=EMBEDDER) as mem:
             for day, text in enumerate(person["said"], 1):
                 mem.observe(text, observed_at=f"2025-01-{day:02}")
             every, brief = mem.facts(), mem.brief().to_prompt(BUDGET).lower()
@@ -48,12 +48,14 @@ def main():
                     print(asked["question"], missed, extra, [] if fine else [(e.text, e.parts) for e in found.evidence])
     print(f"needed facts that are given: {counts['found']} of {counts['needed']}")
     print(
-        f"given facts that are relevant: {counts['shown'] - counts['extra']} of {counts['shown']}; of all facts, {counts['fine'] / counts['every']:.0%} are"
+        f"given facts that are relevant: {counts['shown'] - counts['extra']} of {counts['shown']}; "
+        f"of all facts, {counts['fine'] / counts['every']:.0%} are"
     )
     print(f"given texts that are relevant: {counts['fine_texts']} of {counts['texts']}")
     print(f"requests that need nothing and get nothing: {counts['empty']} of {counts['idle']}")
     print(
-        f"needed facts in a brief of {BUDGET} tokens: {counts['in_brief']}; among as many of the latest: {counts['in_latest']}"
+        f"needed facts in a brief of {BUDGET} tokens: {counts['in_brief']}; "
+        f"among as many of the latest: {counts['in_latest']}"
     )
 
 

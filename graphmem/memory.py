@@ -53,8 +53,8 @@ class Memory(View):
         extractor: Turns text into claims. By default, a grammar of English.
         background: Run the extractor behind the write. `observe` and `ingest` then return once the text is stored and
             searchable, and its claims follow: see `wait`. Texts that an earlier process left queued are taken up.
-        embedder: Gives texts their vectors for `recall`. By default `MiniLM`, and False searches by words alone. Text names
-            a model of sentence-transformers on the Hugging Face Hub or in a folder, or is "multilingual".
+        embedder: Gives texts their vectors for `recall`. By default `MiniLM`, and False searches by words alone. Text
+            names a model of sentence-transformers on the Hugging Face Hub or in a folder, or is "multilingual".
         reranker: Scores the best texts again. It is "ms-marco", another cross-encoder's name, or a function from a
             question and texts to their logits.
         half_lives: By kind of observation, the days in which it fades by half, or None for never.

@@ -16,8 +16,14 @@ _POLITE = re.compile(
     r"^(?:(?:please|so|and|hey|ok) (?:, )?|(?:can|could) you (?:please )?|do you (?:know|remember) |"
     rf"(?:tell|remind|show) (?:me|{_NAME}) (?=wh|how|the|all|if))+|(?: ,)? please$"
 )
-_THINKING = rf"(?:(?:did|had) )?(?:we|i|you|the (?:store|memory|system)|{_NAME}) (?:think|thought|believed?|know|knew)(?: that)?"
-_AS_KNOWN = r"(?:as (?:it was )?(?:known|believed|recorded)|(?:according to|based on|going by) (?:what (?:we|you|i) (?:knew|believed)|what was (?:known|recorded)|(?:our|the) records))"
+_THINKING = (
+    rf"(?:(?:did|had) )?(?:we|i|you|the (?:store|memory|system)|{_NAME}) "
+    r"(?:think|thought|believed?|know|knew)(?: that)?"
+)
+_AS_KNOWN = (
+    r"(?:as (?:it was )?(?:known|believed|recorded)|(?:according to|based on|going by) "
+    r"(?:what (?:we|you|i) (?:knew|believed)|what was (?:known|recorded)|(?:our|the) records))"
+)
 _LINK = r"when|while|before|after|since|until|at the time(?: that| when)?|during|prior to"
 _CLAUSE = re.compile(
     rf" (?:right |just |immediately |directly )?({_LINK}) ((?:{_NAME}|he|she|they|his|her) [a-z].*|\w+ing .*{_NAME}.*)$"
@@ -25,7 +31,8 @@ _CLAUSE = re.compile(
 _FRONTED = re.compile(rf"^((?:{_LINK}) (?:{_NAME}|he|she) [^,]*) , (.*)$")
 _NEIGHBOUR = re.compile(
     rf"(?:(?:came|comes) )?(?P<side>before|after|prior to|succeeded|replaced|followed|preceded) (?P<name>{_NAME})"
-    rf"|(?P<owner>{_NAME}) s (?P<noun>predecessor|successor)|(?P<of>predecessor|successor) (?:of|to) (?P<of_name>{_NAME})"
+    rf"|(?P<owner>{_NAME}) s (?P<noun>predecessor|successor)"
+    rf"|(?P<of>predecessor|successor) (?:of|to) (?P<of_name>{_NAME})"
 )
 _ADJACENT = re.compile(r"\b(?:right|just|immediately|directly) (?:before|after)|\bnext\b")
 _UNITS = {"days": 1, "weeks": 7, "months": 30.4375, "years": 365.25, "hours": 1 / 24}

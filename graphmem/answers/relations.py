@@ -97,7 +97,7 @@ class Relations:
         return any(words.likeness(word, way.essential[-1]) for name in self.names for way in self.ways(name))
 
     def _nearness(self, word: str, own: str) -> float:
-        """Two kinds of person are near in meaning, and so are opposites. So only a word that names nothing else counts."""
+        """Kinds of person are near in meaning, as are opposites. So only a word that names nothing else counts."""
         if (found := words.likeness(word, own)) or self.is_known(word) or words.is_among(word, "light", "someone"):
             return found
         if any(self._vocabulary.is_of_people(each) for each in (word, own)) or _is_opposed(word, own):

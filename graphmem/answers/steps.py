@@ -13,19 +13,23 @@ from graphmem.values.records import Fact, Step
 
 _AT = r"(?P<side>at|in|on|during|by|after|before|as of) step (?P<n>\d{1,9})"
 _DONE = re.compile(
-    rf"what (?:was done|happened|(?:action |tool )?did (?:the agent|it|we|you) (?:do|take|call|run|use)|(?:action|tool|command) was \w+) {_AT}"
+    rf"what (?:was done|happened|(?:action |tool )?did (?:the agent|it|we|you) (?:do|take|call|run|use)"
+    rf"|(?:action|tool|command) was \w+) {_AT}"
     r"|what (?:was|is|did) step (?P<m>\d{1,9})(?: do)?"
 )
 _RESULT = re.compile(
-    r"what (?:was|is) the (?:result|output|observation) (?:of|at|in|from) step (?P<n>\d{1,9})|what did step (?P<m>\d{1,9}) (?:return|give|print)"
+    r"what (?:was|is) the (?:result|output|observation) (?:of|at|in|from) step (?P<n>\d{1,9})"
+    r"|what did step (?P<m>\d{1,9}) (?:return|give|print)"
 )
 _CHANGED = re.compile(
-    r"(?:(?:at|in) )?(?:which|what) steps? (?:(?P<order>first|last) )?(?:changed|modified|updated|edited|set|altered) (?P<thing>.+)"
+    r"(?:(?:at|in) )?(?:which|what) steps? (?:(?P<order>first|last) )?"
+    r"(?:changed|modified|updated|edited|set|altered) (?P<thing>.+)"
     r"|(?:at|in) (?:which|what) steps? (?:was|did) (?P<it>.+) (?:changed?|modified|updated|edited)"
 )
 _STATE = re.compile(rf"what (?:was|is) (?P<thing>.+) {_AT}")
 _FAILED = re.compile(
-    r"how (?:often|many times) (?:did|has|was) (?:the |a )?(?:calls? (?:to|of) )?(?P<tool>.+?)(?: calls?| tool)? (?P<verb>fail(?:ed)?|errored|called|used|run)"
+    r"how (?:often|many times) (?:did|has|was) (?:the |a )?(?:calls? (?:to|of) )?(?P<tool>.+?)(?: calls?| tool)? "
+    r"(?P<verb>fail(?:ed)?|errored|called|used|run)"
     r"|how many (?:(?P<named>.+?) )?(?:calls|steps)(?: (?:to|of) (?P<to>.+?))? failed"
 )
 
@@ -137,7 +141,8 @@ def _changed(found: re.Match[str], runs: list[Trajectory]) -> Found:
     run, changes = having[_only_run(having, f"changed {said}")]
     numbers = sorted({change.step for change in changes})
     numbers = {"first": numbers[:1], "last": numbers[-1:]}.get(found["order"], numbers)
-    cypher = f"MATCH (a:Action {{trajectory: {quoting.text(run.id)}}})\nWHERE a.step IN {numbers}\nRETURN a.step AS answer, a.tool, a.input"
+    cypher = f"MATCH (a:Action {{trajectory: {quoting.text(run.id)}}})\nWHERE a.step IN {numbers}\n"
+    cypher += "RETURN a.step AS answer, a.tool, a.input"
     return Found(
         numbers, list(map(run.step, numbers)), [], f"the steps of {run.id} that changed {changes[0].subject}", cypher
     )
@@ -186,6 +191,8 @@ def _failed(found: re.Match[str], runs: list[Trajectory]) -> Found | None:
         return None
     steps = [step for step in steps if step.status == "error" or not fails]
     where = f"WHERE {' AND '.join(tests)}\n" if tests else ""
-    cypher = f"""MATCH (a:Action){"-[:CAUSED]->(:Observation {status: 'error'})" * fails}\n{where}RETURN count(*) AS answer"""
-    reading = f"how many {'failed ' * fails}calls{f' of {said}' * (len(tests) > (len(runs) == 1))}, in {runs[0].id if len(runs) == 1 else f'{len(runs):,} runs'}"
+    failing = "-[:CAUSED]->(:Observation {status: 'error'})" * fails
+    cypher = f"MATCH (a:Action){failing}\n{where}RETURN count(*) AS answer"
+    within = runs[0].id if len(runs) == 1 else f"{len(runs):,} runs"
+    reading = f"how many {'failed ' * fails}calls{f' of {said}' * (len(tests) > (len(runs) == 1))}, in {within}"
     return Found([len(steps)], steps, [], reading, cypher)

@@ -110,7 +110,8 @@ def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
             )
         case "most" | "longest":
             total = "count(*)" if plan.ask == "most" else f"sum({days})"
-            return f"WITH DISTINCT x, {f} RETURN {name} AS answer, {total} AS total ORDER BY total DESC, answer LIMIT {count}"
+            ranked = f"{total} AS total ORDER BY total DESC, answer LIMIT {count}"
+            return f"WITH DISTINCT x, {f} RETURN {name} AS answer, {ranked}"
         case "when" | "year":
             start, stop = (f"{f}.{column}{'.year' * (plan.ask == 'year')}" for column in ("valid_from", "valid_to"))
             return f"RETURN DISTINCT {({'start': start, 'end': stop, None: f'[{start}, {stop}]'})[plan.edge]} AS answer"

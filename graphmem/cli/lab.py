@@ -85,9 +85,8 @@ def eval_(arguments: Arguments) -> int:
     if any(layout_of(Path(file)) for file in arguments.files):
         return _benchmark(arguments, memory)
     if given := [name for name in _FOR_BENCHMARKS if getattr(arguments, name) is not None]:
-        raise InputError(
-            f"{'-k' if given[0] == 'k' else '--' + given[0].replace('_', '-')} is for a published benchmark, and no file is one"
-        )
+        flag = "-k" if given[0] == "k" else f"--{given[0].replace('_', '-')}"
+        raise InputError(f"{flag} is for a published benchmark, and no file is one")
     options = {name: getattr(arguments, name) for name in ("built_in", "url", "seed", "seeds")}
     with progress("eval", " cases") as advance:
         done = evaluate(arguments.files, memory=memory, progress=advance, **options)
@@ -105,8 +104,8 @@ def eval_(arguments: Arguments) -> int:
         if score.system == done.system and score.causes:
             counts = ", ".join(f"{count} in {cause}" for cause, count in Counter(score.causes).most_common())
             note(f"wrong answers in the {score.layer} layer, over all seeds: {counts}")
-    for why, count in done.skipped.items():
-        note(f"skipped {count:,} in the {why}")
+    for why, number in done.skipped.items():
+        note(f"skipped {number:,} in the {why}")
     if arguments.html:
         done.to_html(arguments.html)
         note(f"wrote {arguments.html}")

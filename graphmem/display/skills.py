@@ -34,6 +34,7 @@ def picture(skills: list[Skill]) -> str:
             canvas.text(fitted(action, 460), 70, height)
         canvas.text(skill.id, _BAR_LEFT + _BAR_WIDTH, y + 22, "faint", "end")
         y = max(heights, default=y) + 20
-    note = "An arc leads from an action to one that needs it. A bar is the 95% interval of its count, and a dot the rate to expect."
+    note = "An arc leads from an action to one that needs it. "
+    note += "A bar is the 95% interval of its count, and a dot the rate to expect."
     left_out = f" {_MAX_SKILLS} of {len(skills)} are drawn." if len(skills) > _MAX_SKILLS else ""
     return canvas.svg(790, y, "Skills", note + left_out)

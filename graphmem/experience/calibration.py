@@ -1,7 +1,7 @@
 """What to expect of a pattern on tasks that it was not mined from. Pure functions.
 
-A skill is picked for its rate, and among many patterns some have a high one by luck. So each rate is drawn towards that of
-all the patterns, the more so the less they truly differ: a beta prior, fitted to their tallies.
+A skill is picked for its rate, and among many patterns some have a high one by luck. So each rate is drawn towards
+that of all the patterns, the more so the less they truly differ: a beta prior, fitted to their tallies.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""What a benchmark's file says that a run should have done. It is for `inspect` to compare with, and is never stored."""
+"""What a benchmark's file says that a run should have done. `inspect` compares with it. It is never stored."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ def of(run: Run) -> AnswerKey | None:
     for wrapper in map(Fields.of, run.wrappers):
         info, graded = wrapper.inner("info"), wrapper.inner("rewardinfo")
         checks = [each.get("action") for each in objects(graded.get("actionchecks"))]
-        listed = info.inner("task").get("actions") if not checks else checks
+        listed = checks or info.inner("task").get("actions")
         if not isinstance(listed, list):
             continue
         own = (call for call in objects(listed) if call.get("requestor", "assistant") == "assistant")

@@ -62,7 +62,7 @@ def read(
     if isinstance(given, View):
         found = RunSet(given.trajectories(), {})
     elif listed is not None and all(isinstance(each, Trajectory) for each in listed):
-        found = RunSet(listed, {})
+        found = RunSet([each for each in listed if isinstance(each, Trajectory)], {})
     elif isinstance(given, str | os.PathLike) and is_store(given):
         mem = Memory(given, namespace=namespace, keep_secrets=keep_secrets)
         found = RunSet(mem.trajectories(), {}, 0, mem)

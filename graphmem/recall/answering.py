@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from graphmem.facts import reading
-from graphmem.ledger import claims, search
+from graphmem.ledger import claims, facts, search
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
@@ -21,7 +21,7 @@ from graphmem.recall.question import Question, terms
 from graphmem.recall.ranking import Ranking, best, seen
 from graphmem.recall.results import Backing, Correction, Doubt, Evidence, Recall
 from graphmem.recall.settings import Reranker
-from graphmem.recall.slots import IMPLIED, Slots
+from graphmem.recall.slots import ASKED, IMPLIED, Slots
 from graphmem.recall.standing import latest_source
 from graphmem.text.english.vocabulary import built_in
 from graphmem.values import limits, names, times
@@ -52,13 +52,26 @@ class Options:
             raise InputError(f"min_score must be a number from 0 up, not {quoted(self.min_score)}")
 
 
-def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question: Question, options: Options) -> Recall:
-    """`moment` is that of the facts, and `said` the one by which a text must have been said."""
+def recall(
+    index: Index,
+    snap: Snapshot,
+    moment: Moment,
+    said: Moment,
+    question: Question,
+    options: Options,
+    behind: list[Named],
+) -> Recall:
+    """`moment` is that of the facts, and `said` the one by which a text must have been said.
+
+    `behind` are the facts that an answer rests on.
+    """
     assert moment.valid is not None
     ledger, passing = index.ledger, options.filters.passing(index.corpus, snap)
     ranking = Ranking(index, snap, question, said, passing.texts, options.without)
     most = max(options.k, _MIN_HISTORY if question.wants_history else _MIN_FACTS)
     bearing = Slots(index, snap, question, moment, ranking.vector, most).bearing()
+    path = (fact for fact in behind if not fact.version.is_event and facts.holds(fact.version, moment))
+    bearing.facts = dict.fromkeys(path if len(behind) <= most else (), ASKED) | bearing.facts
     bearing.keep(lambda fact: "facts" not in options.without and passing.fact(fact, moment.known))
 
     def rank(fact: Named) -> tuple[float, int, int]:
@@ -118,8 +131,8 @@ def recall(index: Index, snap: Snapshot, moment: Moment, said: Moment, question:
     )
 
 
-def sources(snap: Snapshot, facts: Iterable[Named], moment: Moment) -> dict[str, Entry]:
-    return {fact_edge(fact.version.id): latest_source(snap, fact, moment) for fact in facts}
+def sources(snap: Snapshot, found: Iterable[Named], moment: Moment) -> dict[str, Entry]:
+    return {fact_edge(fact.version.id): latest_source(snap, fact, moment) for fact in found}
 
 
 def turns_before(shared: Index, entry: Entry) -> list[Observation]:

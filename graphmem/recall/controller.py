@@ -1,4 +1,4 @@
-"""From the feedback on one thing to its value and its state. Pure functions; benchmarks/lifecycle.py chose the constants."""
+"""From the feedback on one thing to its value and its state. benchmarks/lifecycle.py chose the constants."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 State = Literal["promoted", "retained", "consolidated", "dormant", "invalid"]
 
 # What its score is multiplied by, for the order in which things are offered.
-WEIGHTS: dict[str, float] = {"promoted": 1.25, "retained": 1, "consolidated": 0.5, "dormant": 0.5, "invalid": 0.1}
+WEIGHTS: dict[str, float] = {"promoted": 1.25, "retained": 1, "consolidated": 0.25, "dormant": 0.25, "invalid": 0.1}
 
 _PRIOR, _PRIOR_WEIGHT = 0.5, 2  # what is expected of a thing that has had no feedback, and as how many uses that counts
 _MEMORY = 0.7  # what a use counts for, beside the next one

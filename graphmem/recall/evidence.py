@@ -41,9 +41,7 @@ class Selection:
     def __post_init__(self) -> None:
         self._texts: dict[int, Text] = {}
         self._corpus, self._weights = self.index.corpus, lifecycle.weights(self.snap, self.moment)
-        self.exchanges: dict[
-            str, Evidence
-        ] = {}  # for a text that is shown, the question that it answers, or its answer
+        self.exchanges = dict[str, Evidence]()  # for a text that is shown: its question, or its answer
 
     def choose(
         self, k: int, diversity: float, min_score: float
@@ -93,7 +91,10 @@ class Selection:
         return float(self.ranking.total[text.place]) * self._fade(text)
 
     def _priority(self, text: Text) -> float:
-        return self._score(text) * self._weights.get(text.entry.id, 1)
+        return self._score(text) * self._weight(text)
+
+    def _weight(self, text: Text) -> float:
+        return self._weights.get(text.entry.id, 1)
 
     def _ordered(self, count: int, diversity: float, min_score: float) -> list[Text]:
         places = best(self.ranking.total, count)
@@ -141,7 +142,8 @@ class Selection:
             likely.sort(key=lambda text: (-self._corpus["observed"][text.place], -text.place))
             unsure = [t for t in likely if not later_statements.confirms(anchor.quoted, t.quoted, vocabulary)]
             if unsure and unsure[0] is likely[0]:
-                ahead[anchor.place] = unsure
+                # A promotion does not put a text before what followed it. But what followed may have been put to sleep.
+                ahead[anchor.place] = [text for text in unsure if self._weight(text) >= min(self._weight(anchor), 1)]
                 if later_statements.is_sure(anchor.quoted, unsure[0].quoted, vocabulary):
                     anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
                 for text in unsure:

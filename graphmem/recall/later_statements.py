@@ -15,7 +15,7 @@ from graphmem.recall.vectors import Scores
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values.lexical import stem, stems_of, with_signs_spelled, words_of
 
-# A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall --fit`.
+# A logistic model of "the later statement outdates the earlier one". Fitted by `python -m benchmarks.recall`.
 WEIGHTS = {
     "bias": -5.9,
     "alike": 9.4,  # its cosine with the earlier statement

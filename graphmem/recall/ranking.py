@@ -118,7 +118,7 @@ class Ranking:
         self.add("reranker", scores)
 
     def _keep_to_the_asker(self) -> list[str]:
-        """Where "I" asks of myself, what others say of themselves is no answer. Gives the asker, if there are others."""
+        """Where "I" asks of myself, what others say of themselves is no answer. Gives the asker, if others spoke."""
         corpus, question, asker = self.corpus, self._question, names.fold(self._question.speaker)
         has = question.vocabulary.has
         others = [

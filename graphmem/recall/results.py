@@ -279,7 +279,7 @@ def _answer(found: Answer) -> str:
 
 
 def _evidence(found: Recall) -> list[Line]:
-    """Kept by rank, and each with the other half of its exchange. Shown by conversation, and in the order of its turns."""
+    """Kept by rank, each with the other half of its exchange. Shown by conversation, in the order of its turns."""
     backing, ranks, items = found._backing, dict[str, int](), dict[str, Evidence]()
     restating = {backing.sources[fact.id] for fact in found.facts}
     for number, item in enumerate(found.evidence):

@@ -43,7 +43,7 @@ class Request(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_models_write(cls, given: object) -> object:
-        """Null stands for a default, unless it is a value in its own right. A number may be quoted, but is no boolean."""
+        """Null stands for a default, unless it is a value itself. A number may be quoted, but is no boolean."""
         if not isinstance(given, dict):
             return given
         kept = dict(given)

@@ -8,6 +8,7 @@ from graphmem.answers import steps
 from graphmem.answers.asking import Asker
 from graphmem.answers.words import UnanswerableError
 from graphmem.ledger import fork_gate, runs
+from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall import answering
@@ -46,14 +47,14 @@ def recall(ledger: Ledger, settings: Settings, scope_of: ScopeOf, asked: Asked) 
     with (shared := settings.index(ledger)).lock, shared.current() as (index, snap):
         scope = scope_of(snap)
         question = Question(asked.question, asked.speaker, scope.valid, settings.vocabulary, asked.history)
-        found = answering.recall(index, snap, scope.moment, scope.asked, question, options)
-        if (
-            asked.filters != Filters() or asked.history is not None or "answer" in settings.without
-        ):  # it would not heed them
+        # `answer` would not heed filters, or a wish for history.
+        is_plain = asked.filters == Filters() and asked.history is None and "answer" not in settings.without
+        answer, behind = _of_facts(scope, index, question) if is_plain else (None, [])
+        found = answering.recall(index, snap, scope.moment, scope.asked, question, options, behind)
+        if not answer:
             return found
-        answer = _of_facts(scope, index, question)
         is_doubted = any(doubt.fact is None or doubt.fact in answer.facts for doubt in found.doubts)
-        return replace(found, answer=answer) if answer and not is_doubted else found
+        return found if is_doubted else replace(found, answer=answer)
 
 
 def answer(ledger: Ledger, settings: Settings, scope_of: ScopeOf, question: str, speaker: str) -> Answer:
@@ -71,10 +72,10 @@ def answer(ledger: Ledger, settings: Settings, scope_of: ScopeOf, question: str,
                 return Answer(question, found.values, None, found.reading, None, *tables, found.cypher)
         except UnanswerableError as error:
             return _abstaining(question, error)
-        return _of_facts(scope, index, Question(question, speaker, scope.valid, settings.vocabulary))
+        return _of_facts(scope, index, Question(question, speaker, scope.valid, settings.vocabulary))[0]
 
 
-def _of_facts(scope: Scope, index: Index, question: Question) -> Answer:
+def _of_facts(scope: Scope, index: Index, question: Question) -> tuple[Answer, list[Named]]:
     @cache
     def topics() -> Topics:
         return Topics(index, question, next(iter(index.embed([question.text]) or ()), None))
@@ -93,9 +94,10 @@ def _of_facts(scope: Scope, index: Index, question: Question) -> Answer:
     try:
         found = asker.answer(question.text)
     except UnanswerableError as error:
-        return _abstaining(question.text, error)
-    tables = scope.facts(found.facts), Rows[Step]((), Step)
-    return Answer(question.text, found.values, found.unit, found.reading, None, *tables, found.cypher)
+        return _abstaining(question.text, error), []
+    behind = list(found.facts)
+    tables = scope.facts(behind), Rows[Step]((), Step)
+    return Answer(question.text, found.values, found.unit, found.reading, None, *tables, found.cypher), behind
 
 
 def _abstaining(question: str, error: UnanswerableError) -> Answer:

@@ -37,7 +37,7 @@ def test_a_note_sleeps_wakes_and_is_never_lost(mem, tips):
     *_, decided = (mem.feedback(tips[0], True)[0] for _ in range(4))
     assert (decided.state, decided.helped, decided.uses, offered(mem)) == ("promoted", 4, 12, [first, second])
     audit = mem.history(decided.id, "memory_state")
-    assert [fact.properties["action"] for fact in audit] == ["sleep", "invalidate", "sleep", "wake", "promote"]
+    assert [fact.properties["action"] for fact in audit] == ["sleep", "invalidate", "wake", "promote"]
     assert [str(fact.subject) for fact in (*mem.brief().facts, *mem.recall("What is the memory state?").facts)] == [
         "Ann"
     ]

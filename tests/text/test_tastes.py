@@ -25,6 +25,7 @@ def held(mem, chat):
     ("chat", "expected"),
     [
         ("I've always had a soft spot for old Volvos.", {"likes old Volvos"}),
+        ("It's one of the reasons I love traveling to new places, to experience a different kind of magic.", set()),
         ("Camping isn't really my thing.", {"dislikes Camping"}),
         ("I love fish and chips, jazz and cycling.", {"likes fish and chips", "likes jazz", "likes cycling"}),
         ("I love hiking but not camping.", {"likes hiking", "dislikes camping"}),

@@ -106,7 +106,8 @@ class Ours:
 
 def _corrected(found: Recall) -> Iterable[str]:
     sources = found._backing.sources
-    yield from (sources[each.fact.id] for each in (*found.corrections, *found.unknown))
+    yield from (sources[each.fact.id] for each in found.corrections)
+    yield from (sources[each.fact.id] for each in found.unknown)
     yield from (sources[doubt.fact.id] for doubt in found.doubts if doubt.fact)
     yield from (item.id for item in (*found.suppressed, *found.earlier, *found.evidence) if item.stale)
 

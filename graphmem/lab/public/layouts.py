@@ -74,7 +74,7 @@ def _longmemeval(record: Record) -> Iterator[Case]:
     about = record["question_type"], as_text(record["answer"]), [] if is_unanswerable else evidence, updates
     key = Key(*about, is_unanswerable=is_unanswerable)
     # In some releases a session falls later on the day of the question.
-    at = max([_time(record["question_date"]), *(turn.at for turn in turns)])
+    at = max([_time(record["question_date"]), *(turn.at for turn in turns)]) if record["question_date"] else None
     yield Case(str(record["question_id"]), Story(turns), [(Question(record["question"], at), key)], is_cut_down)
 
 
@@ -157,7 +157,7 @@ def _memora_folder(file: Path, record: Record) -> Record:
 
 
 def mquake(all_of_them: list[Record], asked: list[Record]) -> Iterator[Case]:
-    """Every case is in the one story, first as it was and then as it is edited. It is told in sentences, and in triples."""
+    """Every case is in the one story, as it was and then as it is edited. It is told in sentences, and in triples."""
     for form in ("sentences", "triples"):
         turns, places = list[Turn](), dict[tuple[str, str], int]()
         for prefix, at in (("", _UNDATED), ("new_", _UNDATED.replace(year=2024))):

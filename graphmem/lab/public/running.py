@@ -97,7 +97,7 @@ def benchmark(
         raise InputError(f"a peer cannot be named {quoted(taken[0])}")
     tested = Client(url, os.environ.get("GRAPHMEM_TOKEN")) if url else None
     clients |= {tested.url: tested} if tested else {}
-    surrounding = among and limits.path(among, "among")
+    surrounding = limits.path(among, "among") if among else None
     played = partial(_cases, path, layout, _wanted(cases), category, _fillers(surrounding) if surrounding else [])
     counts = [(len(case.asked), case.lacks_haystack) for case in played()]  # so that a bad record is refused at once
     if not counts:
@@ -106,9 +106,10 @@ def benchmark(
         )
     with empty(memory) as mem:
         embedder, set_up = Remembering(mem._settings.given_embedder or None), _set_up(mem)
-    settings = {"version": graphmem.__version__, "file_hash": _hash(path), "among": surrounding and _hash(surrounding)}
+    settings: dict[str, Any] = {"version": graphmem.__version__, "file_hash": _hash(path)}
+    settings["among"] = surrounding and _hash(surrounding)
     settings |= {"k": k, "budget": budget, "category": category, "set_up": set_up, "options": options}
-    kept = Journal((journal and limits.path(journal, "the journal")) or None, json.loads(json.dumps(settings)))
+    kept = Journal(limits.path(journal, "the journal") if journal else None, json.loads(json.dumps(settings)))
     manifest = settings | {"file": path.name, "cases": cases and [cases.start, cases.stop, cases.step], "without": off}
     manifest |= {"answer_models": [each.name for each in readers], "judges": [each.name for each in judging]}
     manifest |= {"peers": {name: _about(client) for name, client in clients.items()}, "command": None}
