@@ -40,6 +40,7 @@ class Found(NamedTuple):
     unit: str | None
     reading: str
     cypher: str
+    summed_over: Period | None
 
 
 class _Reading(NamedTuple):
@@ -76,7 +77,8 @@ class Asker:
         plan.is_numeric = all(type(value) in (int, float) for value in values)
         behind = [fact for chain in chains or self._against(plan) for fact in chain.facts]
         cypher = writing.cypher(plan, self.is_present, len(values))
-        return Found(values, list(dict.fromkeys(behind)), plan.unit[0], writing.reading(plan), cypher)
+        period = (plan.hops[-1].starts or plan.hops[-1].period) if plan.ask in ("sum", "mean") else None
+        return Found(values, list(dict.fromkeys(behind)), plan.unit[0], writing.reading(plan), cypher, period)
 
     def _is_a_word_here(self, name: str) -> bool:
         """Whether it is a word of a relation, or a property's value."""

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from graphmem.answers import steps
-from graphmem.answers.asking import Asker
+from graphmem.answers.asking import Asker, Found
 from graphmem.answers.words import UnanswerableError
 from graphmem.ledger import fork_gate, runs
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
-from graphmem.recall import answering
+from graphmem.recall import answering, totals
 from graphmem.recall.filters import Filters
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
@@ -20,8 +20,9 @@ from graphmem.recall.settings import Settings
 from graphmem.recall.topics import Topics
 from graphmem.runs.trajectory import Trajectory, load
 from graphmem.values.answers import Answer
+from graphmem.values.errors import quoted
 from graphmem.values.records import Fact, Step
-from graphmem.values.rows import Rows
+from graphmem.values.rows import Rows, cell
 from graphmem.view.scope import Scope
 
 ScopeOf = Callable[[Snapshot], Scope]
@@ -93,11 +94,23 @@ def _of_facts(scope: Scope, index: Index, question: Question) -> tuple[Answer, l
     )
     try:
         found = asker.answer(question.text)
+        _require_whole(scope, index, question, found)
     except UnanswerableError as error:
         return _abstaining(question.text, error), []
     behind = list(found.facts)
     tables = scope.facts(behind), Rows[Step]((), Step)
     return Answer(question.text, found.values, found.unit, found.reading, None, *tables, found.cypher), behind
+
+
+def _require_whole(scope: Scope, shared: Index, question: Question, found: Found) -> None:
+    if found.summed_over and totals.were_said(scope.snap, scope.moment, found.facts):
+        with shared.current(embed=False) as (index, snap):
+            about = scope.moment, scope.asked, question.vocabulary, found.facts, found.summed_over
+            for id, sentence in totals.left_out(index, snap, *about):
+                raise UnanswerableError(
+                    f"the facts give {cell(found.values[0])}, but {id} was not understood, and may add to that: "
+                    f"{quoted(sentence, 200)}"
+                )
 
 
 def _abstaining(question: str, error: UnanswerableError) -> Answer:

@@ -233,3 +233,20 @@ def test_any_words_give_an_answer_or_a_reason(world):
         assert bool(found.values) != bool(found.reason), question
     with pytest.raises(InputError, match="question"):
         world.answer(None)
+
+
+def test_a_total_that_may_lack_an_unread_amount_is_not_given(mem):
+    for day_of_june, text in enumerate(
+        ["I spent $4 on coffee.", "I spent $3.50 on coffee.", "My coffee budget is $50.", "Alas, $5 a day on coffee."],
+        2,
+    ):
+        mem.observe(text, observed_at=f"2025-06-0{day_of_june}")
+    mem.observe("Alas, $9 coffee again.", speaker="Bo", observed_at="2025-06-06")
+    mem.observe("Alas, $8 coffee again.", observed_at="2025-05-05")
+    asked = "How much did I spend on coffee in June 2025?"
+    assert mem.answer(asked).values == [7.5]
+    unread = mem.observe("Alas, $6 coffee again.", observed_at="2025-06-06")
+    assert not mem.answer(asked) and mem.recall(asked).answer is None
+    assert f"the facts give 7.5, but {unread.id} was not understood" in mem.answer(asked).reason
+    mem.add("user", "spent", "coffee", at="2025-06-06", properties={"amount": 6, "currency": "USD"})
+    assert mem.answer(asked).values == [13.5]

@@ -128,7 +128,7 @@ class Baselines:
 
     def __init__(self, embedder: Embedder, story: Story, k: int, budget: int) -> None:
         self._embedder, self._turns, self._k, self._budget = embedder, story.turns, k, budget
-        self._vectors = self._embed([turn.text for turn in story.turns] or [""])[: len(story.turns)]
+        self._vectors = self._embed(list(map(_signed, story.turns)) or [""])[: len(story.turns)]
         order = sorted(range(len(story.turns)), key=lambda place: story.turns[place].at)
         self._lateness = np.argsort(order) / max(len(order) - 1, 1)
 
@@ -154,6 +154,11 @@ class Baselines:
         earlier = np.argsort(-alike[:place], kind="stable")[:_LINKS]
         later = place + 1 + np.flatnonzero(alike[place + 1 :] >= alike[earlier].min(initial=0.9))[:_LINKS]
         return [*earlier.tolist(), *later.tolist()]
+
+
+def _signed(turn: Turn) -> str:
+    """A question may name who said it."""
+    return turn.text if turn.speaker in ("user", "assistant", "agent") else f"{turn.speaker}: {turn.text}"
 
 
 def _served(found: list[tuple[int, str, str]], budget: int, first: Sequence[str] = ()) -> Served:
