@@ -68,6 +68,12 @@ def test_evidence_closes_a_value(turns, expected):
         ("I live in Leeds. ⇒ A: Where would you like to live? → Paris.", {"lives_in Leeds"}),
         ("I talked to Anna. → She moved to Porto.", {"Anna lives_in Porto"}),
         ("I saw Anna and Maria. → She moved to Porto.", set()),
+        ("A: Who is your favorite superhero? → That's great, Joanna!", set()),
+        ("The shelves are done. It's amazing how big the kitchen feels now.", {"shelves status done"}),
+        (
+            "I need to approve the social media posts. → Remove 'Ask the lawyers about social media posts' from my list.",
+            {"to_do approve the social media posts"},
+        ),
         ("The build is failing. → It's fixed now.", {"build status fixed"}),
     ],
 )

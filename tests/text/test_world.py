@@ -18,6 +18,7 @@ from graphmem.text.english.vocabulary import SCHEMA
         "Anita Roddick founded The Body Shop. => The Body Shop|founder|Anita Roddick",
         "The highlight of Paris is the Louvre.",
         "I spent $12.50 on lunch yesterday. => I|spent|lunch|12.5 USD|06-17",
+        "I bought 5 pounds of apples for $7 yesterday. => I|spent|apples|7 USD|06-17",
         "If I spent $500 on shoes, I would regret it.",
         "Remind me to renew the lease by Friday. => I|to_do|renew the lease|06-20",
         "Remind me to call the bank. >> I called the bank. => I|completed|call the bank",

@@ -25,6 +25,7 @@ _GROUPED = re.compile(
 )
 _RANGE_BEFORE = re.compile(rf"(?:\d[a-z]?|\b{_WORD}) ?(?:-|–|/|:| or) ?$|\bbetween \S+ (?:\w+ )?and $", re.IGNORECASE)
 _RANGE_AFTER = re.compile(r" ?(?:-|–| or| to) ?[^\w\s]?\d|\+| or (?:two|three|more|less)\b")
+_OF_A_THING = re.compile(r" of (?!(?:\w+ ){0,2}(?:money|savings|cash|credit|it|that)\b)", re.IGNORECASE)
 _TO_BEFORE = re.compile(rf"(?:\d|\b{_WORD}) to $", re.IGNORECASE)
 
 
@@ -143,6 +144,8 @@ def _amount(match: re.Match[str]) -> Amount | None:
         units = units[:1]
     elif not spelled:
         units, scale = _THOUSANDS[: 2 if scale == "k" else 1], ""
+    elif _OF_A_THING.match(match.string, match.end()) and any(unit.dimension == "kg" for unit in units):
+        units = tuple(unit for unit in units if unit.dimension == "kg")  # "5 pounds of apples"
     said = match["signed"] or match["number"]
     is_whole = bool(units) and units[0].dimension not in ("km", "kg", "litres", "minutes") and not scale
     value = Decimal(1) if said.lower() in ("a", "an") else number(said, is_whole and not re.search("[a-z]", said))

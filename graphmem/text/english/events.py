@@ -201,12 +201,18 @@ class Events:
             return None  # it may have been a gift
         return self._completed(Event(subject, SPENT, item=item, said=tokens[self._clause_start(verb) : at]), end)
 
+    def _is_a_measure(self, at: int) -> bool:
+        """As in "2 kg of apples"."""
+        amount = self.amount(self._tokens[at]) if words(self._tokens[at : at + 2]) == [AMOUNT, "of"] else None
+        return amount is not None and not amount.unit("money")
+
     def _purchase(self, end: int) -> Event | None:
         """The last thing that was bought or sold before a place in the sentence, with no sum of its own."""
         tokens, kinds = self._tokens, self._kinds
         for verb in range(end - 1, max(end - _MAX_WORDS_TO_VERB, 0) - 1, -1):
             word = self._past(verb)
-            if tokens[verb].word == AMOUNT or tokens[verb].word in kinds["auxiliary"] - {"had"}:
+            is_a_sum = tokens[verb].word == AMOUNT and not self._is_a_measure(verb)
+            if is_a_sum or tokens[verb].word in kinds["auxiliary"] - {"had"}:
                 return None
             if word not in kinds["buying"] and word not in kinds["selling"]:
                 if (
@@ -230,7 +236,7 @@ class Events:
                 "us",
             ):
                 start += 1
-            item, stop = self._noun(tokens[:end], start)
+            item, stop = self._noun(tokens[:end], start + 2 * self._is_a_measure(start))
             party = None
             if words(tokens[stop : stop + 1]) in (["a"], ["an"], ["some"]):  # "bought my son a kite"
                 item, stop = self._noun(tokens[:end], stop)

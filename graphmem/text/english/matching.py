@@ -34,6 +34,8 @@ class Matcher:
                 tail = [token.word for token in self._tokens[end:]]
                 if found.who is None or not self._may_follow(tail, "END" in phrasing.needs):
                     continue
+                if any(map(self._is_a_remark, found.values)):
+                    continue
                 if phrasing.subject.slot == "X" and found.topic is not phrasing.topic:  # "Bob is my manager"
                     is_name = self._phrases.value(self._reading.subject, ("name",), found.topic.never)
                     if not is_name or self._is_figurative(found.topic):
@@ -41,6 +43,11 @@ class Matcher:
                 found = replace(found, values=(phrasing.value,)) if phrasing.value else found
                 return found if found.old else replace(found, old=self._contrast(end))
         return None
+
+    def _is_a_remark(self, value: str) -> bool:
+        """In "It is amazing how quiet it is now", "it" is no thing."""
+        words = value.lower().split()
+        return words[1:2] in (["how"], ["that"], ["what"]) and self._vocabulary.has("quality", words[0])
 
     def _is_figurative(self, topic: Topic) -> bool:
         """ "Dance is my therapy" names no value, as "Vim is my editor" does."""

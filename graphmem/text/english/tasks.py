@@ -383,7 +383,7 @@ class Tasks:
                 continue
             shared, strange = said & task.nouns, core - task.nouns - verbs - {verb}
             is_whole = bool(task.core) and task.core <= said
-            if is_whole and strange and not is_named and not core & task.nouns:
+            if is_whole and strange and (quoted or not is_named) and not core & task.nouns:
                 continue  # "I called Bob about the dentist"
             is_other = bool(said - core - task.nouns) and bool(task.nouns - task.core - said)  # "for Ann", "for Bob"
             is_part = shared and not strange and (is_named or 2 * len(said & task.core) >= len(task.core))

@@ -75,7 +75,8 @@ class Thread:
         found = parts(self._vocabulary, self._message.text, tokens)
         if not found or len(tokens) > _MAX_REPLY_TOKENS or found[0].is_clause or has("no_answer", tokens[0].word):
             return ()
-        if has("quality", tokens[-1].word) and tokens[-1].text.islower():
+        ends = [tokens[-1], *(token for token, after in pairwise(tokens) if after.word == ",")]  # "That's great, Jo"
+        if any(has("quality", token.word) and token.text.islower() for token in ends):
             return ()
         return tuple(value for value in self._values.of(tokens) if not value.at_hand)
 
