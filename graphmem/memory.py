@@ -435,7 +435,7 @@ class Memory(View):
     def pin(self, id: Target) -> Receipt:
         """Put a fact or a note first in every `brief`, however old it is, until `unpin`.
 
-        In a `one` relation the pin passes to the value that replaces it.
+        In a `one` relation the pin passes to the value that replaces it, and a note's to its revision.
 
         Args:
             id: A fact, a claim or a text, or the id of a claim or a text.

@@ -56,6 +56,8 @@ class Parsed:
     ask: Ask = "values"
     tokens: list[str] = field(default_factory=list)
     wh: str = ""
+    lead: str = ""  # the first word, which may be a preposition
+    is_by_count: bool = False  # "the most often", as against "the most"
     tense: Literal["present", "past", "perfect"] = "present"
     period: Period | None = None
     known: Period | None = None  # when it was believed
@@ -152,6 +154,8 @@ def _take_ask(found: Parsed, text: str) -> str:
     if opening is None or ask is None:
         raise UnanswerableError("it asks for no value, time, count or sum")
     found.ask, found.wh, text = ask, opening[0].rpartition(" ")[2], text[opening.end() :]
+    found.lead = opening[0].partition(" ")[0]
+    found.is_by_count = re.search(r"\bmost (?:often|frequent|times|common)", text) is not None
     text = re.sub(r"\b(?:steps?|stepped) down\b", "resign", re.sub(r"\b(?:take|took) (?:office|over)\b", "start", text))
     text = re.sub(r"^ (?:was|is) the ((?:\w+ ){1,2})time(?: that| when)?", r" did \1", text)
     text = re.sub(r"\b(?:get|got) married\b", "marry", text)

@@ -69,7 +69,14 @@ class Search:
 
     def _is_sound(self, path: Path) -> bool:
         named = sum(bool(step.tokens) for step in path.steps)
-        return named > len(path.steps) - named
+        return named > len(path.steps) - named and not self._is_the_other_way(path)
+
+    def _is_the_other_way(self, path: Path) -> bool:
+        """Where Ann flew from is not where she flew to, and where she moved from is not where she lives."""
+        said = {self._parsed.lead, *self._tokens} & {"from", "to"}
+        own = {word for step in path.steps for word in step.relation.split("_")}
+        own |= {"to" for step in path.steps if words.is_among(step.cue, "starting") or "into" in own}
+        return bool(said and own & {"from", "to"} and said.isdisjoint(own))
 
     def _from(self, path: Path, left: int, right: int) -> Iterator[Path]:
         rest = [*self._left[left:], *self._right[right:]]

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from graphmem.answers import parsing, words
 from graphmem.answers.graph import Graph
+from graphmem.answers.mentions import MARK
 from graphmem.answers.parsing import Parsed
 from graphmem.answers.paths import Fits, Path
 from graphmem.answers.plans import Chain, Hop, Plan
@@ -13,6 +14,7 @@ from graphmem.values import properties
 from graphmem.values.lexical import singular
 from graphmem.values.times import OPEN, UNKNOWN, Period
 
+_QUANTITIES = ("quantity", "qty", "count", "units")
 _OF_FACTS = ("when", "year", "long", "times", "longest", "most")  # these ask about all the time that there is
 
 
@@ -55,7 +57,7 @@ class Planner:
                 raise UnanswerableError("it asks how long within a period, or of events that have no length")
             plan.unit = parsed.unit
         self._choose_amount(plan, path)
-        if end and plan.ask in ("values", "count", "most", "longest") and not plan.property:
+        if end and plan.ask in ("values", "count", "most", "longest") and (plan.ask == "most" or not plan.property):
             raise UnanswerableError("it names both ends of the facts that it asks for")
         return plan
 
@@ -187,16 +189,25 @@ class Planner:
 
     def _choose_amount(self, plan: Plan, path: Path) -> None:
         """ "How many steps" is a sum too, where the events are measured in steps."""
-        if plan.ask not in ("sum", "mean", "count", "times") or self._parsed.ask == "times":
+        is_by_size = plan.ask == "most" and not self._parsed.is_by_count
+        if not is_by_size and (plan.ask not in ("sum", "mean", "count", "times") or self._parsed.ask == "times"):
             return
         described = [properties.from_text(chain.last.properties) for chain in plan.chains(self._graph)]
         units = {own.get("currency") or own.get("unit") for own in described}
+        numeric = {name for own in described for name, value in own.items() if properties.kind_of(value) == "number"}
+        if is_by_size and "amount" not in numeric:
+            if numeric:
+                raise UnanswerableError(f'"the most" may mean the most often, or the most {min(numeric)}')
+            return
+        if self._parsed.tokens[0][0] == MARK and self._parsed.wh in ("many", "much"):  # "how many bolts"
+            plan.property = plan.property or next((name for name in _QUANTITIES if name in numeric), None)
+            if plan.ask == "sum" and not (plan.property or all("unit" in own for own in described)):
+                raise UnanswerableError("the facts give no quantity of it")
         if plan.ask in ("count", "times"):
             named = [*self._parsed.tokens, *(str(end.name) for end in (plan.start, plan.end) if end)]
             if not (plan.property or any(singular(str(unit)) in map(singular, named) for unit in units if unit)):
                 return
             plan.ask = "sum"
-        numeric = {name for own in described for name, value in own.items() if properties.kind_of(value) == "number"}
         name = plan.property or ("amount" if "amount" in numeric else min(numeric) if len(numeric) == 1 else None)
         if described and not all(
             name in own and properties.kind_of(own[name]) == "number" for own in described if name

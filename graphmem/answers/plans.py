@@ -126,7 +126,8 @@ def values(plan: Plan, chains: list[Chain], graph: Graph) -> list[Any]:
         case "most" | "longest":
             totals = Counter[int]()
             for node, fact in {(chain.node, chain.last) for chain in chains}:
-                totals[node] += _days(plan, fact, graph) if plan.ask == "longest" else 1  # type: ignore[assignment]
+                size: Any = properties.from_text(fact.properties)[plan.property] if plan.property else 1
+                totals[node] += _days(plan, fact, graph) if plan.ask == "longest" else size  # type: ignore[assignment]
             best = max(totals.values())
             return sorted((graph.entity(node).name for node in totals if totals[node] == best), key=str)
         case "when" | "year":

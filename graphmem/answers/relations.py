@@ -102,6 +102,8 @@ class Relations:
             return found
         if any(self._vocabulary.is_of_people(each) for each in (word, own)) or _is_opposed(word, own):
             return 0
+        if words.is_past(own) and words.is_verb(word):  # "sold" is near "bought", and "charged" near "paid"
+            return 0
         vectors = self._embed([word, own])
         return NEAR if vectors and float(vectors[0] @ vectors[1]) >= _MIN_COSINE else 0
 

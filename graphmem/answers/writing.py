@@ -110,6 +110,7 @@ def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
             )
         case "most" | "longest":
             total = "count(*)" if plan.ask == "most" else f"sum({days})"
+            total = f"sum({_property(f, plan.property, 'number')})" if plan.property else total
             ranked = f"{total} AS total ORDER BY total DESC, answer LIMIT {count}"
             return f"WITH DISTINCT x, {f} RETURN {name} AS answer, {ranked}"
         case "when" | "year":
@@ -123,9 +124,9 @@ def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
 def reading(plan: Plan) -> str:
     """Such as "Ann -reports_to→ ? -lives_in (on 2022-03-01)→ ?"."""
     asked: dict[Any, str] = {"count": "how many: ", "times": "how often: ", "long": "how long: ", "whether": "whether "}
-    asked |= {"most": "the commonest: ", "longest": "the longest: "}
+    asked |= {"most": f"the most {plan.property}: " if plan.property else "the commonest: ", "longest": "the longest: "}
     asked |= dict.fromkeys(("when", "year"), f"the {plan.edge or 'span'} of: ")
-    asked |= {kind: f"the {kind} of {plan.property}: " for kind in ("sum", "mean")}
+    asked |= {kind: f"the {kind} of {plan.property or 'amount'}: " for kind in ("sum", "mean")}
     opening = asked.get(plan.ask, f"the {plan.property} of: " if plan.property else "")
     believed = f", as known at {times.show(times.to_datetime(plan.known))}" if plan.known is not None else ""
     return opening + " and ".join(map(_path, (plan, *plan.others))) + believed

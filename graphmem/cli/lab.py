@@ -142,7 +142,8 @@ def _benchmark(arguments: Arguments, memory: Callable[[], Memory]) -> int:
     if arguments.json:
         print_json({"passed": not shortfalls, "shortfalls": shortfalls, **done.to_dict()})
     else:
-        print(f"{done.name}, {sum(probe.system == done.system for probe in done.probes):,} questions")
+        keyed = ["evidence_recall" in probe.marks for probe in done.probes if probe.system == done.system]
+        print(f"{done.name}, {len(keyed):,} questions, of which {sum(keyed):,} have evidence in the file to recall")
         for title, heads, rows in done._tables():
             print(f"\n{cell(title)}:", aligned(heads, [list(map(cell, row)) for row in rows]), sep="\n")
     if arguments.html:

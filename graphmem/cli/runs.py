@@ -14,6 +14,7 @@ from graphmem.cli.models import llm_settings, offer_llm_settings
 from graphmem.cli.output import note, print_json, print_table, progress, say, show
 from graphmem.ledger.runs import MEASURES
 from graphmem.values import limits
+from graphmem.values.errors import InputError
 from graphmem.values.records import REPLY, Change, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
 
@@ -71,6 +72,8 @@ def inspect(arguments: Arguments) -> None:
         page = arguments.html or f"{Path(name).resolve().name.partition('.')[0]}.html"
         questions = picked(arguments, "steps", "why", "impact", "state", "llm")
         is_of_sets = arguments.against is None or (arguments.against != "" and _is_a_source(arguments.against))
+        if not is_of_sets and arguments.against and arguments.against not in {run.id for run in found}:
+            raise InputError(f"--against {cell(arguments.against)} is no file or folder, and no trajectory has that id")
         shown: Overview | Trajectory
         if arguments.id is None and len(found) > 1 and is_of_sets and set(questions.values()) == {None}:
             shown = inspection.compared(own, _read(arguments, arguments.against) if arguments.against else None)

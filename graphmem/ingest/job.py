@@ -50,6 +50,7 @@ class Job:
     to_extract: list[str] = field(default_factory=list)  # the ids of the new texts that the extractor is to read
     warned: set[str] = field(default_factory=set)
     occurrences: dict[str | None, Counter[int]] = field(default_factory=dict)  # of events, by the name of their file
+    endings: dict[int, list[object]] = field(default_factory=dict)  # of the runs that are equal, by their hash
     read_with_others: set[Path] = field(default_factory=set)  # the files that are parts of runs in other files
     earlier: EarlierReadings | None = None
     bytes_done: int = 0  # of the files before this one

@@ -22,6 +22,7 @@ from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
 
 _MAX_NAMED_LINES = 5
+_PER_TRIAL = 10**9  # more than one file has runs
 
 
 def load_runs(job: Job, source: Source) -> None:
@@ -35,12 +36,13 @@ def load_runs(job: Job, source: Source) -> None:
         name = source.stem + (f"-{run.label}" if run.label else f"-{index}" if index else "")
         before, run.domain = tx.head.seq, job.domain or run.domain
         doubted = answers.settle(run)
-        entry = earlier.find(run, (name, source.stem), occurrences[begins], document, source.warn)
+        ordinal = occurrences[begins] + _PER_TRIAL * _trial(job, run, occurrences[begins])
+        entry = earlier.find(run, (name, source.stem), ordinal, document, source.warn)
         if entry is None:
-            if not _prepare(job, source, run, times, occurrences[begins]):
+            if not _prepare(job, source, run, times, ordinal):
                 continue
             masker = None if job.keeps_secrets else Masker(tx.keys)
-            entry, steps, claims = storing.store(tx, run, name, occurrences[begins], job.isolate, masker)
+            entry, steps, claims = storing.store(tx, run, name, ordinal, job.isolate, masker)
             job.secrets |= masker.masked if masker else set()
             report.steps, report.claims = report.steps + steps, report.claims + claims
             earlier.compare(run, entry, before, source.warn)
@@ -57,6 +59,21 @@ def load_runs(job: Job, source: Source) -> None:
     if unclear:
         source.warn(answers.unclear(unclear))
     job.read_with_others.update(source.parts)
+
+
+def _trial(job: Job, run: Run, occurrence: int) -> int:
+    """Which of the equal runs in this load's files it is, from 0. With no id or time, a copy and a repeat look alike.
+
+    They are repeats if they ended differently, or if each run has a world of its own.
+    """
+    if run.id is not None or any(event.at is not None for event in run.events):
+        return 0
+    said = ((e.tool, e.input) if isinstance(e, Action) else e.text for e in run.events)
+    ends, end = job.endings.setdefault(hash((run.label, occurrence, *said)), []), (run.outcome, run.reward)
+    if job.isolate or (end not in ends and end != (None, None)):
+        ends.append(end)
+        return len(ends) - 1
+    return ends.index(end) if end in ends else 0
 
 
 def _prepare(job: Job, source: Source, run: Run, times: dates.Dates, ordinal: int) -> bool:

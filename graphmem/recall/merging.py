@@ -1,11 +1,17 @@
 """One recall out of those of several namespaces."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import Any
 
-from graphmem.recall.results import Backing, Evidence, Recall
+from graphmem.identity import resolve
+from graphmem.ledger import facts
+from graphmem.ledger.log import Moment, Snapshot
+from graphmem.recall.results import ELSEWHERE, Backing, Doubt, Evidence, Recall
+from graphmem.recall.standing import latest_source
+from graphmem.values import names, times
+from graphmem.values.records import Fact
 from graphmem.values.rows import Rows
 
 
@@ -38,6 +44,19 @@ def merged(own: Recall, others: Sequence[tuple[str, Recall]], k: int) -> Recall:
         evidence=Rows(sorted(joined("evidence"), key=lambda item: -item.score)[:k], Evidence),
         _backing=backing,
     )
+
+
+def rivals(snap: Snapshot, moment: Moment, prefix: str, shown: Iterable[Fact]) -> Iterator[Doubt]:
+    """The later values that this namespace has in the `one` slots of some facts, of any namespace."""
+    for fact in (fact for fact in shown if snap.is_one(fact.relation) and fact.valid_to is None):
+        since = times.moment(fact.valid_from, "valid_from") or times.UNKNOWN
+        subjects = resolve.to_read(snap, fact.subject, "subject", moment.known)
+        held = [each for id in subjects for each in facts.select(snap, moment, id, fact.relation)]
+        if all(names.fold(str(each.object)) != names.fold(str(fact.object)) for each in held):
+            for later in [each for each in held if each.version.valid_from > since][-1:]:
+                words, source = f"{later.subject} {fact.relation} {later.object}", latest_source(snap, later, moment)
+                start = times.to_datetime(later.version.valid_from)
+                yield Doubt(fact, prefix + source.public_id, words, source.body.get("speaker"), start, ELSEWHERE)
 
 
 def _marked(found: Recall, prefix: str) -> Recall:

@@ -1,4 +1,4 @@
-"""What a pin means. A text brings its facts, and a value of a `one` relation passes its pin to the next."""
+"""What a pin means. A text brings its facts and revisions, and a value of a `one` relation passes its pin on."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,9 @@ def mark(tx: Transaction, given: object, is_pinned: bool) -> Entry:
         raise InputError(
             f"only a fact, or a text that is no part of a run, can be pinned; {quoted(target.public_id)} is neither"
         )
-    return pins.mark(tx, target, is_pinned)
+    revised = (seq for seq in pins.targets(tx, None) if target.seq in pins.with_revisions(tx, seq, None))
+    marks = [] if is_pinned else [pins.mark(tx, tx.entry(seq), False) for seq in revised]
+    return marks[-1] if marks else pins.mark(tx, target, is_pinned)
 
 
 def held(snap: Snapshot, moment: Moment) -> Iterator[Named]:

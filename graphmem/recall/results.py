@@ -13,6 +13,7 @@ from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 
 _MAX_PROPERTIES = 12  # of one fact, in a prompt
 _MAX_EARLIER_LENGTH = 200  # characters of the words that no longer hold
+ELSEWHERE = "another namespace has a later value"
 _MAX_VALUES = 30  # of an answer
 _MAX_RESTATEMENT = 60  # characters of a text that says little but a fact
 _AFTER_FACTS = 1_000_000  # the priority of the best evidence
@@ -119,6 +120,8 @@ class Note(Record):
 @dataclass(frozen=True, slots=True)
 class Doubt(Record):
     """A later turn that may have changed a fact, and from which the extractor read no such claim.
+
+    With `others`, it may also be a later value in another namespace.
 
     Attributes:
         fact: The fact. None where nothing tells which of the speaker's facts it is about, if any.
@@ -326,7 +329,8 @@ def _facts(found: Recall | Brief) -> Iterator[Line]:
     for number, fact in enumerate(found.facts):
         head = _fact(fact, found._backing.sources)
         if doubt := doubts.get(fact.id):
-            head += f" MAY HAVE CHANGED, as a later turn on it was not understood ({turn(doubt)})"
+            why = ELSEWHERE if doubt.reason == ELSEWHERE else "a later turn on it was not understood"
+            head += f" MAY HAVE CHANGED, as {why} ({turn(doubt)})"
         yield Line(head, doubt.text if doubt else None, number)
     if doubt := doubts.get(None):
         yield Line(

@@ -28,6 +28,8 @@ def decoded(body: bytes, type: str, encoding: str, most: int) -> Any:
         raise InputError(f"the body is no ExportTraceServiceRequest in {type}") from None
     if not isinstance(document, dict) or (document and not document.keys() & {"resourceSpans", "resource_spans"}):
         raise InputError("the body has no resourceSpans")
+    if not isinstance(document.get("resourceSpans") or document.get("resource_spans") or [], list):
+        raise InputError("resourceSpans must be a list")
     return document
 
 

@@ -1,6 +1,6 @@
 """The reads that take a question in words: `answer`, and `recall`, which shows that answer first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -11,7 +11,7 @@ from graphmem.ledger import fork_gate, runs
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
-from graphmem.recall import answering, totals
+from graphmem.recall import answering, merging, totals
 from graphmem.recall.filters import Filters
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
@@ -40,7 +40,24 @@ class Asked:
     filters: Filters
 
 
-def recall(ledger: Ledger, settings: Settings, scope_of: ScopeOf, asked: Asked) -> Recall:
+def across(parts: Sequence[tuple[Ledger, Settings, ScopeOf]], namespaces: Sequence[str], asked: Asked) -> Recall:
+    """`namespaces` are those of the parts after the first."""
+    own, *others = (_recall(*part, asked) for part in parts)
+    if not others:
+        return own
+    found = merging.merged(own, list(zip(namespaces, others, strict=True)), asked.k)
+    for (ledger, _, scope_of), prefix in zip(parts, ["", *(f"{name}/" for name in namespaces)], strict=True):
+        with ledger.read() as snap:
+            found.doubts.extend(merging.rivals(snap, scope_of(snap).moment, prefix, found.facts))
+    return _unless_doubted(found, found.answer)
+
+
+def _unless_doubted(found: Recall, answer: Answer | None) -> Recall:
+    is_sure = answer and not any(doubt.fact is None or doubt.fact in answer.facts for doubt in found.doubts)
+    return replace(found, answer=answer if is_sure else None)
+
+
+def _recall(ledger: Ledger, settings: Settings, scope_of: ScopeOf, asked: Asked) -> Recall:
     half_lives = settings.half_lives if asked.decay else {}
     options = answering.Options(
         asked.k, half_lives, asked.min_score, asked.diversity, asked.filters, settings.reranker, settings.without
@@ -52,10 +69,7 @@ def recall(ledger: Ledger, settings: Settings, scope_of: ScopeOf, asked: Asked) 
         is_plain = asked.filters == Filters() and asked.history is None and "answer" not in settings.without
         answer, behind = _of_facts(scope, index, question) if is_plain else (None, [])
         found = answering.recall(index, snap, scope.moment, scope.asked, question, options, behind)
-        if not answer:
-            return found
-        is_doubted = any(doubt.fact is None or doubt.fact in answer.facts for doubt in found.doubts)
-        return found if is_doubted else replace(found, answer=answer)
+        return _unless_doubted(found, answer)
 
 
 def answer(ledger: Ledger, settings: Settings, scope_of: ScopeOf, question: str, speaker: str) -> Answer:

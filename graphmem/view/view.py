@@ -798,7 +798,6 @@ class View:
             >>> mem.recall("Since I'm in Seattle, where should I eat?").corrections[0].now
             'Denver'
         """
-        from graphmem.recall import merging
         from graphmem.recall.filters import Filters
         from graphmem.view import recalling
 
@@ -810,13 +809,9 @@ class View:
         asked = recalling.Asked(
             question, speaker, history, k, min_score, diversity, decay, Filters(said_by, thread, kind, metadata)
         )
-        found = []
-        for view in (self, *others):
-            ledger, settings, scope_of = view._during(since, until, False, valid_at, known_at)._parts(
-                valid_at, known_at
-            )
-            found.append((view.namespace, recalling.recall(ledger, settings, scope_of, asked)))
-        return merging.merged(found[0][1], found[1:], k) if others else found[0][1]
+        views = (view._during(since, until, False, valid_at, known_at) for view in (self, *others))
+        parts = [view._parts(valid_at, known_at) for view in views]
+        return recalling.across(parts, [view.namespace for view in others], asked)
 
     def brief(
         self,

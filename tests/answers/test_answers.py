@@ -250,3 +250,37 @@ def test_a_total_that_may_lack_an_unread_amount_is_not_given(mem):
     assert f"the facts give 7.5, but {unread.id} was not understood" in mem.answer(asked).reason
     mem.add("user", "spent", "coffee", at="2025-06-06", properties={"amount": 6, "currency": "USD"})
     assert mem.answer(asked).values == [13.5]
+
+
+@pytest.fixture(scope="module")
+def shop():
+    with Memory() as mem:
+        for who, day_of_month, amount in (("Ann", 1, 900), ("Bob", 2, 5), ("Bob", 3, 5)):
+            mem.add(who, "paid", "Clinic", at=f"2024-01-0{day_of_month}", properties={"amount": amount})
+        mem.add("Ann", "flew_to", "Rome", at="2024")
+        mem.add("Ann", "lives_in", "York", valid_from="2020")
+        mem.add("Ines", "bought", "rope", at="2025-03-01", properties={"price": 20})
+        mem.add("Ines", "bought", "bolts", at="2025-03-01", properties={"price": 20, "quantity": 12})
+        yield mem
+
+
+@pytest.mark.parametrize(
+    ("question", "values"),
+    [
+        ("Who paid Clinic the most money?", ["Ann"]),
+        ("Who paid Clinic the most often?", ["Bob"]),
+        ("What did Ines buy the most?", []),
+        ("Where did Ann fly to?", ["Rome"]),
+        ("Where did Ann fly from?", []),
+        ("From where did Ann fly?", []),
+        ("Did Ann fly from Rome?", []),
+        ("Where did Ann move from?", []),
+        ("Who sold rope?", []),
+        ("Who charged Clinic?", []),
+        ("How many bolts did Ines buy?", [12]),
+        ("How much rope did Ines buy?", []),
+    ],
+)
+def test_a_near_question_does_not_get_the_answer_of_another(shop, question, values):
+    assert (found := shop.answer(question)).values == values
+    assert not found or [row["answer"] for row in shop.cypher(found.cypher)] == values

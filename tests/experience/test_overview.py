@@ -121,3 +121,18 @@ def test_the_samples_say_what_to_fix(data):
     retail = graphmem.inspect(data / "trajectories/tau_retail")
     assert len({at.run for cause in retail.causes if cause.kind != "unexplained" for at in cause.occurrences}) >= 28
     assert "EXACTLY ONE action" in graphmem.inspect(data / "trajectories/mini_swe_agent").causes[0].cause
+
+
+def test_equal_runs_in_several_files_are_trials(mem, tmp_path):
+    call = {"id": "c", "type": "function", "function": {"name": "ship", "arguments": "{}"}}
+    said = [
+        {"role": "user", "content": "Ship"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "ok"},
+    ]
+    for number, reward in enumerate((0, 0, 0, 1)):
+        (tmp_path / f"t{number}.json").write_text(json.dumps({"task_id": 0, "messages": said, "reward": reward}))
+    assert [run.outcome for run in graphmem.inspect(tmp_path).runs] == ["failure"] * 3 + ["success"]
+    for _ in range(2):
+        mem.ingest(tmp_path)
+        assert sorted(run.outcome for run in mem.trajectories()) == ["failure", "success"]

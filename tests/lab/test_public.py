@@ -72,7 +72,7 @@ def test_models_answer_and_judge_and_a_run_resumes(tmp_path, monkeypatch, endpoi
     assert cli(*command)[0] == 1
     with (journal := tmp_path / "cases.journal.jsonl").open("a") as file:
         file.write('{"of": ["cut')
-    endpoint.replies += map(completion, ["no", "Leeds", "no", "Leeds", "Perhaps"])
+    endpoint.replies += map(completion, ["Yes/No: No", "Leeds", "no", "Leeds", "Perhaps"])
     status, out, _ = cli(*command, "--min-accuracy", 1)
     done = json.loads(out)
     assert (status, done["accuracy"], done["evidence_recall"], endpoint.replies) == (0, 1, 1, [])

@@ -216,3 +216,21 @@ def test_one_coffee_does_not_outdate_another(mem):
     mem.observe("I had a coffee at Nero this morning and it was lovely.", observed_at="2024-01-01")
     mem.observe("I had a coffee at Costa with Sam.", observed_at="2024-01-02")
     assert [item.stale for item in mem.recall("Where did I have coffee?").evidence] == [False, False]
+
+
+def test_a_pin_passes_to_a_revision(mem):
+    mem.pin(first := mem.observe("Never deploy on Fridays.", kind="state", observed_at="2024-01-01"))
+    second = mem.observe("Never deploy on Fridays or Mondays.", revises=first, observed_at="2024-02-01")
+    assert [note.id for note in mem.brief().notes] == [second.id]
+    mem.unpin(second)
+    assert mem.brief().notes == []
+
+
+def test_a_later_value_in_another_namespace_stands_beside_the_older(mem):
+    mem.observe("I moved to Austin.", speaker="Bo", observed_at="2025-06-01")
+    with Memory(mem.path, namespace="team") as team:
+        team.observe("I live in Denver.", speaker="Bo", observed_at="2024-01-05")
+        found = mem.recall("Since Bo is in Denver, where to eat?", others=[team])
+        assert [(doubt.fact.object, doubt.text) for doubt in found.doubts] == [("Denver", "Bo lives_in Austin")]
+        assert "MAY HAVE CHANGED, as another namespace has a later value" in found.to_prompt()
+        assert not mem.recall("Is Bo in Denver?", others=[team], valid_at="2025-01").doubts

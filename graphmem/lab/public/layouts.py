@@ -255,5 +255,6 @@ def cases(file: Path, layout: Layout, is_wanted: Callable[[int], bool]) -> Itera
         raise
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         problem = f"it lacks {json.dumps(str(error.args[0]))}" if isinstance(error, KeyError) else error
+        problem = "its lists differ in length" if str(problem).startswith("zip()") else problem
         where = f", case {number}," if layout.read else ""
         raise InputError(f"{file}{where} is not as {layout.name} is published: {problem}") from None

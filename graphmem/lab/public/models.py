@@ -49,5 +49,5 @@ def judge(model: Model, question: Question, key: Key, reply: str) -> Iterator[di
     for check, wanted in checks(key):
         data = {"request": question.text, "reply": reply, "reference": key.answer or None, "check": check}
         said = model.ask(_JUDGE, json.dumps(data, ensure_ascii=False))
-        word = re.match(r"(?i)\W*(yes|no)\b", said["reply"] or "")
+        word = re.match(r"(?i)\W*(?:yes\s*(?:/|or)\s*no\W*)?+(?:answer\W*)?(yes|no)\b", said["reply"] or "")
         yield said | {"passed": None if word is None else (word[1].lower() == "yes") == wanted}
