@@ -83,6 +83,8 @@ def likeness(one: str, other: str) -> float:
         return SAME
     if min(len(one), len(other)) >= _MIN_MISSPELT and one[-2:] == other[-2:] and OSA.distance(one, other) == 1:
         return DERIVED if not (lexicon.is_common(one) and lexicon.is_common(other)) else 0
+    if is_among(one, "someone") or is_among(other, "someone"):  # to organize has little to do with an organization
+        return 0
     pairs = (sorted((a, b), key=len) for a in _roots(one) for b in _roots(other))
     return DERIVED if any(a == b or (len(a) >= _MIN_SHARED and b.startswith(a)) for a, b in pairs) else 0
 

@@ -67,7 +67,7 @@ def explorer(
         "focus": places.get(start or 0, 0),
         "now": _time(moment.valid or 0),
         "is_timed": is_timed,
-        "known": None if moment.known is None else _time(moment.known),
+        "known": None if moment.known is None or moment.known == snap.head.recorded else _time(moment.known),
         "colours": COLOURS,
     }
     return Page(page("explorer", ledger.namespace, data, path))

@@ -107,6 +107,7 @@ def test_each_stage_gets_its_own_failures(home, monkeypatch):
     assert causes(run(memory=lambda: Memory(extractor=Deaf(), embedder=False))) == {("text", "extraction")}
     with monkeypatch.context() as patch:
         patch.setattr(slots.Slots, "bearing", lambda self: slots.Bearing())
+        patch.setattr("graphmem.view.recalling._of_facts", lambda *_: (None, []))  # the other route to a slot
         assert ("direct", "routing") in causes(run())
     home.write_text(
         HOME.replace("given = [", 'given = [{ add = ["user", "works_at", "Acme"] }, ').replace(
