@@ -156,8 +156,8 @@ def test_a_process_that_keeps_what_a_stopped_query_took_is_replaced(tea, patient
 @pytest.mark.slow
 def test_the_buffer_pool_grows_when_a_query_needs_more(tea):
     tea._graph()._pool = 64 * MB
-    query = "UNWIND range(1, 1500) AS a UNWIND range(1, 1500) AS b RETURN count(DISTINCT a * 10000 + b)"
-    assert call(tea, calls.read, query) == [[2_250_000]]
+    query = "UNWIND range(1, 3000) AS a UNWIND range(1, 3000) AS b RETURN count(DISTINCT a * 10000 + b)"
+    assert call(tea, calls.read, query) == [[9_000_000]]
     assert tea._graph()._pool == machine.total_memory()
 
 

@@ -13,6 +13,7 @@ import pytest
 from graphmem import GraphmemError, Memory, Name, Value
 from graphmem.ledger import integrity
 from graphmem.ledger.fold import DERIVED
+from graphmem.upkeep.tombstones import Tokens
 
 EFFORT = int(os.environ.get("GRAPHMEM_EFFORT", "1"))
 NOW = 1_800_000_000_000_000
@@ -114,12 +115,15 @@ def define_all(mem, has_dependent):
 
 def outcome(call, mem, step, in_bulk):
     """What it gives, and the whole store afterwards. Both stores have the same clock, salt and tokens."""
+
+    def token(tokens, erased):  # the same in whatever order the two ask for them
+        return tokens.setdefault(erased, random.Random(f"{step} {erased}").randbytes(8).hex())
+
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         stack.enter_context(patch("graphmem.values.times.now", lambda: NOW + step * 10**6))
         stack.enter_context(patch("os.urandom", random.Random(step).randbytes))
-        tokens = random.Random(step)
-        stack.enter_context(patch("secrets.token_hex", lambda size: tokens.randbytes(size).hex()))
+        stack.enter_context(patch.object(Tokens, "__missing__", token))
         if not in_bulk:
             stack.enter_context(patch("graphmem.ingest.fact_columns.ColumnReader.parse_columns", lambda *_: None))
             stack.enter_context(patch("graphmem.ledger.intake.FEWEST_PACKED", 10**9))

@@ -207,6 +207,7 @@ FREQUENT = "I my the is in to moved not now and , Berlin sister 's".split()
 
 @given(st.lists(st.sampled_from(WORDS) | st.sampled_from(FREQUENT) | st.text(max_size=3), max_size=10))
 @example(["Can't"])
+@example(["abhored", '"'])
 @settings(max_examples=1500, deadline=None, derandomize=True)
 @pytest.mark.slow
 def test_any_text_can_be_read_and_each_quote_is_in_it(words):

@@ -154,7 +154,7 @@ class Values:
         quantity = _QUANTITY.match(" ".join(token.word for token in tokens))
         if quantity and not (tokens[0].text.istitle() and is_capital(tokens[1])):
             tokens = tokens[quantity[0].count(" ") :]
-        if not tokens or tokens[0].start > tokens[-1].start:  # a cleft sentence was turned round within it
+        if not tokens or not self._phrases.spelled(tokens).strip():  # empty quotes, or a cleft that was turned round
             return None
         if title := self._title(tokens):
             return Value(title, True, False)
