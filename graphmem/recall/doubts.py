@@ -17,10 +17,8 @@ from graphmem.recall.prompts import excerpt
 from graphmem.recall.ranking import best, seen
 from graphmem.recall.results import Doubt
 from graphmem.recall.standing import ends_of, latest_claim
-from graphmem.recall.statements import Sentence, sentences
+from graphmem.recall.statements import Sentence
 from graphmem.text.english.vocabulary import Vocabulary
-from graphmem.text.english.voices import own_words
-from graphmem.text.protocol import Message
 from graphmem.values import names, times
 from graphmem.values.lexical import stems_of
 from graphmem.values.records import Fact
@@ -56,12 +54,10 @@ class Turn:
     def unread(self) -> list[Sentence]:
         if claims.retraction(self._doubts.snap, self.entry.seq, self._doubts.moment.known):
             return []
-        said = Message(self.text, self.row.speaker or "", times.to_datetime(self.row.observed))
-        text = own_words(said, self._doubts.vocabulary)
-        for claim in (claim for claim in self._claims if claim.body["relation"] != "is"):  # which understands nothing
-            start, stop = (min(max(end - self._span[0], 0), len(text)) for end in claim.body["span"])
-            text = text[:start] + "\n" * (stop - start) + text[stop:]
-        return list(sentences(text, self._doubts.vocabulary))
+        # The relation `is` understands nothing.
+        read = (claim.body["span"] for claim in self._claims if claim.body["relation"] != "is")
+        spans = tuple((start - self._span[0], stop - self._span[0]) for start, stop in read)
+        return self._doubts.index.unread(self.text, self.row.speaker or "", spans, self._doubts.vocabulary)
 
     @cached_property
     def was_read_in_another_language(self) -> bool:

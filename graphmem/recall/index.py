@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -15,6 +16,7 @@ from graphmem.ledger.recently_used import RecentlyUsed
 from graphmem.ledger.search import WordIndex
 from graphmem.ledger.search_cache import Position, SearchCache, Vector
 from graphmem.ledger.transaction import Ledger
+from graphmem.recall import statements
 from graphmem.recall.corpus import Corpus
 from graphmem.recall.embedding import Embedder
 from graphmem.recall.vectors import Scores
@@ -27,6 +29,7 @@ MAX_EMBEDDED_PER_RECALL = 2_000  # passages
 _TEXTS_PER_EMBEDDING = 64
 _USUAL_LENGTH = 250  # characters; a passage that is twice as long takes as long to embed as two
 _VECTORS_PER_READ = 10_000
+_MAX_RECENT_TURNS = 2_000
 _MAX_RECENT_VECTORS = 5_000  # of questions and facts
 # An index is saved again when it has grown by this factor.
 _WORDS_GROWTH, _VECTORS_GROWTH = 1.01, 1.1
@@ -60,6 +63,7 @@ class Index:
             self._words = None
             words.close()
         self.corpus, self._position = Corpus(), Position()
+        self.unread = lru_cache(_MAX_RECENT_TURNS)(statements.unread)  # here, so that it goes with what is erased
         self._words_saved = self._vectors_saved = 0
         self._changing = False
 

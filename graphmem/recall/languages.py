@@ -22,8 +22,10 @@ def is_foreign(sentence: str) -> bool:
     words = _LETTERS.findall(sentence)
     if len(words) < 2 or (english := len(ENGLISH.findall(sentence))) > len(words) / 4 or _CODE.search(sentence):
         return False
+    if not english and all(map(lexicon.is_common, words)):
+        return False
     if not english and any(cues.search(names.fold(sentence)) for cues in set(_cues().values())):
-        return not all(map(lexicon.is_common, words))
+        return True
     plain = [word for at, word in enumerate(words) if len(word) > 2 and (word.islower() or not at)]
     strange = [word for word in plain if not lexicon.is_common(word) and not lexicon.is_proper(word)]
     return len(strange) > len(plain) / 2 and (len(strange) > 1 or not sentence.isascii() or len(strange[0]) > 7)
