@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 from graphmem.answers import steps
 from graphmem.answers.asking import Asker, Found
@@ -12,6 +13,7 @@ from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.recall import answering, merging, totals
+from graphmem.recall.doubts import Doubts
 from graphmem.recall.filters import Filters
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
@@ -24,6 +26,8 @@ from graphmem.values.errors import quoted
 from graphmem.values.records import Fact, Step
 from graphmem.values.rows import Rows, cell
 from graphmem.view.scope import Scope
+
+_MAX_DOUBTED = 20  # facts behind an answer, for each of which later turns are searched
 
 ScopeOf = Callable[[Snapshot], Scope]
 
@@ -87,7 +91,17 @@ def answer(ledger: Ledger, settings: Settings, scope_of: ScopeOf, question: str,
                 return Answer(question, found.values, None, found.reading, None, *tables, found.cypher)
         except UnanswerableError as error:
             return _abstaining(question, error)
-        return _of_facts(scope, index, Question(question, speaker, scope.valid, settings.vocabulary))[0]
+        given, behind = _of_facts(scope, index, Question(question, speaker, scope.valid, settings.vocabulary))
+        if (
+            len(behind) <= _MAX_DOUBTED
+            and "doubts" not in settings.without
+            and totals.were_said(snap, scope.moment, behind)
+        ):
+            with index.current() as (current, latest):
+                doubting = Doubts(current, latest, scope.moment, scope.asked, settings.vocabulary, embed=True)
+                for doubt in (doubt for doubt in doubting.of(behind, given.facts) if doubt.fact):
+                    return _abstaining(question, _not_understood(given.values, doubt.id, "change", doubt.text))
+        return given
 
 
 def _of_facts(scope: Scope, index: Index, question: Question) -> tuple[Answer, list[Named]]:
@@ -121,10 +135,14 @@ def _require_whole(scope: Scope, shared: Index, question: Question, found: Found
         with shared.current(embed=False) as (index, snap):
             about = scope.moment, scope.asked, question.vocabulary, found.facts, found.summed_over
             for id, sentence in totals.left_out(index, snap, *about):
-                raise UnanswerableError(
-                    f"the facts give {cell(found.values[0])}, but {id} was not understood, and may add to that: "
-                    f"{quoted(sentence, 200)}"
-                )
+                raise _not_understood(found.values, id, "add to", sentence)
+
+
+def _not_understood(values: list[Any], id: str, effect: str, words: str) -> UnanswerableError:
+    given = ", ".join(map(cell, values))
+    return UnanswerableError(
+        f"the facts give {given}, but {id} was not understood, and may {effect} that: {quoted(words, 200)}"
+    )
 
 
 def _abstaining(question: str, error: UnanswerableError) -> Answer:

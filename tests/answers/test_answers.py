@@ -284,3 +284,12 @@ def shop():
 def test_a_near_question_does_not_get_the_answer_of_another(shop, question, values):
     assert (found := shop.answer(question)).values == values
     assert not found or [row["answer"] for row in shop.cypher(found.cypher)] == values
+
+
+def test_a_value_that_an_unread_turn_may_have_changed_is_not_given(mem):
+    mem.observe("My dentist is Dr Abara.", observed_at="2023")
+    mem.observe("I need a short recipe.", observed_at="2024")
+    assert mem.answer("Who is my dentist?").values == ["Dr Abara"]
+    later = mem.observe("Dr Abara has retired, so no more of that dentist.", observed_at="2025", extract=False)
+    assert f"the facts give Dr Abara, but {later.id} was not understood" in mem.answer("Who is my dentist?").reason
+    assert mem.answer("Who is my dentist?", valid_at="2024-06").values == ["Dr Abara"]
