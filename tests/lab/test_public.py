@@ -127,6 +127,9 @@ def test_a_bad_file_or_peer_is_named(tmp_path):
     (file := tmp_path / "stale.jsonl").write_text(f"{json.dumps(CASES['STALE'])}\n{json.dumps(broken)}")
     with pytest.raises(InputError, match='case 1, is not as STALE is published: it lacks "timestamps"'):
         benchmark(file)
+    (dated := tmp_path / "dated.json").write_text(json.dumps(CASES["STALE"] | {"timestamps": ["01/05/2023"] * 3}))
+    with pytest.raises(InputError, match="its day or its month first"):
+        benchmark(dated)
     with pytest.raises(InputError, match="is no journal"):
         benchmark(file, cases=slice(1), journal=file)
     with black_box(lambda texts: {"answer": "York"}) as (url, _), pytest.raises(GraphmemError, match="with `evidence`"):

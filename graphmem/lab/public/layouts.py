@@ -18,13 +18,15 @@ from graphmem.values.lexical import words_of
 
 Record = dict[str, Any]
 
-_LOCOMO_CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "adversarial"}
+_LOCOMO_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop", "5": "adversarial"}
 _STALE_PROBES = {"dim1_query": "state", "dim2_query": "premise", "dim3_query": "policy"}
 _AMA_CATEGORIES = {"A": "recall", "B": "cause", "C": "state update", "D": "abstraction"}
 _UNDATED = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 def _time(text: str) -> datetime:
+    if re.match(r"\s*\d\d?[./-]\d\d?[./-]\d", text):
+        raise ValueError(f"{text!r} may have its day or its month first; write the year first")
     found = parser.parse(re.sub(r"\(\w+\)", "", text), default=_UNDATED.replace(tzinfo=None))
     return found if found.tzinfo else found.replace(tzinfo=UTC)
 
@@ -45,10 +47,10 @@ def _locomo(record: Record) -> Iterator[Case]:
         places |= zip((turn["dia_id"] for turn in talk[name]), added, strict=True)
     asked = []
     for each in record["qa"]:
-        is_trap = each["category"] == 5
+        is_trap = str(each["category"]) == "5"
         cited = dict.fromkeys(re.findall(r"D\d+:\d+", " ".join(each.get("evidence", ()))))
         evidence = [{places[id]} for id in cited if id in places and not is_trap]
-        category = _LOCOMO_CATEGORIES.get(each["category"], str(each["category"]))
+        category = _LOCOMO_CATEGORIES.get(str(each["category"]), str(each["category"]))
         key = Key(category, as_text(each.get("answer")), evidence, is_unanswerable=is_trap and "answer" not in each)
         asked.append((Question(each["question"]), key))
     yield Case(str(record.get("sample_id", "")), Story(turns), asked)
