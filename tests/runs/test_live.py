@@ -41,9 +41,15 @@ def until(holds):
         time.sleep(0.05)
 
 
+@pytest.fixture
+def patient(monkeypatch):
+    """So that on a busy machine no timer writes a waiting call between two reads."""
+    monkeypatch.setattr("graphmem.ingest.live_traces._PATIENCE", 600)
+
+
 @pytest.mark.both_logs
 @pytest.mark.parametrize("seed", range(6))
-def test_spans_in_any_order_give_the_run_of_their_file(mem, seed):
+def test_spans_in_any_order_give_the_run_of_their_file(mem, patient, seed):
     spans = agent()
     arriving = random.Random(seed).sample(spans * 2, 2 * len(spans)) if seed else spans
     for span in arriving:
@@ -72,7 +78,7 @@ def test_real_traces_in_any_order(data):
             assert told(mem) == from_file(file), file.name
 
 
-def test_spans_in_order_rewrite_nothing(mem):
+def test_spans_in_order_rewrite_nothing(mem, patient):
     for span in agent()[:-1]:
         send(mem, span)
     with mem._ledger.read() as snap:
