@@ -68,28 +68,16 @@ from .values.errors import (
     StoreError as StoreError,
 )
 from .values.names import Name as Name, Value as Value
+from .values.receipts import Excerpt as Excerpt, Extracted as Extracted, Observed as Observed, Receipt as Receipt
 from .values.records import (
-    Change as Change,
     Claim as Claim,
     Difference as Difference,
-    Divergence as Divergence,
     Duplicate as Duplicate,
     Entity as Entity,
-    Excerpt as Excerpt,
-    Extracted as Extracted,
     Fact as Fact,
-    Finding as Finding,
     Hop as Hop,
-    Insight as Insight,
-    Link as Link,
     Observation as Observation,
-    Observed as Observed,
-    Readout as Readout,
-    Receipt as Receipt,
     Relation as Relation,
-    StaleBelief as StaleBelief,
-    Step as Step,
-    Suspect as Suspect,
     Unknown as Unknown,
 )
 from .values.rows import Rows as Rows
@@ -99,6 +87,17 @@ from .values.schema import (
     Schema as Schema,
     TableSummary as TableSummary,
     TypeSummary as TypeSummary,
+)
+from .values.steps import (
+    Change as Change,
+    Divergence as Divergence,
+    Finding as Finding,
+    Insight as Insight,
+    Link as Link,
+    Readout as Readout,
+    StaleBelief as StaleBelief,
+    Step as Step,
+    Suspect as Suspect,
 )
 from .view.view import View as View
 

@@ -18,8 +18,9 @@ from graphmem.runs.recorder import Recorder
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values.errors import StoreError
 from graphmem.values.names import Scalar
-from graphmem.values.records import Receipt, Step
+from graphmem.values.receipts import Receipt
 from graphmem.values.rows import Rows
+from graphmem.values.steps import Step
 from graphmem.values.times import When
 from graphmem.view.view import View
 

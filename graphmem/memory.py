@@ -18,7 +18,8 @@ from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.recall.settings import PHRASINGS, Settings
 from graphmem.values import limits, names, times
 from graphmem.values.errors import GraphmemWarning, InputError, needs_extra
-from graphmem.values.records import Cardinality, Extracted, Mention, Observation, Observed, Receipt, Status
+from graphmem.values.receipts import Extracted, Observed, Receipt
+from graphmem.values.records import Cardinality, Mention, Observation, Status
 from graphmem.values.statement import Statement
 from graphmem.values.times import DateOrder, When
 from graphmem.view.view import View
@@ -26,7 +27,7 @@ from graphmem.view.view import View
 if TYPE_CHECKING:
     from graphmem.ingest.live_traces import LiveTraces
     from graphmem.text.background import Background
-    from graphmem.text.observing import Reader
+    from graphmem.text.showing import Reader
 
 
 class Identified(Protocol):
@@ -291,27 +292,30 @@ class Memory(View):
             >>> claim.subject, claim.relation, claim.object
             ('Ann', 'lives_in', 'Berlin')
         """
-        from graphmem.text import observing
+        from graphmem.text import observing, storing
 
         observed = times.instant(observed_at, "observed_at")
         with self._ledger.write() as tx:
             labels = {"kind": kind, "speaker": speaker, "thread": thread, "id": id}
             last = tx.head.seq
-            entry = observing.store(
-                *(tx, text, observed, labels, revises),
+            entry = storing.store(
+                tx,
+                text,
+                observed,
+                labels,
+                revises,
                 extract=bool(extract),
                 utc_offset=times.utc_offset(observed_at),
                 metadata=metadata,
                 expires=times.instant(expires_at, "expires_at"),
             )
-            if not extract:
-                tx.flush()
-                return observing.observed(self._ledger, tx, entry, [], None)
-            if self._background:
-                if entry.seq > last:  # else the call is a retry
-                    backlog.add(tx, entry)
+            if extract and self._background and entry.seq > last:  # else the call is a retry
+                backlog.add(tx, entry)
+            if not extract or self._background:
                 tx.flush()
                 done = observing.observed(self._ledger, tx, entry, [], None)
+        if not extract:
+            return done
         if self._background:
             self._background.take([entry.seq])
             return done
@@ -355,7 +359,7 @@ class Memory(View):
             ...     chat.observe("I moved to Berlin.").pending
             ...     print(chat.wait())
             True
-            read 1 observations: 1 new claims, 0 retracted
+            read 1 observation: 1 new claim, 0 retracted
         """
         background = self._background or self._new_background()
         try:
@@ -812,7 +816,7 @@ class Memory(View):
             ...     copy.facts() == mem.facts()
             True
         """
-        from graphmem.upkeep.transfer import import_
+        from graphmem.upkeep.importing import import_
 
         return import_(self._ledger, limits.path(path, "the export"))
 
@@ -903,17 +907,17 @@ class Memory(View):
         self._background.take(queued)
 
     def _reader(self) -> "Reader":
-        from graphmem.text.observing import Reader
+        from graphmem.text.showing import Reader
 
         ledger, settings = self._ledger, self._settings
 
         def nearest(entry: Entry) -> list[Observation]:
-            from graphmem.recall.answering import nearest_earlier
+            from graphmem.recall.preceding import nearest_earlier
 
             return nearest_earlier(settings.index(ledger), entry)
 
         def thread(entry: Entry) -> list[Observation]:
-            from graphmem.recall.answering import turns_before
+            from graphmem.recall.preceding import turns_before
 
             return turns_before(settings.index(ledger), entry)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from graphmem.answers import words
 from graphmem.answers.words import UnanswerableError
-from graphmem.ledger import entities, facts, texts
+from graphmem.ledger import entities, facts
 from graphmem.ledger.entities import Known
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.text.english import lexicon, places
@@ -86,7 +86,7 @@ class Mentions:
         ids = {span: list(map(names.entity_id, own)) for span, own in terms.items()}
         every = {id for own in ids.values() for id in own}
         there = {entity.id: [entity] for entity in entities.several(self._snap, every, self._known)}
-        for base in texts.bases(self._snap, every) if self._snap.head.has_namesakes else ():
+        for base in entities.bases(self._snap, every) if self._snap.head.has_namesakes else ():
             there[base] = [*there.get(base, ()), *entities.namesakes(self._snap, base, self._known)]
         found, taken = list[Mention](), set[int]()
         for first, stop in sorted(spans, key=lambda span: span[0] - span[1]):

@@ -9,7 +9,8 @@ from graphmem.answers.words import UnanswerableError
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values import names, quoting
 from graphmem.values.lexical import words_of
-from graphmem.values.records import Fact, Step
+from graphmem.values.records import Fact
+from graphmem.values.steps import Step
 
 _AT = r"(?P<side>at|in|on|during|by|after|before|as of) step (?P<n>\d{1,9})"
 _DONE = re.compile(

@@ -18,8 +18,9 @@ from graphmem.cli.arguments import (
 from graphmem.cli.output import note, print_json, print_table, say, show
 from graphmem.memory import Memory
 from graphmem.values import limits
-from graphmem.values.records import Fact, Readout, Status
+from graphmem.values.records import Fact, Status
 from graphmem.values.rows import Rows, cell
+from graphmem.values.steps import Readout
 
 _MAX_EVIDENCE = 5
 

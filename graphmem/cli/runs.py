@@ -15,8 +15,8 @@ from graphmem.cli.output import note, print_json, print_table, progress, say, sh
 from graphmem.ledger.runs import MEASURES
 from graphmem.values import limits
 from graphmem.values.errors import InputError
-from graphmem.values.records import REPLY, Change, Step, Suspect
 from graphmem.values.rows import Rows, cell, counted, shorten
+from graphmem.values.steps import REPLY, Change, Step, Suspect
 
 if TYPE_CHECKING:
     from graphmem.experience.overview import Occurrence, Overview

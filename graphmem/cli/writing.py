@@ -6,7 +6,8 @@ from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, p
 from graphmem.cli.models import extractor
 from graphmem.cli.output import note, print_table, progress, say, superseded_lines
 from graphmem.values.errors import InputError
-from graphmem.values.records import Excerpt, Receipt, Status
+from graphmem.values.receipts import Excerpt, Receipt
+from graphmem.values.records import Status
 from graphmem.values.rows import cell
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from graphmem.display.canvas import COLOURS, Canvas, fitted, text_width
 from graphmem.display.networks import of_rows, properties_of
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import REPLY, Hop
+from graphmem.values.records import Hop
 from graphmem.values.rows import cell
+from graphmem.values.steps import REPLY
 
 _MAX_NODES, _MAX_STEPS = 30, 40
 _MAX_ROWS = 2_000

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import Step
 from graphmem.values.rows import Rows
+from graphmem.values.steps import Step
 
 R = TypeVar("R", Step, Trajectory)
 

@@ -11,7 +11,8 @@ from graphmem.ledger.entities import Known
 from graphmem.values import properties
 from graphmem.values.elements import Edge, elements_in
 from graphmem.values.errors import InputError
-from graphmem.values.records import Fact, Step
+from graphmem.values.records import Fact
+from graphmem.values.steps import Step
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _OWN = ("id", "relation", "valid_from", "valid_to", "recorded_from")

@@ -5,8 +5,9 @@ from typing import Any
 
 from graphmem.experience.results import Consolidation
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import Fact, Readout
+from graphmem.values.records import Fact
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
+from graphmem.values.steps import Readout
 
 _MAX_ROWS = 30
 _MAX_READOUTS = 5

@@ -11,8 +11,8 @@ from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.story import Story
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import REPLY, Step
 
 Call = tuple[str, dict[str, Any]]
 

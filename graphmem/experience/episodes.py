@@ -9,7 +9,7 @@ from graphmem.experience.words import keywords
 from graphmem.ledger import bodies, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.runs.story import Story
-from graphmem.values.records import REPLY, Step
+from graphmem.values.steps import REPLY, Step
 
 MAX_TASK_LENGTH = 1_000
 

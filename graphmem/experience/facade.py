@@ -28,8 +28,9 @@ from graphmem.runs.trajectory import Trajectory, insights_of, load
 from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.lexical import stem, stems_of
-from graphmem.values.records import Insight, Receipt, Step
+from graphmem.values.receipts import Receipt
 from graphmem.values.rows import Rows
+from graphmem.values.steps import Insight, Step
 from graphmem.values.times import DAY
 
 Task = str | Trajectory | Recorder

@@ -12,8 +12,8 @@ from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.verbs import is_looking
 from graphmem.runs.values import fields
-from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import REPLY, Step
 
 _PARTICULAR = re.compile(r"<(\w+)>.*</\1>|\S+@\S+|\S*/\S+|#?\b(?=[\w.-]*\d)[\w.-]*\w")
 _STATUS_CODE = re.compile(r"(?i)\b(?:http|status|code|errno|error)[ :=]+\d{1,3}$")

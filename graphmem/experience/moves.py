@@ -14,7 +14,7 @@ from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects, command_of
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 _MAX_PHRASE_LENGTH = 48  # of an input that could be a fixed phrase
 _MIN_PHRASE_SHARE = 0.05  # of the runs that use its tool

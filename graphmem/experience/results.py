@@ -7,8 +7,8 @@ from typing import ClassVar
 from graphmem.experience.tally import State
 from graphmem.recall.prompts import Line, escaped, fitted, label
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import Insight, Step
 from graphmem.values.rows import Record, Rows, Sections, aligned, cell, shorten
+from graphmem.values.steps import Insight, Step
 
 MAX_CITED_RUNS = 5
 

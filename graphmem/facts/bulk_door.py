@@ -8,7 +8,7 @@ from typing import Any
 
 from graphmem.facts import door, relations, same_day
 from graphmem.identity import resolve, spellings
-from graphmem.ledger import claims, entities, texts
+from graphmem.ledger import claims, entities
 from graphmem.ledger.segments import Fields
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import limits, names
@@ -105,7 +105,7 @@ def _ends(tx: Transaction, said: Statements) -> tuple[list[Term], list[Term]]:
     if tx.head.has_namesakes:
         tx.fold.spill_entities()
         plain = {mark: names.name_id(term) for mark, term in terms.items() if type(term) is str}
-        shared = set(texts.bases(tx, plain.values()))
+        shared = set(entities.bases(tx, plain.values()))
         terms |= {mark: resolve.to_write(tx, terms[mark], "it") for mark, id in plain.items() if id in shared}
     found = list(map(terms.__getitem__, marks))
     return found[::2], found[1::2]
@@ -122,7 +122,7 @@ def _check_typed(tx: Transaction, typed: list[Name], spelled: dict[str, str]) ->
             raise _Entangled
     if types:
         tx.fold.spill_entities()
-        if tx.head.has_namesakes and texts.bases(tx, types):
+        if tx.head.has_namesakes and entities.bases(tx, types):
             raise _Entangled
         roots = {id: entities.canonical(tx, id) for id in types}
         held = {entity.id: entity.type for entity in entities.several(tx, roots.values())}

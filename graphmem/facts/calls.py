@@ -15,7 +15,7 @@ from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
 from graphmem.values import names, times
 from graphmem.values.errors import ReceiptWarning, StoreError
-from graphmem.values.records import Receipt
+from graphmem.values.receipts import Receipt
 from graphmem.values.statement import Statement
 
 _MAX_WAITING_CLAIMS = 10_000

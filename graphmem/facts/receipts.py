@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from graphmem.facts.reading import to_facts
-from graphmem.ledger import added, bodies, entities, facts
+from graphmem.ledger import added, bodies, claims, entities, facts
 from graphmem.ledger.lanes import Report
 from graphmem.ledger.log import CLAIMS, Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Ledger, Transaction
 from graphmem.ledger.versions import Version
-from graphmem.values import names
-from graphmem.values.records import Fact, Receipt
+from graphmem.values.receipts import Receipt
+from graphmem.values.records import Fact
 from graphmem.values.times import OPEN, UNKNOWN, to_datetime
 
 
@@ -62,7 +62,7 @@ def effects(
     if entry.op == "add" and body.keys().isdisjoint(("status", "also")) and tx.is_one(body["relation"]):
         until = done.stands_until.get(entry.seq, body.get("valid_from", UNKNOWN))
         if until < body.get("valid_to", OPEN):
-            subject, object = (entities.canonical(tx, names.entity_id(t)) for t in (body["subject"], body["object"]))
+            subject, object = claims.ends_of(tx, body)
             later = facts.select(tx, Moment(until), subject, body["relation"])
             rivals = [fact for fact in later if not added.is_only_added(tx, fact.version)]
             if rivals and all(fact.version.object != object for fact in later):

@@ -12,14 +12,8 @@ from graphmem.values.resources import SCHEMA
 
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_OPTIONAL_ENDINGS = {
-    "in",
-    "at",
-    "on",
-    "to",
-    "for",
-    "with",
-}  # `married` is `married_to`, but `parent` is not `parent_of`
+# `married` is `married_to`, but `parent` is not `parent_of`.
+_OPTIONAL_ENDINGS = {"in", "at", "on", "to", "for", "with"}
 _ENDINGS = {*_OPTIONAL_ENDINGS, "of", "by", "from", "as"}
 _MIN_SLIPPED = 5  # letters of a word in which a slip is looked for
 _MIN_FREELY_SLIPPED = 8  # and in which any one letter may be wrong: county is not country

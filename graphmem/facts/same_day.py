@@ -1,9 +1,9 @@
 """A date and the clock. An undated claim starts when it is observed, so a later one dated that day would be first."""
 
-from graphmem.ledger import bodies, claims, entities
+from graphmem.ledger import bodies, claims
 from graphmem.ledger.log import Entry, Snapshot
 from graphmem.ledger.transaction import Transaction
-from graphmem.values import names, properties, timeline
+from graphmem.values import properties, timeline
 from graphmem.values.statement import Statement
 from graphmem.values.timeline import ANY
 from graphmem.values.times import DAY, Period
@@ -50,11 +50,8 @@ def last_rival(tx: Transaction, op: str, body: bodies.Claim, period: Period) -> 
     if not claims.has_undated(tx, period) or tx.is_events(body["relation"]):
         return None
     tx.fold.spill()
-    entry = Entry(0, 0, op, body)
-    subject, object = (
-        entities.canonical(tx, id) for id in (names.entity_id(body["subject"]), claims.said_object(entry))
-    )
-    own, clocked, last = claims.timeline_claim(entry, object), None, None
+    subject, object = claims.ends_of(tx, body)
+    own, clocked, last = claims.timeline_claim(Entry(0, 0, op, body), object), None, None
     for other in claims.starting_in(tx, subject, body["relation"], object, period):
         if other.observed <= own.observed and (
             other.start == other.observed or clocked in (other.start - 1, other.start)

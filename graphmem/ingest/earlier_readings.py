@@ -16,8 +16,8 @@ from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Observation, Run
-from graphmem.values.records import REPLY
 from graphmem.values.rows import counted
+from graphmem.values.steps import REPLY
 
 _WORD = re.compile(r"[^\W_]+")
 _OUR_WORDS = {"command", "view", "true", "false", "null"}  # which a reader may add to a text

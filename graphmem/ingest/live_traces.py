@@ -21,7 +21,7 @@ from graphmem.runs.model import Action, Run
 from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.tools import answers
 from graphmem.values.errors import InputError, StoreError
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from graphmem.ingest.report import BadRow
 from graphmem.ingest.sources import Source
 from graphmem.ledger import backlog, loads
 from graphmem.ledger.log import Entry, is_entry_id
-from graphmem.text import observing
+from graphmem.text import storing
 from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
@@ -126,7 +126,7 @@ class ChatLoader:
 
     @staticmethod
     def _is_misread(stored: Entry, turn: Turn) -> bool:
-        given = turn.text, turn.speaker or observing.SPEAKER
+        given = turn.text, turn.speaker or storing.SPEAKER
         return "text" in stored.body and (stored.body["text"], stored.body.get("speaker")) != given
 
     def _store(self, new: _New, said: dates.Said | None) -> None:
@@ -144,7 +144,7 @@ class ChatLoader:
             if new.revises:
                 at = max(at, new.revises.body["observed_at"])
             revised, offset = new.revises and new.revises.id, said.offset if said else 0
-            entry = observing.store(tx, turn.text, at, labels, revised, new.key, turn.is_own, ref, offset)
+            entry = storing.store(tx, turn.text, at, labels, revised, new.key, turn.is_own, ref, offset)
         except InputError as error:
             return self._bad_row(BadRow(new.file, turn.line, str(error)))
         job.report.observations += 1

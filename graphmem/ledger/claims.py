@@ -42,9 +42,7 @@ def standing(
 
 def later_in_slot(snap: Snapshot, claim: Entry[bodies.Claim], until: int) -> Iterator[Entry[bodies.Claim]]:
     """The claims that arrived after this one, up to a place in the log, and that could stop it."""
-    subject, object = (
-        entities.canonical(snap, id) for id in (names.entity_id(claim.body["subject"]), said_object(claim))
-    )
+    subject, object = ends_of(snap, claim.body)
     sql = """SELECT seq FROM claims WHERE ns = ? AND subject = ? AND relation = ? AND lane IN (0, ?)
              AND seq > ? AND seq <= ?"""
     return snap.several(snap.column(sql, snap.ns, subject, claim.body["relation"], object, claim.seq, until))
@@ -196,6 +194,14 @@ def start_of(claim: Entry[bodies.Claim]) -> int:
 
 def said_object(entry: Entry[bodies.Claim]) -> int:
     return names.entity_id(entry.body["object"]) if "object" in entry.body else timeline.ANY
+
+
+def ends_of(snap: Snapshot, claim: bodies.Claim, known: int | None = None) -> tuple[int, int]:
+    """The entities that its subject and object mean, after merges."""
+    subject = entities.canonical(snap, names.entity_id(claim["subject"]), known)
+    if "object" not in claim:
+        return subject, timeline.ANY
+    return subject, entities.canonical(snap, names.entity_id(claim["object"]), known)
 
 
 def lacking_from(snap: Snapshot, claim: Entry[bodies.Claim], known: int | None) -> int:

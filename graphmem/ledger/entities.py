@@ -148,3 +148,10 @@ def slot_has_object(snap: Snapshot, subject: int, relation: str, object: int) ->
 
 def definition_entry(snap: Snapshot, relation: str) -> Entry:
     return snap.entry(snap.one("SELECT max(seq) FROM definitions WHERE ns = ? AND relation = ?", snap.ns, relation)[0])
+
+
+def bases(snap: Snapshot, ids: Iterable[int]) -> list[int]:
+    """Those of the plain names that have namesakes."""
+    sql = """SELECT value FROM json_each(?2)
+             WHERE EXISTS (SELECT 1 FROM entities INDEXED BY entities_base WHERE ns = ?1 AND base = value)"""
+    return snap.column(sql, snap.ns, as_json(list(ids)))

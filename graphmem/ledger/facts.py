@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from graphmem.ledger import bodies, entities
+from graphmem.ledger import bodies
 from graphmem.ledger.added import lanes_meeting
-from graphmem.ledger.claims import said_object
+from graphmem.ledger.claims import ends_of
 from graphmem.ledger.entities import decode
 from graphmem.ledger.log import ALL_TIME, Entry, Moment, Snapshot, as_json, or_latest
 from graphmem.ledger.versions import Version
@@ -123,7 +123,7 @@ def touching(snap: Snapshot, ends: Iterable[int]) -> Iterator[Version]:
 
 def has_ended_any(snap: Snapshot, end: Entry[bodies.Claim]) -> bool:
     """Whether a fact that it speaks of stops at its time."""
-    subject, object = (entities.canonical(snap, id) for id in (entity_id(end.body["subject"]), said_object(end)))
+    subject, object = ends_of(snap, end.body)
     lanes = lanes_meeting(snap, subject, end.body["relation"], object)
     sql = f"""SELECT 1 FROM facts WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND valid_to = ?4
               AND ?5 IN (0, object)"""

@@ -103,8 +103,7 @@ class History:
     def _outcomes(self, run: Entry) -> str:
         """With the times of its hidden entries, since it went on then too."""
         snap = self._snap
-        sql = """SELECT seq FROM run_entries t WHERE ns = ? AND run = ?
-                 AND EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"""
+        sql = f"SELECT seq FROM run_entries t WHERE ns = ? AND run = ? AND {runs.WHOLLY_HIDDEN}"
         hidden = snap.several(snap.column(sql, snap.ns, run.seq)) if self.nodes.hidden else ()
         outcomes = [
             (each.recorded, each.body["at"], each.body.get("outcome"), each.body.get("reward"))

@@ -2,17 +2,17 @@
 
 from graphmem.ledger.claims import IN_FORCE, own_time
 from graphmem.ledger.log import SPAN, TEXT_FIELDS, Entry, Moment, Snapshot, as_json, or_latest, seq_of
-from graphmem.values.records import Link, Step
+from graphmem.values.steps import Link, Step
 from graphmem.values.times import optional_datetime
 
 MEASURES = ("model", "tokens_in", "tokens_out", "cost", "duration")
-_WHOLLY_HIDDEN = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"
+WHOLLY_HIDDEN = "EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq AND whole)"
 
 
 def visible_runs(snap: Snapshot, moment: Moment, id: str | None = None, among: set[int] | None = None) -> list[Entry]:
     where = "ns = ?1 AND id = ?2" if id is not None else "ns = ?1 AND ?2 IS NULL"
     where += " AND ?3 = '[]'" if among is None else " AND seq IN (SELECT value FROM json_each(?3))"
-    sql = f"SELECT seq FROM trajectories t WHERE {where} AND NOT {_WHOLLY_HIDDEN}"
+    sql = f"SELECT seq FROM trajectories t WHERE {where} AND NOT {WHOLLY_HIDDEN}"
     seqs = snap.column(sql, snap.ns, id, as_json([*(among or ())]))
     begun = [run for run in map(snap.entry, sorted(seqs)) if moment.sees(run.recorded, run.body["at"])]
     return [run for run in begun if run.body["at"] >= moment.earliest or _went_on(snap, run, moment)]
@@ -76,7 +76,7 @@ def run_entries(snap: Snapshot, run: int, op: str | None = None, after: int = 0)
 def stated(snap: Snapshot, observations: list[int], moment: Moment) -> list[Entry]:
     """The visible, asserted claims of these observations, retracted ones included, in order."""
     where = f"""position IN (SELECT ?1 + seq FROM claim_rows t INDEXED BY claims_observation
-        WHERE ns = ?2 AND observation IN (SELECT value FROM json_each(?3)) AND NOT {_WHOLLY_HIDDEN})"""
+        WHERE ns = ?2 AND observation IN (SELECT value FROM json_each(?3)) AND NOT {WHOLLY_HIDDEN})"""
     found = snap.select(where, snap.ns * SPAN, snap.ns, as_json(observations))
     return [claim for claim in found if moment.knows(claim.recorded) and "status" not in claim.body]
 

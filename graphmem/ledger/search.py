@@ -19,7 +19,7 @@ from graphmem.ledger.transaction import Ledger
 from graphmem.values import names
 from graphmem.values.lexical import ENGLISH, UNSPACED, with_signs_spelled
 from graphmem.values.passages import passages
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 from graphmem.values.times import OPEN
 
 MAX_NAMESAKES = 3

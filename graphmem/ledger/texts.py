@@ -1,6 +1,6 @@
 """The reads that extraction and recall need: a text's claims and marks, and what is known of a subject."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from heapq import nlargest
 
@@ -8,12 +8,11 @@ import orjson
 
 from graphmem.ledger import bodies, entities, facts
 from graphmem.ledger.added import lanes_meeting
+from graphmem.ledger.claims import ends_of
 from graphmem.ledger.facts import Named
 from graphmem.ledger.lessons import LIFECYCLE, STATE
 from graphmem.ledger.loads import IS_VOID
-from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, as_json, or_latest
-from graphmem.values import names
-from graphmem.values.timeline import ANY
+from graphmem.ledger.log import SPAN, Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.values.times import DAY, UNKNOWN
 
 VAGUEST = 3_700 * DAY  # a decade, the longest period that a date can stand for
@@ -64,6 +63,11 @@ def marks_by(snap: Snapshot, observation: int) -> list[Entry]:
     )
 
 
+def revised_by(snap: Snapshot, observation: int) -> list[Entry]:
+    """The texts whose place the caller gave to this one. A mark with a span is only an extractor's guess."""
+    return [snap.entry(seq_of(mark.body["target"])) for mark in marks_by(snap, observation) if "span" not in mark.body]
+
+
 def marks_on(snap: Snapshot, observation: int) -> list[Entry]:
     return list(
         map(snap.entry, snap.column("SELECT seq FROM outdated WHERE ns = ? AND earlier = ?", snap.ns, observation))
@@ -72,8 +76,7 @@ def marks_on(snap: Snapshot, observation: int) -> list[Entry]:
 
 def slot_claims(snap: Snapshot, body: bodies.Claim, first: int, last: int, or_observed: bool = False) -> list[Entry]:
     """The latest live claims of the slot of `body` that start in a period, or else were observed in it."""
-    subject, relation = entities.canonical(snap, names.entity_id(body["subject"])), body["relation"]
-    object = entities.canonical(snap, names.entity_id(body["object"])) if "object" in body else ANY
+    (subject, object), relation = ends_of(snap, body), body["relation"]
     lanes = lanes_meeting(snap, subject, relation, object)
     seqs = snap.column(
         f"""SELECT seq FROM claims WHERE ns = ?1 AND subject = ?2 AND relation = ?3 AND {lanes} AND start <= ?5 AND live
@@ -121,13 +124,6 @@ def relations_in_use(snap: Snapshot) -> list[str]:
     return [name for name in used if name not in left_out]
 
 
-def bases(snap: Snapshot, ids: Iterable[int]) -> list[int]:
-    """Those of the plain names that have namesakes."""
-    sql = """SELECT value FROM json_each(?2)
-             WHERE EXISTS (SELECT 1 FROM entities INDEXED BY entities_base WHERE ns = ?1 AND base = value)"""
-    return snap.column(sql, snap.ns, as_json(list(ids)))
-
-
 def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
     """The facts that were last claimed, outside runs and skills, and hold or have happened."""
     found: dict[Named, None] = {}
@@ -146,9 +142,7 @@ def recent_facts(snap: Snapshot, moment: Moment, count: int) -> list[Named]:
     )
     latest = nlargest(10 * count, [*loose, *(seq for first, rows in in_segments for seq in range(first, first + rows))])
     for body in (snap.entry(seq).body for seq in latest):
-        subject, object = (
-            entities.canonical(snap, names.entity_id(body[end]), moment.known) for end in ("subject", "object")
-        )
+        subject, object = ends_of(snap, body, moment.known)
         held, start = select(subject, body["relation"], object), body.get("valid_from", UNKNOWN)
         found |= dict.fromkeys(f for f in held if not f.version.is_event or f.version.valid_from == start)
         if len(found) >= count:

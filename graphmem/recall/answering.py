@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from numbers import Real
 
-import numpy as np
-
 from graphmem.facts import reading
-from graphmem.ledger import claims, facts, search
+from graphmem.ledger import facts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
@@ -17,22 +14,18 @@ from graphmem.recall.doubts import Doubts
 from graphmem.recall.evidence import Selection
 from graphmem.recall.filters import Filters
 from graphmem.recall.index import Index
-from graphmem.recall.question import Question, terms
-from graphmem.recall.ranking import Ranking, best, seen
+from graphmem.recall.question import Question
+from graphmem.recall.ranking import Ranking
 from graphmem.recall.results import Backing, Correction, Doubt, Evidence, Recall
 from graphmem.recall.settings import Reranker
 from graphmem.recall.slots import ASKED, IMPLIED, Slots
 from graphmem.recall.standing import latest_source
-from graphmem.text.english.vocabulary import built_in
-from graphmem.values import limits, names, times
+from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.records import Observation
 from graphmem.values.rows import Rows
 
 _MIN_FACTS = 10  # that are given, however small k is
 _MIN_HISTORY = 50  # likewise, where history is asked for
-_MAX_EARLIER_STATEMENTS = 8  # that an extractor is shown
-_MAX_EARLIER_TURNS = 8  # likewise
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,41 +126,3 @@ def recall(
 
 def sources(snap: Snapshot, found: Iterable[Named], moment: Moment) -> dict[str, Entry]:
     return {fact_edge(fact.version.id): latest_source(snap, fact, moment) for fact in found}
-
-
-def turns_before(shared: Index, entry: Entry) -> list[Observation]:
-    """The last things that anyone said before a text in its thread, oldest first."""
-    if (row := search.row_of(entry)).thread is None:
-        return []
-    with shared.lock, shared.current(embed=False) as (index, snap):
-        corpus = index.corpus
-        (place,) = corpus.places([entry.seq])
-        before = seen(corpus, snap, Moment(row.observed)) & (corpus["thread"] == corpus["thread"][place])
-        before &= ((corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)) & (corpus["prose"] > 0)
-        seqs = corpus["seq"][before]
-        found = (snap.entry(int(seq)) for seq in seqs[np.lexsort((seqs, corpus["observed"][before]))][::-1])
-        said = islice((turn for turn in found if not claims.retraction(snap, turn.seq)), _MAX_EARLIER_TURNS)
-        return [_as_turn(turn) for turn in said][::-1]
-
-
-def _as_turn(entry: Entry) -> Observation:
-    """In a run, what the assistant said is a step."""
-    row = search.row_of(entry)
-    dates = map(times.to_datetime, (row.observed, row.recorded))
-    return Observation(entry.public_id, row.kind, search.text_of(entry), row.speaker, None, *dates)
-
-
-def nearest_earlier(shared: Index, entry: Entry) -> list[Observation]:
-    """What the same speaker said before a text, nearest to it first."""
-    with shared.lock, shared.current() as (index, snap):
-        corpus, row, text = index.corpus, search.row_of(entry), search.text_of(entry)
-        words = corpus.passages.by_text(index.matches(terms(text, built_in().words["stop"])))
-        (place,) = corpus.places([entry.seq])
-        before = seen(corpus, snap, Moment(row.observed))
-        before &= (corpus["observed"] < row.observed) | (corpus["seq"] < row.seq)
-        before &= (corpus["speaker"] == corpus.speakers.get(names.fold(row.speaker or ""), -1)) & (corpus["prose"] > 0)
-        alike = corpus.similarity(corpus.vectors.get(corpus.passages.of(place)[0]), before)
-        scores = 1 + alike + 0.3 * words / max(words.max(initial=0), 1e-12)
-        found = (snap.entry(int(corpus["seq"][i])) for i in best(np.where(before, scores, 0), _MAX_EARLIER_STATEMENTS))
-        said = [entry for entry in found if entry.op == "observation" and not claims.retraction(snap, entry.seq)]
-        return [claims.observation(snap, entry) for entry in said]

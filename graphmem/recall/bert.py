@@ -1,7 +1,6 @@
 """Models of the BERT family, run in NumPy from their published weights: other embedders, and rerankers."""
 
 import json
-import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -9,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphmem.ledger import fork_gate
-from graphmem.recall.embedding import model_file
-from graphmem.values.errors import GraphmemError
+from graphmem.recall.models import Lazy, Tokenizer, model_file
 
 NAMES = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -18,31 +16,20 @@ NAMES = {
 }
 
 _MAX_TOKENS = 192
-_MAX_CHARACTERS = 12 * _MAX_TOKENS
 
 
 class _Encoder:
     def __init__(self, name: str) -> None:
         from safetensors.numpy import load_file
-        from tokenizers import Tokenizer
 
         self.config = json.loads(model_file(name, "config.json").read_bytes())
         if (self.config["model_type"], self.config["hidden_act"]) != ("bert", "gelu"):
             raise ValueError(f"its type is {self.config['model_type']!r}, and only 'bert' is run here")
-        described = json.loads(model_file(name, "tokenizer.json").read_bytes()) | {"padding": None, "truncation": None}
-        stored = model_file(name, "model.safetensors")
+        self.tokenizer, stored = Tokenizer(name), model_file(name, "model.safetensors")
         with fork_gate.working():
-            tokenizer = Tokenizer.from_str(json.dumps(described))
-            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
             self._weights = {
                 key.removeprefix("bert."): np.asarray(v, np.float32) for key, v in load_file(stored).items()
             }
-
-    def tokens(self, text: str, most: int = _MAX_TOKENS) -> list[int]:
-        """Between the model's two marks."""
-        with fork_gate.working():
-            ids = list(self._tokenizer.encode(text[:_MAX_CHARACTERS]).ids)
-        return ids[:-1][: most - 1] + ids[-1:]
 
     def linear(self, name: str, x: Any) -> Any:
         return x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
@@ -78,50 +65,30 @@ class _Encoder:
         return x * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
 
 
-class _Named:
-    """It is downloaded and loaded when it is first needed, and a failure is not tried again."""
-
+class SentenceModel:
     def __init__(self, name: str) -> None:
-        self.name, self._lock = NAMES.get(name, name), threading.Lock()
-        self._loaded: _Encoder | GraphmemError | None = None
-        fork_gate.reset_in_child(self)
+        self.name = NAMES.get(name, name)
+        self._model = Lazy(f"the model {self.name}", self._load)
 
-    def after_fork(self) -> None:
-        self._lock = threading.Lock()
-
-    def _load(self) -> _Encoder:
-        return _Encoder(self.name)
-
-    @property
-    def _model(self) -> _Encoder:
-        with self._lock:
-            if self._loaded is None:
-                try:
-                    self._loaded = self._load()
-                except Exception as error:  # each of three libraries has errors of its own
-                    cause = str(error).partition("\n")[0]
-                    self._loaded = GraphmemError(f"the model {self.name} cannot be loaded ({cause})")
-        if isinstance(self._loaded, GraphmemError):
-            raise self._loaded
-        return self._loaded
-
-
-class SentenceModel(_Named):
     def _load(self) -> _Encoder:
         if not json.loads(model_file(self.name, "1_Pooling/config.json").read_bytes()).get("pooling_mode_mean_tokens"):
             raise ValueError("it does not take the mean of its tokens")
-        return super()._load()
+        return _Encoder(self.name)
 
     def embed(self, texts: Sequence[str]) -> Any:
-        model = self._model
-        return np.array([model.states(model.tokens(text)).mean(axis=0) for text in texts])
+        model = self._model.get()
+        return np.array([model.states(model.tokenizer.ids(text, _MAX_TOKENS)).mean(axis=0) for text in texts])
 
 
-class CrossEncoder(_Named):
+class CrossEncoder:
+    def __init__(self, name: str) -> None:
+        self.name = NAMES.get(name, name)
+        self._model = Lazy(f"the model {self.name}", lambda: _Encoder(self.name))
+
     def __call__(self, question: str, texts: Sequence[str]) -> list[float]:
-        model = self._model
-        asked = model.tokens(question, _MAX_TOKENS // 3)
-        firsts = (model.states(asked, model.tokens(text, _MAX_TOKENS - len(asked))[1:])[0] for text in texts)
+        model = self._model.get()
+        asked = model.tokenizer.ids(question, _MAX_TOKENS // 3)
+        firsts = (model.states(asked, model.tokenizer.ids(text, _MAX_TOKENS - len(asked))[1:])[0] for text in texts)
         return [float(model.linear("classifier", np.tanh(model.linear("pooler.dense", x)))[0]) for x in firsts]
 
 

@@ -16,7 +16,7 @@ from graphmem.recall.index import Index
 from graphmem.recall.prompts import excerpt
 from graphmem.recall.ranking import best, seen
 from graphmem.recall.results import Doubt
-from graphmem.recall.standing import ends_of, latest_claim
+from graphmem.recall.standing import latest_claim
 from graphmem.recall.statements import Sentence
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import names, times
@@ -67,7 +67,11 @@ class Turn:
     def speaks_of(self, fact: Named) -> bool:
         """Whether the extractor found a claim of this slot in it, and so the rules of time have spoken."""
         snap, moment, (subject, relation) = self._doubts.snap, self._doubts.moment, fact.version.slot
-        ends = (ends_of(snap, claim, moment) for claim in self._claims if claim.body["relation"] == relation)
+        ends = (
+            claims.ends_of(snap, claim.body, moment.known)
+            for claim in self._claims
+            if claim.body["relation"] == relation
+        )
         return any(
             its == subject and (snap.is_one(relation) or object in (0, fact.version.object)) for its, object in ends
         )
@@ -136,7 +140,7 @@ class Doubts:
         return list(map(int, numbers[order[-count:]]))
 
     def _foreign(self, later: Mask) -> list[Turn]:
-        """None, if the extractor reads such turns."""
+        """There are none if the extractor reads such turns."""
         found = list(map(self._turn, self._latest(later & (self.index.corpus["odd"] > 0), _MAX_FOREIGN)))
         return [] if any(turn.was_read_in_another_language for turn in found) else found
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from graphmem.ledger import claims, slots
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.recall.results import Evidence
-from graphmem.recall.standing import Lapse, ends_of, judge
+from graphmem.recall.standing import Lapse, judge
 from graphmem.recall.texts import Text
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.values import times
@@ -47,7 +47,7 @@ def joined(*lists: Iterable[Evidence]) -> list[Evidence]:
 def _closed(snap: Snapshot, moment: Moment, slot: Slot) -> Iterator[Lapse]:
     seen = set[int]()
     for claim in slots.claims_that_may_have_stopped(snap, moment, *slot):
-        if (object := ends_of(snap, claim, moment)[1]) in seen:
+        if (object := claims.ends_of(snap, claim.body, moment.known)[1]) in seen:
             continue
         seen.add(object)
         if isinstance(lapse := judge(snap, claim, moment), Lapse) and not _is_revised(snap, claim, moment):

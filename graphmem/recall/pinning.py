@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from graphmem.facts import taking_back
-from graphmem.ledger import facts, pins, texts
+from graphmem.ledger import claims, facts, pins, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.projection import fact_edge
 from graphmem.ledger.transaction import Transaction
-from graphmem.recall.standing import ends_of
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.records import Fact
 
@@ -36,7 +35,7 @@ def held(snap: Snapshot, moment: Moment) -> Iterator[Named]:
 
 
 def _facts_of(snap: Snapshot, claim: Entry, moment: Moment) -> list[Named]:
-    (subject, object), relation = ends_of(snap, claim, moment), claim.body["relation"]
+    (subject, object), relation = claims.ends_of(snap, claim.body, moment.known), claim.body["relation"]
     found = facts.select(snap, moment, subject, relation, None if snap.is_one(relation) else object, happened=True)
     return [f for f in found if not f.version.is_event or f.version.valid_from == claim.body.get("valid_from")]
 

@@ -254,7 +254,7 @@ class Slots:
         ids |= {names.entity_id(int(name)): words for name, words in said.items() if re.fullmatch("[0-9]{1,18}", name)}
         found: list[tuple[Known, str]] = [(entity, ids[entity.id]) for entity in entities.several(snap, ids, known)]
         if snap.head.has_namesakes:
-            for base in texts.bases(snap, ids):
+            for base in entities.bases(snap, ids):
                 found += [(entity, ids[base]) for entity in entities.namesakes(snap, base, known)]
         # "New York" is meant, and not "York".
         spoken = {words for _, words in found}

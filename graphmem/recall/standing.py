@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphmem.ledger import added, bodies, claims, entities, facts, texts
+from graphmem.ledger import added, bodies, claims, facts, texts
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Entry, Moment, Snapshot, or_latest, seq_of
 from graphmem.recall.prompts import day
@@ -58,7 +58,7 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment, passage: str | None =
         was_reextracted = retraction and moment.knows(retraction.recorded) and "by" in retraction.body
         if not moment.knows(claim.recorded) or "status" in claim.body or was_reextracted:
             continue
-        found.subjects.add(ends_of(snap, claim, moment)[0])
+        found.subjects.add(claims.ends_of(snap, claim.body, moment.known)[0])
         found.relations.add(claim.body["relation"])
         if isinstance(judged := judge(snap, claim, moment), Lapse):
             found.lapses.append(judged)
@@ -71,17 +71,11 @@ def standing(snap: Snapshot, entry: Entry, moment: Moment, passage: str | None =
     return found
 
 
-def ends_of(snap: Snapshot, claim: Entry[bodies.Claim], moment: Moment) -> tuple[int, int]:
-    """Its subject and object, after merges."""
-    subject, object = names.entity_id(claim.body["subject"]), claims.said_object(claim)
-    return entities.canonical(snap, subject, moment.known), entities.canonical(snap, object, moment.known)
-
-
 def judge(snap: Snapshot, claim: Entry[bodies.Claim], moment: Moment) -> Lapse | Named | None:
     """Why a claim no longer holds; or the fact that holds by it; or None if it tells of no present state."""
     assert moment.valid is not None
     body, relation = claim.body, claim.body["relation"]
-    subject, object = ends_of(snap, claim, moment)
+    subject, object = claims.ends_of(snap, claim.body, moment.known)
     is_taken_back, is_event = claims.retraction(snap, claim.seq, moment.known) is not None, snap.is_events(relation)
     if is_event and not is_taken_back:  # what has happened stays so
         return None

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from graphmem.facts import reading
-from graphmem.ledger import bodies, claims, entities, facts, runs
+from graphmem.ledger import bodies, claims, facts, runs
 from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
@@ -17,8 +17,9 @@ from graphmem.runs.tools.calls import call_of
 from graphmem.runs.tools.terms import is_entry
 from graphmem.runs.values import fields, is_distinctive
 from graphmem.values import names, properties, timeline
-from graphmem.values.records import REPLY, Claim, Fact, StaleBelief
+from graphmem.values.records import Claim, Fact
 from graphmem.values.rows import Rows
+from graphmem.values.steps import REPLY, StaleBelief
 from graphmem.values.times import OPEN
 
 Slot = tuple[int, str]
@@ -37,11 +38,7 @@ def learned(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator[tu
 
 
 def slot_of(snap: Snapshot, claim: ClaimEntry, known: int | None) -> Slot:
-    return entities.canonical(snap, names.entity_id(claim.body["subject"]), known), claim.body["relation"]
-
-
-def _object(snap: Snapshot, claim: ClaimEntry, known: int | None) -> int:
-    return entities.canonical(snap, claims.said_object(claim), known)
+    return claims.ends_of(snap, claim.body, known)[0], claim.body["relation"]
 
 
 def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, step: int | None) -> Rows[Fact]:
@@ -56,7 +53,9 @@ def state(ledger: Ledger, snap: Snapshot, entries: list[Entry], moment: Moment, 
             break
     found, evidence = [], {}
     for (subject, relation), slot in slots.items():
-        stated = [claims.timeline_claim(claim, _object(snap, claim, moment.known)) for claim in slot.values()]
+        stated = [
+            claims.timeline_claim(claim, claims.ends_of(snap, claim.body, moment.known)[1]) for claim in slot.values()
+        ]
         is_event = snap.is_events(relation)
         lanes = [[claim] for claim in stated] if is_event else [stated]
         for fact in (fact for lane in lanes for fact in timeline.resolve(lane, snap.is_one(relation))):
@@ -130,17 +129,22 @@ def _restores(claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry]]) -> bool
     return claim.op == "add" and slot in earlier
 
 
+def _facts_of(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> list[facts.Named]:
+    subject, object = claims.ends_of(snap, claim.body, known)
+    return facts.select(snap, Moment(valid, known), subject, claim.body["relation"], object)
+
+
 def _holds(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
     """An event stands until it is taken back."""
     if snap.is_events(claim.body["relation"]):
         return claims.retraction(snap, claim.seq, known) is None
-    return bool(facts.select(snap, Moment(valid, known), *slot_of(snap, claim, known), _object(snap, claim, known)))
+    return bool(_facts_of(snap, claim, valid, known))
 
 
 def _holds_as_described(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> bool:
     if "properties" not in claim.body or snap.is_events(claim.body["relation"]):
         return _holds(snap, claim, valid, known)
-    held = facts.select(snap, Moment(valid, known), *slot_of(snap, claim, known), _object(snap, claim, known))
+    held = _facts_of(snap, claim, valid, known)
     said = properties.to_text(claim.body["properties"])
     return any(properties.same(fact.version.properties, said) for fact in held)
 
@@ -153,7 +157,7 @@ def _judge(
     if _holds_as_described(snap, claim, when, known):
         return None
     subject, relation = slot_of(snap, claim, known)
-    object = None if snap.is_one(relation) else _object(snap, claim, known)
+    object = None if snap.is_one(relation) else claims.ends_of(snap, claim.body, known)[1]
     truth = [] if snap.is_events(relation) else facts.select(snap, Moment(when, known), subject, relation, object)
     problem: Problem = "outdated"
     if claims.retraction(snap, claim.seq, known):

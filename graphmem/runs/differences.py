@@ -12,7 +12,7 @@ from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.terms import content_of, is_entry
 from graphmem.values import names
 from graphmem.values.names import Scalar, Term
-from graphmem.values.records import Change
+from graphmem.values.steps import Change
 
 _MAX_NEW_FIELDS = 4  # that a change may add to a small record; more mean that the record was seen only in part
 

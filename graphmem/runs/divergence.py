@@ -8,8 +8,8 @@ from dataclasses import replace
 from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.story import Story
 from graphmem.runs.tools.verbs import is_changing
-from graphmem.values.records import Divergence, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import Divergence, Step
 
 
 def _signature(step: Step) -> tuple[str, str]:

@@ -12,8 +12,8 @@ from dataclasses import replace
 from graphmem.ledger import runs
 from graphmem.ledger.log import Moment, Snapshot, seq_of
 from graphmem.runs.story import reachable
-from graphmem.values.records import StaleBelief, Step
 from graphmem.values.rows import Rows
+from graphmem.values.steps import StaleBelief, Step
 
 _LISTED_PER_STEP = 20  # in all the lists together, for each step that is stale or follows from one
 

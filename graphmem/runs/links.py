@@ -16,7 +16,7 @@ from graphmem.runs.tools.ids import is_id_field
 from graphmem.runs.tools.results import ResultReader
 from graphmem.runs.tools.terms import Field
 from graphmem.runs.values import Values, fields
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 _MAX_OPEN_FAILURES = 8
 _MAX_UNSOURCED = 10

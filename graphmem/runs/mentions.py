@@ -8,7 +8,7 @@ from typing import NamedTuple
 from graphmem.runs.story import Story
 from graphmem.runs.tools.ids import words
 from graphmem.runs.values import fields
-from graphmem.values.records import REPLY, Step
+from graphmem.values.steps import REPLY, Step
 
 _ATOM = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,20})?(?!\d)|\d+(?:\.\d+)?|[^\W\d_]+")
 _FIGURE = re.compile(r"(?<![\w.#/=-])(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,20})(?:\.\d{1,20})?(?![\w/]|[.,]\d)")

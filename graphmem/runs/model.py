@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from graphmem.values import limits, times
 from graphmem.values.errors import InputError
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 Cause = tuple["Observation", str, str]  # what a step used, the rule that says so, and the rule's evidence
 

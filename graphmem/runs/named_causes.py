@@ -9,7 +9,8 @@ from graphmem.ledger.log import CLAIMS, Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import limits
 from graphmem.values.errors import InputError, quoted
-from graphmem.values.records import Fact, Step
+from graphmem.values.records import Fact
+from graphmem.values.steps import Step
 
 
 def named_causes(

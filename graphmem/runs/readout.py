@@ -10,8 +10,9 @@ from graphmem.ledger import claims, facts, runs
 from graphmem.ledger.log import Moment, Snapshot, seq_of
 from graphmem.ledger.projection import entity_node
 from graphmem.ledger.transaction import Ledger
-from graphmem.values.records import Observation, Readout, Step
+from graphmem.values.records import Observation
 from graphmem.values.rows import Rows
+from graphmem.values.steps import Readout, Step
 
 
 def read_out(

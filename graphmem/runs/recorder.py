@@ -25,9 +25,11 @@ from graphmem.runs.trajectory import insight
 from graphmem.values import limits, names, times
 from graphmem.values.errors import GraphmemWarning, InputError, NotFoundError, StoreError, quoted
 from graphmem.values.names import Scalar
-from graphmem.values.records import REPLY, Claim, Fact, Insight, Mention, Receipt, Step
+from graphmem.values.receipts import Receipt
+from graphmem.values.records import Claim, Fact, Mention
 from graphmem.values.rows import Rows
 from graphmem.values.statement import Statement
+from graphmem.values.steps import REPLY, Insight, Step
 from graphmem.values.times import When
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from graphmem.runs.tools import shell, testruns
 from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.shell_commands import Command
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 _NO_RIGHT = re.compile(
     r"""\b(?:permissions?\ (?:denied|to|for|required)|denied|forbidden|unauthori[sz]ed|read-only\ file|rate.limit\w*

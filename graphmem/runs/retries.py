@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 _ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "should", "there", "which", "python"}
 _QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")

@@ -19,8 +19,8 @@ from graphmem.runs.tools.terms import Field, is_entry
 from graphmem.values import names, times
 from graphmem.values.errors import InputError
 from graphmem.values.names import Term
-from graphmem.values.records import REPLY
 from graphmem.values.statement import Logged, Reported, Statement
+from graphmem.values.steps import REPLY
 
 Event = Action | Observation
 READING = 2  # the revision of the readers

@@ -12,8 +12,8 @@ from graphmem.runs.tools.answers import says_no
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import Effects, Sandbox
 from graphmem.runs.tools.ids import words
-from graphmem.values.records import REPLY, Change, StaleBelief, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import REPLY, Change, StaleBelief, Step
 
 Found = Iterator[tuple[list[int], str]]  # findings, each as the numbers of its steps and a sentence
 

@@ -13,7 +13,7 @@ from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.signs import changed, failed, said
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
-from graphmem.values.records import Step, Suspect
+from graphmem.values.steps import Step, Suspect
 
 _WEIGHTS = {
     # The run was bound to go wrong from here.

@@ -20,8 +20,9 @@ from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import Story, reachable
 from graphmem.runs.suspects import Judge, rank
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.records import Change, Divergence, Fact, Finding, Insight, StaleBelief, Step, Suspect
+from graphmem.values.records import Fact
 from graphmem.values.rows import Record, Rows, display, shorten
+from graphmem.values.steps import Change, Divergence, Finding, Insight, StaleBelief, Step, Suspect
 from graphmem.values.times import optional_datetime, to_datetime
 
 
@@ -351,3 +352,7 @@ def insights_of(snap: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insi
 
 def insight(entry: Entry[bodies.Lesson], run: str) -> Insight:
     return Insight(entry.id, entry.body.get("text", ""), entry.body.get("confidence"), run, to_datetime(entry.recorded))
+
+
+def every(ledger: Ledger, snap: Snapshot, moment: Moment) -> Rows[Trajectory]:
+    return Rows((load(ledger, snap, run, moment) for run in runs.visible_runs(snap, moment)), Trajectory)

@@ -17,7 +17,7 @@ from graphmem.runs.model import Action, Observation, parsed
 from graphmem.runs.tools.calls import Call
 from graphmem.runs.tools.ids import is_id_field, looks_like_id
 from graphmem.values.lexical import found_in
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 Source = Observation | Action | None  # None: the instructions
 

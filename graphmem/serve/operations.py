@@ -11,7 +11,7 @@ from graphmem.recall.results import Doubt
 from graphmem.runs.trajectory import Trajectory
 from graphmem.serve import requests, results
 from graphmem.serve.session import Session
-from graphmem.values import names, records, times
+from graphmem.values import names, receipts, records, times
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.rows import as_json
 from graphmem.view.view import View
@@ -366,7 +366,7 @@ def _doubt(doubt: Doubt) -> dict[str, Any]:
     return doubt.to_dict() | {"fact": doubt.fact and str(doubt.fact)}
 
 
-def _written(receipt: records.Receipt) -> results.Written:
+def _written(receipt: receipts.Receipt) -> results.Written:
     successor = _facts([receipt.superseded_by])[0] if receipt.superseded_by else None
     effects = {"superseded": _facts(receipt.superseded), "superseded_by": successor, "warning": receipt.warning}
     return results.Written.model_validate(

@@ -13,9 +13,10 @@ from numbers import Real
 
 from graphmem.ledger import backlog, fork_gate
 from graphmem.text import observing
-from graphmem.text.observing import Applied, Reader
+from graphmem.text.applying import Applied
+from graphmem.text.showing import Reader
 from graphmem.values.errors import GraphmemError, InputError, StoreError, quoted
-from graphmem.values.records import Extracted
+from graphmem.values.receipts import Extracted
 
 logger = logging.getLogger(__name__)
 

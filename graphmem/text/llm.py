@@ -18,6 +18,7 @@ from graphmem.text.english.vocabulary import built_in
 from graphmem.text.protocol import Message, Outdated, Proposal, span_of
 from graphmem.values import names
 from graphmem.values.errors import InputError
+from graphmem.values.passages import cut
 from graphmem.values.records import Fact, Observation, Relation
 from graphmem.values.rows import shorten
 
@@ -58,7 +59,6 @@ _MAX_CONTEXT = 600  # characters of each turn or earlier statement, and of what 
 _MAX_FACTS = 40
 _MAX_RELATIONS = 100
 _MAX_NAMES = 20  # whose facts are looked up
-_BREAKS = (r"\n\s*\n", r"[.!?]\s+|[。！？]", r"\n", r"\s")  # where a long text is cut, the best first
 _NAME = re.compile(r"\b[A-Z][\w-]*(?: [A-Z][\w-]*)*")
 
 
@@ -147,7 +147,8 @@ class LLMExtractor:
         relations = built_in_relations() | {relation.name: relation for relation in message.relations()}
         start, size = 0, _MAX_PART
         while start < len(message.text):
-            end = _end_of_part(message.text, start, size)
+            is_last = len(message.text) - start <= size
+            end = len(message.text) if is_last else cut(message.text, start + size // 2, start + size)
             part = _Part(message, start, end, thread, relations)
             try:
                 answer = self._model.ask(_INSTRUCTIONS, part.data(earlier), "facts", _Answer)
@@ -165,15 +166,6 @@ class LLMExtractor:
                 if 1 <= mark.earlier <= len(earlier) and span_of(part.text, mark.quote):
                     yield Outdated(earlier[mark.earlier - 1].id, quote=mark.quote)
             start = end
-
-
-def _end_of_part(text: str, start: int, size: int) -> int:
-    if len(text) - start <= size:
-        return len(text)
-    for pattern in _BREAKS:
-        if found := list(re.compile(pattern).finditer(text, start + size // 2, start + size)):
-            return found[-1].end()
-    return start + size
 
 
 class _Part:

@@ -10,7 +10,7 @@ from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
 from graphmem.upkeep.erasure_plan import Plan
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.records import Receipt
+from graphmem.values.receipts import Receipt
 from graphmem.values.times import to_datetime
 
 

@@ -18,7 +18,7 @@ from graphmem.upkeep.mentions import Mentions
 from graphmem.upkeep.tombstones import TERMS, Tokens, Tombstones, terms, untyped
 from graphmem.values import names, properties
 from graphmem.values.names import Kind, Term, Value
-from graphmem.values.records import Excerpt
+from graphmem.values.receipts import Excerpt
 from graphmem.values.rows import shorten
 
 # Any field that is not listed here may hold what a user wrote. So a tombstone drops it, and a name is looked for in it.

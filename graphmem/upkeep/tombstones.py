@@ -8,7 +8,7 @@ from typing import Any
 
 from graphmem.facts import relations
 from graphmem.ledger import barring, entities, facts, outlines
-from graphmem.ledger.claims import standing, start_of
+from graphmem.ledger.claims import ends_of, standing, start_of
 from graphmem.ledger.log import CLAIMS, Entry, Snapshot
 from graphmem.values import names, properties
 from graphmem.values.names import Kind, Term
@@ -118,8 +118,8 @@ class Tombstones:
         return term if names.kind(term) == Kind.OPAQUE else self._tokens.term(identity)
 
     def _value(self, claim: Entry) -> tuple[int, str, int]:
-        subject, *object = (entities.canonical(self._snap, names.entity_id(term)) for term in terms(claim))
-        return subject, claim.body["relation"], object[0] if object else 0
+        subject, object = ends_of(self._snap, claim.body)
+        return subject, claim.body["relation"], object
 
 
 def terms(entry: Entry) -> Iterator[Term]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from graphmem.values.records import Fact, Step
+from graphmem.values.records import Fact
 from graphmem.values.rows import Rows, Sections, cell
+from graphmem.values.steps import Step
 
 
 @dataclass(frozen=True, slots=True, repr=False)

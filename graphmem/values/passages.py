@@ -28,12 +28,13 @@ def passages(text: str) -> Iterator[Span]:
     """Together they are the whole text."""
     start = 0
     while len(text) > MAX_WHOLE and len(text) - start > MAX_PASSAGE:
-        yield start, (start := _cut(text, start))
+        yield start, (start := cut(text, start + MAX_PASSAGE // 4, start + MAX_PASSAGE))
     yield start, len(text)
 
 
-def _cut(text: str, start: int) -> int:
+def cut(text: str, first: int, last: int) -> int:
+    """The best place to cut at, between two."""
     for pattern in _BREAKS:
-        if found := list(pattern.finditer(text, start + MAX_PASSAGE // 4, start + MAX_PASSAGE)):
+        if found := list(pattern.finditer(text, first, last)):
             return found[-1].end()
-    return start + MAX_PASSAGE
+    return last

@@ -8,7 +8,7 @@ from typing import Any
 from graphmem.answers import steps
 from graphmem.answers.asking import Asker, Found
 from graphmem.answers.words import UnanswerableError
-from graphmem.ledger import fork_gate, runs
+from graphmem.ledger import fork_gate
 from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Snapshot
 from graphmem.ledger.transaction import Ledger
@@ -20,11 +20,12 @@ from graphmem.recall.question import Question
 from graphmem.recall.results import Recall
 from graphmem.recall.settings import Settings
 from graphmem.recall.topics import Topics
-from graphmem.runs.trajectory import Trajectory, load
+from graphmem.runs import trajectory
 from graphmem.values.answers import Answer
 from graphmem.values.errors import quoted
-from graphmem.values.records import Fact, Step
+from graphmem.values.records import Fact
 from graphmem.values.rows import Rows, cell
+from graphmem.values.steps import Step
 from graphmem.view.scope import Scope
 
 _MAX_DOUBTED = 20  # facts behind an answer, for each of which later turns are searched
@@ -80,13 +81,8 @@ def answer(ledger: Ledger, settings: Settings, scope_of: ScopeOf, question: str,
     with (index := settings.index(ledger)).lock, fork_gate.answering(), ledger.read() as snap:
         scope = scope_of(snap)
 
-        def every() -> list[Trajectory]:
-            return [
-                load(scope.ledger, scope.snap, run, scope.asked) for run in runs.visible_runs(scope.snap, scope.asked)
-            ]
-
         try:
-            if found := steps.answer(question[:1000], every):
+            if found := steps.answer(question[:1000], lambda: trajectory.every(ledger, snap, scope.asked)):
                 tables = Rows(found.facts, Fact), Rows(found.steps, Step)
                 return Answer(question, found.values, None, found.reading, None, *tables, found.cypher)
         except UnanswerableError as error:
@@ -110,15 +106,9 @@ def _of_facts(scope: Scope, index: Index, question: Question) -> tuple[Answer, l
         return Topics(index, question, next(iter(index.embed([question.text]) or ()), None))
 
     knows_all = scope.moment.knows(scope.snap.head.recorded)  # then the query need not say when
+    moment, is_present = scope.moment._replace(known=None) if knows_all else scope.moment, not scope.is_timed
     asker = Asker(
-        *(
-            scope.snap,
-            scope.moment._replace(known=None) if knows_all else scope.moment,
-            not scope.is_timed,
-            question.speaker,
-            question.vocabulary,
-        ),
-        *(index.embed, lambda values: topics().of(values)),
+        scope.snap, moment, is_present, question.speaker, question.vocabulary, index.embed, lambda v: topics().of(v)
     )
     try:
         found = asker.answer(question.text)

@@ -19,21 +19,9 @@ from graphmem.recall.settings import Settings
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.limits import MAX_ROWS, TIMEOUT, MaxMemory
-from graphmem.values.records import (
-    Claim,
-    Difference,
-    Duplicate,
-    Entity,
-    Fact,
-    Hop,
-    Mention,
-    Readout,
-    Relation,
-    StaleBelief,
-    Status,
-    Unknown,
-)
+from graphmem.values.records import Claim, Difference, Duplicate, Entity, Fact, Hop, Mention, Relation, Status, Unknown
 from graphmem.values.rows import Rows
+from graphmem.values.steps import Readout, StaleBelief
 from graphmem.values.times import When
 from graphmem.view import queries, slots, things
 from graphmem.view.scope import Scope
@@ -895,11 +883,10 @@ class View:
             >>> [run.id for run in mem.trajectories()]
             ['ship']
         """
-        from graphmem.runs.trajectory import load
+        from graphmem.runs.trajectory import every
 
         with self._read(valid_at, known_at) as scope:
-            found = runs.visible_runs(scope.snap, scope.asked)
-            return Rows((load(self._ledger, scope.snap, run, scope.asked) for run in found), graphmem.Trajectory)
+            return every(self._ledger, scope.snap, scope.asked)
 
     def trajectory(
         self, id: "str | graphmem.Trajectory", *, valid_at: When | None = None, known_at: When | None = None

@@ -12,7 +12,7 @@ from graphmem import GraphmemWarning, InputError, LimitError, Memory
 from graphmem.ingest.chats import exports, plain
 from graphmem.ingest.jsonstream import items
 from graphmem.ingest.text import TextFile
-from graphmem.text import observing
+from graphmem.text import storing
 from tests.support import objects, saved, utc, years
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphmem.GraphmemWarning")
@@ -84,7 +84,7 @@ def test_what_the_first_release_stored_is_known_again(mem, name):
     (found,) = plain.find(item.value, f"{Path(name).stem}-0")
     with mem._ledger.write() as tx:
         key = tx.keys.turn(tx.keys.turn_content(*found.former), 1)
-        observing.store(tx, found.former.text, 0, {"speaker": found.former.speaker}, key=key)
+        storing.store(tx, found.former.text, 0, {"speaker": found.former.speaker}, key=key)
     report = mem.ingest(SAMPLES / name)
     assert (report.known, report.observations) == (1, 0)
     assert "an earlier version stored 1 turn with another speaker or text" in report.warnings[0]

@@ -16,8 +16,8 @@ from tests.support import python
 _RECALL = """
     import socket, sys, threading, time, warnings
     from graphmem import Memory
-    from graphmem.recall import embedding
-    embedding.HUB_PATIENCE = float(sys.argv[1])
+    from graphmem.recall import models
+    models.HUB_PATIENCE = float(sys.argv[1])
     look_ups, look_up = [], socket.getaddrinfo
 
     def resolve(*arguments, **options):

@@ -111,7 +111,7 @@ mem = graphmem.Memory(sys.argv[1], extractor=graphmem.LLMExtractor(lambda _: tim
 mem.observe("I live in Leeds.")
 {ending}"""
     subprocess.run([sys.executable, "-c", program, store], check=True, timeout=60)
-    assert "read 1 observations: 1 new claims" in cli("extract", store, "--pending")[1]
+    assert "read 1 observation: 1 new claim" in cli("extract", store, "--pending")[1]
 
 
 def test_a_failure_stays_queued_and_holds_up_no_other_text(chat, model):

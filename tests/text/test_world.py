@@ -2,11 +2,12 @@
 
 import tomllib
 from collections import Counter
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
 from benchmarks.reading import is_met, labelled, play
-from graphmem import Memory
+from graphmem import Grammar, Memory, Message
 from graphmem.text.english.vocabulary import SCHEMA
 
 
@@ -57,3 +58,20 @@ def test_no_list_of_words_has_two_meanings():
 def test_the_sentences_that_the_rules_were_written_on_are_still_read():
     results = [is_met(*play(line))[0] for _, line in labelled("world_tuning.txt")]
     assert sum(results) >= 0.95 * len(results)
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("Z", 0), ("-05:00", -5), ("+09:00", 9), ("+13:00", 13)])
+@pytest.mark.parametrize("said_at", ["00:30", "10:00", "15:45"])
+def test_a_task_is_due_by_its_speakers_own_clock(zone, hours, said_at):
+    def due(when):
+        said = Message(f"Remind me to call Bob {when}.", "Ann", datetime.fromisoformat(f"2024-03-05T{said_at}{zone}"))
+        (task,) = Grammar().extract(said)
+        return task.properties["due"]
+
+    local = timezone(timedelta(hours=hours))
+    assert due("at 5pm") == due("today at 5pm") == datetime(2024, 3, 5, 17, tzinfo=local)
+    assert due("tomorrow at 5pm") == datetime(2024, 3, 6, 17, tzinfo=local)
+    assert due("in two days at noon") == datetime(2024, 3, 7, 12, tzinfo=local)
+    assert due("in two hours") == datetime.fromisoformat(f"2024-03-05T{said_at}{zone}") + timedelta(hours=2)
+    assert due("today") == due("by end of day") == datetime(2024, 3, 5, tzinfo=UTC)
+    assert due("by the 20th") == datetime(2024, 3, 20, tzinfo=UTC)

@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 
 from graphmem.runs.story import Story
-from graphmem.values.records import Finding
+from graphmem.values.steps import Finding
 
 
 def findings(story: Story) -> list[Finding]:

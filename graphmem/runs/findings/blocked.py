@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from graphmem.runs.recovery import is_refusal
 from graphmem.runs.story import Found, Story, gist
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 
 def find(story: Story) -> Found:

@@ -10,8 +10,8 @@ from graphmem.runs.tools.ids import is_id_field, words
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.runs.values import fields
 from graphmem.values.lexical import stem, stems_of, words_of
-from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import REPLY, Step
 
 _CLOSING_TOOLS = {"finish", "submit", "done", "final", "completion"}
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")

@@ -1,7 +1,7 @@
 """The same step, or the same few, three times or more with the same results."""
 
 from graphmem.runs.story import Found, Story
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 _MAX_CYCLE_STEPS = 4
 _MIN_ROUNDS = 3

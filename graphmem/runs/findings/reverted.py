@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from graphmem.runs.story import Found, Story
-from graphmem.values.records import Change
+from graphmem.values.steps import Change
 
 
 def find(story: Story) -> Found:

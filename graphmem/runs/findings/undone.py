@@ -8,7 +8,7 @@ from graphmem.runs.tools.calls import Call
 from graphmem.runs.tools.ids import is_id_field, kind_of, words
 from graphmem.runs.tools.verbs import LOOKING
 from graphmem.runs.values import fields, leaves
-from graphmem.values.records import REPLY, Step
+from graphmem.values.steps import REPLY, Step
 
 _PAIRS = """add/remove add/delete create/delete create/remove create/cancel insert/delete open/close start/stop
     enable/disable activate/deactivate book/cancel place/cancel reserve/cancel schedule/cancel grant/revoke

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from graphmem.runs.slips import Slips
 from graphmem.runs.story import Found, Story
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 _ABSENT = re.compile(
     r"""not\ (?:be\ )?found|no\ such|(?:not|n't)\ (?:exist|find|match|open|access|stat)|unknown|invalid|unrecogni[sz]ed

@@ -9,7 +9,7 @@ from graphmem.runs.story import Story
 from graphmem.runs.tools.ids import is_id_field
 from graphmem.runs.values import fields
 from graphmem.values.lexical import stems_of, words_of
-from graphmem.values.records import REPLY, Step
+from graphmem.values.steps import REPLY, Step
 
 _OFFERS = re.compile(r"(?i)\b(?:proceed|go ahead|confirm|shall I|should I|(?:like|want) me to)\b")
 _MAX_SIBLINGS = 20  # the latest look-ups of one tool, with which a chosen one is compared

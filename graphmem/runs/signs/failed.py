@@ -7,7 +7,7 @@ from graphmem.runs.findings import findings
 from graphmem.runs.recovery import Failure, failures, is_probe, is_refusal
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story, gist
-from graphmem.values.records import Step
+from graphmem.values.steps import Step
 
 _EMPTY = re.compile(r"(?:^|:)\s*(?:\[\]|\{\}|None|null|0|nan|False)?$")
 _TAKES = {"value", "file", "resource", "explicit"}  # the rules by which a step takes something from another

@@ -12,8 +12,8 @@ from graphmem.runs.model import parsed
 from graphmem.runs.signs.sign import Sign
 from graphmem.runs.story import Story
 from graphmem.values.lexical import stems_of, words_of
-from graphmem.values.records import REPLY, Step
 from graphmem.values.rows import shorten
+from graphmem.values.steps import REPLY, Step
 
 _MAKES_UP = re.compile(
     r"""\b(?:(?:let['’]s|let\ us|let\ me|I|we)(?:['’]ll|\ will|\ can|\ shall)?\ (?:just\ )?

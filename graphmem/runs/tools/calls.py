@@ -11,7 +11,7 @@ from graphmem.runs.model import parsed
 from graphmem.runs.secrets.fields import PLACEHOLDER
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.requests import request_of
-from graphmem.values.records import REPLY
+from graphmem.values.steps import REPLY
 
 _PREPOSITIONS = {"by", "for", "of", "to", "from", "in", "on", "with"}
 _PLAIN_VERBS = frozenset(

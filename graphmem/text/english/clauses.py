@@ -7,7 +7,7 @@ A clause counts only where it starts a sentence or follows a plain link such as 
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from graphmem.text.english.tokens import Token, sentences
 from graphmem.text.english.verbs import Verb, verbs
@@ -43,7 +43,7 @@ class Parser:
     """The clauses of one message."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._kinds = vocabulary, vocabulary.words
+        self._vocabulary, self._kinds, self._finds = vocabulary, vocabulary.words, vocabulary.finds
         self._topic = _SPEAKER  # whom a sentence with no subject is about
         self.sentences: list[list[Token]] = []  # those so far that are no jest or story
 
@@ -247,17 +247,13 @@ class Parser:
                     return 0 if is_tag else at
         return 0 if marked else len(core)
 
-    def _finds(self, kind: str, tokens: list[Token]) -> bool:
-        return self._vocabulary.pattern(kind).search(" ".join(token.word for token in tokens)) is not None
-
     def _without(self, tokens: list[Token], kind: str) -> list[Token]:
-        starts = accumulate((len(token.word) + 1 for token in tokens), initial=0)
-        spans = [found.span() for found in self._vocabulary.pattern(kind).finditer(" ".join(t.word for t in tokens))]
+        covered = {at for span in self._vocabulary.spans(kind, tokens) for at in span}
         return [
             token
-            for index, (token, start) in enumerate(zip(tokens, starts, strict=False))
-            if not any(a <= start < b for a, b in spans)
-            or (kind == "adverb" and index > 0 and token.text.istitle() and tokens[index - 1].kind == "word")
+            for at, token in enumerate(tokens)
+            if at not in covered
+            or (kind == "adverb" and at > 0 and token.text.istitle() and tokens[at - 1].kind == "word")
         ]
 
 

@@ -36,14 +36,14 @@ class Consequences:
             if (subject, relation) not in stated
         ]
 
+    def _facts_of(self, name: str) -> list[Ended]:
+        known = self._known
+        return [(name, each, held) for each in known.relations(name) for held in known.values(name, each, None)]
+
     def _hanging_on(self, owner: str, relation: str) -> Iterator[Ended]:
         """The facts of "Sam's manager", but for those that were said of a new one."""
         for name in self._phrases.unnamed_holders(owner, relation):
-            facts = [
-                (name, each, held)
-                for each in self._known.relations(name)
-                for held in self._known.values(name, each, None)
-            ]
+            facts = self._facts_of(name)
             if not any(self._phrases.is_of_a_new_one(held) for _, _, held in facts):
                 yield from facts
 
@@ -56,12 +56,9 @@ class Consequences:
             return
         if held and said.op == "add":
             for name in self._phrases.unnamed_holders(subject, said.relation):
-                facts = [
-                    (name, r, each) for r in self._known.relations(name) for each in self._known.values(name, r, None)
-                ]
                 yield from (
                     fact
-                    for fact in facts
+                    for fact in self._facts_of(name)
                     if not self._says("new_one", fact[2].quote) or self._says("new_one", held[0].quote)
                 )
         elif said.op == "end" or self._says("newness", said.quote):

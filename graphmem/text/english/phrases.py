@@ -45,7 +45,7 @@ class Phrases:
 
     def __init__(self, message: Message, vocabulary: Vocabulary, known: Known | None = None) -> None:
         self._text, self._vocabulary, self.speaker = message.text, vocabulary, Who(message.speaker, True, False)
-        self._has, self.facts = vocabulary.has, cache(message.facts)
+        self._has, self.is_someone, self.facts = vocabulary.has, vocabulary.is_someone, cache(message.facts)
         self.stems, self._held_by_stems = cache(self._stems), cache(self._index)
         self._casual = not re.search(r"\b[A-Z][a-z]", message.text[1:])  # so a name may lack its capital
         self._meant: dict[tuple[object, ...], Who | None] = {}
@@ -185,9 +185,6 @@ class Phrases:
         if self._has("relative", head) and "best" not in noun:
             return Topic(singular(head), object=("name",), cardinality="many")
         return Topic(relation, object=("name",) if self.is_someone(head) else ("text",), cardinality="one")
-
-    def is_someone(self, noun: str) -> bool:
-        return any(self._has(kind, noun) for kind in ("relative", "parent", "associate", "occupation"))
 
     def _same(self, word: str) -> str:
         return self._vocabulary.same.get(word, word)

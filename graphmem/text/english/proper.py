@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from graphmem.text.english.prose import AMOUNT, Prose, is_capital, words
-from graphmem.text.english.tokens import Token
+from graphmem.text.english.prose import AMOUNT, Prose, is_capital
+from graphmem.text.english.tokens import Token, words
 
 _MAX_NAME_WORDS = 14
 _MAX_TERM_WORDS = 4

@@ -5,12 +5,12 @@ They read around one word, such as an amount, wherever it stands in a sentence, 
 
 import re
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from graphmem.text.english import amounts, dates
 from graphmem.text.english.clauses import MAX_JEST, MAX_SENTENCE_TOKENS, MAX_STORY
-from graphmem.text.english.tokens import Token, sentences
+from graphmem.text.english.tokens import Token, sentences, words
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.text.protocol import Message
 
@@ -27,10 +27,6 @@ _INNER_STOP = re.compile(
 Sentence = list[Token]
 
 
-def words(tokens: Iterable[Token]) -> list[str]:
-    return [token.word for token in tokens]
-
-
 def is_capital(token: Token) -> bool:
     """Whether a word has a capital, as "Paris" and "iPhone" do, or is in a script that has none."""
     return (
@@ -44,7 +40,7 @@ def is_capital(token: Token) -> bool:
 class Prose:
     def __init__(self, message: Message, vocabulary: Vocabulary) -> None:
         self.message, self.vocabulary, self.text = message, vocabulary, message.text
-        self.kinds, self.has = vocabulary.words, vocabulary.has
+        self.kinds, self.has, self.finds = vocabulary.words, vocabulary.has, vocabulary.finds
         self.amounts = {amount.start: amount for amount in amounts.find(self.text)}
         self.sentences = [
             [self._restored(token) for token in sentence] if len(sentence) <= MAX_SENTENCE_TOKENS else []
@@ -79,9 +75,6 @@ class Prose:
     def quote(self, tokens: Sequence[Token]) -> str:
         said = [token for token in tokens if token.kind != "mark" or token.word == ")"] or tokens
         return self.text[said[0].start : said[-1].end]
-
-    def finds(self, kind: str, tokens: Iterable[Token]) -> bool:
-        return self.vocabulary.pattern(kind).search(" ".join(words(tokens))) is not None
 
     def opening(self, kind: str, tokens: Sequence[Token]) -> int:
         """How many of the first tokens are an entry of a list."""

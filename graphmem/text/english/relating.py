@@ -6,34 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from graphmem.text.english.frames import BE, Frames, Relating, Tokens, clauses
+from graphmem.text.english.frames import Frames, clauses
 from graphmem.text.english.phrases import Phrases
 from graphmem.text.english.proper import Names
-from graphmem.text.english.prose import Prose, Sentence, is_capital, words
-from graphmem.text.english.tokens import Token
+from graphmem.text.english.prose import Prose, Sentence, is_capital
+from graphmem.text.english.roles import BE, Relating, Tokens
+from graphmem.text.english.tokens import Token, words
 from graphmem.text.protocol import Proposal
 from graphmem.values.names import fold
 from graphmem.values.records import Cardinality
 from graphmem.values.times import Period, micros
 
 _MAX_RIVALS = 50  # values of a slot that a new one is compared with
-_BREAKS = frozenset(
-    (
-        "which",
-        "who",
-        "whose",
-        "where",
-        "that",
-        "because",
-        "so",
-        "although",
-        "though",
-        "when",
-        "before",
-        "making",
-        "following",
-    )
-)
 _CHANGE = frozenset(("now", "currently", "nowadays", "instead", "presently"))
 
 
@@ -182,7 +166,7 @@ class Relations:
             if (
                 (token.kind == "mark" and not goes_on and not is_inner)
                 or is_link
-                or (token.word in _BREAKS and token.text.islower())
+                or (token.word in self._kinds["ending_a_value"] and token.text.islower())
             ):
                 tokens = tokens[:at]
                 break

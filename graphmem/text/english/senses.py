@@ -134,7 +134,7 @@ class Senses:
             return not is_placed and (
                 shape == "phone" or (shape == "words" and (is_kind or not value.islower())) or self._is_model(value)
             )
-        if self.is_named(relation):
+        if self._is_named(relation):
             return (
                 not is_placed
                 and not self._has("presence", value.lower())
@@ -163,10 +163,10 @@ class Senses:
         """Such as "2019 Honda Jazz"."""
         return re.match(r"(?:19|20)\d\d [A-Z]", value) is not None
 
-    def is_named(self, relation: str) -> bool:
+    def _is_named(self, relation: str) -> bool:
         noun = relation.rpartition("_")[2]
-        kinds = ("named_thing", "relative", "parent", "associate", "occupation")
-        return relation in ("reports_to", "married_to") or any(self._has(kind, noun) for kind in kinds)
+        is_named = self._has("named_thing", noun) or self._vocabulary.is_someone(noun)
+        return is_named or relation in ("reports_to", "married_to")
 
 
 def _is_a_phrase(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Splits a text into sentences of tokens. A quotation, a piece of code or a phrase of time is one token."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from graphmem.text.english import dates
@@ -80,3 +80,7 @@ def _tokens(text: str) -> Iterator[Token]:
                 yield Token(text[cut:end], _SPELLED_OUT[parts[2]], cut, end)
             else:
                 yield Token(said, word, start, end)
+
+
+def words(tokens: Iterable[Token]) -> list[str]:
+    return [token.word for token in tokens]

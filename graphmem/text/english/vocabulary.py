@@ -2,13 +2,16 @@
 
 import re
 import tomllib
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from graphmem.text.english.tokens import Token
 from graphmem.values import names
 from graphmem.values.errors import InputError, quoted
 from graphmem.values.lexical import singular, words_of
@@ -95,6 +98,7 @@ class Vocabulary:
         self.nouns = {noun: topic for topic in self.topics.values() for noun in topic.nouns}
         self.function = set[str]().union(*(self.words[k] for k in ("pronoun", "link", "preposition", "auxiliary")))
         self._patterns: dict[str, re.Pattern[str]] = {}
+        self._tables: dict[str, dict[str, list[str]]] = {}
         for kind in self.words["expressions"] if extra else ():
             self.pattern(kind)
 
@@ -102,14 +106,33 @@ class Vocabulary:
         words = self.words[kind]
         return word in words or singular(word) in words
 
+    def is_someone(self, noun: str) -> bool:
+        return any(self.has(kind, noun) for kind in ("relative", "parent", "associate", "occupation"))
+
     def is_of_people(self, relation: str) -> bool:
-        noun, kinds = relation.rpartition("_")[2], ("relative", "parent", "associate", "occupation")
-        is_someone = any(self.has(kind, word) for kind in kinds for word in (noun, relation.replace("_", "-")))
+        is_someone = self.is_someone(relation.rpartition("_")[2]) or self.is_someone(relation.replace("_", "-"))
         return relation in ("reports_to", "married_to") or (is_someone and not relation.startswith("favorite"))
 
     def says(self, kind: str, quote: str) -> bool:
         """Whether a list's pattern is found among the words of a text, without their marks."""
         return self.pattern(kind).search(" ".join(words_of(quote))) is not None
+
+    def finds(self, kind: str, tokens: Iterable[Token]) -> bool:
+        """Whether it is found among some tokens."""
+        return self.pattern(kind).search(" ".join(token.word for token in tokens)) is not None
+
+    def spans(self, kind: str, tokens: Sequence[Token]) -> list[range]:
+        """Which tokens each match of it covers."""
+        matches = list(self.pattern(kind).finditer(" ".join(token.word for token in tokens)))
+        starts = list(accumulate((len(token.word) + 1 for token in tokens), initial=0)) if matches else []
+        covered = (range(bisect_left(starts, each.start()), bisect_left(starts, each.end())) for each in matches)
+        return list(filter(None, covered))
+
+    def table(self, kind: str) -> dict[str, list[str]]:
+        """A list whose entries are rows of words, by their first word."""
+        if kind not in self._tables:
+            self._tables[kind] = {first: rest for first, *rest in map(str.split, sorted(self.words[kind]))}
+        return self._tables[kind]
 
     def pattern(self, kind: str) -> re.Pattern[str]:
         """Finds the entries of a list, which may be regular expressions, among words joined by spaces."""

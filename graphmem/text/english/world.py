@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from graphmem.text.english.counting import Counter
+from graphmem.text.english.events.counting import Counter
 from graphmem.text.english.known import Known
 from graphmem.text.english.phrases import Phrases
 from graphmem.text.english.prose import Prose
 from graphmem.text.english.relating import Related, Relations
-from graphmem.text.english.tasks import Tasks
+from graphmem.text.english.tasks.reading import of_tasks
 from graphmem.text.english.vocabulary import Vocabulary
 from graphmem.text.protocol import Message, Proposal, span_of
 from graphmem.values.names import fold
@@ -30,7 +30,7 @@ def with_world(read: Sequence[Proposal], message: Message, vocabulary: Vocabular
     for sentence in related:
         yield from sentence.proposals
     yield from Counter(prose, phrases).proposals()
-    yield from Tasks(prose, phrases).proposals()
+    yield from of_tasks(prose, phrases)
 
 
 def _settled(phrased: Proposal, sentence: Related, known: Known) -> list[Proposal]:

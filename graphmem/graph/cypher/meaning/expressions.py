@@ -126,10 +126,7 @@ def _loop(term: Term, scope: Scope, kind: str) -> Expr:
         or len(shape) != 2 + (term.value == "reduce")
         or len(term.parts[1].value) != 1 + (kind == "reduce")
     ):
-        raise PlacedError(
-            f"{term.value} takes a list and a lambda, such as {example}",
-            at,
-        )
+        raise PlacedError(f"{term.value} takes a list and a lambda, such as {example}", at)
     items, *first = (bind(each, scope) for each in (term.parts[0], *term.parts[2:]))
     items = typing.as_list(context, items)
     if items.type.name != "LIST" and not items.type.is_unknown:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from graphmem.text.english.phrases import Phrases
-from graphmem.text.english.tastes.parts import CONDITIONS, OCCASIONS, finds, is_capital, parts, without_lead
+from graphmem.text.english.tastes.parts import CONDITIONS, OCCASIONS, is_capital, parts, without_lead
 from graphmem.text.english.tastes.stances import Reader, Stance
 from graphmem.text.english.tastes.values import Value, Values
 from graphmem.text.english.tokens import Token, sentences
@@ -62,7 +62,7 @@ class Thread:
         agrees = self._vocabulary.pattern("agreeing").fullmatch(said) is not None
         if agrees or self._vocabulary.pattern("disagreeing").fullmatch(said):
             if asked := self._question.stance:
-                changed = not agrees and (asked.changed or finds(self._vocabulary, "change_of_taste", opening))
+                changed = not agrees and (asked.changed or self._vocabulary.finds("change_of_taste", opening))
                 yield replace(asked, state="holds" if agrees else "denied", quote=quote, changed=changed, times=())
         elif (values := self._alone(found[0].tokens)) and (relation := self._question.relation):
             choices = {value.text.lower() for value in self._question.topic}

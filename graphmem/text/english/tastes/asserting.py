@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from graphmem.text.english.tastes.parts import CONDITIONS, OCCASIONS, Part, finds, is_capital, spans
+from graphmem.text.english.tastes.parts import CONDITIONS, OCCASIONS, Part, is_capital
 from graphmem.text.english.vocabulary import Vocabulary
 
 _SETTINGS = ("in", "at", "for", "on", "during")
@@ -26,8 +26,8 @@ def asserted(vocabulary: Vocabulary, parts: Sequence[Part], is_question: bool) -
 
 def _is_unreal(vocabulary: Vocabulary, part: Part) -> bool:
     """A wish or a rumour, but not the title "Field of Dreams"."""
-    doubts = (span for span in spans(vocabulary, "unreal", part.tokens) if not _is_title(part, span[-1]))
-    return not all(finds(vocabulary, "harmless", part.tokens[span.start : span.stop]) for span in doubts)
+    doubts = (span for span in vocabulary.spans("unreal", part.tokens) if not _is_title(part, span[-1]))
+    return not all(vocabulary.finds("harmless", part.tokens[span.start : span.stop]) for span in doubts)
 
 
 def _is_title(part: Part, at: int) -> bool:
@@ -54,10 +54,10 @@ def _reports(vocabulary: Vocabulary, part: Part) -> bool:
 
 def is_passing(vocabulary: Vocabulary, part: Part) -> bool:
     """Whether what a part says is of one day, of childhood, hedged, or ironic."""
-    if any(not _is_title(part, span.start) for span in spans(vocabulary, "fleeting_taste", part.tokens)):
+    if any(not _is_title(part, span.start) for span in vocabulary.spans("fleeting_taste", part.tokens)):
         return True
     opener = part.opener.tokens if part.opener else []
-    if _is_occasion(part) or finds(vocabulary, "fleeting_taste", opener):
+    if _is_occasion(part) or vocabulary.finds("fleeting_taste", opener):
         return True
     if part.after and part.after.link in CONDITIONS and part.after.words[0] not in ("you", "that", "anyone"):
         return True

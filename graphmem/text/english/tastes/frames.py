@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from graphmem.text.english.tastes.chains import Chain, Verb
-from graphmem.text.english.tastes.parts import asides, finds, spans
+from graphmem.text.english.tastes.parts import asides
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Vocabulary
 
@@ -128,7 +128,7 @@ class Fitter:
             return False
         if frame.needs & {"now", "very", "usually"}:
             is_strong = "very" in frame.needs and _VERY.search(said) is not None
-            return is_strong or finds(self._vocabulary, "change_of_taste", self._tokens)
+            return is_strong or self._vocabulary.finds("change_of_taste", self._tokens)
         return True
 
     def _skip(self, at: int) -> int:
@@ -161,6 +161,6 @@ class Fitter:
 
     def _is_afterthought(self, at: int, after: int) -> bool:
         starts = (
-            span.start for kind in ("afterthought", "trailing") for span in spans(self._vocabulary, kind, self._tokens)
+            span.start for kind in ("afterthought", "trailing") for span in self._vocabulary.spans(kind, self._tokens)
         )
         return any(at <= start <= after for start in starts)

@@ -48,11 +48,6 @@ def _choices(vocabulary: Vocabulary) -> dict[str, tuple[str, tuple[str, ...]]]:
     return {word: (answer, group) for group in groups for answer in group for word in map(singular, answer.split("/"))}
 
 
-@lru_cache(maxsize=8)
-def _synonyms(vocabulary: Vocabulary, kind: str) -> dict[str, str]:
-    return {pair.split()[0]: pair.split()[-1] for pair in sorted(vocabulary.words[kind])}
-
-
 def matter(vocabulary: Vocabulary, relation: str, quote: str | None) -> str | None:
     """Of what a relation names the favourite. "My usual drink" is stored as `drink`, so only its words tell."""
     found = _FAVOURITE.fullmatch(relation)
@@ -63,7 +58,7 @@ def matter(vocabulary: Vocabulary, relation: str, quote: str | None) -> str | No
     else:
         return None
     noun = singular(re.sub(r"^(?:kind|type|sort)_of_|(?<=.)_order$", "", noun))
-    return _synonyms(vocabulary, "same_matter").get(noun, noun)
+    return vocabulary.table("same_matter").get(noun, [noun])[-1]
 
 
 class Held:
@@ -172,7 +167,7 @@ def _key(vocabulary: Vocabulary, value: str) -> Key:
     if len(said) > 1 and said[0] == "to":
         said = [re.sub(r"(?<=[^e])e$", "", said[1]) + "ing", *said[2:]]
     said = said[2:] if said[:2] == ["idea", "of"] and said[2:] else said
-    media, decades = _groups(vocabulary, "medium"), _synonyms(vocabulary, "decade")
+    media, decades = _groups(vocabulary, "medium"), {word: row[-1] for word, row in vocabulary.table("decade").items()}
     if singular(said[0]).replace("movy", "movie") in media and (about_it := _ABOUT.match(" ".join(said[1:]))):
         said = [said[0], *said[1 + about_it[0].count(" ") :]]
     if said[-2:-1] == ["in"] and said[-1] in ("books", "films", "movies", "fiction", "music"):

@@ -3,27 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Vocabulary
 
 _MARKS = {",", ";", ":", "-", "--", "–", "—", "(", ")"}
-_LINKS = {
-    "and",
-    "or",
-    "but",
-    "because",
-    "although",
-    "though",
-    "whereas",
-    "while",
-    "cause",
-    "coz",
-    "cos",
-    "cuz",
-    "which",
-}
+_LINKS = set("and or but because although though whereas while cause coz cos cuz which".split())
 CONDITIONS = {"if", "unless", "whether", "provided", "assuming"}
 OCCASIONS = {"when", "whenever", "until", "except"}
 _LINKS_BEFORE_A_CLAUSE = {"so", "as", "since", "after", "then", "yet", "plus"}
@@ -53,30 +39,16 @@ class Part:
         return self.before if self.before and not self.before.is_clause else None
 
 
-def spans(vocabulary: Vocabulary, kind: str, tokens: Sequence[Token]) -> list[range]:
-    """Which tokens each match of a list of expressions covers."""
-    matches = list(vocabulary.pattern(kind).finditer(" ".join(token.word for token in tokens)))
-    if not matches:
-        return []
-    starts = list(accumulate((len(token.word) + 1 for token in tokens), initial=0))
-    covered = ([at for at, start in enumerate(starts) if found.start() <= start < found.end()] for found in matches)
-    return [range(places[0], places[-1] + 1) for places in covered if places]
-
-
-def finds(vocabulary: Vocabulary, kind: str, tokens: Sequence[Token]) -> bool:
-    return vocabulary.pattern(kind).search(" ".join(token.word for token in tokens)) is not None
-
-
 def without_lead(vocabulary: Vocabulary, kind: str, tokens: list[Token]) -> list[Token]:
     """What follows the expressions of a kind that open the words."""
-    while lead := spans(vocabulary, kind, tokens):
+    while lead := vocabulary.spans(kind, tokens):
         tokens = tokens[lead[0].stop :]
     return tokens
 
 
 def asides(vocabulary: Vocabulary, tokens: Sequence[Token]) -> set[int]:
     """The places of adverbs and phrases of time."""
-    adverbs = (at for kind in ("adverb", "degree_of_taste") for span in spans(vocabulary, kind, tokens) for at in span)
+    adverbs = (at for kind in ("adverb", "degree_of_taste") for span in vocabulary.spans(kind, tokens) for at in span)
     times = {at for at, token in enumerate(tokens) if token.kind == "time"}
     return times | {at for at in adverbs if at == 0 or not tokens[at].text.istitle()}
 

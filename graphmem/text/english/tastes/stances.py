@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from graphmem.text.english.phrases import Phrases
 from graphmem.text.english.tastes import asserting, meaning
 from graphmem.text.english.tastes.frames import Fit, Fitter
-from graphmem.text.english.tastes.parts import Part, finds, parts, without_lead
+from graphmem.text.english.tastes.parts import Part, parts, without_lead
 from graphmem.text.english.tastes.topic import Topic
 from graphmem.text.english.tastes.values import Value, Values
 from graphmem.text.english.tokens import Token
@@ -151,11 +151,11 @@ class Reader:
             is_state = (
                 part.before.words[1:2] in (["am"], ["have"], ["live"], ["work"]) and "to" not in part.before.words
             )
-            return is_state or finds(self._vocabulary, "change_of_taste", part.tokens)
+            return is_state or self._vocabulary.finds("change_of_taste", part.tokens)
         return verb.lemma in _NO_ORDERS or verb.rest > 1 or part.link == "but"
 
     def _is_changed(self, part: Part | None) -> bool:
-        return part is not None and finds(self._vocabulary, "change_of_taste", part.tokens)
+        return part is not None and self._vocabulary.finds("change_of_taste", part.tokens)
 
     def _is_former(self, fit: Fit, part: Part, last: Stance | None) -> bool:
         """ "I was a fan, but not any more", "I used to love jazz and hate rock"."""

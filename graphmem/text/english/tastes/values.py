@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from graphmem.text.english.phrases import Phrases
-from graphmem.text.english.tastes.parts import is_capital, is_finite, spans
+from graphmem.text.english.tastes.parts import is_capital, is_finite
 from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Vocabulary
 
@@ -37,11 +37,11 @@ class Values:
 
     def trimmed(self, tokens: Sequence[Token]) -> Sequence[Token]:
         """Without the circumstances that follow a value."""
-        ends = [span.start for span in spans(self._vocabulary, "afterthought", tokens)]
+        ends = [span.start for span in self._vocabulary.spans("afterthought", tokens)]
         ends += [at for at, token in enumerate(tokens) if token.kind == "time" and _DATED.search(token.word)]
         tokens = tokens[: min((at for at in ends if not (at and tokens[at].text.istitle())), default=len(tokens))]
         end = len(tokens)
-        for span in reversed(spans(self._vocabulary, "trailing", tokens)):
+        for span in reversed(self._vocabulary.spans("trailing", tokens)):
             if span.stop == end and not tokens[span.start].text.istitle():
                 end = span.start
         while end and tokens[end - 1].word in (*_JOINTS, "'", "’"):
@@ -132,13 +132,7 @@ class Values:
 
     def _is_adjective(self, token: Token) -> bool:
         word = token.word
-        is_listed = word in self._vocabulary.words["quality"] or word in (
-            "spicy",
-            "salty",
-            "indie",
-            "classic",
-            "melodic",
-        )
+        is_listed = word in self._vocabulary.words["quality"] or word in self._vocabulary.words["flavour"]
         is_listed |= (
             word.endswith("er")
             and not self._vocabulary.words["quality"].isdisjoint((word[:-1], word[:-2], word[:-3]))
@@ -247,20 +241,7 @@ class Values:
                 and not is_governed
                 and words[at + 1] not in vocabulary.words["preposition"] | set(_JOINTS)
             )
-            if is_verb or token.word in (
-                "i",
-                "we",
-                "not",
-                "how",
-                "what",
-                "why",
-                "than",
-                "is",
-                "are",
-                "was",
-                "were",
-                "am",
-            ):
+            if is_verb or token.word in vocabulary.words["of_a_clause"]:
                 return False
         if "that" in words[1:] and words[words.index("that", 1) - 1] in vocabulary.function:  # "with that album"
             return False
@@ -281,32 +262,13 @@ class Values:
             and any(first.word in vocabulary.words[kind] for kind in ("light", "ardent", "quality"))
         ):
             return False
-        if first in plain and first.word in (
-            "some",
-            "certain",
-            "most",
-            "many",
-            "few",
-            "several",
-            "something",
-            "anything",
-            "someone",
-            "one",
-        ):
+        if first in plain and first.word in vocabulary.words["indefinite"]:
             return False
         if is_capital(head[-1]) and (len(head) > 1 or head[-1].word not in vocabulary.words["no_taste"]):
             return True
         if first.word == "to" or (first.word.endswith("ing") and len(tokens) > 1):
             return last.word not in ("more", "related", "thing", "something", "anything", "everything")
-        is_kind = len(tokens) > 1 and head[-1].word in (
-            "answers",
-            "responses",
-            "replies",
-            "explanations",
-            "comments",
-            "people",
-            "mornings",
-        )
+        is_kind = len(tokens) > 1 and head[-1].word in vocabulary.words["of_a_kind"]
         is_empty = self._has("no_taste", head[-1].word) and not is_kind and head[-1].word != "mornings"
         return not is_empty and not (
             len(tokens) > 1 and last.word.endswith("ed") and len(last.word) > 5 and "that" not in words

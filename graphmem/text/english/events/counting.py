@@ -8,9 +8,11 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from graphmem.text.english.amounts import Amount, Unit, plain, unit_named
-from graphmem.text.english.events import RECEIVED, SPENT, Event, Events, category, table
+from graphmem.text.english.events.around import RECEIVED, SPENT, Event, amount_of, category
+from graphmem.text.english.events.reading import Events
 from graphmem.text.english.phrases import Phrases
-from graphmem.text.english.prose import AMOUNT, Prose, Sentence, words
+from graphmem.text.english.prose import AMOUNT, Prose, Sentence
+from graphmem.text.english.tokens import words
 from graphmem.text.protocol import Proposal
 from graphmem.values import lexical, times
 from graphmem.values.records import Claim
@@ -164,7 +166,7 @@ class Counter:
         """Reads "Sorry, it was $15", "lunch was $15, not $12" and "make that 6 km"."""
         prose, said = self._prose, words(sentence)
         lead = prose.sentences[index - 1] if index and len(prose.sentences[index - 1]) <= 6 else []
-        sums = [(at, amount) for at, token in enumerate(sentence) if (amount := self._events.amount(token))]
+        sums = [(at, amount) for at, token in enumerate(sentence) if (amount := amount_of(self._prose, token))]
         wrong = [
             (at, amount) for at, amount in sums if {"not", "instead", "said", "from"} & set(said[max(at - 2, 0) : at])
         ]
@@ -203,7 +205,7 @@ class Counter:
         self, sentence: Sentence, amount: Amount, mistaken: Amount | None, found: list[Event], is_apology: bool
     ) -> _Told | None:
         """The event that has the wrong sum, or else the thing that is named, or else the last that was told."""
-        measured = {row[0] for row in table(self._prose.vocabulary, "measuring").values()} | {"exercised"}
+        measured = {row[0] for row in self._prose.vocabulary.table("measuring").values()} | {"exercised"}
         is_bare = AMOUNT not in words(sentence)
         relations = [
             *((SPENT, RECEIVED) if amount.unit("money") else ()),
