@@ -82,8 +82,7 @@ def _check_undated(tx: Transaction, said: Statements, valid_from: list[Any], obs
     undated = {time // DAY for time in set(compress(observed, map(eq, valid_from, observed)))}
     undated.update(claims.undated_days(tx))
     if undated and not said.is_snapshot_row:
-        periods = {start for start, end in zip(said.start, said.end, strict=True) if start and not end}
-        if any(same_day.meets(period, undated) for period in periods):
+        if any(same_day.meets(period, undated) for period in set(same_day.periods_of(said)) if period):
             raise _Entangled
 
 

@@ -1,23 +1,60 @@
 """A date and the clock. An undated claim starts when it is observed, so a later one dated that day would be first."""
 
+from collections.abc import Sequence
+from operator import gt
+
 from graphmem.ledger import bodies, claims
 from graphmem.ledger.log import Entry, Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import properties, timeline
-from graphmem.values.statement import Statement
+from graphmem.values.statement import Statement, Statements
 from graphmem.values.timeline import ANY
-from graphmem.values.times import DAY, Period
+from graphmem.values.times import DAY, UNKNOWN, Period
 
 LEFT_BEHIND = (
     "the older value still stands: it is undated, so it starts when it was observed, which is later in that month or "
     "year; give the day, or no date"
 )
+UNSORTED = (
+    "a row that is dated by a day may have lost to an undated one that was observed earlier that day, but comes later "
+    "in the table; retract this load, and sort the table by observed_at"
+)
 ENDED_NOTHING = "this end ended nothing, as no such value held just before that time; it is stored all the same"
+
+
+class Arrivals:
+    """The rule looks only at what is written already, so it needs claims in the order of their observation."""
+
+    def __init__(self, snap: Snapshot) -> None:
+        self._periods, self._undated_days = set[Period](), set(claims.undated_days(snap))
+        self._last_observed, self._has_stepped_back = UNKNOWN, False
+
+    def note(self, periods: Sequence[Period | None], starts: Sequence[int | None], observed: Sequence[int]) -> None:
+        """Of the claims that are written next: the `period_of` each, its start, and when it was observed."""
+        self._periods.update(filter(None, periods))
+        rows = zip(periods, starts, observed, strict=True)
+        self._undated_days.update(time // DAY for period, start, time in rows if start == time and not period)
+        self._has_stepped_back |= any(map(gt, (self._last_observed, *observed), observed))
+        self._last_observed = observed[-1]
+
+    @property
+    def may_have_missed_a_rival(self) -> bool:
+        return self._has_stepped_back and any(meets(period, self._undated_days) for period in self._periods)
 
 
 def period_of(said: Statement) -> Period | None:
     """The day, month or year in which it says that a value began for good, or ended."""
-    given = said.end if said.op == "end" else None if said.end or said.is_snapshot_row else said.start
+    if said.op == "end":
+        return _unless_instant(said.end)
+    return None if said.end or said.is_snapshot_row else _unless_instant(said.start)
+
+
+def periods_of(said: Statements) -> list[Period | None]:
+    """`period_of` for each."""
+    return [None if end else _unless_instant(start) for start, end in zip(said.start, said.end, strict=True)]
+
+
+def _unless_instant(given: Period | None) -> Period | None:
     return given if given and given.start < given.end else None
 
 
@@ -29,8 +66,8 @@ def move(tx: Transaction, said: Statement, body: bodies.Claim) -> None:
 
 
 def meets(period: Period, days: set[int]) -> bool:
-    """Whether it is a day, month or year that has one of these days."""
-    return period.start < period.end and not days.isdisjoint(range(period.start // DAY, (period.end - 1) // DAY + 1))
+    """Whether a day, month or year has one of these days."""
+    return not days.isdisjoint(range(period.start // DAY, (period.end - 1) // DAY + 1))
 
 
 def may_be_left_behind(snap: Snapshot, period: Period | None) -> bool:

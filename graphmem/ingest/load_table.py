@@ -1,8 +1,9 @@
-"""Stores the rows of a table of facts, in the order of their recorded times."""
+"""Stores the rows of a table of facts, in the order of their recorded times, and then of their observation."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 
 from graphmem.facts import bulk_door, door, same_day, taking_back
 from graphmem.ingest.cells import Cells
@@ -14,7 +15,8 @@ from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job, Taker
 from graphmem.ingest.news import News
 from graphmem.ingest.sources import Source
-from graphmem.ledger import facts, loads, segments
+from graphmem.ledger import bodies, claims, facts, loads, segments
+from graphmem.ledger.log import Entry
 from graphmem.ledger.segments import Fields
 from graphmem.values import limits
 from graphmem.values.columns import only
@@ -26,7 +28,7 @@ _CHUNK, _SMALL_CHUNK = 16 * segments.SIZE, segments.SIZE  # rows
 
 
 class _OutOfOrder(Exception):
-    """A table's recorded times step back, so it must be read again and sorted."""
+    """A table's times step back where their order matters, so it must be read again and sorted."""
 
 
 def load_table(job: Job, source: Source, reader: ColumnReader) -> None:
@@ -49,6 +51,7 @@ class _Loader:
         self._job, self._source, self._reader, self._tx = job, source, reader, job.tx
         self._before = job.tx.head.seq
         self._latest = -OPEN  # the recorded time of the last row; one without any sorts last
+        self._arrivals = same_day.Arrivals(job.tx)
         self._news = News(job, source, reader, content)
         self._corrections = Corrections(job, self._news.all_keys)
         self._codes = Codes(job.tx) if job.layout.wide and self._before > 1 else None
@@ -62,10 +65,14 @@ class _Loader:
                     snapshot.take(self._source, row, content)
 
     def load_as_read(self) -> None:
-        tx = self._tx
-        tx.fold.lanes.displaced = set()
+        self._tx.fold.lanes.displaced, count = set(), 0
         for chunk in self._chunks():
             self._write_chunk(chunk)
+            count += len(chunk)
+        if self._arrivals.may_have_missed_a_rival:
+            if count <= limits.BATCH:
+                raise _OutOfOrder
+            self._job.warn_once("unsorted", f"{self._source.name}: {same_day.UNSORTED}")
         self._finish()
 
     def load_sorted(self) -> None:
@@ -73,7 +80,7 @@ class _Loader:
         if len(rows) > limits.BATCH:
             raise LimitError(f"{self._source.name} has over {limits.BATCH:,} rows; sort it by recorded_at")
         self._tx.fold.lanes.displaced = set()
-        self._write_all(sorted(rows, key=_recorded), is_sorted=True)
+        self._write_all(_in_order(rows, self._tx.observed), is_sorted=True)
         self._finish()
 
     def _finish(self) -> None:
@@ -139,9 +146,11 @@ class _Loader:
             fields = bulk_door.prepare(self._tx, self._with_origin(rows)) if keys else None
         if fields:
             bulk_door.claim(self._tx, rows.said, fields, keys)
+            starts = fields.get("valid_from") or [None] * len(keys)
+            self._arrivals.note(same_day.periods_of(rows.said), starts, fields["observed_at"])
         else:
             for said, key in zip(self._with_origin(rows).rows(), keys, strict=True):
-                door.claim(self._tx, said, key)
+                self._note_arrival(said, door.claim(self._tx, said, key))
         self._job.report.claims += len(keys)
         self._doubts.note_columns(rows)
 
@@ -187,11 +196,27 @@ class _Loader:
         if is_news:
             if same_day.is_left_behind(tx, row.said, body):
                 self._doubts.warn(row.line, same_day.LEFT_BEHIND)
-            self._doubts.note(row, tx.append(row.said.op, body, keys.key, keys.ref))
+            entry = tx.append(row.said.op, body, keys.key, keys.ref)
+            self._note_arrival(row.said, entry)
+            self._doubts.note(row, entry)
             report.claims += 1
+
+    def _note_arrival(self, said: Statement, entry: Entry[bodies.Claim]) -> None:
+        self._arrivals.note([same_day.period_of(said)], [claims.start_of(entry)], [entry.body["observed_at"]])
 
     def _sourced(self, said: Statement) -> Statement:
         return said if said.source else said._replace(source=self._news.origin)
+
+
+def _in_order(rows: list[FactRow], now: int) -> Iterator[FactRow]:
+    """By recorded time, and then as observed. A retraction stays behind the row that it names, or else comes first."""
+    for recorded, group in groupby(sorted(rows, key=_recorded), key=_recorded):
+        timed, observed_by_id = [], dict[str | None, int]()
+        for row in group:
+            if row.said is not None:
+                observed_by_id[row.id] = min(recorded, now) if row.said.observed is None else row.said.observed
+            timed.append((observed_by_id.get(row.id, -OPEN), row))
+        yield from (row for _, row in sorted(timed, key=itemgetter(0)))
 
 
 def _recorded(row: FactRow) -> int:

@@ -1,9 +1,11 @@
 from contextlib import nullcontext
+from itertools import permutations
 
 import pandas as pd
 import pytest
 
 from graphmem import GraphmemWarning
+from graphmem.values import limits
 from tests.support import objects, utc
 
 DAY, NINE, FIVE, SIX = "2024-03-05", "2024-03-05T09:00", "2024-03-05T17:00", "2024-03-05T18:00"
@@ -100,3 +102,44 @@ def test_a_table_whose_end_ends_something_is_quiet(opened):
 def test_a_snapshot_of_that_day_says_that_the_older_value_stands(opened):
     with pytest.warns(GraphmemWarning, match="still stands; give snapshot_at the time"):
         opened.ingest([{"subject": "T-7", "relation": "status", "object": "done"}], source="feed", snapshot_at=DAY)
+
+
+def status(object, observed_at, valid_from=None, **more):
+    times = {"valid_from": valid_from, "observed_at": observed_at}
+    return {"subject": "T-7", "relation": "status", "object": object, **times, **more}
+
+
+CHANGES = [status("open", NINE), status("done", FIVE, DAY), status("open", SIX, DAY)]
+
+
+@pytest.mark.parametrize("chunk", [1, 1000])
+@pytest.mark.parametrize("rows", list(permutations(CHANGES)))
+def test_a_table_gives_the_same_facts_in_any_order(mem, monkeypatch, rows, chunk):
+    monkeypatch.setattr("graphmem.ingest.load_table._CHUNK", chunk)
+    assert mem.ingest(list(rows)).claims == 3
+    assert [(f.object, f.valid_from.microsecond) for f in mem.history()] == [("open", 0), ("done", 1), ("open", 2)]
+    assert mem.ingest(CHANGES).claims == 0
+
+
+def test_a_table_that_is_newest_first_follows_a_stored_claim(opened):
+    opened.ingest([CHANGES[2], CHANGES[1]])
+    assert objects(opened.history("T-7")) == ["open", "done", "open"]
+
+
+def test_a_table_that_is_newest_first_ends_and_warns_alike(mem):
+    mem.ingest([status("open", FIVE, DAY, op="end"), status("open", NINE, op="add")])
+    assert objects(mem.facts()) == []
+    with pytest.warns(GraphmemWarning, match="row 1: the older value still stands"):
+        mem.ingest([status("done", "2024-04-05T17:00", "2024-04"), status("new", "2024-04-05T09:00")])
+
+
+def test_a_retraction_names_the_same_row_when_its_table_is_sorted(mem):
+    wrong, retraction = status("lost", SIX, DAY, id="a"), {"op": "retract", "id": "a"}
+    mem.ingest([wrong, retraction, status("done", FIVE, DAY, id="a"), status("open", NINE)])
+    assert objects(mem.history()) == ["open", "done"]
+
+
+def test_a_table_that_is_too_large_to_sort_warns(mem, monkeypatch):
+    monkeypatch.setattr(limits, "BATCH", 2)
+    with pytest.warns(GraphmemWarning, match="sort the table by observed_at"):
+        mem.ingest(CHANGES[::-1])
