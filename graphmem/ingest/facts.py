@@ -63,7 +63,8 @@ class FactReader:
 
     def __init__(self, table: Table, order: DateOrder | None, has_time: bool) -> None:
         """`has_time`: the call gives every row a time."""
-        self.rows, self._layout, self._is_melted, self._is_text = table
+        self.rows, self._layout = table.rows, table.layout
+        self._is_melted, self._is_text = table.is_melted, table.is_text
         self._has_time = has_time
         self._survey = Survey(self.rows, self._layout)
         self._times = TimeReader(self._survey, order)
@@ -136,6 +137,12 @@ class FactReader:
     @property
     def has_times(self) -> bool:
         return not self._plan.fields.keys().isdisjoint(DATES)
+
+    @property
+    def has_untyped_objects(self) -> bool:
+        """Whether a number among them would be read as text, though it is no end of an edge."""
+        is_typed = "object_type" in self._plan.fields or self._plan.is_edge_list
+        return self._is_text and not (self._is_melted or is_typed)
 
     def _fields(self, given: Cells) -> dict[str, Any]:
         """The cells that are not empty, by field."""

@@ -12,6 +12,7 @@ from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.fact_columns import FactColumns
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.layout import Layout
+from graphmem.ingest.numerals import Numerals
 from graphmem.ingest.report import BadRow, IngestReport
 from graphmem.ingest.sources import Source
 from graphmem.ledger.barring import Bar
@@ -46,6 +47,7 @@ class Job:
     secrets: set[str] = field(default_factory=set)  # the placeholders in the runs that were stored
     after: int = 0  # the last entry before this load
     tables: list[list[int]] = field(default_factory=list)  # for the load's entry
+    numerals: list[Numerals] = field(default_factory=list)  # of each table
     report: IngestReport = field(default_factory=IngestReport)
     to_extract: list[str] = field(default_factory=list)  # the ids of the new texts that the extractor is to read
     warned: set[str] = field(default_factory=set)
@@ -92,11 +94,14 @@ class Job:
 
     def part(self) -> "Job":
         """For work that may be rolled back: it counts only once it is absorbed."""
-        return replace(self, report=IngestReport(), to_extract=[], tables=[], secrets=set(), warned=set(self.warned))
+        return replace(
+            self, report=IngestReport(), to_extract=[], tables=[], numerals=[], secrets=set(), warned=set(self.warned)
+        )
 
     def absorb(self, part: "Job") -> None:
         self.to_extract += part.to_extract
         self.tables += part.tables
+        self.numerals += part.numerals
         self.secrets |= part.secrets
         self.warned |= part.warned
         self.report._answer_keys |= part.report._answer_keys

@@ -14,6 +14,7 @@ from graphmem.ingest.fact_columns import ColumnReader, FactColumns
 from graphmem.ingest.facts import FactRow
 from graphmem.ingest.job import Job, Taker
 from graphmem.ingest.news import News
+from graphmem.ingest.numerals import Numerals
 from graphmem.ingest.sources import Source
 from graphmem.ledger import bodies, claims, facts, loads, segments
 from graphmem.ledger.log import Entry
@@ -55,12 +56,15 @@ class _Loader:
         self._news = News(job, source, reader, content)
         self._corrections = Corrections(job, self._news.all_keys)
         self._codes = Codes(job.tx) if job.layout.wide and self._before > 1 else None
-        self._doubts = Doubts(job, source)
+        self._doubts, self._numerals = Doubts(job, source), Numerals(source.name)
+        job.numerals.append(self._numerals)
         self._spellings = {name.lower(): name for name in reversed(facts.property_kinds(job.tx))}
 
     def hand_over(self, snapshot: Taker, content: Callable[[], int]) -> None:
         for chunk in self._chunks():
-            if not ((rows := self.columns(chunk)) and snapshot.take_columns(rows, content)):
+            if (rows := self.columns(chunk)) and snapshot.take_columns(rows, content):
+                self._numerals.note_columns(rows.said)
+            else:
                 for row in self._parsed(chunk):
                     snapshot.take(self._source, row, content)
 
@@ -93,6 +97,7 @@ class _Loader:
     def _write_chunk(self, chunk: list[Cells]) -> None:
         """A few odd rows must not slow the others down, so a chunk that has any is tried again in smaller ones."""
         if (rows := self.columns(chunk)) and (fields := bulk_door.prepare(self._tx, self._with_origin(rows))):
+            self._numerals.note_columns(rows.said)
             self._write_columns(rows, fields)
             self._latest = OPEN
         elif len(chunk) > _SMALL_CHUNK:
@@ -118,11 +123,14 @@ class _Loader:
         while chunk := list(islice(rows, _CHUNK)):
             self._job.tick(self._source)
             yield chunk
+        self._numerals.may_hide_numbers = self._reader.has_untyped_objects
 
     def _parsed(self, rows: Iterable[Cells]) -> Iterator[FactRow]:
         for cells in rows:
             try:
                 row = self._respelled(self._reader.parse(cells))
+                if row.said:
+                    self._numerals.note(row.said)
                 yield self._codes.kept_apart(row) if self._codes else row
             except AmbiguousDateError as error:  # the whole column is in doubt, so this row is not to blame
                 raise self._source.refusal(cells.line, str(error)) from None

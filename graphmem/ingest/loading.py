@@ -34,6 +34,9 @@ def load(job: Job, given: Any) -> None:
     _load_all(job, given)
     job.report.secrets = len(job.secrets)
     _log(job, snapshot)
+    if job.numerals and job.report.claims:
+        job.tx.flush()
+        job.report.warnings += [warning for table in job.numerals for warning in table.warnings(job.tx)]
 
 
 def _snapshot(job: Job, at: int) -> SnapshotLoader:

@@ -252,3 +252,47 @@ def test_any_kind_of_gap_in_a_list_is_an_empty_cell(mem, gap):
     mem.ingest([(gap, "a", "r", "b")], header=False, columns={"valid_to": 1})
     mem.ingest([{"s": "a", "p": "r", "o": "c", "source": gap}])
     assert [claim.source for claim in mem.claims()] == [None, None]
+
+
+BOSSES = "s,p,o\n101,reports_to,102.0\n102,reports_to,103.0\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (BOSSES, {}),
+        (BOSSES, {"source": "hr", "snapshot_at": "2024"}),
+        ("from,to\n101,102.0\n102,103.0\n", {"relation": "reports_to"}),
+    ],
+)
+def test_an_id_that_was_saved_as_a_float_warns(load, text, options):
+    with pytest.warns(GraphmemWarning, match="'102' and '102.0' are two things"):
+        load(text, **options)
+
+
+def test_a_wide_table_whose_subjects_were_saved_as_floats_warns(load):
+    with pytest.warns(GraphmemWarning) as caught:
+        load("id,name,boss\n101.0,Ann,102\n102.0,Bob,\n", wide=True, columns={"subject": 1})
+    assert "'102' and '102.0' are two things" in str(caught[-1].message)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_id_that_was_saved_as_a_float_warns_across_loads(load, order):
+    first, second = ["s,p,o\nAnn,reports_to,102.0\n", "s,p,o\n102,name,Bob\n"][::order]
+    load(first)
+    with pytest.warns(GraphmemWarning, match="'102' and '102.0' are two things"):
+        load(second, "g.csv")
+
+
+@pytest.mark.parametrize("options", [{}, {"source": "hr", "snapshot_at": "2024"}])
+def test_numbers_that_are_stored_as_text_warn_until_they_are_typed(mem, load, options):
+    with pytest.warns(GraphmemWarning, match="objects of 'salary' are stored as text"):
+        report = load("s,p,o\nAnn,salary,100\nBob,salary,200.50\nCy,salary,N/A\nAnn,likes,tea\n", **options)
+    mem.retract(report)
+    load("s,p,o,object_type\nAnn,salary,100,number\nBob,salary,200.50,number\n", **options)
+    assert sum(objects(mem.facts())) == 300.5
+
+
+@pytest.mark.parametrize("rows", ["1,r,2\n2,r,3\n3,r,1\n", "a,zip,01234\nb,zip,98765\n", "a,r,4\nb,r,4.0\nc,r,good\n"])
+def test_ids_codes_and_words_are_no_numbers(load, rows):
+    assert load("s,p,o\n" + rows).warnings == []
