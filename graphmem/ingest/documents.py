@@ -103,7 +103,7 @@ class RunReader:
         detected = list(_detected(document.value, accounts, _MAX_WRAPPERS))
         for format, value, around in detected:
             if hasattr(format, "parts") and self._text and value is document.value:
-                files, folder = format.parts(self._text.path, value), self._text.path.parent
+                files, folder = format.parts(self._text, value), self._text.path.parent
                 parts = [self._part(file) for file in files]
                 accounts.parts = {f.relative_to(folder).as_posix(): p.value for f, p in zip(files, parts, strict=True)}
             try:

@@ -13,6 +13,7 @@ from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.job import Job
 from graphmem.ingest.report import BadRow
 from graphmem.ingest.sources import Source
+from graphmem.ingest.text import TextFile
 from graphmem.runs import storing
 from graphmem.runs.model import Action, Observation, Run
 from graphmem.runs.secrets.masker import Masker
@@ -103,7 +104,7 @@ def _rewarded(job: Job, source: Source) -> Iterator[tuple[Run, Any]]:
         job.read_with_others.add(file.resolve())
         if len(first) > 1:
             source.warn(f"it holds several runs, so {file.name} is taken for none of them")
-        elif (reward := outcomes.reward_in(file)) is None:
+        elif (reward := outcomes.reward_in(TextFile(file, job.encoding))) is None:
             source.warn(f"{file} holds no reward: a number, or an object with `reward`")
         else:
             first[0][0].describe({"reward": reward})

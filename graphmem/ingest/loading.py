@@ -15,7 +15,7 @@ from graphmem.ingest.load_snapshot import SnapshotLoader
 from graphmem.ingest.load_table import load_table
 from graphmem.ingest.report import BadRow
 from graphmem.ingest.sources import Source
-from graphmem.ingest.text import checked_encoding
+from graphmem.ingest.text import TextFile, checked_encoding
 from graphmem.ledger import bodies
 from graphmem.ledger.collector import collector_paused
 from graphmem.values import limits
@@ -77,7 +77,7 @@ def _load_all(job: Job, given: Any) -> None:
         texts = {file for file in files if sources.is_text(file)}.difference(named)
         job.bytes_total = sum(file.stat().st_size for file in files)
         strays, has_data, size = list[Path](), False, given.size if isinstance(given, sources.Growing) else None
-        cited = {part for file in files if len(files) > 1 for part in atif.cited_by(file)}
+        cited = {part for file in files if len(files) > 1 for part in atif.cited_by(TextFile(file, job.encoding))}
         for file in sorted(files, key=lambda file: (file in texts, file in cited or _may_belong_to_another(file))):
             if file.resolve() in job.read_with_others:
                 job.report.files += 1

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from graphmem.ingest.messages.fields import Fields, word
+from graphmem.ingest.text import TextFile
 
 # A trace has scores of many kinds, such as for toxicity. Only these say whether the task was done.
 _OF_THE_TASK = """reward success tasksuccess resolved passed pass correct correctness accuracy exactmatch
@@ -14,7 +15,7 @@ _GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0}  # Inspect's: correct, partly
 _GRADES |= dict.fromkeys(("true", "yes", "pass", "passed", "correct", "success"), 1.0)
 _GRADES |= dict.fromkeys(("false", "no", "fail", "failed", "incorrect", "failure"), 0.0)
 _FILES = ("reward.txt", "reward.json")
-_MAX_BYTES = 1_000_000
+_MAX_CHARACTERS = 1_000_000
 
 
 def reward_of(score: Any) -> float | None:
@@ -50,10 +51,10 @@ def reward_file(log: Path, is_log: Callable[[Path], bool], warn: Callable[[str],
     return shared
 
 
-def reward_in(file: Path) -> float | None:
+def reward_in(file: TextFile) -> float | None:
     """A number, or an object that has `reward` or only one score."""
     try:
-        value = json.loads(file.read_text(encoding="utf-8-sig")) if file.stat().st_size < _MAX_BYTES else None
+        value = json.loads(file.read(_MAX_CHARACTERS))
     except (ValueError, RecursionError):
         return None
     if isinstance(value, dict):

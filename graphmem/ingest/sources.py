@@ -1,8 +1,6 @@
 """What a path or a data frame holds, detected from its content: a table of facts, a chat, a note, or runs."""
 
-import codecs
 import hashlib
-import mmap
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -124,11 +122,8 @@ class Growing:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.size: int | None = None
-        if path.is_file() and path.suffix.lower() not in (".json", ".traj"):  # these are written whole
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-                end = content.rfind(b"\n") + 1
-                self.size = end + (content[:2] == codecs.BOM_UTF16_LE)
+        is_written_whole = not path.is_file() or path.suffix.lower() in (".json", ".traj")
+        self.size = None if is_written_whole else path.stat().st_size
 
     def __fspath__(self) -> str:
         return str(self._path)

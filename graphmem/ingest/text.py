@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import webencodings
@@ -26,13 +27,19 @@ def checked_encoding(name: str | None) -> str | None:
 
 
 class TextFile:
-    """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark. With a `size`, only so many bytes count."""
+    """With no `encoding` it is UTF-8, or UTF-16 by its byte-order mark.
+
+    With a `size` it is still being written, and only the whole lines within so many bytes count.
+    """
 
     def __init__(self, path: Path, encoding: str | None = None, size: int | None = None) -> None:
         self.path, self.encoding, self._size = path, encoding, size
         self.position = 0  # the bytes that have been read, for a progress bar
 
     def blocks(self) -> Iterator[str]:
+        return self._decoded() if self._size is None else _up_to_last_break(self._decoded())
+
+    def _decoded(self) -> Iterator[str]:
         line, expected = 1, self.encoding or "UTF-8, or UTF-16 with a byte-order mark"
         try:
             with self.path.open("rb") as file:
@@ -73,3 +80,14 @@ class TextFile:
             if length > limits.TEXT:
                 raise LimitError(f"{self.path} line {count + 1} is over the limit of {limits.TEXT:,} characters")
         yield from io.StringIO("".join(parts), newline="")
+
+
+def _up_to_last_break(blocks: Iterator[str]) -> Iterator[str]:
+    waiting: list[str] = []
+    with suppress(CutCharacterError):
+        for block in blocks:
+            lines, line_break, rest = block.rpartition("\n")
+            if line_break:
+                yield "".join([*waiting, lines, line_break])
+                waiting = []
+            waiting.append(rest)

@@ -62,3 +62,11 @@ def test_a_sub_agent_that_is_not_in_the_folder_is_warned_of(mem, tmp_path, path)
     with pytest.warns(GraphmemWarning, match=r"did not find the steps of 1 sub-agent: line 1 steps\[1\]"):
         mem.ingest(main)
     assert delegated(mem) == [("one",)]
+
+
+@pytest.mark.parametrize(("encoding", "named"), [("utf-16", None), ("utf-32", "utf-32")])
+def test_a_sub_agent_joins_in_any_encoding(mem, tmp_path, encoding, named):
+    for file in write(tmp_path / "a.json", calls("dig")), write(tmp_path / "main.json", calls("ask", at("a.json"))):
+        file.write_text(file.read_text(), encoding=encoding)
+    mem.ingest(tmp_path, encoding=named)
+    assert delegated(mem) == [("ask",), ("dig", 1)]

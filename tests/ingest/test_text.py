@@ -5,7 +5,7 @@ import json
 import pytest
 
 from graphmem import GraphmemWarning, InputError, LimitError
-from graphmem.ingest import text
+from graphmem.ingest import sources, text
 from graphmem.values import limits
 from tests.support import chat, objects
 
@@ -84,3 +84,24 @@ def test_a_run_that_is_cut_inside_a_character_loads_up_to_there(mem, tmp_path):
     (tmp_path / "run.jsonl").write_bytes(whole[:-3])
     with pytest.warns(GraphmemWarning, match="cut off"):
         assert mem.ingest(tmp_path / "run.jsonl").steps == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_a_growing_file_is_read_up_to_its_last_line_break(mem, tmp_path, encoding):
+    file = table(tmp_path, "上海", encoding)  # 上 has the byte of a line break
+    file.write_bytes(file.read_bytes()[:-1])
+    mem.ingest(sources.Growing(file), encoding=encoding)
+    assert objects(mem.facts()) == ["Bob"]
+
+
+def test_a_reward_is_read_in_the_encoding_of_any_other_file(mem, tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps(chat(("look", {}, "fine"))), encoding="utf-16")
+    (tmp_path / "reward.txt").write_text("1\n", encoding="utf-16")
+    mem.ingest(tmp_path / "run.json")
+    assert [run.outcome for run in mem.trajectories()] == ["success"]
+
+
+def test_a_messenger_export_that_was_encoded_afresh_is_refused(mem):
+    said = {"sender_name": "Inês", "timestamp_ms": 1_700_000_000_000, "content": "Olá"}
+    with pytest.raises(InputError, match="load the export as it came"):
+        mem.ingest({"participants": [], "messages": [said]})

@@ -7,6 +7,7 @@ from typing import Any
 from graphmem.ingest.chats.turns import DELETED, NO_TEXT, NOTICE, Identity, Reading, Turn
 from graphmem.ingest.messages.fields import Fields
 from graphmem.runs.model import objects
+from graphmem.values.errors import InputError
 
 NAME = "Messenger"
 _NOTICE = re.compile(r"Liked a message|Reacted \S{1,12} to your message ?|.{1,80} sent an attachment\.")
@@ -20,10 +21,17 @@ def matches(value: Any) -> bool:
 
 
 def read(value: Any, reading: Reading) -> Iterator[Turn]:
-    thread = _repaired(Fields.of(value).name("threadpath", "title") or "").rpartition("/")[2] or None
+    try:
+        yield from _turns(value, reading)
+    except UnicodeError:
+        raise InputError(f"{reading.name} has text that {NAME} did not write; load the export as it came") from None
+
+
+def _turns(value: Any, reading: Reading) -> Iterator[Turn]:
+    thread = _decoded(Fields.of(value).name("threadpath", "title") or "").rpartition("/")[2] or None
     for record in reversed(objects(value["messages"])):
         message = Fields.of(record)
-        speaker, text = _repaired(message.name("sendername") or "unknown"), _repaired(message.name("content") or "")
+        speaker, text = _decoded(message.name("sendername") or "unknown"), _decoded(message.name("content") or "")
         if message.get("isunsent"):
             reading.omit(DELETED)
         elif (
@@ -38,9 +46,6 @@ def read(value: Any, reading: Reading) -> Iterator[Turn]:
             yield Turn(identity, speaker, text, time, thread, is_own=speaker != "Meta AI", record=record)
 
 
-def _repaired(text: str) -> str:
-    """The export writes each byte of UTF-8 as a character. A text that is not like that has been repaired already."""
-    try:
-        return text.encode("latin-1").decode()
-    except UnicodeError:
-        return text
+def _decoded(text: str) -> str:
+    """The export writes each byte of UTF-8 as a character."""
+    return text.encode("latin-1").decode()

@@ -5,7 +5,7 @@
     matches(document)        whether a JSON document is in this format
     read(document, accounts) its runs. It tells `accounts` what it has read, and the rest is reported
     ONE_PER_FILE             optional: gather a file's documents into one list first
-    parts(file, document)    optional: other files whose lines belong to the document, for `accounts.parts`
+    parts(file, document)    optional: other files whose lines belong to a `TextFile`'s document, for `accounts.parts`
 
 A document is one JSON object, or a list of the elements or lines of a file whose items are not runs
 themselves. A format that only spells messages in its own way needs no file: see `ingest.messages`.

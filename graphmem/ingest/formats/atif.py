@@ -3,10 +3,10 @@
 A sub-agent that a call started joins its parent's run, also from its own file.
 """
 
-import mmap
 import posixpath
 from collections import deque
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,10 @@ from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.records import Call
 from graphmem.ingest.messages.transcript import spend
 from graphmem.ingest.messages.usage import usage_of
+from graphmem.ingest.text import TextFile
 from graphmem.runs.model import Action, Observation, Run, as_text, objects, parsed, timestamp
+from graphmem.values import limits
+from graphmem.values.errors import InputError
 
 RANK = 10
 NAME = "ATIF"
@@ -39,9 +42,9 @@ def matches(document: Any) -> bool:
     return bool(_documents(document))
 
 
-def parts(file: Path, document: Any) -> list[Path]:
+def parts(file: TextFile, document: Any) -> list[Path]:
     """The files of its sub-agents, and of theirs. A log cannot have a file read that is outside its own folder."""
-    folder, found = file.parent, {file.name: file}
+    folder, found = file.path.parent, {file.path.name: file.path}
     waiting = [(each, "") for each in _documents(document)]
     while waiting:
         trajectory, within = waiting.pop()
@@ -50,25 +53,26 @@ def parts(file: Path, document: Any) -> list[Path]:
         calling = (step for step in objects(trajectory["steps"]) if _source(step) == "agent")
         at_hand = set(map(_id, embedded))
         for name in (_path(ref, within) for step in calling for ref in _references(step) if _id(ref) not in at_hand):
-            if name and name not in found and _is_in(folder, name) and _is_atif(child := _json_in(folder / name)):
+            is_new = name and name not in found and _is_in(folder, name)
+            if is_new and _is_atif(child := _json_in(TextFile(folder / name, file.encoding))):
                 found[name] = folder / name
                 waiting.append((child, posixpath.dirname(name)))
     return [*found.values()][1:]
 
 
-def cited_by(file: Path) -> list[Path]:
+def cited_by(file: TextFile) -> list[Path]:
     """The same, for any file. Few are parsed for it."""
-    if file.suffix.lower() != ".json" or not file.is_file() or not file.stat().st_size:
+    if file.path.suffix.lower() != ".json":
         return []
     try:
-        with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            return parts(file, _json_in(file)) if data.find(b'"trajectory_path"') >= 0 else []
-    except OSError:  # its own turn will tell
+        cites = any('"trajectory_path"' in one + other for one, other in pairwise(chain([""], file.blocks())))
+        return parts(file, _json_in(file)) if cites else []
+    except (InputError, OSError):  # its own turn will tell
         return []
 
 
-def _json_in(file: Path) -> Any:
-    return parsed(file.read_text("utf-8-sig", "replace"))
+def _json_in(file: TextFile) -> Any:
+    return parsed(file.read(limits.RECORD))
 
 
 def _path(reference: dict[str, Any], within: str) -> str:

@@ -13,6 +13,7 @@ from graphmem.ingest.messages.normaliser import joined
 from graphmem.ingest.messages.records import Call, Message
 from graphmem.ingest.messages.transcript import Transcript, messages_in
 from graphmem.ingest.messages.usage import duration_of
+from graphmem.ingest.text import TextFile
 from graphmem.runs.model import Run, as_text, objects, records
 
 RANK = 50
@@ -28,10 +29,15 @@ def matches(document: Any) -> bool:
     return any(map(_is_line, objects(records(document, "messages"))))
 
 
-def parts(file: Path, document: Any) -> list[Path]:
+def parts(text: TextFile, document: Any) -> list[Path]:
     """The files of a session's sub-agents: in a folder of its name, or as once, beside it."""
+    file = text.path
     named = {Fields.of(line).inner("tooluseresult").label("agentid") for line in objects(document)} - {None}
-    beside = [other for other in file.parent.glob("agent-*.jsonl") if other.stem[6:] in named] if named else []
+    beside = (
+        [other for other in file.parent.glob("agent-*.jsonl") if other.stem.removeprefix("agent-") in named]
+        if named
+        else []
+    )
     return sorted({*(file.parent / file.stem / "subagents").rglob("agent-*.jsonl"), *beside} - {file})
 
 
