@@ -64,10 +64,14 @@ class Survey:
                 yield row, found
 
     def _times(self) -> Iterator[tuple[str, Any]]:
+        """Each with its field, or with its heading if it is a property."""
         for row, found in self._planned():
             for name in columns.TIMES:
                 if name in found.fields:
                     yield name, cells.content(row.values[found.fields[name]])
+            for index, described in found.properties.items():
+                if described.kind == "time":
+                    yield row.headings[index], cells.content(row.values[index])
 
     @cached_property
     def date_orders(self) -> dict[str, set[DateOrder]]:

@@ -296,3 +296,12 @@ def test_numbers_that_are_stored_as_text_warn_until_they_are_typed(mem, load, op
 @pytest.mark.parametrize("rows", ["1,r,2\n2,r,3\n3,r,1\n", "a,zip,01234\nb,zip,98765\n", "a,r,4\nb,r,4.0\nc,r,good\n"])
 def test_ids_codes_and_words_are_no_numbers(load, rows):
     assert load("s,p,o\n" + rows).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "meant"),
+    [("01/02/2024", "13/02/2024", utc(2024, 2, 1)), ("86400000", "1700000000000", utc(1970, 1, 2))],
+)
+def test_a_property_of_times_is_settled_by_its_own_column(mem, load, first, second, meant):
+    load(f"s,p,o,start,due\na,r,b,12/31/2020,{first}\nc,r,d,2020,{second}\n", properties={"due": "time"})
+    assert mem.facts("a")[0].properties == {"due": meant}
