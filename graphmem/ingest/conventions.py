@@ -116,13 +116,10 @@ def messages_of(span: Span, side: Side, accounts: Accounts) -> list[Message]:
     role = "user" if side == "input" else "assistant"
     if spelled := _flattened(span, side) or _as_events(span, side):
         return [message for item in spelled for message in normalise(item, accounts, role)]
-    if side == "output" and (said := span.get("ai.response.text"), calls := span.get("ai.response.toolCalls")) != (
-        None,
-        None,
-    ):
-        return normalise(
-            {"content": said, "tool_calls": calls, "reasoning": span.get("ai.response.reasoning")}, accounts, role
-        )
+    said, calls = span.get("ai.response.text"), span.get("ai.response.toolCalls")
+    if side == "output" and (said is not None or calls is not None):
+        response = {"content": said, "tool_calls": calls, "reasoning": span.get("ai.response.reasoning")}
+        return normalise(response, accounts, role)
     if side == "output" and (said := as_text(span.get("gen_ai.output"))):
         listed = [call for call in objects(parsed(said)) if "tool.name" in call]
         return normalise({"tool_calls": listed} if listed else {"content": said}, accounts, role)

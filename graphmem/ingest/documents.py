@@ -12,12 +12,12 @@ from graphmem.ingest.jsonstream import Item
 from graphmem.ingest.messages import accounts as accounting
 from graphmem.ingest.messages.accounts import NOT_EVENTS, Accounts, Finding
 from graphmem.ingest.messages.fields import decoded, word
+from graphmem.ingest.report import first_few
 from graphmem.ingest.text import TextFile
 from graphmem.runs.model import Run
 from graphmem.values.errors import InputError, LimitError
 from graphmem.values.rows import counted, shorten
 
-_MAX_PLACES = 5
 _MAX_WRAPPERS = 4
 _WARNINGS: dict[Finding, tuple[str, str]] = {
     "call": ("record", "left out what looks like a tool call in {}"),
@@ -95,8 +95,7 @@ class RunReader:
         yield from self._notes
         for finding, (noun, text) in _WARNINGS.items():
             if places := self._places[finding]:
-                more = f", and {len(places) - _MAX_PLACES:,} more" if len(places) > _MAX_PLACES else ""
-                yield f"{text.format(counted(len(places), noun))}: {'; '.join(places[:_MAX_PLACES])}{more}"
+                yield f"{text.format(counted(len(places), noun))}: {first_few(places, '; ')}"
 
     def _read(self, document: Document) -> Iterator[tuple[Run, Any]]:
         accounts, runs, parts = Accounts(), list[Run](), list[Document]()
@@ -106,22 +105,22 @@ class RunReader:
                 files, folder = format.parts(self._text, value), self._text.path.parent
                 parts = [self._part(file) for file in files]
                 accounts.parts = {f.relative_to(folder).as_posix(): p.value for f, p in zip(files, parts, strict=True)}
+            place = f"{self._name} {self._unit} {document.lines[0]}"
             try:
                 runs += [run.describe(around) for run in format.read(value, accounts)]
             except LimitError as error:
-                raise LimitError(f"{self._name} {self._unit} {document.lines[0]}: {error}") from None
+                raise LimitError(f"{place}: {error}") from None
             except (AttributeError, KeyError, IndexError, TypeError) as error:  # a field of the wrong shape
-                place = f"{self._name} {self._unit} {document.lines[0]}"
                 raise InputError(f"{place}: malformed {format.NAME} ({error!r})") from error
+        has_unread_calls = False
         for each in (document, *parts):
             for finding, path in accounts.unread(each.value, runs):
                 self._places[finding].append(each.place(path, self._unit))
                 if finding == "call" and runs and not any(run.events for run in runs):
                     raise InputError(f"{self._name} {self._places[finding][-1]}: malformed {detected[0][0].NAME}")
-                for run in runs if finding in ("call", "result") else ():
-                    if run.has_unread_calls:
-                        break
-                    run.has_unread_calls = True
+                has_unread_calls |= finding in ("call", "result")
+        for run in runs:
+            run.has_unread_calls |= has_unread_calls
         whole = [document.value, *accounts.parts.values()]
         return ((run, whole) for run in runs if run.events or run.task or run.id or run.outcome)
 

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphmem.ingest.messages.fields import decoded
 from graphmem.ledger import claims, loads, runs
@@ -23,6 +23,11 @@ _WORD = re.compile(r"[^\W_]+")
 _OUR_WORDS = {"command", "view", "true", "false", "null"}  # which a reader may add to a text
 _MAX_CANDIDATES = 200
 _PLAIN = "OpenAI chat messages"
+
+
+class _Counts(NamedTuple):
+    calls: int
+    errors: int
 
 
 class EarlierReadings:
@@ -96,7 +101,7 @@ class EarlierReadings:
             self._words = document, {*_words(document), *_OUR_WORDS}
         if not said <= self._words[1]:
             return False
-        calls = self._stored_counts(entry)[0]
+        calls = self._stored_counts(entry).calls
         if not calls or any(event.at is not None for event in run.events):
             return True
         # Another trial of one task may have all those words, and more. With no time to go by, the results must tally.
@@ -105,13 +110,12 @@ class EarlierReadings:
         has_news = is_plain and any(
             not result.failed and not said.issuperset(_words(result.text)) for result in results
         )
-        return not has_news and (calls == _counts(run)[0] or bool(run.id and not is_plain))
+        return not has_news and (calls == _counts(run).calls or bool(run.id and not is_plain))
 
-    def _stored_counts(self, entry: Entry) -> tuple[int, int]:
+    def _stored_counts(self, entry: Entry) -> _Counts:
         bodies = [each.body for each in runs.run_entries(self._tx, entry.seq)]
-        return sum(body.get("tool", REPLY) != REPLY for body in bodies), sum(
-            body.get("status") == "error" for body in bodies
-        )
+        calls = sum(body.get("tool", REPLY) != REPLY for body in bodies)
+        return _Counts(calls, errors=sum(body.get("status") == "error" for body in bodies))
 
     def _difference(self, run: Run, entry: Entry) -> str:
         counts = zip(("call", "error"), self._stored_counts(entry), _counts(run), strict=True)
@@ -119,9 +123,9 @@ class EarlierReadings:
         return " and ".join(changed) or "its texts divided or worded otherwise"
 
 
-def _counts(run: Run) -> tuple[int, int]:
+def _counts(run: Run) -> _Counts:
     calls = sum(isinstance(event, Action) and event.tool != REPLY for event in run.events)
-    return calls, sum(isinstance(event, Observation) and event.failed for event in run.events)
+    return _Counts(calls, errors=sum(isinstance(event, Observation) and event.failed for event in run.events))
 
 
 def _words(value: Any) -> Iterator[str]:

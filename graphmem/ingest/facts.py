@@ -98,7 +98,7 @@ class FactReader:
             if id is None:
                 raise self._bad("id", row, "is empty, but a retraction names an earlier row's id")
             return FactRow(given.line, None, id, recorded and recorded.start)
-        for field in columns.REQUIRED[: 3 if op == "add" else 2]:
+        for field in columns.REQUIRED if op == "add" else ("subject", "relation"):
             if field not in row:
                 raise InputError(f"{self._labels[field]} it is empty")
         read = {field: self._time(field, row) for field in DATES if field in row}

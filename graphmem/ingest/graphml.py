@@ -26,7 +26,7 @@ def rows(file: TextFile, relation: str | None, warn: Callable[[str], None]) -> l
     for number, (subject, name, object, given) in enumerate(claims_of(graph, relation, unused), 1):
         described = (options := dict(given)).pop("properties", None)
         values = (_plain(subject), name, _plain(object), *options.values())
-        found.append(Cells(number, ("subject", "relation", "object", *options), values, None, None, described))
+        found.append(Cells(number, ("subject", "relation", "object", *options), values, properties=described))
     if unused:
         warn(f"a fact has no place for {', '.join(sorted(unused))}")
     return found
@@ -40,12 +40,10 @@ def _read(file: TextFile) -> Any:
     import networkx as nx
     from networkx.readwrite.graphml import GraphMLReader
 
+    reader, document = GraphMLReader(edge_key_type=str, force_multigraph=True), _document(file)
     try:
-        reader = GraphMLReader(edge_key_type=str, force_multigraph=True)
-        graphs = list(reader(string=_document(file)))
+        graphs = list(reader(string=document))
     except (ParseError, nx.NetworkXError, KeyError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{file.path} seems to be GraphML, but cannot be read: {error}") from None
     if len(graphs) != 1:
         raise InputError(f"{file.path} is GraphML with {len(graphs)} graphs; save one in each file")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -44,6 +44,19 @@ def items(file: TextFile) -> Iterator[Item]:
         if not first:
             yield Item(stream.line, None, arrays, "the file ends inside an array", cut=True)
         stream.skip(1)
+
+
+def sound(
+    given: Iterable[Item], name: str, warn: Callable[[str], None], on_bad_line: Callable[[int, str], None]
+) -> Iterator[Item]:
+    """Without the bad ones. One that the end of the file has cut stays, with a warning."""
+    for item in given:
+        if item.cut:
+            warn(f"{name} is cut off at line {item.line}; it is read up to there")
+        elif item.problem:
+            on_bad_line(item.line, item.problem)
+            continue
+        yield item
 
 
 def is_json_lines(file: TextFile) -> bool:

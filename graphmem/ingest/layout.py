@@ -1,13 +1,14 @@
 """How a table is to be read, and what that makes of each of its columns."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from graphmem.ingest import columns
+from graphmem.ingest.cells import Cells
 from graphmem.ingest.columns import Mapped, squeeze
 from graphmem.values import names, properties
 from graphmem.values.errors import InputError, quoted
@@ -145,6 +146,15 @@ def plan(headings: tuple[str, ...], layout: Layout) -> Plan:
         found.rest = [index for index in found.rest if not headings[index]]
     found.problem = found.problem or _doubt(found, headings, layout)
     return found
+
+
+def planned(rows: Iterable[Cells], layout: Layout) -> Iterator[tuple[Cells, Plan]]:
+    """Each row with its plan, which is looked up only where the headings change."""
+    headings, found = None, Plan()
+    for row in rows:
+        if row.headings is not headings:
+            headings, found = row.headings, plan(row.headings, layout)
+        yield row, found
 
 
 def _place(column: Column, headings: tuple[str, ...], squeezed: list[str], layout: Layout, found: Plan) -> int | None:

@@ -153,7 +153,7 @@ class LiveTraces:
                 tx.flush()
                 trace.last = runs.last_event(tx, entry.seq) if was_own else None
         took = time.monotonic() - began
-        trace.due = time.monotonic() + 10 * took * (took > _CHEAP)
+        trace.due = time.monotonic() + (10 * took if took > _CHEAP else 0)
 
 
 def _read(own: list[Span], shown: set[str]) -> tuple[Run | None, set[str]]:

@@ -66,9 +66,7 @@ class ChatLoader:
         try:
             said = self._time(turn)
         except InputError as error:
-            if new and isinstance(
-                error, AmbiguousDateError
-            ):  # the whole file is in doubt, so this turn is not to blame
+            if new and isinstance(error, AmbiguousDateError):  # the whole file is in doubt, and not this turn
                 raise InputError(f"{self._reading.name} {self._source.unit} {turn.line}, {error}") from None
             if new:
                 self._reading.bad_row(turn.line, str(error))

@@ -11,7 +11,7 @@ from graphmem.ingest import answer_keys, jsonstream, load_chat, outcomes, source
 from graphmem.ingest.chats import dates, in_runs
 from graphmem.ingest.earlier_readings import EarlierReadings
 from graphmem.ingest.job import Job
-from graphmem.ingest.report import BadRow
+from graphmem.ingest.report import BadRow, first_few
 from graphmem.ingest.sources import Source
 from graphmem.ingest.text import TextFile
 from graphmem.runs import storing
@@ -22,7 +22,6 @@ from graphmem.values.errors import InputError
 from graphmem.values.rows import counted
 from graphmem.values.times import AmbiguousDateError
 
-_MAX_NAMED_LINES = 5
 _PER_TRIAL = 10**9  # more than one file has runs
 
 
@@ -130,9 +129,8 @@ def _despite_bad_lines(source: Source) -> Iterator[tuple[Run, Any]]:
             raise source.refusal(*bad[0]) from None
         raise
     if lines := sorted(dict(reversed(bad)).items()):
-        places = "; ".join(f"line {line}, {problem}" for line, problem in lines[:_MAX_NAMED_LINES])
-        more = f"; and {len(lines) - _MAX_NAMED_LINES:,} more" if len(lines) > _MAX_NAMED_LINES else ""
-        source.warn(f"left out {counted(len(lines), 'line')}: {places}{more}")
+        places = [f"line {line}, {problem}" for line, problem in lines]
+        source.warn(f"left out {counted(len(lines), 'line')}: {first_few(places, '; ')}")
 
 
 def _is_log(file: Path) -> bool:

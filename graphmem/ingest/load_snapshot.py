@@ -43,7 +43,7 @@ class SnapshotLoader:
         except InputError as error:
             raise source.refusal(row.line, str(error)) from None
         written = said._replace(subject=row.written.subject, object=row.written.object)
-        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, written), _Row([said].__getitem__, 0, file))
+        self._rows.setdefault(self._job.tx.keys.snapshot_row(self.ref, written), _Row(lambda _: said, 0, file))
         self._check_size()
 
     def take_columns(self, rows: FactColumns, file: Callable[[], int]) -> bool:
@@ -86,11 +86,8 @@ class SnapshotLoader:
             new = [key for key in new if not job.keeps_out(self._rows[key].said, key, None, self._rows[key].file)]
         for key in sorted(gone):
             feed.drop(key)
-        if (
-            (at := self._at) % DAY == 0
-            and claims.has_undated(job.tx, day := Period(at, at + DAY))
-            and feed.next >= day.end
-        ):
+        day = Period(self._at, self._at + DAY)
+        if day.start % DAY == 0 and feed.next >= day.end and claims.has_undated(job.tx, day):
             self._check_same_day([self._rows[key].said for key in new], day)
         for key in new:
             feed.begin(key, self._rows[key].said)
@@ -129,11 +126,9 @@ class SnapshotLoader:
         _, subject, relation, object = corrections.identity(tx, "add", body)
         described = properties.to_text(body.get("properties"))
         place = (subject, relation, None if tx.is_one(relation) and not said.also else object)
-        line, first, first_described = (
-            (row.line, object, described)
-            if "status" in body
-            else self._places.setdefault(place, (row.line, object, described))
-        )
+        if "status" in body:  # it makes no fact, and so takes no place
+            return said
+        line, first, first_described = self._places.setdefault(place, (row.line, object, described))
         if first != object:
             raise InputError(f"{quoted(relation)} has one value at a time, and line {line} gives this subject another")
         if not properties.same(first_described, described):

@@ -86,11 +86,8 @@ def _load_all(job: Job, given: Any) -> None:
             elif job.skip_bad and file not in named:
                 has_data |= _load_or_skip(job, file) and file not in texts
             else:
-                has_data |= (
-                    _load(job, sources.from_file(file, job.layout, job.encoding, size))
-                    and file not in named
-                    and file not in texts
-                )
+                is_data = _load(job, sources.from_file(file, job.layout, job.encoding, size))
+                has_data |= is_data and file not in named and file not in texts
             job.bytes_done += file.stat().st_size
     except OSError as error:
         raise InputError(f"cannot read {error.filename or given}: {error.strerror}") from error

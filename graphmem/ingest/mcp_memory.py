@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from graphmem.ingest.cells import Cells
+from graphmem.ingest.columns import REQUIRED
 from graphmem.ingest.jsonstream import Item
 from graphmem.values.errors import quoted
 from graphmem.values.names import Name, Value
 from graphmem.values.rows import counted
 
-_HEADINGS = ("subject", "relation", "object")
 _ENTITY, _RELATION = {"name", "entityType"}, {"from", "to", "relationType"}
 
 
@@ -24,9 +24,7 @@ def _has(value: Any, keys: set[str]) -> bool:
 
 
 def _parts(item: Item) -> Iterator[Item]:
-    lists = (
-        [item.value[key] for key in ("entities", "relations")] if _has(item.value, {"entities", "relations"}) else []
-    )
+    lists = [item.value["entities"], item.value["relations"]] if _has(item.value, {"entities", "relations"}) else []
     if lists and all(isinstance(each, list) for each in lists):
         yield from (item._replace(value=value) for each in lists for value in each)
     else:
@@ -55,7 +53,7 @@ def rows(items: Callable[[], Iterable[Item]], warn: Callable[[str], None]) -> It
             ends = [end.strip() for end in triple[::2] if isinstance(end, str)]
             for end in ends:
                 unmentioned.pop(end, None)
-            yield Cells(line, _HEADINGS, triple, None, {end: meant[end] for end in ends if end in meant})
+            yield Cells(line, REQUIRED, triple, meant={end: meant[end] for end in ends if end in meant})
     if others:
         warn(f"keys not used: {', '.join(sorted(others))}")
     if unmentioned:

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from graphmem.ingest import cells
+from graphmem.ingest.report import first_few
 from graphmem.ledger import entities
 from graphmem.ledger.log import Snapshot
 from graphmem.values import names
@@ -54,7 +55,7 @@ class Numerals:
             objects = {relation: {row.object for row in rows} for relation, rows in self._samples.items()}
             if numeric := sorted(relation for relation in objects if _are_numbers(snap, objects[relation])):
                 yield (
-                    f"{self._table_name}: the objects of {', '.join(map(quoted, numeric[:5]))} are stored as text, so "
+                    f"{self._table_name}: the objects of {first_few([*map(quoted, numeric)])} are stored as text, so "
                     'they do not add up. For numbers, retract this load, and say "number" in a column object_type'
                 )
 

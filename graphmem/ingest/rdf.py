@@ -13,12 +13,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from graphmem.ingest.cells import Cells
+from graphmem.ingest.columns import REQUIRED
 from graphmem.ingest.text import TextFile
 from graphmem.values import limits, names
 from graphmem.values.errors import InputError, needs_extra, quoted
 from graphmem.values.names import Name, Value
 
-_HEADINGS = ("subject", "relation", "object")
 _COMMENTS = re.compile(r"(?:\s*+#[^\r\n]*+)*+\s*+")
 _OPENING = re.compile(
     r"@(?:prefix|base)\s|(?i:prefix\s+\S*:|base)\s*<|(?:<[^<>\s]*>|_:\S+)\s+(?:<[^<>\s]*:[^<>\s]*>|a)\s"
@@ -55,7 +55,7 @@ def rows(file: TextFile, digest: str, warn: Callable[[str], None]) -> list[Cells
     if any(getattr(object, "language", None) for _, _, object in triples):
         warn("texts are stored without their language tags")
     return [
-        Cells(number, _HEADINGS, (mention(subject), relations[str(predicate)], mention(object)))
+        Cells(number, REQUIRED, (mention(subject), relations[str(predicate)], mention(object)))
         for number, (subject, predicate, object) in enumerate(triples, 1)
     ]
 

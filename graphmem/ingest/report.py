@@ -1,9 +1,12 @@
 """What `ingest` gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from graphmem.ingest.answer_keys import AnswerKey
 from graphmem.values.rows import Record, Rows, counted
+
+_MAX_NAMED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,3 +78,9 @@ class IngestReport(Record):
         rest = {"corrected": self.corrections, "ended": self.ended, "never held": self.displaced}
         rest |= {"known already": self.known, "withheld": self.withheld, "left out": len(self.skipped)}
         return text + "".join(f"; {count:,} {what}" for what, count in rest.items() if count)
+
+
+def first_few(texts: Sequence[str], separator: str = ", ") -> str:
+    """For a warning, such as "a, b, c, d, e, and 2 more"."""
+    more = f", and {len(texts) - _MAX_NAMED:,} more" if len(texts) > _MAX_NAMED else ""
+    return separator.join(texts[:_MAX_NAMED]) + more

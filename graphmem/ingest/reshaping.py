@@ -7,7 +7,7 @@ from typing import Any
 from graphmem.ingest import advice, cells
 from graphmem.ingest.cells import Cells
 from graphmem.ingest.facts import Table
-from graphmem.ingest.layout import Layout, plan
+from graphmem.ingest.layout import Layout, planned
 from graphmem.ingest.survey import Numbers, Survey
 
 Rows = Callable[[], Iterable[Cells]]
@@ -33,10 +33,10 @@ def long_form(rows: Rows, layout: Layout, warn: Callable[[str], None], is_text: 
 
 def _melted(rows: Rows, layout: Layout, numbers: Numbers, warn: Callable[[str], None]) -> Iterator[Cells]:
     """The columns that are no relations keep their places, as the options may name them by position."""
-    wide, found, headings, width = None, plan((), layout), tuple[str, ...](), 0
-    for row in rows():
+    wide, headings, width = None, tuple[str, ...](), 0
+    for row, found in planned(rows(), layout):
         if row.headings is not wide:
-            wide, found = row.headings, plan(row.headings, layout)
+            wide = row.headings
             relations = {index for index in found.rest if wide[index]}
             for heading in (wide[index] for index in sorted(relations) if wide[index] in numbers.nearly):
                 warn(advice.nearly_numbers(heading, numbers.nearly[heading], is_wide=True))
@@ -62,10 +62,7 @@ def _typed(value: Any, is_numeric: bool) -> Any:
 
 def _both_ways(rows: Rows, layout: Layout) -> Iterator[Cells]:
     """Gephi's column `Type` says which edges have no direction. Anything else that it says is a property."""
-    headings, found = None, plan((), layout)
-    for row in rows():
-        if row.headings is not headings:
-            headings, found = row.headings, plan(row.headings, layout)
+    for row, found in planned(rows(), layout):
         if row.problem or found.direction is None or (said := cells.content(row.values[found.direction])) is None:
             yield row
             continue

@@ -30,9 +30,8 @@ class TimeReader:
         return found
 
     def _by_column(self, field: str, value: Any, label: str) -> Period | None:
-        if (
-            number := 0.0 if str(value) in ("0", "0.0") else epoch_number(value)
-        ) is None or field not in self._survey.epoch_units:
+        number = 0.0 if str(value) in ("0", "0.0") else epoch_number(value)
+        if number is None or field not in self._survey.epoch_units:
             return self._alone(field, value, label)
         if (unit := self._survey.epoch_units[field]) is None:
             raise AmbiguousDateError(

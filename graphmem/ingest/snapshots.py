@@ -5,11 +5,10 @@ or undoing a snapshot changes the runs to what they would be had the snapshots c
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from graphmem.facts import door
-from graphmem.ledger import bodies, loads
+from graphmem.ledger import bodies, claims, loads
 from graphmem.ledger.log import SPAN, Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import properties
@@ -55,7 +54,7 @@ class Feed:
 
     def rows(self, just_before: bool = False) -> set[int]:
         """The keys of the rows that stand at this time."""
-        at = self._at - just_before
+        at = self._at - 1 if just_before else self._at
         return {key for key, runs in self._runs.items() if any(run.start <= at < run.stop for run in runs)}
 
     def begin(self, key: int, said: Statement | None = None) -> None:
@@ -79,7 +78,8 @@ class Feed:
         for run in (run for run in self._runs[key] if run.start <= self._at < run.stop):
             if run.stop > self.next and not run.is_withheld:
                 seq = self._claim(key, _restated(tx.entry(run.seq)), self.next)
-                self._stops |= {seq: run.stop} if seq and run.stop < OPEN else {}
+                if seq and run.stop < OPEN:
+                    self._stops[seq] = run.stop
             if run.start < self._at or run.is_withheld:
                 self._stops[run.seq] = self._at
             else:
@@ -105,7 +105,7 @@ class Feed:
         tx = self._tx
         if said is None:
             earlier = tx.by_key(key)
-            if not earlier or any(_is_hidden(tx, earlier)):
+            if not earlier or any(claims.hidden_part(tx, row.seq) == "whole" for row in earlier):
                 return None
             said = _restated(earlier[-1])
         return door.claim(tx, said._replace(start=Period(start, start), observed=start), key, self._rows_ref).seq
@@ -121,10 +121,6 @@ def undo(tx: Transaction, load: Entry[bodies.Load]) -> None:
         while load.seq != stays.seq:
             keys, load = keys ^ set(load.body["flipped"]), tx.entry(load.body["replaces"])
         feed.change_to(keys)
-
-
-def _is_hidden(tx: Transaction, rows: Iterable[Entry]) -> Iterable[bool]:
-    return (tx.one("SELECT 1 FROM hidden WHERE ns = ? AND seq = ? AND whole", tx.ns, row.seq) for row in rows)
 
 
 def _restated(row: Entry[bodies.Claim]) -> Statement:

@@ -79,7 +79,7 @@ class Source:
         """Each with the document that it is from."""
         assert self.items is not None
         reader, count = RunReader(self.name, self.unit, self.text, on_bad_line), 0
-        for found in reader.runs(self.sound(self.items(), on_bad_line)):
+        for found in reader.runs(jsonstream.sound(self.items(), self.name, self.warnings.append, on_bad_line)):
             count += 1
             yield found
         self.parts = [part.resolve() for part in reader.parts]
@@ -106,15 +106,6 @@ class Source:
         if not isinstance(first, dict) or len(first) < 2 or any(isinstance(v, dict | list) for v in first.values()):
             return ""
         return f". As a table, {advice.seems([tuple(first)], Layout())}"
-
-    def sound(self, items: Iterable[Item], on_bad_line: Callable[[int, str], None]) -> Iterator[Item]:
-        for item in items:
-            if item.cut:
-                self.warnings.append(f"{self.name} is cut off at line {item.line}; it is read up to there")
-            elif item.problem:
-                on_bad_line(item.line, item.problem)
-                continue
-            yield item
 
 
 class Growing:
@@ -176,7 +167,7 @@ def from_file(path: Path, layout: Layout, encoding: str | None, size: int | None
     if magic.startswith(b"PK\x03\x04"):
         source.hold(partial(tables.workbook, path, layout, source.warn), layout)
     elif magic.startswith((b"PAR1", b"ARROW1\0\0")):
-        source.hold(partial(tables.columnar, path, magic[:1] == b"P", layout), layout)
+        source.hold(partial(tables.columnar, path, magic.startswith(b"PAR1"), layout), layout)
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old or password-protected Excel file; save it as xlsx or CSV")
     elif magic.startswith(b"\x1f\x8b"):
@@ -202,10 +193,8 @@ def _from_text(source: Source, text: TextFile, layout: Layout) -> Source:
         source.table, source.unit = Table(rows, Layout()), "edge"
     elif start and layout.header and rdf.is_rdf(start, suffix):
         _check_options(source, "RDF", layout, Layout())
-        source.table, source.unit = (
-            Table(cache(partial(rdf.rows, text, source.digest(), source.warn)), Layout()),
-            "triple",
-        )
+        rows = cache(partial(rdf.rows, text, source.digest(), source.warn))
+        source.table, source.unit = Table(rows, Layout()), "triple"
     elif is_json or (suffix in _JSON and start):
         _from_items(source, partial(jsonstream.items, text), layout)
     elif other := next((what for begins, what in _OTHER_GRAPHS.items() if re.match(begins, start, re.DOTALL)), None):
@@ -326,10 +315,8 @@ def from_memory(data: Any, layout: Layout) -> Source | None:
         _from_items(source, lambda: items, layout)
         return source if source.table else _from_objects(live_objects.plain(data), layout)
     elif all(isinstance(row, list | tuple) for row in data):
-        source.name, rows = (
-            "the list",
-            partial(tables.listed, [tuple(map(native, row)) for row in data], layout, "the list", source.warn),
-        )
+        source.name = "the list"
+        rows = partial(tables.listed, [tuple(map(native, row)) for row in data], layout, source.name, source.warn)
     else:
         return None
     source.hold(rows, layout)
@@ -345,7 +332,7 @@ def _turns_of_frame(data: Any) -> list[dict[str, Any]] | None:
     if _is_fact(headings, Layout()) or not plain.is_turn(dict.fromkeys(headings)):
         return None
     if is_pandas:
-        return list(data.astype(object).where(data.notna(), None).to_dict("records"))
+        return list(tables.with_none_for_gaps(data).to_dict("records"))
     return list(_arrow_table(data).to_pylist())
 
 

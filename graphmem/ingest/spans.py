@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphmem.ingest.messages.fields import Fields, decoded
+from graphmem.ingest.messages.fields import Fields, decoded, top_objects
 from graphmem.ingest.messages.records import Usage
 from graphmem.runs.model import first_of, objects, timestamp
 
@@ -37,7 +37,7 @@ class Span:
 
 
 def raw_spans(document: Any) -> Iterator[dict[str, Any]]:
-    for item in objects(document if isinstance(document, list) else [document]):
+    for item in top_objects(document):
         identified = isinstance(item.get("context"), dict) or not item.keys().isdisjoint(_SPAN_IDS)
         identified |= {"traceId", "id"} <= item.keys()  # the JavaScript SDK's, and Zipkin's
         if identified and ("name" in item or "operationName" in item) and ("attributes" in item or "tags" in item):

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 from graphmem.ingest import cells, columns
 from graphmem.ingest.cells import Cells
-from graphmem.ingest.layout import Layout, Plan, plan
+from graphmem.ingest.layout import Layout, Plan, planned
 from graphmem.values import names, times
 from graphmem.values.errors import InputError
 from graphmem.values.times import DateOrder
@@ -56,12 +56,7 @@ class Survey:
         self._rows, self._layout = rows, layout
 
     def _planned(self) -> Iterator[tuple[Cells, Plan]]:
-        headings, found = None, Plan()
-        for row in self._rows():
-            if row.headings is not headings:
-                headings, found = row.headings, plan(row.headings, self._layout)
-            if not row.problem:
-                yield row, found
+        return ((row, found) for row, found in planned(self._rows(), self._layout) if not row.problem)
 
     def _times(self) -> Iterator[tuple[str, Any]]:
         """Each with its field, or with its heading if it is a property."""
@@ -108,8 +103,8 @@ class Survey:
     def numbers(self) -> Numbers:
         """Of the properties, and in a wide table of the relations too, where all cells are text."""
         numeric, others, odd = Counter[str](), Counter[str](), dict[str, str]()
-        for row, planned in self._planned():
-            for index in (*planned.properties, *(planned.rest if self._layout.wide else ())):
+        for row, found in self._planned():
+            for index in (*found.properties, *(found.rest if self._layout.wide else ())):
                 if (value := cells.content(row.values[index])) is None or cells.is_gap(value):
                     continue
                 heading, is_plain = row.headings[index], cells.plain_number(value) is not None

@@ -22,7 +22,7 @@ Warn = Callable[[str], None]
 _SEPARATORS = ",\t;|"
 _MAX_HEADER_ROW = 100  # how far down the header may stand
 _UNCOMPUTED = re.compile(rb'<c r="(\w+)"(?![^<>]* t="str")[^<>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
-_MAX_UNPACKED_BYTES = 2_000_000_000  # bytes in a workbook, which is a zip file
+_MAX_UNPACKED_BYTES = 2_000_000_000  # in a workbook, which is a zip file
 
 
 def delimited(file: TextFile, layout: Layout, warn: Warn) -> Iterator[Cells]:
@@ -39,7 +39,8 @@ def delimited(file: TextFile, layout: Layout, warn: Warn) -> Iterator[Cells]:
             for separator in _SEPARATORS:
                 if _is_header(split(line, separator), layout):
                     return _under_header(_split(file, separator, number), layout, str(file.path))
-    tables = {separator: [split(line, separator) for line in top] for separator in f"\t;|,{' ' * (not layout.header)}"}
+    separators = "\t;|," if layout.header else "\t;|, "  # the first wins a tie
+    tables = {separator: [split(line, separator) for line in top] for separator in separators}
     separator = max(tables, key=lambda each: _regularity(tables[each], each))
     number = _first_row(tables[separator], layout, str(file.path), warn)
     return _under_header(_split(file, separator, number), layout, str(file.path))
@@ -181,8 +182,12 @@ def frame(data: Any, layout: Layout) -> Iterator[Cells]:
     """A pandas DataFrame."""
     if any(name is not None for name in data.index.names):
         data = data.reset_index(allow_duplicates=True)
-    rows = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
+    rows = with_none_for_gaps(data).itertuples(index=False, name=None)
     return _with_names(list(data.columns), rows, layout, "the data frame")
+
+
+def with_none_for_gaps(data: Any) -> Any:
+    return data.astype(object).where(data.notna(), None)
 
 
 def listed(rows: Sequence[Sequence[Any]], layout: Layout, source: str, warn: Warn) -> Iterator[Cells]:

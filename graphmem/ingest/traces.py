@@ -44,7 +44,11 @@ def run_of(format: str, spans: list[Span], accounts: Accounts, shown: set[str]) 
 
 
 def _keys(call: Call) -> list[str]:
-    return [*filter(None, [call.id]), signature(call.name, call.arguments)]
+    return [*filter(None, [call.id]), _signature(call)]
+
+
+def _signature(call: Call) -> str:
+    return signature(call.name, call.arguments)
 
 
 class _Trace:
@@ -151,7 +155,7 @@ class _Trace:
         ids = {span: call.id or conventions.result_of(span).id for span, call in self._tools.items()}
         passes: list[tuple[Mapping[Span, str | None], Callable[[Call], str | None]]] = [
             (ids, lambda call: call.id),
-            ({span: _keys(call)[-1] for span, call in self._tools.items()}, lambda call: _keys(call)[-1]),
+            ({span: _signature(call) for span, call in self._tools.items()}, _signature),
             ({span: call.name for span, call in self._tools.items()}, lambda call: str(call.name)),
             ({span: call.name for span, call in untyped.items()}, lambda call: str(call.name)),
         ]
@@ -255,7 +259,7 @@ class _Trace:
             for part in message.parts:
                 if isinstance(part, Call):
                     if is_news := shown.isdisjoint(_keys(part)) and part.name not in self._unasked:
-                        shown.update(_keys(part)[:1])
+                        shown.add(part.id or _signature(part))
                         action = self._run.call(part.name, part.arguments, agent=agent, source_index=span.index)
                         self._unanswered.add(action, part.id)
                         self._accounts.called(part, action)

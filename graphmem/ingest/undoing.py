@@ -37,11 +37,9 @@ def _is_corrected(tx: Transaction, row: Entry[bodies.Claim], load: Entry[bodies.
 
 
 def _is_version(tx: Transaction, one: Entry, other: Entry) -> bool:
-    if one.op not in CLAIMS or (one.op, one.ref, one.body.get("source")) != (
-        other.op,
-        other.ref,
-        other.body.get("source"),
-    ):
+    if one.op not in CLAIMS or one.ref != other.ref or one.op != other.op:
+        return False
+    if one.body.get("source") != other.body.get("source"):
         return False
     return corrections.identity(tx, one.op, one.body) == corrections.identity(tx, other.op, other.body)
 

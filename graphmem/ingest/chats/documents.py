@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from graphmem.ingest.chats import chatgpt, claude, discord, messenger, plain, slack, telegram
 from graphmem.ingest.chats.turns import Reading, Turn
-from graphmem.ingest.jsonstream import Item
+from graphmem.ingest.jsonstream import Item, sound
 
 
 class Service(Protocol):
@@ -31,7 +31,7 @@ def kept(first: list[Item], items: Callable[[], Iterable[Item]]) -> Callable[[],
 
 def read(items: Callable[[], Iterable[Item]], service: Service | None, reading: Reading) -> Iterator[Turn]:
     met, is_flat = Counter[int](), False
-    for number, item in enumerate(_sound(items(), reading)):
+    for number, item in enumerate(sound(items(), reading.name, reading.warn, reading.bad_row)):
         is_walked = service is None or reading.may_be_stored
         found = list(plain.find(item.value, f"{reading.stem}-{number}")) if is_walked else []
         formers = {}
@@ -51,13 +51,3 @@ def read(items: Callable[[], Iterable[Item]], service: Service | None, reading: 
         for turn in turns:
             thread = turn.thread or (f"{reading.stem}-{number}" if service else reading.stem)
             yield turn._replace(thread=thread, line=item.line, former=formers.get(id(turn.record)), record=None)
-
-
-def _sound(items: Iterable[Item], reading: Reading) -> Iterator[Item]:
-    for item in items:
-        if item.problem and not item.cut:
-            reading.bad_row(item.line, item.problem)
-            continue
-        if item.cut:
-            reading.warn(f"{reading.name} is cut off at line {item.line}; it is read up to there")
-        yield item

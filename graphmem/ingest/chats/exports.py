@@ -13,12 +13,12 @@ from typing import cast
 from graphmem.ingest import jsonstream
 from graphmem.ingest.chats import documents, notes, slack, whatsapp
 from graphmem.ingest.chats.turns import Chat, Reading, Turn
+from graphmem.ingest.report import first_few
 from graphmem.ingest.text import TextFile
 from graphmem.values.errors import InputError, LimitError
 from graphmem.values.rows import counted
 
 MAX_UNPACKED_BYTES = 2_000_000_000  # of the JSON and text in a zip
-_MAX_NAMED_FILES = 5
 _CHATS = re.compile(rf"conversations(?:-\d+)?\.json|result\.json|message_\d+\.json|{slack.DAY.pattern}")
 _USED = {"users.json", "org_users.json", "channels.json"}  # by the readers, for names
 # A folder is an export if it has a chat where the first pattern says, and one of the others beside it.
@@ -113,9 +113,7 @@ def _read(files: dict[str, Path], reading: Reading) -> Iterator[Turn]:
             yield from notes.read(TextFile(files[name], reading.encoding), reading)
         others = [name for name in others if name not in texts]
     if unread := [name for name in others if name.rpartition("/")[2] not in _USED]:
-        more = f", and {len(unread) - _MAX_NAMED_FILES:,} more" if len(unread) > _MAX_NAMED_FILES else ""
-        named = ", ".join(unread[:_MAX_NAMED_FILES])
-        reading.warn(f"{export}: left out {counted(len(unread), 'file')} with no chat: {named}{more}")
+        reading.warn(f"{export}: left out {counted(len(unread), 'file')} with no chat: {first_few(unread)}")
 
 
 def _chat_in(file: Path, encoding: str | None) -> Chat | None:

@@ -35,14 +35,10 @@ def read(file: TextFile, reading: Reading) -> Iterator[Turn]:
     text = re.sub(r"\r\n?", "\n", file.read(limits.TEXT)).strip()
     identity, fields = Identity(text=text, kind=_KIND), {}
     if (front := _FRONT_MATTER.match(text)) and (found := list(_FIELD.finditer(front[2] or ""))):
-        fields = {field[1].lower(): (field[2] or field[3] or field[4] or "").strip() for field in found}
+        fields = {field[1].lower(): _value(field) for field in found}
     time, author = dates.time_of(fields), fields.get("author", "").strip("[]")
     if front and fields:  # what it says beside its time and author stays, to be searched
-        used = {
-            field[0].strip()
-            for field in found
-            if (field[2] or field[3] or field[4] or "").strip() in (time, author or None)
-        }
+        used = {field[0].strip() for field in found if _value(field) in (time, author or None)}
         rest = "\n".join(line for line in front[2].splitlines() if line.strip() not in used)
         text = f"{rest}\n\n{text[front.end() :].strip()}".strip()
     if time is None and (day := _DAY_IN_NAME.search(file.path.name)):
@@ -52,3 +48,8 @@ def read(file: TextFile, reading: Reading) -> Iterator[Turn]:
         return
     place = str(file.path.resolve()) if hasattr(file.path, "resolve") else None  # an archive's member has none
     yield Turn(identity._replace(time=time), author or None, text, time, file.path.stem, kind=_KIND, file=place)
+
+
+def _value(field: re.Match[str]) -> str:
+    _name, double_quoted, single_quoted, bare = field.groups()
+    return (double_quoted or single_quoted or bare or "").strip()

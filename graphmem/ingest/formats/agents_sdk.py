@@ -5,9 +5,9 @@ from typing import Any
 
 from graphmem.ingest import spans, traces
 from graphmem.ingest.messages.accounts import Accounts
-from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.fields import Fields, top_objects
 from graphmem.ingest.messages.usage import usage_of
-from graphmem.runs.model import Run, objects, records
+from graphmem.runs.model import Run, records
 
 RANK = 14
 NAME = "OpenAI Agents SDK trace"
@@ -17,7 +17,7 @@ _KINDS = {"function": "TOOL", "generation": "LLM", "response": "LLM", "agent": "
 
 
 def _spans(document: Any) -> Iterator[dict[str, Any]]:
-    for item in objects(document if isinstance(document, list) else [document]):
+    for item in top_objects(document):
         if isinstance(item.get("span_data"), dict):
             yield item
         else:

@@ -187,7 +187,8 @@ class _Reader:
                 if parent and not results:
                     last = run.say(text, agent, **place)
                 action = last.action if last and not results else run.reply(text, agent=agent, **place)
-                actions = [("", action)] if action else []  # it may act by writing, with no tool call
+                assert action is not None
+                actions = [("", action)]  # it may act by writing, with no tool call
             spend(actions[0][1], usage)
             self._answer(step, actions, depth, within)
         return last

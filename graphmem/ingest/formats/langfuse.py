@@ -6,7 +6,7 @@ from typing import Any
 
 from graphmem.ingest import outcomes, spans, traces
 from graphmem.ingest.messages.accounts import Accounts
-from graphmem.ingest.messages.fields import Fields, decoded, word
+from graphmem.ingest.messages.fields import Fields, decoded, top_objects, word
 from graphmem.ingest.messages.records import Usage
 from graphmem.ingest.messages.usage import tokens_of
 from graphmem.runs.model import Run, objects
@@ -26,7 +26,7 @@ def _records(
     document: Any, trace: dict[str, Any] | None = None
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any] | None]]:
     """Each observation, with the trace that holds it."""
-    for item in objects(document if isinstance(document, list) else [document]):
+    for item in top_objects(document):
         if isinstance(item.get("observations"), list):
             yield from _records(item["observations"], item["trace"] if isinstance(item.get("trace"), dict) else item)
         elif (
@@ -56,7 +56,7 @@ def read(document: Any, accounts: Accounts) -> Iterator[Run]:
         found.append(whole)
         accounts.read(*(value for key, value in trace.items() if key != "observations"))
         accounts.opened(trace)
-    for item in objects(document if isinstance(document, list) else [document]):
+    for item in top_objects(document):
         if "observations" in item and isinstance(item.get("trace"), dict):
             accounts.read(item["trace"])  # it has them all again
     for run in traces.runs_of(NAME, found, accounts):

@@ -5,9 +5,9 @@ from typing import Any
 
 from graphmem.ingest import outcomes, spans, traces
 from graphmem.ingest.messages.accounts import Accounts
-from graphmem.ingest.messages.fields import Fields
+from graphmem.ingest.messages.fields import Fields, top_objects
 from graphmem.ingest.messages.usage import usage_of
-from graphmem.runs.model import Run, objects
+from graphmem.runs.model import Run
 
 RANK = 13
 NAME = "LangSmith runs"
@@ -15,7 +15,7 @@ ONE_PER_FILE = True
 
 
 def _runs(document: Any, parent: str | None = None) -> Iterator[tuple[dict[str, Any], str | None]]:
-    for item in objects(document if isinstance(document, list) else [document]):
+    for item in top_objects(document):
         if "run_type" in item and "name" in item:
             yield item, str(item["parent_run_id"]) if item.get("parent_run_id") else parent
             yield from _runs(item.get("child_runs"), str(item.get("id")))

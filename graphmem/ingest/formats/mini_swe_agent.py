@@ -9,7 +9,7 @@ from graphmem.ingest.messages.accounts import Accounts
 from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.records import Call
 from graphmem.ingest.messages.transcript import spend
-from graphmem.ingest.messages.usage import usage_of
+from graphmem.ingest.messages.usage import seconds_between, usage_of
 from graphmem.runs.model import Action, Run, as_text, objects, timestamp
 
 RANK = 20
@@ -55,7 +55,7 @@ def read(document: Any, accounts: Accounts) -> Iterator[Run]:
             submitted = index == len(messages) - 1 and info.get("exit_status") == "Submitted"
             action = waiting.popleft()
             run.result(action, output, None if code is not None else not submitted, code, at)
-            action.duration = (at - action.at) / 1e6 if at and action.at and at > action.at else None
+            action.duration = seconds_between(action.at, at)
             accounts.read(message)
         elif run.task is None:
             task = _task(text, ((info.get("config") or {}).get("agent") or {}).get("instance_template"))

@@ -7,7 +7,7 @@ from graphmem.ingest.messages.accounts import Accounts
 from graphmem.ingest.messages.fields import Fields
 from graphmem.ingest.messages.records import Usage
 from graphmem.ingest.messages.transcript import spend
-from graphmem.ingest.messages.usage import usage_of
+from graphmem.ingest.messages.usage import seconds_between, usage_of
 from graphmem.runs.model import Action, Run, as_text, objects, records, timestamp
 
 RANK = 25
@@ -52,8 +52,8 @@ def read(document: Any, accounts: Accounts) -> Iterator[Run]:
                 run.result(action := actions.get(str(event.get("cause"))), event.get("content"), failed, code, at)
                 if action is None:
                     accounts.note(event, "error" if failed else "orphan")
-                elif at and action.at and at > action.at:
-                    action.duration = (at - action.at) / 1e6
+                else:
+                    action.duration = seconds_between(action.at, at) or action.duration
             case "system":
                 run.instructions(as_text(arguments.get("content")))
             case "message" if event.get("source") == "agent":

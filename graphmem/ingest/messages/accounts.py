@@ -174,7 +174,7 @@ class Accounts:
             return "result"
         if any(map(_SURE_KIND.search, (*kinds, speaker))) or _CALL_KEY.search(under) or _signature_of(fields):
             return "call"
-        if has_output and not fields.keys().isdisjoint(CALL_IDS[:2]):
+        if has_output and not fields.keys().isdisjoint(("toolcallid", "tooluseid")):
             return "result"
         if fields.label("command", "cmd") and (has_output or not fields.keys().isdisjoint(EXIT_CODES)):
             return "call"

@@ -5,7 +5,7 @@ from collections.abc import Container
 from functools import cached_property, lru_cache
 from typing import Any
 
-from graphmem.runs.model import as_text, parsed
+from graphmem.runs.model import as_text, objects, parsed
 
 KINDS = ("partkind", "type", "blocktype", "messagetype", "eventtype", "kind", "event")
 CALL_IDS = ("toolcallid", "tooluseid", "callid", "sourcecallid", "toolid", "functioncallid")
@@ -64,6 +64,11 @@ class Fields(dict[str, Any]):
 
     def text(self, *names: str) -> str:
         return as_text(self.first(*names))
+
+
+def top_objects(document: Any) -> list[dict[str, Any]]:
+    """The document if it is an object, or else those in its list."""
+    return [document] if isinstance(document, dict) else objects(document)
 
 
 def sole_unknown(fields: Fields, known: Container[str]) -> Any:

@@ -231,9 +231,11 @@ def call_of(fields: Fields, node: Any) -> list[Call | Result]:
     given, type = fields, fields.label("type") or ""
     fields = Fields(fields | fields.inner("function", "custom") | fields.inner("state"))
     is_hosted = type.endswith("_call") and not _CALL_KIND.fullmatch(fields.kind)  # as in "web_search_call"
-    name = fields.label(*_NAMES) or (
-        type[:-5] if is_hosted else type[5:] if type.startswith("tool-") and "state" in fields else None
-    )
+    name = fields.label(*_NAMES)
+    if name is None and is_hosted:
+        name = type.removesuffix("_call")
+    elif name is None and type.startswith("tool-") and "state" in fields:
+        name = type.removeprefix("tool-")
     if name is None and not (given.label(*CALL_IDS, "id") and fields.first(*_ARGUMENTS) is not None):
         return []
     arguments = fields.first(*_ARGUMENTS)

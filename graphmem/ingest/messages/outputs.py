@@ -10,37 +10,13 @@ from graphmem.runs.model import as_text, objects, parsed
 
 FAILURES = {"error", "errored", "failed", "failure", "timeout", "timedout", "outputerror"}
 FAILURES |= {"outcomefailed", "outcomedeadlineexceeded"}
-_NOT_DONE = {
-    "aborted",
-    "blocked",
-    "cancelled",
-    "canceled",
-    "denied",
-    "declined",
-    "rejected",
-    "outputdenied",
-    "retried",
-    "interrupted",
-    "skipped",
-}
+_NOT_DONE = {"aborted", "blocked", "cancelled", "canceled", "denied", "declined", "rejected", "outputdenied"}
+_NOT_DONE |= {"retried", "interrupted", "skipped"}
 _ERRORS = ("errortext", "error", "errormessage", "exception")
 # Fields that describe a call or a result, and are neither its arguments nor its content.
-ABOUT = {
-    *_ERRORS,
-    *CALL_IDS,
-    *KINDS,
-    "id",
-    "role",
-    "name",
-    "toolname",
-    "function",
-    "status",
-    "state",
-    "outcome",
-    "timestamp",
-}
+ABOUT = {*_ERRORS, *CALL_IDS, *KINDS, "id", "role", "name", "toolname", "function", "status", "state", "outcome"}
 ABOUT |= {"metadata", "additionalkwargs", "responsemetadata", "provideroptions", "providermetadata", "cachecontrol"}
-ABOUT |= {"toolcallids", "extra", "usage", "caller", "providerdetails"}
+ABOUT |= {"toolcallids", "extra", "usage", "caller", "providerdetails", "timestamp"}
 CONTENTS = """content output result response toolresult tooloutput toolreturn toolresponse outputs results tools
     contents""".split()
 
@@ -108,10 +84,7 @@ def stated(result: Result, fields: Fields) -> Result:
     code = fields.first(*EXIT_CODES)
     code = int(code) if isinstance(code, str) and re.fullmatch(r"-?[0-9]{1,9}", code) else code
     result.exit_code = code if type(code) is int else result.exit_code
-    flag, error = (
-        fields.first("iserror", "toolresultiserror"),
-        next(filter(None, map(fields.get, _ERRORS)), None),
-    )
+    flag, error = fields.first("iserror", "toolresultiserror"), next(filter(None, map(fields.get, _ERRORS)), None)
     words = {word(fields.get(name)) for name in ("status", "state", "outcome")}
     is_denied = fields.first("success", "ok") is False or 400 <= (fields.number("statuscode", "httpstatus") or 0) < 600
     if is_flagged(fields) or error or words & (FAILURES | _NOT_DONE) or is_denied:

@@ -8,6 +8,7 @@ from typing import Any
 from graphmem.ingest.messages.accounts import Accounts
 from graphmem.ingest.messages.normaliser import joined, normalise
 from graphmem.ingest.messages.records import Call, Message, Result, Usage
+from graphmem.ingest.messages.usage import seconds_between
 from graphmem.runs.model import Action, Observation, Run, clean
 
 _HANDOFF = re.compile(r"(?:transfer|handoff|delegate)_to_(\w+)")
@@ -126,8 +127,8 @@ class Transcript:
             self._accounts.succeeded(result)
         if result.duration is not None:
             action.duration = result.duration
-        elif action.duration is None and at is not None and action.at is not None and at > action.at:
-            action.duration = (at - action.at) / 1e6
+        elif action.duration is None:
+            action.duration = seconds_between(action.at, at)
         if handoff := _HANDOFF.fullmatch(action.tool):
             self._handoff = observation, action, handoff[1]
 

@@ -54,6 +54,11 @@ def duration_of(fields: Fields) -> float | None:
     return None
 
 
+def seconds_between(start: int | None, end: int | None) -> float | None:
+    """Equal times say nothing, as a log may stamp a call and its result together."""
+    return (end - start) / 1e6 if start is not None and end is not None and end > start else None
+
+
 @cache
 def _iso_duration() -> Any:
     from pydantic import TypeAdapter
