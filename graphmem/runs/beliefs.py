@@ -13,14 +13,17 @@ from graphmem.ledger.log import Entry, Moment, Snapshot, seq_of
 from graphmem.ledger.projection import number_of
 from graphmem.ledger.transaction import Ledger
 from graphmem.ledger.versions import Version, fact_id
-from graphmem.runs.tools.calls import call_of
-from graphmem.runs.tools.terms import is_entry
+from graphmem.runs.tools import ids
+from graphmem.runs.tools.calls import Thing, call_of
+from graphmem.runs.tools.terms import is_entry, thing_of
 from graphmem.runs.values import fields, is_distinctive
 from graphmem.values import names, properties, timeline
 from graphmem.values.records import Claim, Fact
 from graphmem.values.rows import Rows
 from graphmem.values.steps import REPLY, StaleBelief
 from graphmem.values.times import OPEN
+
+_MAX_SOURCES = 20  # the latest slots with one value, which are looked at
 
 Slot = tuple[int, str]
 Problem = Literal["outdated", "corrected", "retracted"]
@@ -89,44 +92,75 @@ def _reliances(snap: Snapshot, entries: list[Entry], moment: Moment) -> Iterator
     It named the claim; or it passed a value that the run had learned; or it changed a thing on the strength of
     what it had last seen of it.
     """
-    by_value: defaultdict[str, dict[Slot, Entry]] = defaultdict(dict)
-    by_subject: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
-    history = list(learned(snap, entries, moment))
-    results = {entry.body.get("action"): said for entry, said in history if entry.op == "observation"}
-    texts = {entry.body.get("action"): entry.body.get("text") for entry in entries if entry.op == "observation"}
+    history, known = list(learned(snap, entries, moment)), _Knowledge(snap, moment.known)
+    results = {entry.body.get("action"): (entry, said) for entry, said in history if entry.op == "observation"}
     for entry, said in history:
         if entry.op == "observation":
-            for claim in (claim for claim in said if claim.op == "add" and not is_entry(claim.body["subject"])):
-                subject, relation = names.spelling(claim.body["subject"]), claim.body["relation"]
-                by_value[str(names.spelling(claim.body["object"]))][slot_of(snap, claim, moment.known)] = claim
-                if snap.is_one(relation):
-                    by_subject[str(subject)][relation] = claim
-            for claim in (claim for claim in said if claim.op == "end"):
-                by_subject[str(names.spelling(claim.body["subject"]))].pop(claim.body["relation"], None)
+            known.learn(said)
         elif entry.op == "action":
-            relied, tool = {claim.seq: claim for claim in said}, entry.body.get("tool", REPLY)
-            given = {text for _, text in fields(entry.body.get("input", ""))} if tool != REPLY else set()
-            given |= {via for _, rule, via in entry.body.get("links", ()) if rule == "value" and tool != REPLY}
-            call = call_of(tool, entry.body.get("input", ""), texts.get(entry.id))
-            given |= {thing.id for thing in call.things}
-            # A step that sets a slot back to an old value does not mistake it for the present one.
-            restored = (claim for claim in results.get(entry.id, ()) if call.changes and _restores(claim, by_value))
-            given -= {str(names.spelling(claim.body["object"])) for claim in restored}
-            for value in sorted(given):
-                sources = list(islice(reversed(by_value.get(value, {}).values()), 20))  # the latest first
-                telling = is_distinctive(value) or (len(value) > 3 and not re.fullmatch(r"[a-z]+|True|False", value))
-                # Of several slots with this value, one that still has it is reason enough.
-                if telling and not any(_holds(snap, c, entry.body["at"], moment.known) for c in sources):
-                    relied |= {claim.seq: claim for claim in sources[:1]}
-                if call.changes and value in by_subject:
-                    relied |= {claim.seq: claim for claim in by_subject[value].values()}
-            yield from ((entry, claim) for claim in relied.values())
+            result, stated = results.get(entry.id, (None, []))
+            inferred = known.behind(entry, result.body.get("text") if result else None, stated)
+            yield from ((entry, claim) for claim in {claim.seq: claim for claim in (*said, *inferred)}.values())
 
 
-def _restores(claim: ClaimEntry, by_value: dict[str, dict[Slot, Entry]]) -> bool:
-    earlier = by_value.get(str(names.spelling(claim.body.get("object", ""))), {})
-    slot = (names.entity_id(claim.body["subject"]), claim.body["relation"])
-    return claim.op == "add" and slot in earlier
+class _Knowledge:
+    """The claims that a run's results have stated so far."""
+
+    def __init__(self, snap: Snapshot, known: int | None) -> None:
+        self._snap, self._known = snap, known
+        self._by_value = defaultdict[str, dict[Slot, Entry]](dict)
+        self._by_subject = defaultdict[str, dict[tuple[Thing, str], Entry]](dict)  # by id; then thing and relation
+
+    def learn(self, said: list[Entry]) -> None:
+        for claim in (claim for claim in said if claim.op == "add" and not is_entry(claim.body["subject"])):
+            self._by_value[_value(claim)][slot_of(self._snap, claim, self._known)] = claim
+            if self._snap.is_one(claim.body["relation"]):
+                thing = thing_of(claim.body["subject"])
+                self._by_subject[thing.id][thing, claim.body["relation"]] = claim
+        for claim in (claim for claim in said if claim.op == "end"):
+            thing = thing_of(claim.body["subject"])
+            self._by_subject[thing.id].pop((thing, claim.body["relation"]), None)
+
+    def behind(self, action: Entry, result: str | None, stated: list[Entry]) -> Iterator[Entry]:
+        """The claims that a call rests on. `stated` are those of its own result."""
+        tool, input = action.body.get("tool", REPLY), action.body.get("input", "")
+        if tool == REPLY:
+            return
+        call, given = call_of(tool, input, result), fields(input)
+        values = {text for _, text in given} | {thing.id for thing in call.things}
+        values |= {via for _, rule, via in action.body.get("links", ()) if rule == "value"}
+        # A step that sets a slot back to an old value does not mistake it for the present one.
+        values -= {_value(claim) for claim in stated if call.changes and self._restores(claim)}
+        named = defaultdict[str, set[Thing]](set)  # by id. The 7 of `quantity=7` is no ticket
+        for thing in call.things:
+            named[thing.id].add(thing)
+        for name, text in given:
+            if (kind := _kind_under(name)) or (ids.is_id_field(name) and text not in named):
+                named[text].add(Thing(text, kind))
+        for value in sorted(values):
+            yield from self._source_of(value, action.body["at"])
+            for (subject, _), claim in self._by_subject.get(value, {}).items() if call.changes else ():
+                if not ids.is_serial(value) or any(map(subject.may_be, named[value])):
+                    yield claim
+
+    def _source_of(self, value: str, at: int) -> list[Entry]:
+        """The latest claim of a telling value. Of several slots with it, one that still has it is reason enough."""
+        sources = list(islice(reversed(self._by_value.get(value, {}).values()), _MAX_SOURCES))
+        is_telling = is_distinctive(value) or (len(value) > 3 and not re.fullmatch(r"[a-z]+|True|False", value))
+        return sources[:1] if is_telling and not any(_holds(self._snap, c, at, self._known) for c in sources) else []
+
+    def _restores(self, claim: ClaimEntry) -> bool:
+        return claim.op == "add" and slot_of(self._snap, claim, self._known) in self._by_value.get(_value(claim), {})
+
+
+def _value(claim: ClaimEntry) -> str:
+    return str(names.spelling(claim.body["object"]))
+
+
+def _kind_under(field: str) -> str:
+    """`ticket` for `ticket_id`, `ticket_number` and `tickets`."""
+    is_id = ids.is_id_field(field) or ids.is_weak_id_field(field)
+    return "_".join(ids.kind_of(field) if is_id else ids.singular_words(field))
 
 
 def _facts_of(snap: Snapshot, claim: ClaimEntry, valid: int, known: int | None) -> list[facts.Named]:

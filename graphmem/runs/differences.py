@@ -8,8 +8,8 @@ from graphmem.ledger import claims
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.runs.beliefs import learned, slot_of
 from graphmem.runs.tools import ids, verbs
-from graphmem.runs.tools.calls import Call, call_of
-from graphmem.runs.tools.terms import content_of, is_entry
+from graphmem.runs.tools.calls import Call, Thing, call_of
+from graphmem.runs.tools.terms import content_of, is_entry, thing_of
 from graphmem.values import names
 from graphmem.values.names import Scalar, Term
 from graphmem.values.steps import Change
@@ -30,10 +30,13 @@ class _Report:
     is_dropped: bool = False  # an entry that has left its list
 
     @property
-    def names(self) -> list[str]:
-        """Its id, and the key or number by which calls may name it, as they do an issue."""
+    def things(self) -> list[Thing]:
+        """By its id, and by the key or number by which calls may name it, as they do an issue."""
+        if is_entry(self.term):
+            return [thing_of(self.term)]
+        kind = self.term.get("type", "") if isinstance(self.term, dict) else ""
         others = [term for relation in ("key", "number") for term in self.added.get(relation, {}).values()]
-        return [str(names.spelling(term)) for term in (self.term, *(() if is_entry(self.term) else others))]
+        return [thing_of(self.term), *(Thing(str(names.spelling(term)), kind) for term in others)]
 
 
 @dataclass
@@ -46,6 +49,23 @@ class _Seen:
     asked_by: set[str] = field(default_factory=set)  # the tools that were given its id
     shown_by: dict[str, tuple[Call, int]] = field(default_factory=dict)  # by tool: the last call, and when
     at: int = -1  # the place in the log of its last report
+
+
+class _LatestCalls:
+    """The latest call that named each thing, with its place in the log."""
+
+    def __init__(self) -> None:
+        self._calls = defaultdict[str, dict[Thing, tuple[int, Call]]](dict)  # by id
+
+    def note(self, things: list[Thing], at: int, call: Call) -> None:
+        for thing in things:
+            self._calls[thing.id][thing] = at, call
+
+    def about(self, things: list[Thing]) -> tuple[int, Call | None]:
+        found = (
+            last for thing in things for named, last in self._calls.get(thing.id, {}).items() if thing.may_be(named)
+        )
+        return max(found, key=lambda last: last[0], default=(-1, None))
 
 
 def changes(snap: Snapshot, entries: list[Entry], moment: Moment) -> list[Change]:
@@ -85,26 +105,26 @@ class _Comparison:
     def __init__(self, snap: Snapshot) -> None:
         self._snap = snap
         self._seen: defaultdict[int, _Seen] = defaultdict(_Seen)
-        self._named_at: dict[str, int] = {}  # by id: the last changing call that had it among its arguments
-        self._changed: dict[str, tuple[int, Call]] = {}  # by id: the last that acted on it
+        self._named = _LatestCalls()  # changing calls, by all that their arguments name
+        self._changed = _LatestCalls()  # and by what they act on
         self._last_change = -1
 
     def note_change(self, call: Call, at: int) -> None:
         self._last_change = at
-        self._named_at.update((thing.id, at) for thing in call.things)
-        self._changed.update((thing.id, (at, call)) for thing in call.targets)
+        self._named.note(call.things, at, call)
+        self._changed.note(call.targets, at, call)
 
     def compare(
         self, subject: int, report: _Report, call: Call, at: int
     ) -> list[tuple[str, Scalar | None, Scalar | None]]:
         """The relations that differ, each with a value before and after."""
         seen = self._seen[subject]
-        type = report.term.get("type") if isinstance(report.term, dict) else None
-        is_local = type in ("file", "test") and isinstance(report.term, dict) and "scope" in report.term
-        is_file = is_local and type == "file"
+        own_type = report.term.get("type") if isinstance(report.term, dict) and "scope" in report.term else None
+        is_local, is_file = own_type in ("file", "test"), own_type == "file"
         seen.with_entries |= {r.lower() for r, values in report.added.items() if any(map(is_entry, values.values()))}
         fresh = set(report.added) if is_local else self._brought_about(seen, report, call)
-        is_touched = any(self._named_at.get(name, -1) > seen.at for name in report.names)
+        named_at, _ = self._named.about(report.things)
+        is_touched = named_at > seen.at
         found: list[tuple[str, Scalar | None, Scalar | None]] = []
         for relation in dict.fromkeys([*report.added, *report.ended]):
             is_known, is_one = relation in seen.values, self._snap.is_one(relation)
@@ -124,13 +144,13 @@ class _Comparison:
             if (not is_next_page and not is_other_view) if is_known else relation in fresh:
                 found += [(relation, *pair) for pair in _pairs([] if is_file else gone, came)]
         seen.at, seen.shown_by[call.name] = at, (call, at)
-        if any(name in call.given for name in report.names):
+        if any(thing.id in call.given for thing in report.things):
             seen.asked_by.add(call.name)
         return sorted(found, key=lambda change: not ids.is_status_field(change[0]))
 
     def _brought_about(self, seen: _Seen, report: _Report, call: Call) -> set[str]:
         """Of the fields that a result shows for the first time, those that a changing call put there."""
-        changed_at, cause = next(filter(None, map(self._changed.get, report.names)), (-1, call))
+        changed_at, changed_by = self._changed.about(report.things)
         is_answer = call.changes and report.holder is None and not call.is_reshaped
         new = {relation for relation in report.added if relation not in seen.values}
         earlier, asked_at = seen.shown_by.get(call.name, (None, -1))
@@ -138,7 +158,7 @@ class _Comparison:
             return new
         if is_entry(report.term) or not (is_answer or changed_at > seen.at):
             return set()
-        is_target, cause = changed_at > seen.at, call if is_answer else cause
+        is_target, cause = changed_at > seen.at, call if is_answer else changed_by or call
         known = len(report.added) - len(new)
         counted = sum(not _is_short_cut(relation, seen.with_entries) for relation in new)
         is_same_view = is_answer or call.name in seen.asked_by

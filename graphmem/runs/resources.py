@@ -11,7 +11,7 @@ from graphmem.runs.model import Cause, Observation
 from graphmem.runs.tools import ids, verbs
 from graphmem.runs.tools.calls import Call, Thing
 from graphmem.runs.tools.effects import Effects, same_file
-from graphmem.runs.tools.terms import Field, is_entry
+from graphmem.runs.tools.terms import Field, is_entry, thing_of
 from graphmem.values import names
 
 _MAX_KINDS_OF_LOOK = 4  # at one thing, that a change is linked to
@@ -68,10 +68,8 @@ class Resources:
         return self._known[id].setdefault(thing.kind if ids.is_serial(id) else "", _Resource())
 
     def _matching(self, thing: Thing) -> list[_Resource]:
-        """Ticket 7 is not user 7, but a 7 of no known kind may be either."""
-        kinds = self._known.get(thing.id.lstrip("#"), {})
-        own = thing.kind.rpartition("_")[2]
-        return [found for kind, found in kinds.items() if not (kind and own) or kind.rpartition("_")[2] == own]
+        id = thing.id.lstrip("#")
+        return [found for kind, found in self._known.get(id, {}).items() if Thing(id, kind).may_be(thing)]
 
 
 class FileLooks:
@@ -110,7 +108,7 @@ def _shown(call: Call, result: Observation, fields: list[Field]) -> set[Thing]:
     found = set()
     for subject, relation, objects, *_ in fields:
         if not is_entry(subject):
-            found.add(Thing(str(names.spelling(subject)), subject.get("key", "") if isinstance(subject, dict) else ""))
+            found.add(thing_of(subject))
         if ids.is_weak_id_field(relation) and ids.words(relation)[-1] != "name" and len(objects) == 1:
             kind = "_".join(ids.kind_of(relation)) or (subject.get("type", "") if isinstance(subject, dict) else "")
             if call.is_named_for(kind.split("_")):  # an issue is known by its number too

@@ -179,3 +179,32 @@ def test_the_followers_of_many_stale_beliefs_are_all_counted_and_the_earliest_li
 
 def test_the_followers_of_a_few_stale_beliefs_are_all_listed(mem):
     assert [len(belief.followed) for belief in chain_on_a_stale_fact(mem, 100, stale=20)] == list(range(99, 79, -1))
+
+
+TICKET = ("get_ticket", {"ticket_id": 7}, {"ticket_id": 7, "status": "open"})
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "is_stale"),
+    [
+        ("assign_ticket", {"ticket_id": 7}, True),
+        ("assign_ticket", {"id": 7}, True),
+        ("assign", {"ticket": 7}, True),
+        ("merge", {"pairs": [{"ticket_id": 7}]}, True),
+        ("suspend_user", {"user_id": 7}, False),
+        ("suspend_user", {"id": 7}, False),
+        ("add_stock", {"sku": "AB-1", "quantity": 7}, False),
+    ],
+)
+def test_only_a_change_to_ticket_7_relies_on_what_was_seen_of_it(mem, tool, given, is_stale):
+    run = mem.record("Go.")
+    run.step(*TICKET)
+    mem.record("Close it.").step("close_ticket", {"ticket_id": 7}, {"ticket_id": 7, "status": "closed"})
+    run.step(tool, given, "done")
+    assert [belief.step.tool for belief in mem.stale_beliefs()] == ([tool] if is_stale else [])
+
+
+@pytest.mark.parametrize(("kind", "changes"), [("ticket", ["open"]), ("user", [])])
+def test_a_change_to_user_7_does_not_explain_the_status_of_ticket_7(play, kind, changes):
+    run = play((f"reactivate_{kind}", {f"{kind}_id": 7}, "done"), TICKET)
+    assert [change.after for change in run.changes()] == changes

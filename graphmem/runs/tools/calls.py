@@ -41,6 +41,11 @@ class Thing(NamedTuple):
         """Whether it is given by a field that may just as well hold a value."""
         return self.field in _LABELS
 
+    def may_be(self, other: "Thing") -> bool:
+        """Of two with one id. Ticket 7 is not user 7, but a 7 of no known kind may be either."""
+        kinds = {thing.kind.rpartition("_")[2] for thing in (self, other)}
+        return not ids.is_serial(self.id) or "" in kinds or len(kinds) == 1 or kinds <= ids.PEOPLE | {"user"}
+
     def __str__(self) -> str:
         return f"{self.kind or 'id'} {self.id}" if ids.is_serial(self.id) else self.id
 

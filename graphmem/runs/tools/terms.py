@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from graphmem.runs.tools import ids, records
-from graphmem.runs.tools.calls import Call
+from graphmem.runs.tools.calls import Call, Thing
 from graphmem.runs.tools.records import MAX_DEPTH, Place, Record
 from graphmem.values import limits, names
 from graphmem.values.lexical import singular
@@ -32,6 +32,11 @@ class Field(NamedTuple):
 
 def is_entry(term: Any) -> bool:
     return isinstance(term, dict) and term.get("type") == ENTRY
+
+
+def thing_of(term: Term) -> Thing:
+    """An entity as a call would name it."""
+    return Thing(str(names.spelling(term)), term.get("key", "") if isinstance(term, dict) else "")
 
 
 def content_of(term: Term) -> names.Scalar:
