@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from graphmem.runs.story import Story, gist
+from graphmem.runs.story import Story, command_line, gist
 from graphmem.runs.tools import shell, testruns
-from graphmem.runs.tools.effects import command_of
 from graphmem.runs.tools.ids import words
 from graphmem.runs.tools.shell_commands import Command
 from graphmem.values.steps import Step
@@ -127,10 +126,8 @@ def _needs(story: Story, failed: Step) -> Iterator[Hashable]:
         yield from (_program(command) for command in commands if len(_program(command)) > 2)
         yield from map(_command, commands)
         is_own = any(link.rule == "file" for link in failed.links) or effects.writes or effects.imports
-        if effects.runs and (
-            is_own or not effects.is_shell
-        ):  # an experiment, which the next one replaces, or tidying ends
-            yield "ran code"
+        if effects.runs and (is_own or not effects.is_shell):
+            yield "ran code"  # an experiment, which the next one replaces, or tidying ends
         if effects.is_shell and not story.was_run(failed):
             yield "ran a command"
     elif story.called[failed.number].changes:
@@ -175,7 +172,7 @@ def _requested_changes(story: Story, step: Step) -> list[Hashable]:
 
 
 def _commands(step: Step) -> list[Command]:
-    found = shell.parse(command_of(step.arguments) or step.input).commands
+    found = shell.parse(command_line(step)).commands
     return [command for command in found if command.words and command.program not in _INCIDENTAL][-_MAX_GOALS:]
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from graphmem.runs.tools import shell
 from graphmem.runs.tools.effects import Effects
+from graphmem.runs.tools.shell_commands import Command
 from graphmem.values.steps import REPLY
 
 _ERROR_WORDS = {"error", "found", "failed", "invalid", "command", "cannot", "should", "there", "which", "python"}
 _QUOTED = re.compile(r"""(?<= )\\?["']([^"'\n]{6,100})["'](?= )""")
 _PATH_NOT_FOUND = re.compile(r"(?i)\bpath\b|no such file|not found|does not exist")
-_SAYS_NONE_BY_FAILING = re.compile(r"\b(?:e?grep|rg|diff|which|test|pgrep|pkill)\b")
+_SAYS_NONE_BY_FAILING = frozenset("grep egrep fgrep rg diff cmp which pgrep pkill".split())
 _DIFFERENCE = re.compile(r"^(?:\d[\d,]*[acd]\d[\d,]*$|@@ |Only in |.* differ\b)", re.MULTILINE)
 _CANCELLED = re.compile(
     r"""(?:<\w{1,30}>|error:|\W){0,5}(?:sibling\ tool\ call | cancell?ed:\ parallel | (?:request\ )?interrupted\ by
@@ -51,12 +52,18 @@ class Attempt:
     mended: set[str] = field(default_factory=set)
 
 
-def is_harmless(input: str, output: str, exit_code: int | None) -> bool:
+def is_harmless(line: str, output: str, exit_code: int | None) -> bool:
     """grep and its kind exit with 1 to say "none", and diff to say "they differ". Those are answers."""
-    if exit_code == 1 and _DIFFERENCE.search(output[:2000]) and re.search(r"\b(?:diff|cmp)\b[^;&|\n]*\Z", input[-500:]):
+    if exit_code == 1 and _DIFFERENCE.search(output[:2000]) and re.search(r"\b(?:diff|cmp)\b[^;&|\n]*\Z", line[-500:]):
         return True
     is_silent = not re.sub(r"<returncode>1</returncode>|</?output>", "", output[:200]).strip()
-    return exit_code == 1 and is_silent and _SAYS_NONE_BY_FAILING.search(input) is not None
+    return exit_code == 1 and is_silent and any(map(_says_none_by_failing, shell.parse(line).commands))
+
+
+def _says_none_by_failing(command: Command) -> bool:
+    """Also as a part of `git diff` or `ssh host "grep x"`. But `npm test` is not the shell's `test`."""
+    named = [command.program, *" ".join(command.operands).split()]
+    return command.program in ("test", "[", "[[") or not _SAYS_NONE_BY_FAILING.isdisjoint(named)
 
 
 def is_cancelled(output: str) -> bool:

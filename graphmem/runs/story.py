@@ -10,7 +10,7 @@ from graphmem.runs.model import as_text, parsed
 from graphmem.runs.retries import is_cancelled, is_harmless
 from graphmem.runs.tools.answers import says_no
 from graphmem.runs.tools.calls import Call, call_of
-from graphmem.runs.tools.effects import Effects, Sandbox
+from graphmem.runs.tools.effects import Effects, Sandbox, command_of
 from graphmem.runs.tools.ids import words
 from graphmem.values.rows import shorten
 from graphmem.values.steps import REPLY, Change, StaleBelief, Step
@@ -72,9 +72,16 @@ class Story:
     @cached_property
     def errors(self) -> list[Step]:
         """The calls that failed in their own right."""
-        failed = (step for step in self.calls if step.status == "error" or self._was_turned_down(step))
-        failed = (step for step in failed if not is_cancelled(step.result or ""))
-        return [step for step in failed if not is_harmless(step.input, step.result or "", step.exit_code)]
+        failed = (step for step in self.calls if self.has_failed(step) and not is_cancelled(step.result or ""))
+        return [step for step in failed if not is_harmless(command_line(step), step.result or "", step.exit_code)]
+
+    @cached_property
+    def _turned_down(self) -> set[int]:
+        """The changes that are `ok` but whose answer says no, as a service's does through curl."""
+        calls = ((step, self.called[step.number]) for step in self.calls if step.status == "ok")
+        return {
+            s.number for s, call in calls if call.changes and not call.is_reshaped and says_no(call, s.result or "")
+        }
 
     @cached_property
     def _has_exit_codes(self) -> bool:
@@ -94,6 +101,12 @@ class Story:
 
     def step(self, number: int) -> Step:
         return self.steps[number - 1]
+
+    def has_failed(self, step: Step) -> bool:
+        return step.status == "error" or step.number in self._turned_down
+
+    def has_worked(self, step: Step) -> bool:
+        return step.status == "ok" and step.number not in self._turned_down
 
     def targets(self, step: Step) -> list[str]:
         """The ids that a call acts on. A short number comes with its kind, as in "ticket 7"."""
@@ -136,10 +149,10 @@ class Story:
         later = map(self.step, self.dependents[step.number])
         return [other for other in later if any(k.step == step.number and k.rule in rules for k in other.links)]
 
-    def _was_turned_down(self, step: Step) -> bool:
-        """A change that is `ok` but whose answer says no, as a service's does through curl."""
-        call = self.called[step.number]
-        return step.status == "ok" and call.changes and not call.is_reshaped and says_no(call, step.result or "")
+
+def command_line(step: Step) -> str:
+    """What a step gave a shell, without any JSON around it."""
+    return command_of(step.arguments) or step.input
 
 
 def _only_muses(step: Step) -> bool:

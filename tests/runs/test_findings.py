@@ -244,3 +244,29 @@ def test_a_lock_for_nothing_is_undone(play):
 def test_files_that_differ_are_an_answer(mem):
     mem.record("Compare.", id="diff").step("bash", "diff a b", "1c1\n< a\n---\n> b", exit_code=1)
     assert mem.trajectory("diff").findings() == []
+
+
+@pytest.mark.parametrize("line", ["grep x f", "git diff --quiet", "test -f a", "[ -f a ]", "ssh host 'grep x f'"])
+def test_a_silent_no_is_an_answer(mem, line):
+    mem.record("Look.", id="look").step(*bash(line, ""), exit_code=1)
+    assert mem.trajectory("look").findings() == []
+
+
+@pytest.mark.parametrize("line", ["npm test > out.log 2>&1", "go test ./... > /dev/null", "./which-host.sh"])
+def test_a_silent_failure_is_one_whatever_words_its_command_has(mem, line):
+    mem.record("Check.", id="check").step(*bash(line, ""), exit_code=1)
+    assert [finding.kind for finding in mem.trajectory("check").findings()] == ["unhandled_error"]
+
+
+def test_a_change_that_a_service_turned_down_has_changed_and_undone_nothing(play):
+    suspend = bash("curl -X POST https://x.test/users/u17/suspend", {"ok": True})
+    run = play(suspend, bash("curl -X POST https://x.test/users/u17/resume", {"message": "Not Found"}))
+    assert [finding.kind for finding in run.findings()] == ["unhandled_error"]
+    refused = play(("bash", "curl -X DELETE x.test/users/u17", {"message": "Not Found"}))
+    assert not [reason for reason in refused.suspects()[0].reasons if "change" in reason]
+
+
+@pytest.mark.parametrize(("first", "then", "shown"), [(50, 0, "0"), (True, False, "False"), (50, None, "none")])
+def test_a_reverted_value_is_shown_as_it_was(play, first, then, shown):
+    run = play(*(("update_card", {"card_id": "C-1"}, {"card_id": "C-1", "limit": n}) for n in (first, then, first)))
+    assert of_kind(run, "reverted")[0].message == f"C-1 limit went from {first} to {shown} and back"

@@ -14,7 +14,7 @@ def find(story: Story) -> Found:
             alike[step.tool, gist(step.result), *story.targets(step)].append(step)
     for (tool, reason, *_), steps in alike.items():
         used = (story.step(link.step) for link in steps[0].links if link.rule == "resource" and link.step)
-        changed = next((step for step in used if story.changes_something(step)), None)
+        changed = next((step for step in used if story.has_worked(step) and story.changes_something(step)), None)
         times = f" {len(steps)} times" if len(steps) > 1 else ""
         after = f", after step {changed.number} had changed it" if changed else ""
         yield [step.number for step in steps], f"{tool} was refused{times}{after}: {reason}"

@@ -16,7 +16,7 @@ def find(story: Story) -> Found:
     last_change = None
     for step in (step for step in story.calls if not is_cancelled(step.result or "")):
         effects, result, call = story.effects[step.number], (step.result or "").strip(), (step.tool, step.input)
-        changes = step.status != "error" and (story.changes_something(step) or effects.sets or effects.installs)
+        changes = not story.has_failed(step) and (story.changes_something(step) or effects.sets or effects.installs)
         # A new command that ran, or a look at one more file, has taught something even if its answer is the same.
         asks = story.was_run(step) if effects.is_shell else any(is_path(text) for _, text in fields(step.input))
         worked = (changes and call != last_change) or (asks and call not in calls)

@@ -15,7 +15,8 @@ def find(story: Story) -> Found:
             returned[earlier.step, change.step].append(earlier)
         last[slot] = change
     for steps, (first, *others) in returned.items():
-        what = f"{first.subject} {first.relation} went from {first.before} to {first.after or 'none'} and back"
+        between = "none" if first.after is None else first.after
+        what = f"{first.subject} {first.relation} went from {first.before} to {between} and back"
         yield [*steps], f"{what}, as did {len(others)} more" if others else what
     yield from _files(story)
 
@@ -34,12 +35,11 @@ def _files(story: Story) -> Found:
             elif kind != "restored":
                 if text and (first := contents.get((path, text))) and changed.get(path, first) != first:
                     if not effects.replaces and kind != "created":  # an edit in reverse is `undone`
-                        yield (
-                            [changed[path], step.number],
-                            f"{path} was written back to what step {first} had put there",
-                        )
+                        what = f"{path} was written back to what step {first} had put there"
+                        yield [changed[path], step.number], what
                 changed[path] = step.number
-                contents |= {(path, text): step.number} if text else {}
+                if text:
+                    contents[path, text] = step.number
             elif path in changed and verb.startswith("stash"):
                 stashed[path] = [changed.pop(path), step.number]
             elif (earlier := changed.pop(path, None)) and not effects.replaces:

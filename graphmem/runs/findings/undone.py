@@ -1,6 +1,7 @@
 """An action that a later one cancels out."""
 
 import re
+from typing import NamedTuple
 
 from graphmem.runs.story import Found, Story
 from graphmem.runs.tools import envelopes, records
@@ -24,35 +25,54 @@ _REMARKS = {"reason", "comment", "note", "message"}
 _PREPOSITIONS = {"from", "in", "on", "to"}
 
 
+class _Deed(NamedTuple):
+    step: Step
+    call: Call
+    verbs: set[str]  # the words that may be its verb
+    about: set[str]  # what it acts on
+    made: set[str]
+
+
 def find(story: Story) -> Found:
-    standing: list[tuple[Step, Call, set[str], set[str], set[str]]] = []
-    edits: dict[tuple[str, str, str], int] = {}
-    for step in (step for step in story.calls if step.status == "ok"):
+    worked = list(filter(story.has_worked, story.calls))
+    yield from _edits(story, worked)
+    yield from _calls(story, worked)
+
+
+def _edits(story: Story, steps: list[Step]) -> Found:
+    standing: dict[tuple[str, str, str], int] = {}  # by path, old text and new
+    for step in steps:
         effects = story.effects[step.number]
-        for path in effects.writes if effects.replaces else ():
-            assert effects.replaces
-            if (first := edits.pop((path, *effects.replaces[::-1]), None)) and len(set(effects.replaces)) == 2:
+        if not effects.replaces:
+            continue
+        old, new = effects.replaces
+        for path in effects.writes:
+            if old != new and (first := standing.pop((path, new, old), None)):
                 yield [first, step.number], f"the edit to {path} was made, and then made in reverse"
             else:
-                edits[path, *effects.replaces] = step.number
-        if effects.writes or effects.deletes:  # removing a scratch file is tidiness
-            continue
-        call = story.called[step.number]
-        if call.verb in LOOKING:
+                standing[path, old, new] = step.number
+
+
+def _calls(story: Story, steps: list[Step]) -> Found:
+    standing: list[_Deed] = []
+    for step in steps:
+        effects, call = story.effects[step.number], story.called[step.number]
+        if effects.writes or effects.deletes or call.verb in LOOKING:  # removing a scratch file is tidiness
             continue
         verbs, about = _describe(step, call)
-        for index in range(len(standing) - 1, max(-1, len(standing) - _MAX_CALLS_APART), -1):
-            earlier, its_call, its_verbs, its_about, made = standing[index]
-            is_same = about <= its_about and _agree(its_call, call)
-            is_its_product = bool(made & about) and about <= its_about | made
-            if about and (is_same or is_its_product) and (undoing := _undoing(its_verbs, verbs)):
+        for index in reversed(range(len(standing))[-_MAX_CALLS_APART:]):
+            earlier = standing[index]
+            is_same = about <= earlier.about and _agree(earlier.call, call)
+            is_its_product = bool(earlier.made & about) and about <= earlier.about | earlier.made
+            if about and (is_same or is_its_product) and (undoing := _undoing(earlier.verbs, verbs)):
                 del standing[index]
-                if not _was_meant(story, earlier, step, *undoing):
-                    what = f"{undoing[1]} undid {undoing[0]}, on {', '.join(sorted(about))[:80]}"
-                    yield [earlier.number, step.number], what
+                done, undone = undoing
+                if not _was_meant(story, earlier.step, step, done, undone):
+                    what = f"{undone} undid {done}, on {', '.join(sorted(about))[:80]}"
+                    yield [earlier.step.number, step.number], what
                 break
         else:
-            standing.append((step, call, verbs, about, _made(step, call) - about))
+            standing.append(_Deed(step, call, verbs, about, _made(step, call) - about))
 
 
 def _describe(step: Step, call: Call) -> tuple[set[str], set[str]]:
@@ -96,7 +116,7 @@ def _undoing(earlier: set[str], later: set[str]) -> tuple[str, str] | None:
 def _was_meant(story: Story, first: Step, last: Step, done: str, undone: str) -> bool:
     """A restart, a lock that was held for some work, or a change of the user's mind."""
     between = story.steps[first.number : last.number - 1][-_MAX_CALLS_APART:]
-    has_worked = any(step.status == "ok" and step.number in story.effects for step in between)
+    has_worked = any(story.has_worked(step) and step.number in story.effects for step in between)
     if (done, undone) == ("stop", "start") or (done in _FOR_A_WHILE and has_worked):
         return True
     said = [story.messages.get(step.number, "") for step in (*between, last)]

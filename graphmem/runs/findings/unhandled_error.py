@@ -5,7 +5,7 @@ from graphmem.runs.story import Found, Story, gist
 
 
 def find(story: Story) -> Found:
-    last_success = max((step.number for step in story.calls if step.status == "ok"), default=0)
+    last_success = max((step.number for step in story.calls if story.has_worked(step)), default=0)
     for tries, mended_by in failures(story):
         last = tries[-1]
         if mended_by or is_refusal(story, last) or (is_probe(story, last) and last.number < last_success):

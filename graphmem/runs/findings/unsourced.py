@@ -26,7 +26,7 @@ def find(story: Story) -> Found:
             others = [value for value in _made_up(story, step) if not any(slip.typed in value for slip in slips)]
             said += [value for value in others if not known.has_number_of(value)]
             if new := [what for what in said if what not in reported]:
-                failed = ", and the call failed" if step.status == "error" else ""
+                failed = ", and the call failed" if story.has_failed(step) else ""
                 yield [step.number], f"nothing had supplied {', '.join(new[:3])}{failed}"
                 reported.update(new)
         known.see(step.input, None)
@@ -36,7 +36,7 @@ def find(story: Story) -> Found:
 def _made_up(story: Story, step: Step) -> Iterator[str]:
     """A path counts only if it turned out not to exist. A service may accept any id, and a maker may choose one."""
     effects, call = story.effects[step.number], story.called[step.number]
-    is_new = call.verb in ("create", "make", "register", "provision") and step.status == "ok"
+    is_new = call.verb in ("create", "make", "register", "provision") and story.has_worked(step)
     chosen = {thing.id for thing in call.things if is_new and call.is_named_for(thing.kind.split("_"))}
     for value in (value for value in step.unsourced if value not in chosen):
         if not (effects.is_shell or effects.reads or effects.runs):

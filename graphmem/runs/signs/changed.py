@@ -17,7 +17,7 @@ _MAX_READ = 20_000  # characters of one message
 
 
 def signs(story: Story) -> Iterator[Sign]:
-    changing = [step for step in story.calls if step.status != "error" and story.changes_something(step)]
+    changing = [step for step in story.calls if not story.has_failed(step) and story.changes_something(step)]
     changing = [step for step in changing if story.author(step) is step and not story.is_scratch(step)]
     on_files = {
         step.number for step in changing if story.effects[step.number].writes or story.effects[step.number].deletes

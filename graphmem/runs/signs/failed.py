@@ -56,7 +56,7 @@ def _last_change_behind(story: Story, failed: Step) -> Step | None:
     for _ in range(_MAX_LINKS_BACK):
         links = (link for number in reached for link in story.step(number).links)
         reached = {link.step for link in links if link.step and link.rule in _TAKES}
-        changed = [step for step in map(story.step, reached) if step.status == "ok" and story.changes_something(step)]
-        if changed:
+        worked = filter(story.has_worked, map(story.step, reached))
+        if changed := list(filter(story.changes_something, worked)):
             return max(changed, key=lambda step: (not story.is_scratch(step), step.number))
     return None
