@@ -12,6 +12,8 @@ from graphmem.values.steps import REPLY
 
 Cause = tuple["Observation", str, str]  # what a step used, the rule that says so, and the rule's evidence
 
+OUTPUT_FIELDS = ("output", "stdout", "stderr", "error", "content", "result")  # of a process's report in JSON
+
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _FAILED = re.compile(
     r"""\W{0,3}(?:
@@ -243,14 +245,21 @@ def looks_failed(text: str) -> bool:
         return value is None and bool(_FAILED.match(text.lstrip()) or _CRASHED.search(text, 0, 2000))
     if value.get("isError") or value.get("is_error"):
         return True
-    if type(code := value.get("exit_code", value.get("returncode"))) is int:
-        return code != 0
     # A record that has an id and an `error` field describes something that failed; fetching it did not.
     has_id = any(key.endswith(("_id", "Id")) and "request" not in key for key in value)
     is_only_an_error = len(value) <= 3 and not value.keys().isdisjoint(("error", "errors", "message"))
     is_record = "id" in value or (has_id and not is_only_an_error)
+    code = exit_code_in(value)
+    if code == 0 or (code and (not is_record or not value.keys().isdisjoint(OUTPUT_FIELDS))):
+        return code != 0
     is_denied = value.get("success") is False or value.get("ok") is False or value.get("status") == "error"
     return not is_record and bool(is_denied or value.get("error") or value.get("errors"))
+
+
+def exit_code_in(answer: dict[str, Any]) -> int | None:
+    places = [place for place in (answer, answer.get("metadata")) if isinstance(place, dict)]
+    codes = (place.get(name) for place in places for name in ("exit_code", "exitCode", "returncode"))
+    return next((code for code in codes if type(code) is int), None)
 
 
 def records(document: Any, *keys: str) -> list[Any]:

@@ -8,7 +8,7 @@ import re
 from enum import Enum, auto
 from typing import Any
 
-from graphmem.runs.model import Action, Observation, Run, looks_failed
+from graphmem.runs.model import Action, Observation, Run, exit_code_in, looks_failed
 from graphmem.runs.tools import envelopes, ids, verbs
 from graphmem.runs.tools.calls import Call, call_of
 from graphmem.runs.tools.effects import runs_code
@@ -114,14 +114,9 @@ def is_complaint(answer: Any) -> bool:
 def _answers(call: Call, text: str) -> list[Record]:
     """The object that a result is, and the one inside that if it is a wrapper. A look-up's only row is neither."""
     outer = envelopes.decoded(text) or _printed(text)
-    if (
-        call.changes
-        and isinstance(outer, list)
-        and len(outer) == 1
-        and isinstance(outer[0], dict)
-        and _is_bare(outer[0])
-    ):
-        outer = outer[0] if "text" not in outer[0] else outer
+    match outer:
+        case [dict(row)] if call.changes and _is_bare(row) and "text" not in row:
+            outer = row
     inner = envelopes.opened(outer)
     return [each for each in ([outer] if inner is outer else [outer, inner]) if isinstance(each, dict)]
 
@@ -141,7 +136,10 @@ def _verdict(call: Call, answers: list[Record]) -> Verdict:
 
 
 def _of_answer(call: Call, answer: Record) -> Verdict:
-    record = _plain(answer)
+    record, named = _plain(answer), set(ids.words(call.name))
+    is_look_up = call.verb in verbs.LOOKING or (not call.changes and named & (_ASKS_HOW_IT_IS | _JUDGES))
+    if exit_code_in(answer) and not is_look_up:
+        return Verdict.FAILED
     status = _failed_status(call, record)
     is_flagged = any(record.get(name) is False or record.get(name) == "false" for name in _FLAGS)
     is_flagged = is_flagged or any(_is_error_code(record.get(name)) for name in _CODES)
@@ -151,8 +149,7 @@ def _of_answer(call: Call, answer: Record) -> Verdict:
         has_worked = any(record.get(name) is True for name in _FLAGS)
         has_worked = has_worked or (call.verb in verbs.LOOKING and not _ERRORS.isdisjoint(call.nouns))  # asked for
         return Verdict.FAILED if not has_worked and is_complaint(answer) else Verdict.WORKED
-    named = set(ids.words(call.name))
-    if call.verb in verbs.LOOKING or (not call.changes and named & (_ASKS_HOW_IT_IS | _JUDGES)):
+    if is_look_up:
         if names_a_thing and (content or not is_flagged):
             return Verdict.WORKED
         is_broken = is_flagged or _BROKE.fullmatch(status)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from graphmem.runs.model import parsed
+from graphmem.runs.model import OUTPUT_FIELDS, exit_code_in, parsed
 
 _REFUSED = re.compile(
     r"""\W{0,3}(?:(?:error|tool_use_error)\W{1,3})?(?:
@@ -38,7 +38,6 @@ _FOLDER = re.compile(
 )
 _CUT = re.compile(r"(?i)\btruncated\b|\belided\b|output (?:of your last command was )?too long|lines omitted|clipped>")
 _LABEL = re.compile(r"^(?:Output|Stdout|Stderr): |^<(?:error|bash-std(?:out|err))>|\x1b\[[\d;?]*[a-zA-Z]|\r", re.M)
-_TEXT_FIELDS = ("output", "stdout", "stderr", "error", "content", "result")
 _MAX_OUTPUT = 100_000  # characters that are read of each end of a result
 _MAX_FOOTER = 500  # characters that a harness puts after the output
 _MAX_REFUSAL_LINES = 4
@@ -57,7 +56,7 @@ class Ending:
     def of(cls, text: str, failed: bool, exit_code: int | None) -> "Ending":
         """Some harnesses give the exit code, a refusal or a timeout in the text alone."""
         if isinstance(wrapper := parsed(text), dict) and (texts := _texts(wrapper)):
-            text, exit_code = "\n".join(texts), _code(wrapper) if exit_code is None else exit_code
+            text, exit_code = "\n".join(texts), exit_code_in(wrapper) if exit_code is None else exit_code
         is_long = len(text) > 2 * _MAX_OUTPUT
         text = _LABEL.sub("", f"{text[:_MAX_OUTPUT]}\n{text[-_MAX_OUTPUT:]}" if is_long else text)
         if exit_code is None and (said := _EXIT_CODE.match(text) or _EXIT_CODE.search(text[-_MAX_FOOTER:])):
@@ -91,10 +90,4 @@ NO_RESULT = Ending(is_unfinished=True, is_cut=True)
 
 
 def _texts(wrapper: dict[str, Any]) -> list[str]:
-    return [wrapper[name] for name in _TEXT_FIELDS if isinstance(wrapper.get(name), str)]
-
-
-def _code(wrapper: dict[str, Any]) -> int | None:
-    places = [place for place in (wrapper, wrapper.get("metadata")) if isinstance(place, dict)]
-    codes = (place.get(name) for place in places for name in ("exit_code", "exitCode", "returncode"))
-    return next((code for code in codes if type(code) is int), None)
+    return [wrapper[name] for name in OUTPUT_FIELDS if isinstance(wrapper.get(name), str)]

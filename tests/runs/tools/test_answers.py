@@ -43,8 +43,12 @@ FAILED = [
     ("save", {"k": "a"}, "Saved(success=False, message='full')"),
     ("rpc", {"m": "x"}, {"jsonrpc": "2.0", "id": 1, "error": {"code": -32601}}),
     ("weather", {"city": "Gratz"}, {"cod": "404", "message": "city not found"}),
+    ("run_job", JOB, {**JOB, "exit_code": 1}),
+    ("compile", {"target": "app"}, {"build_id": "b-12", "exitCode": 2}),
 ]
 WORKED = [
+    ("get_job", JOB, {**JOB, "status": "failed", "exit_code": 1}),
+    ("get_job", JOB, {**JOB, "exitCode": 137}),
     ("save", {"k": "a"}, {"errcode": 0, "errmsg": "ok"}),
     ("import_rows", {"k": "a"}, {"success": 0, "failed": 0}),
     ("get_light", {"light_id": "l-11"}, {"status": False}),
@@ -123,3 +127,8 @@ def test_a_failed_call_leaves_its_target_as_it_was(mem):
 def test_a_declined_charge_still_leaves_its_payment(mem):
     recorded(mem, "charge_card", {"card_id": "card_55"}, {**PAYMENT, "status": "declined", "amount": 5})
     assert objects(mem.facts("pay_991", "status")) == ["declined"]
+
+
+@pytest.mark.parametrize("code", [{"exit_code": 2}, {"exitCode": 2}, {"metadata": {"exit_code": 2}}], ids=str)
+def test_a_shell_may_give_its_exit_code_in_its_answer(mem, code):
+    assert recorded(mem, "bash", {"command": "make"}, {"session_id": "s-1", "output": "", **code}).status == "error"
