@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
@@ -20,8 +21,11 @@ _CLIENTS = ("curl", "wget", "http", "https", "xh")
 _PROGRAMS = ("kubectl", "helm", "docker", "podman", "systemctl", "gh", "glab", "aws", "gcloud", "az", "stripe", "jira")
 _MENTIONED = re.compile(rf"\b(?:{'|'.join(_CLIENTS + _PROGRAMS)}) ")
 _URL = re.compile(r"(?:\w+://[^/\s]*|\$\{?\w+\}?|[\w.-]*(?:localhost|\.[a-z]{2,}|:\d+|\.\d+))(/\S*)", re.ASCII)
-_BODY_FLAGS = ("-d", "--data", "--data-raw", "--data-binary", "--data-urlencode", "--json", "-F", "--post-data")
-_VALUE_FLAGS = (*_BODY_FLAGS, "-H", "--header", "-o", "--output", "-e", "--referer", "-x", "--proxy", "-u", "-w")
+_METHOD_FLAGS = "-X --request --method".split()
+_BODY_FLAGS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --post-data --post-file
+    --body-data --field --raw-field""".split()
+_OTHER_VALUE_FLAGS = "-H --header -o --output -e --referer -x --proxy -u -w".split()
+_SHORT_FLAGS = re.compile(r"-([a-zA-Z]{0,8}?)([XdFHoexuw])(.*)", re.DOTALL)
 _NO_RESOURCE = re.compile(r"api|apis|rest|v?\d\.\d|v\d{1,2}(?:(?:alpha|beta)\d?)?|graphql|rpc|")
 _NO_IDS = {"me", "all", "new", "latest", "current", "bulk", "batch", "status", "summary", "stats"}
 _MAX_URL_LENGTH = 2_000
@@ -68,15 +72,32 @@ def _of_command(command: Command) -> Request | None:
         return _of_program(given[1:])
     if command.program not in (*_CLIENTS, "gh", "glab"):
         return None
-    flagged = list(pairwise(given))
-    free = [word for flag, word in flagged if flag not in _VALUE_FLAGS and not word.startswith("-")]
+    is_httpie, given = command.program in ("http", "https", "xh"), list(_separated(given, command.program != "wget"))
+    body_flags = [] if is_httpie else _BODY_FLAGS if command.program in _CLIENTS else [*_BODY_FLAGS, "-f"]
+    flagged, valued = list(pairwise(given)), {*_METHOD_FLAGS, *body_flags, *_OTHER_VALUE_FLAGS}
+    free = [word for flag, word in flagged if flag not in valued and not word.startswith("-")]
     is_url = _URL.fullmatch if command.program in _CLIENTS else re.compile(r"[^\s/]*+/\S*").fullmatch
     if (url := next((word for word in free if len(word) <= _MAX_URL_LENGTH and is_url(word)), None)) is None:
         return None
-    bodies = [word for flag, word in flagged if flag in _BODY_FLAGS]
-    stated = (re.sub(r"^(?:-[a-zA-Z]*X|--request=|--method=)", "", word).upper() for word in given)
-    method = next((word for word in stated if word in _METHODS), "POST" if bodies and "-G" not in given else "GET")
+    if is_httpie:  # http PUT URL name=value
+        stated, bodies = free[: free.index(url)], [word for word in free if re.match(r"\w+:?=(?!=)", word)]
+    else:
+        stated, bodies = ([word for flag, word in flagged if flag in flags] for flags in (_METHOD_FLAGS, body_flags))
+    posts = bodies and not any(re.fullmatch(r"-[a-zA-Z]*G[a-zA-Z]*|--get", word) for word in given)
+    method = next((word.upper() for word in stated if word.upper() in _METHODS), "POST" if posts else "GET")
     return _http(method, url, {name: value for body in bodies for name, value in _form(body).items()})
+
+
+def _separated(given: list[str], short_too: bool) -> Iterator[str]:
+    """`--data=a` as `--data a`, and `-sXPUT` as `-s -X PUT`. Not all clients join short flags: wget's `-nd` is one."""
+    for word in given:
+        if word.startswith("--"):
+            yield from word.split("=", 1)
+        elif short_too and (joined := _SHORT_FLAGS.fullmatch(word)):
+            others, letter, value = joined.groups()
+            yield from filter(None, (others and f"-{others}", f"-{letter}", value))
+        else:
+            yield word
 
 
 def _of_program(given: list[str]) -> Request | None:
