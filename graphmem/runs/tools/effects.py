@@ -29,10 +29,8 @@ _REFERENCE = re.compile(r"[\w#./-]*")  # the `code` of a booking, a voucher or a
 _LASTING_SHELLS = {"Bash", "execute_bash", "terminal", "run", "bash_command"}
 _MARK_FAILURES = {"Bash", "run_shell_command"}  # Claude Code and Gemini CLI give an exit code only if it is not 0
 _INTERPRETERS = re.compile(r"python[\d.]*|node|ruby|perl|bash|sh|php|Rscript|deno|java")
-_TESTS = re.compile(
-    r"^(?:py\.?test|tox|nox|jest|vitest|rspec|ctest)\b|-m (?:pytest|unittest)|"
-    r"^\S+ (?:run |\S+\.py )?test\b|run_?tests?\b|bin/test\b"
-)
+_TEST_RUNNER = re.compile(r"^(?:py\.?test|tox|nox|jest|vitest|rspec|ctest)\b|-m (?:pytest|unittest)")
+_TESTS = re.compile(rf"{_TEST_RUNNER.pattern}|^\S+ (?:run |\S+\.py )?test\b|run_?tests?\b|bin/test\b")
 _UTILITIES = frozenset(
     """: [ [[ apply_patch awk basename cat cd chmod chown cp curl cut date diff dirname du echo egrep exit false file
     find git grep head kill less ln ls man mkdir more mv nl od patch popd printf ps pushd pwd read rg rm rmdir sed set
@@ -141,9 +139,8 @@ class Sandbox:
             verdict = done.verdicts[script.commands.index(running)] if running else Verdict()
             found.has_run = verdict.ran is not False and not verdict.unopened
             found.has_failed = verdict.ran is True and verdict.succeeded is False
-            is_lasting = (
-                tool in _LASTING_SHELLS or self._editor.is_windowed or (is_bare_cd and ending.exit_code is None)
-            )
+            is_lasting = tool in _LASTING_SHELLS or self._editor.is_windowed
+            is_lasting = is_lasting or (is_bare_cd and ending.exit_code is None)
             if ending.folder:
                 yield Operation("locate", joined(start, done.folder), ending.folder)
             if ending.folder or (is_lasting and done.folder):
@@ -168,7 +165,7 @@ class Sandbox:
             said = ending or Ending()
             has_crashed = said.failed or "Traceback (most recent call last)" in said.output
             succeeded = None if said.is_unfinished else not has_crashed
-            call = Invocation(Command(), said, succeeded, None, lambda _: None, lambda _: None)
+            call = Invocation(Command(), said, succeeded, None, lambda _: None, self._workspace.is_folder)
             program = Program(plain, next(iter(re.findall(r'File "(<\w+>)"', said.output)), "Cell"))
             return () if said.is_refused else Line(self._workspace, ending).python(program, call)
 
@@ -192,6 +189,7 @@ def _run(found: Effects, command: Command, reader: Line, folder: str) -> bool:
     if command.program in _UTILITIES or not command.words or command.option("-m") == "pip":
         return False
     is_test = _TESTS.search(line if interpreted else " ".join([command.program, *command.words[1:3]]))
+    is_test = is_test or _TEST_RUNNER.search(" ".join(command.launched[:3]))
     if command.program in _INSTALLERS and not is_test and "run" not in command.operands:
         return False
     inline = command.option("-c", "-e") or command.heredoc

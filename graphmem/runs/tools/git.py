@@ -2,14 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
 
 from graphmem.runs.tools import programs
 from graphmem.runs.tools.invocation import Arguments, Invocation, arguments
-from graphmem.runs.tools.operations import REPOSITORY, Operation, Verb, unnamed
+from graphmem.runs.tools.operations import REPOSITORY, Operation, Operations, Verb, unnamed
 from graphmem.runs.tools.shell_words import Pattern, Unknown
-
-Operations = Iterator[Operation]
 
 _VALUED = {
     "checkout": "-b -B --orphan",
@@ -85,9 +82,8 @@ def _operations(name: str, given: Arguments, call: Invocation) -> Operations:
             for move in programs.placed("move", operands[:-1], operands[-1], call):
                 yield from (move, *_each("stage", [move.source, move.path]))
         case "apply" if given.has("--apply") or not given.has("--check --stat --numstat --summary --cached"):
-            strip = int(count) if re.fullmatch(r"[0-9]{1,3}", count := given.value("-p") or "") else None
             for patch in operands or [""]:
-                found = programs.patched(call, patch, strip, given.has("-R --reverse"))
+                found = programs.patched(call, patch, given)
                 yield from (operation.within(given.value("--directory") or "") for operation in found)
         case "init":
             yield from _each("init", operands[:1] or ["."])

@@ -1,6 +1,7 @@
 """What a command, a program or an editor does to files, in the few verbs that a workspace understands."""
 
 import posixpath
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from graphmem.runs.tools.shell_words import Pattern, Unknown
@@ -50,12 +51,16 @@ class Operation(NamedTuple):
     text: str | None = None  # what is written, appended or inserted, where that is known
     replaces: tuple[str, str] | None = None  # the same pair in reverse undoes it
     is_certain: bool = True
+    may_go_into: bool = False  # of a copy or a move: into `path`, if that turns out to be a folder
 
     def doubted(self, unless: bool | None = False) -> "Operation":
         return self if unless else self._replace(is_certain=False)
 
     def within(self, folder: str) -> "Operation":
         return self._replace(path=joined(folder, self.path), source=self.source and joined(folder, self.source))
+
+
+Operations = Iterator[Operation]
 
 
 class Unnamed(Unknown):

@@ -6,12 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from graphmem.runs.tools import patches
-from graphmem.runs.tools.invocation import Invocation, arguments
-from graphmem.runs.tools.operations import Operation, Verb, joined, unnamed
+from graphmem.runs.tools.invocation import Arguments, Invocation, arguments
+from graphmem.runs.tools.operations import Operation, Operations, Verb, joined, unnamed
 from graphmem.runs.tools.shell_commands import Command
 from graphmem.runs.tools.shell_words import Pattern, Unknown, unescaped
-
-Operations = Iterator[Operation]
 
 # These go on to their other operands when one fails.
 ONE_BY_ONE = frozenset("cat chmod chown cp head mkdir mv nl perl rm rmdir sed tail tee touch wc".split())
@@ -30,11 +28,8 @@ _USUAL_FOLDERS = {".", "..", "~", "/tmp"}
 
 def operations(call: Invocation) -> Operations:
     """Apart from its redirections."""
-    words = call.command.words
-    if read := _PROGRAMS.get(call.command.program):
-        return read(call)
-    is_launched = call.command.program in ("npx", "uvx") or words[1:2] in (["-m"], ["run"], ["exec"])
-    return _formatted(words[1 if words[0].endswith("x") else 2 :] if is_launched else words)
+    read = _PROGRAMS.get(call.command.program)
+    return read(call) if read else _formatted(call.command.launched)
 
 
 def printed(call: Invocation) -> str | None:
@@ -62,7 +57,9 @@ def _is_vague(command: Command) -> bool:
 
 
 def _each(verb: Verb, valued: str = "") -> Callable[[Invocation], Operations]:
-    return lambda call: (Operation(verb, path) for path in _files(call, arguments(call.command.words[1:], valued)[1]))
+    return lambda call: (
+        Operation(verb, path) for path in _files(call, arguments(call.command.words[1:], valued).operands)
+    )
 
 
 def _files(call: Invocation, operands: list[str]) -> list[str]:
@@ -150,11 +147,8 @@ def _found(words: list[str]) -> tuple[list[str], bool]:
     actions = next((index for index, word in enumerate(words) if word in ("-delete", "-exec")), len(words))
     conditions = words[tests:actions]
     names = [name for test, name in pairwise(conditions) if test == "-name"]
-    is_exact = (
-        len(names) == 1
-        and tests <= _MAX_ROOTS
-        and {word for word in conditions if word[:1] in "-!"} <= {"-name", "-type"}
-    )
+    operators = {word for word in conditions if word[:1] in "-!"}
+    is_exact = len(names) == 1 and tests <= _MAX_ROOTS and operators <= {"-name", "-type"}
     name = names[0] if len(names) == 1 and not {"!", "-not"} & set(conditions) else "*"
     roots = words[1:tests] if 1 < tests <= _MAX_ROOTS else ["."]
     return [joined(root, Pattern(f"**/{name}")) for root in roots], is_exact
@@ -180,9 +174,7 @@ def _patch(call: Invocation) -> Operations:
     if given.has("--dry-run --check"):
         return
     name = given.value("-i --input") or "".join(given.operands[1:2])
-    strip = given.value("-p --strip")
-    count = int(strip) if strip and re.fullmatch(r"[0-9]{1,3}", strip) else None
-    found = list(patched(call, name, count, given.has("-R --reverse")))
+    found = patched(call, name, given)
     if target := given.value("-o --output") or "".join(given.operands[:1]):
         found = [Operation("write" if given.has("-o --output") else "edit", target, replaces=found[0].replaces)]
     reported = dict(_patch_report(call))
@@ -205,15 +197,15 @@ def _patch_report(call: Invocation) -> Iterator[tuple[str, tuple[bool, bool]]]:
         yield path, (not is_malformed and not (failed and failed[1] == failed[2]), "saving rejects" in said)
 
 
-def patched(call: Invocation, name: str, strip: int | None, is_reversed: bool) -> Operations:
+def patched(call: Invocation, name: str, given: Arguments) -> list[Operation]:
     """What the diff in this file does, or with no name, the one that the command is fed. Gives at least one."""
     is_named = name not in ("", "-")
     known = call.text_of(name) if is_named else None
     text = (known.text if known else None) if is_named else call.stdin
-    found = [
-        each.doubted(unless=not known or known.is_exact) for each in patches.of_diff(text or "", strip, is_reversed)
-    ]
-    return iter(found or [unnamed(f"files in {name if is_named else ''.join(call.command.inputs[:1]) or 'a patch'}")])
+    strip = int(count) if re.fullmatch(r"[0-9]{1,3}", count := given.value("-p --strip") or "") else None
+    changes = patches.of_diff(text or "", strip, given.has("-R --reverse"))
+    found = [each.doubted(unless=not known or known.is_exact) for each in changes]
+    return found or [unnamed(f"files in {name if is_named else ''.join(call.command.inputs[:1]) or 'a patch'}")]
 
 
 def _apply_patch(call: Invocation) -> Operations:
@@ -284,9 +276,8 @@ def _formatted(words: list[str]) -> Operations:
         return
     if not needed or set(needed.split()) & set(words):
         paths = [word for word in words[1:] if re.search(r"^[^-].*\.\w+$", word)]
-        yield from [Operation("edit", path, is_certain=False) for path in paths] or [
-            unnamed(f"files that {program} rewrote")
-        ]
+        edits = [Operation("edit", path, is_certain=False) for path in paths]
+        yield from edits or [unnamed(f"files that {program} rewrote")]
 
 
 _PROGRAMS: dict[str, Callable[[Invocation], Operations]] = {

@@ -22,6 +22,7 @@ _PATH_METHODS: dict[str, Verb] = {
     "touch": "touch",
     "chmod": "chmod",
 }
+_LIKE_CP = {"shutil.copy", "shutil.copy2", "shutil.move"}  # their target may be a folder to go into
 _SAVING = {"to_csv", "to_json", "to_parquet", "to_excel", "to_pickle", "to_netcdf", "savefig"}
 _OPENING = {"open", "io.open", "codecs.open", "gzip.open"}
 _SHELLING = {"os.system", *(f"subprocess.{name}" for name in ("run", "call", "check_call", "check_output"))}
@@ -57,9 +58,10 @@ class Library:
             path, mode = (first or named.get("file"), second) if name in _OPENING else (owner, first)
             self._open(path, named.get("mode", mode), runs)
         elif name in _FUNCTIONS:
-            verb, is_two = _FUNCTIONS[name], _FUNCTIONS[name] in ("copy", "move")
-            verb = "clear" if named.get("ignore_errors") else verb
-            self._add(verb, second if is_two else first, runs, first if is_two else "")
+            if (verb := _FUNCTIONS[name]) in ("copy", "move"):
+                self._add(verb, second, runs, first, may_go_into=name in _LIKE_CP)
+            else:
+                self._add("clear" if named.get("ignore_errors") else verb, first, runs)
         elif method in _PATH_METHODS and (isinstance(owner, str) or method.startswith("write_")):
             self._add("clear" if named.get("missing_ok") else _PATH_METHODS[method], owner, runs)
         elif method in ("rename", "replace") and isinstance(owner, PathValue):
@@ -86,20 +88,26 @@ class Library:
         )
         self._add(verb, path, runs)
 
-    def _add(self, verb: Verb, path: Any, runs: bool | None, source: Any = "") -> None:
+    def _add(self, verb: Verb, path: Any, runs: bool | None, source: Any = "", may_go_into: bool = False) -> None:
         if runs is False or TEMPORARY in joined(self.folder, path if isinstance(path, str) else "."):
             return
         if not isinstance(path, str):
             self.found += [] if verb in ("see", "mkdir") else [self.unnamed("delete" if verb == "delete" else "edit")]
             return
         if not isinstance(source, str) or TEMPORARY in source:
-            verb, source = "write", ""
-        path = Unknown(path) if "$" in path else Pattern(path) if "*" in path else str(path)
-        self.found.append(Operation(verb, path, str(source), is_certain=bool(runs)).within(self.folder))
+            verb, source, may_go_into = "write", "", False
+        elif may_go_into and path.endswith("/"):
+            path, may_go_into = path + posixpath.basename(source.rstrip("/")), False
+        operation = Operation(verb, _as_word(path), _as_word(source), is_certain=bool(runs), may_go_into=may_go_into)
+        self.found.append(operation.within(self.folder))
 
     def unnamed(self, verb: Verb) -> Operation:
         name = self._program
         return unnamed(f"files that {name if name.endswith('.py') else 'inline Python'} names as it runs", verb)
+
+
+def _as_word(path: str) -> str:
+    return Unknown(path) if "$" in path else Pattern(path) if "*" in path else str(path)
 
 
 def _returned(name: str, method: str, owner: Any, given: list[Any]) -> Any:

@@ -54,6 +54,13 @@ class Command:
     def operands(self) -> list[str]:
         return [word for word in self.words[1:] if not word.startswith("-")]
 
+    @property
+    def launched(self) -> list[str]:
+        """Its words, without a launcher such as `npx`, `uv run` or `python -m`."""
+        if self.program in ("npx", "uvx"):
+            return self.words[1:]
+        return self.words[2:] if self.words[1:2] in (["-m"], ["run"], ["exec"]) else self.words
+
     def option(self, *flags: str) -> str | None:
         return next((value for flag, value in zip(self.words, self.words[1:], strict=False) if flag in flags), None)
 

@@ -4,20 +4,17 @@ import posixpath
 import re
 import shlex
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 
 from graphmem.runs.tools import flow, git, programs, python_code, shell
 from graphmem.runs.tools.ending import Ending
 from graphmem.runs.tools.flow import Verdict
 from graphmem.runs.tools.invocation import Invocation, Text
-from graphmem.runs.tools.operations import Operation, joined, unnamed
+from graphmem.runs.tools.operations import Operation, Operations, joined, unnamed
 from graphmem.runs.tools.python_code import Program
 from graphmem.runs.tools.shell_commands import SHELLS, Command, Script
 from graphmem.runs.tools.shell_words import Pattern
 from graphmem.runs.tools.workspace import Workspace
-
-Operations = Iterator[Operation]
 
 _PYTHON = re.compile(r"python[\d.]*|pypy3?")
 _LONG_ENTRY = re.compile(r"[-dl][-rwxsStT]{9}\S* .{10,80}? (?:\d\d:\d\d|\d{4}) (.+?)(?: -> .*)?$")
@@ -76,7 +73,8 @@ class Line:
         unsure: dict[Command | None, str] = {}  # by a `cd` that may not have happened: the folder if it did not
         for index, command in enumerate(script.commands):
             verdict, cd = verdicts[index] if verdicts else Verdict(), command.after_cd
-            if command in after_cd and (cd in unsure or (None in verdict[:2] and False not in verdict[:2])):
+            outcomes = verdict.ran, verdict.succeeded
+            if command in after_cd and (cd in unsure or (None in outcomes and False not in outcomes)):
                 unsure[command] = unsure.get(cd, after_cd[cd])
             places = [after_cd[cd], unsure[cd]] if cd in unsure and verdict.ran else [after_cd[cd]]
             for folder in dict.fromkeys(joined(start, place) for place in places if verdict.ran is not False):
@@ -96,7 +94,10 @@ class Line:
     def python(self, program: Program, call: Invocation, folder: str = "", depth: int = 0) -> Operations:
         is_heard = self._ending is not None and call.command.shows_output
         for found in python_code.operations(program, call.ending, call.succeeded, is_heard):
-            if isinstance(found, Operation):
+            if isinstance(found, Operation) and found.may_go_into:
+                for placed in programs.placed(found.verb, [found.source], found.path, call):
+                    yield placed.within(folder).doubted(unless=found.is_certain)
+            elif isinstance(found, Operation):
                 yield found.within(folder)
             elif depth < _MAX_NESTING:
                 line = found.words if isinstance(found.words, str) else shlex.join(found.words)
@@ -125,11 +126,8 @@ class Line:
         if command.inputs:
             known = self.text_of(joined(folder, command.inputs[-1]))
             stdin = known.text if known else None
-        if (
-            command.program in ("git", "patch")
-            or _PYTHON.fullmatch(command.program)
-            or "/" in "".join(command.words[:1])
-        ):
+        is_script = _PYTHON.fullmatch(command.program) or "/" in "".join(command.words[:1])
+        if is_script or command.program in ("git", "patch"):
             self._output_readings += 1
             ending = ending if self._output_readings <= _MAX_OUTPUT_READINGS else Ending(is_cut=True)
         return Invocation(

@@ -205,6 +205,9 @@ REPLACING = "p = 'a.py'\ns = open(p).read()\nif 'x' in s:\n    open(p, 'w').writ
         ("import os, tempfile\nwith tempfile.TemporaryDirectory() as d:\n    open(os.path.join(d, 'a'), 'w')", "", 0, ""),
         ("open(input(), 'w')", "", 0, "(files that inline Python names as it runs) possibly modified"),
         ("try:\n    open('a', 'w')\nexcept OSError:\n    pass", "", 0, "a possibly created"),
+        ("import os, shutil\nos.mkdir('d')\nshutil.copy('a.py', 'd')", "", 0, "d created, d/a.py created"),
+        ("import shutil\nshutil.move('a.py', 'old/')", "", 0, "old/a.py created, a.py deleted"),
+        ("import os, shutil\nos.mkdir('d')\nshutil.copytree('s', 'd', dirs_exist_ok=True)", "", 0, "d created"),
         ("import os\nos.system('rm a')", "", 0, "a possibly deleted"),
     ],
 )  # fmt: skip
@@ -307,6 +310,10 @@ def test_a_call_with_no_result_may_have_changed_its_file(mem, tmp_path):
         ("cd d && pytest", "bash: cd: d: No such file or directory", []),
         ("pytest", "bash: line 1: pytest: command not found", []),
         ("pytest; grep x f", "", []),
+        ("uv run pytest -q", "", ["failing"]),
+        ("poetry run python -m pytest", "", ["failing"]),
+        ("npx jest", "", ["failing"]),
+        ("uv pip install pytest", "", []),
     ],
 )
 def test_tests_fail_only_if_the_failure_is_theirs(mem, line, output, expected):
