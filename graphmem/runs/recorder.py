@@ -354,8 +354,10 @@ class Recorder:
             body = self._masking.recalled(entry.body)
             if entry.op == "action":
                 said, agent = body.get("input", ""), body.get("agent")
-                is_reply = body.get("tool") == REPLY
-                event = self._run.reply(said, agent=agent) if is_reply else self._run.call(body.get("tool"), said)
+                if (tool := body.get("tool")) == REPLY:
+                    event = self._run.reply(said, agent=agent)
+                else:
+                    event = self._run.call(tool, said, agent=agent)
                 self._actions[entry.id] = event
                 self._writer.recall(event, entry)
             elif entry.op == "observation":
@@ -384,11 +386,11 @@ class Recorder:
             else:
                 slots.pop(field.relation, None)
 
-    def _write(self, tx: Transaction, event: Action | Observation, *key_and_ref: int | None) -> Entry:
+    def _write(self, tx: Transaction, event: storing.Event, key: int | None = None, ref: int | None = None) -> Entry:
         if self._run.events:  # a call and its result, since either may show what the other holds
             self._masking.hide_in_events(tx, self._writer.run, self._run.events)
             self._run.events.clear()
-        self._last = self._writer.write(tx, event, tx.moments(1), *key_and_ref)
+        self._last = self._writer.write(tx, event, tx.moments(1), key, ref)
         if isinstance(event, Action):
             self._actions[self._last.id] = event
         else:

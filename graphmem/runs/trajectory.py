@@ -19,6 +19,7 @@ from graphmem.runs.followers import with_followers
 from graphmem.runs.secrets.masker import Masker
 from graphmem.runs.story import Story, reachable
 from graphmem.runs.suspects import Judge, rank
+from graphmem.values import limits
 from graphmem.values.errors import InputError, NotFoundError, quoted
 from graphmem.values.records import Fact
 from graphmem.values.rows import Record, Rows, display, shorten
@@ -185,6 +186,7 @@ class Trajectory(Record):
             >>> mem.trajectory("ship").suspects(1)[0].tool
             'cancel_order'
         """
+        k = None if k is None else limits.count(k, "k")
         found = rank(self._analysed)
         if judge is not None and self.steps:
             if not isinstance(judge, Judge):
@@ -229,7 +231,7 @@ class Trajectory(Record):
         if other is None or isinstance(other, str):
             other = self._stored(other)
         elif not isinstance(other, Trajectory):
-            if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", run.task == self.task))):
+            if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", self._same_task(run)))):
                 raise NotFoundError("there is no run to compare with")
             other = ranked[-1]
         homes = {(run._ledger.location, run._ledger.namespace) for run in (self, other)}
@@ -323,13 +325,14 @@ class Trajectory(Record):
             found = [load(self._ledger, snap, run, self._moment) for run in runs.visible_runs(snap, self._moment, id)]
         if id and not found:
             raise NotFoundError(f"there is no trajectory {quoted(id)}")
-        if not id and not (found := [run for run in found if run.outcome == "success" and self._same_task(run)]):
+        successes = (run for run in found if run.outcome == "success" and run.id != self.id)
+        if not id and not (found := list(filter(self._same_task, successes))):
             raise NotFoundError(f"no successful run has the task of {self.id!r}; name one to compare with")
         return found[-1]
 
     def _same_task(self, other: "Trajectory") -> bool:
         ours, theirs = self._run.body.get("task_id"), other._run.body.get("task_id")
-        return other.id != self.id and (ours == theirs if ours and theirs else self.task == other.task)
+        return bool(ours == theirs if ours and theirs else self.task and self.task == other.task)
 
     def _reach(self, step: int | Step, edges: dict[int, list[int]]) -> Rows[Step]:
         return Rows((self.steps[n - 1] for n in sorted(reachable([self.step(step).number], edges))), Step)
@@ -339,9 +342,16 @@ def load(ledger: Ledger, snap: Snapshot, run: Entry[bodies.Run], moment: Moment)
     outcomes = [o.body for o in runs.run_entries(snap, run.seq, "outcome") if moment.sees(o.recorded, o.body["at"])]
     outcome, body = outcomes[-1] if outcomes else {}, runs.without_hidden(run, runs.hidden_among(snap, [run.seq])).body
     pinned = moment._replace(known=snap.head.recorded if moment.known is None else moment.known)
-    about = (body.get("task"), outcome.get("outcome"), outcome.get("reward"))
-    kind = body.get("domain"), body.get("importance"), body.get("format")
-    return Trajectory(run.public_id, *about, *kind, optional_datetime(claims.own_time(run, run)), ledger, run, pinned)
+    return Trajectory(
+        id=run.public_id,
+        **{name: body.get(name) for name in ("task", "domain", "importance", "format")},
+        outcome=outcome.get("outcome"),
+        reward=outcome.get("reward"),
+        started_at=optional_datetime(claims.own_time(run, run)),
+        _ledger=ledger,
+        _run=run,
+        _moment=pinned,
+    )
 
 
 def insights_of(snap: Snapshot, moment: Moment, among: list[Entry]) -> Rows[Insight]:

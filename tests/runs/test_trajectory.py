@@ -208,3 +208,33 @@ def test_only_a_change_to_ticket_7_relies_on_what_was_seen_of_it(mem, tool, give
 def test_a_change_to_user_7_does_not_explain_the_status_of_ticket_7(play, kind, changes):
     run = play((f"reactivate_{kind}", {f"{kind}_id": 7}, "done"), TICKET)
     assert [change.after for change in run.changes()] == changes
+
+
+def test_a_resumed_run_knows_that_its_agent_has_gone_on_since_its_reply(mem):
+    run = mem.record("Go.", agent="bot")
+    run.reply("Looking.")
+    run.step("look", "a", "b")
+    mem.resume(run.id, agent="bot").message("Stop.")
+    assert [step.result for step in mem.trajectory(run.id).steps] == [None, "b"]
+
+
+def test_the_number_of_suspects_is_a_count(play):
+    with pytest.raises(InputError, match="k must be a whole number"):
+        play(("save", {}, "Error: disk")).suspects(-1)
+
+
+def trial(mem, id, reward, **about):
+    steps = [{"action": f"look {id}", "observation": "seen"}]
+    mem.ingest({"id": id, "reward": reward, "steps": steps, **about})
+    return mem.trajectory(id)
+
+
+def test_among_several_runs_too_a_task_is_known_by_its_id(mem):
+    same, other = (trial(mem, id, 1, task_id=id, task="Hi.") for id in ("same", "other"))
+    assert trial(mem, "bad", 0, task_id="same", task="Hi.").divergence([same, other]).trajectory == "same"
+
+
+def test_runs_without_a_task_do_not_share_one(mem):
+    trial(mem, "good", 1)
+    with pytest.raises(NotFoundError, match="no successful run"):
+        trial(mem, "bad", 0).divergence()
