@@ -20,7 +20,6 @@ _LAYOUT = re.compile(  # addresses, the keys of JSON, headings, and the numbers 
 )
 _TECHNICAL = re.compile(r"[A-Z]{2}|Error|Exception")  # an abbreviation, or the name of a fault
 _MAX_READ = 20_000  # characters of one message
-_MAX_INDEXED = 200_000  # characters of one result
 
 
 class Origin(NamedTuple):
@@ -51,7 +50,7 @@ class Mentions:
 
     def _index(self, text: str, origin: Origin) -> None:
         for _, part in fields(text):
-            for atom in set(_ATOM.findall(part[:_MAX_INDEXED])):
+            for atom in set(_ATOM.findall(part)):
                 self._first.setdefault(_plain(atom), origin)
                 if "." in atom and len(atom) < 30:  # it may be quoted with fewer decimals
                     for places in range(min(4, len(atom.partition(".")[2]))):
@@ -68,9 +67,7 @@ class Mentions:
             is_label = text[name.end() : name.end() + 3].lstrip("*").startswith(":")
             if rare and not _TECHNICAL.search(name[0]) and not is_label and (not opens or len(rare) > 1):
                 found.append(name[0])
-        found += [
-            quoted.strip(".,") for quoted in _QUOTED.findall(text) if quoted.count(" ") < 3 and not quoted.isupper()
-        ]
+        found += [each.strip(".,") for each in _QUOTED.findall(text) if each.count(" ") < 3 and not each.isupper()]
         yield from dict.fromkeys(found)
 
 

@@ -98,7 +98,7 @@ def is_probe(story: Story, step: Step) -> bool:
         if effects.is_shell and complaint in (step.result or "").lower():
             if all(each.program in programs for each in _commands(step)):
                 return True
-    if effects.writes or effects.deletes:
+    if effects.changed_paths:
         return False
     if not effects.is_shell:
         return bool(effects.reads) and not effects.runs

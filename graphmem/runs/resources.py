@@ -79,13 +79,13 @@ class FileLooks:
         self._looks: defaultdict[str, dict[str, Observation]] = defaultdict(dict)  # by name and path
 
     def before(self, effects: Effects) -> Iterator[Cause]:
-        for path in (*effects.writes, *effects.deletes):
+        for path in effects.changed_paths:
             if seen := self._spellings(path):
                 yield self._looks[posixpath.basename(path)][seen[0]], "look", path
 
     def note(self, effects: Effects, result: Observation) -> None:
         """Take in a step that worked. One that runs or changes anything is no reading."""
-        changed = [*effects.writes, *effects.deletes]
+        changed = effects.changed_paths
         for path in changed or (() if effects.runs else effects.reads):
             looks = self._looks[posixpath.basename(path)]
             for outdated in self._spellings(path):

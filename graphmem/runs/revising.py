@@ -44,10 +44,8 @@ def revise(tx: Transaction, run: Run, own_last: int | None, masker: Masker | Non
         entry, stored = tx.entry(entry.seq), list(tx.several([each.seq for each in stored]))
     known = _matched(events, key_of, stored)
     if (is_own or len(known) == len(stored)) and not _has_taken_back(tx, entry, stored):
-        same = next(
-            (n for n, (e, s) in enumerate(zip(events, stored, strict=False)) if not _is_as(e, key_of[e], s)), None
-        )
-        same = min(len(events), len(stored)) if same is None else same
+        agrees = [_is_as(event, key_of[event], each) for event, each in zip(events, stored, strict=False)]
+        same = agrees.index(False) if False in agrees else len(agrees)  # how many begin alike
         if not same or run.task != entry.body.get("task"):
             tx.append("withdraw", bodies.Target(target=entry.id))
             entry, same = storing.begin(tx, run, run.id, events, keys[0], False, previous=entry.id), 0
@@ -91,11 +89,8 @@ def _is_as(event: Event, key: int, entry: Entry) -> bool:
         return False
     if isinstance(event, Action):
         return all(getattr(event, name) == body.get(name) for name in _DETAILS)
-    return (event.failed, event.exit_code, event.speaker) == (
-        body["status"] == "error",
-        body.get("exit_code"),
-        body.get("speaker"),
-    )
+    has_failed = body["status"] == "error"
+    return (event.failed, event.exit_code, event.speaker) == (has_failed, body.get("exit_code"), body.get("speaker"))
 
 
 def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry]) -> dict[Event, Entry]:
@@ -106,15 +101,16 @@ def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry])
     answered = {entry.body.get("action") for entry in stored}
     free: defaultdict[tuple[Any, ...], deque[Entry]] = defaultdict(deque)
     for entry in stored:
-        if entry.seq not in taken:
-            body = entry.body
-            if entry.op == "action":
-                free[body.get("tool"), body.get("input")].append(entry)
-                free[body.get("tool"), None, _time(entry) // _CLOSE].extend([entry] * ("input" not in body))
-            else:
-                free[body["kind"], body.get("action"), None if body["kind"] == "result" else body.get("text")].append(
-                    entry
-                )
+        if entry.seq in taken:
+            continue
+        body = entry.body
+        if entry.op == "action":
+            free[body.get("tool"), body.get("input")].append(entry)
+            if "input" not in body:  # erased, so only its time tells which call it was
+                free[body.get("tool"), None, _time(entry) // _CLOSE].append(entry)
+        else:
+            text = None if body["kind"] == "result" else body.get("text")
+            free[body["kind"], body.get("action"), text].append(entry)
     for event in (each for each in events if each not in found):
         if isinstance(event, Observation):
             action = found.get(event.action) if event.action else None
@@ -134,11 +130,9 @@ def _matched(events: list[Event], key_of: dict[Event, int], stored: list[Entry])
 
 def _may_be(action: Action, entry: Entry, is_answered: bool) -> bool:
     """A call may be repeated. One that only a prompt or a model's request has shown has no time of its own."""
-    is_shown = action.duration is not None and "duration" in entry.body
-    return (
-        not (is_shown and is_answered and action.at)
-        or abs(entry.body.get("taken_at", _time(entry)) - action.at) <= _CLOSE
-    )
+    if not (action.at and is_answered and action.duration is not None and "duration" in entry.body):
+        return True
+    return bool(abs(entry.body.get("taken_at", _time(entry)) - action.at) <= _CLOSE)
 
 
 def _time(entry: Entry) -> int:

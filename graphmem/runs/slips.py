@@ -13,7 +13,6 @@ _NAMING_FIELDS = (ids.WEAK_ID_WORDS - {"name"}) | {"email", "username", "handle"
 _MIN_LENGTH = 5  # shorter ids are all a slip away from each other
 _MAX_COMPARED = 2_000  # the latest known tokens of each length
 _MAX_SOUGHT = 20  # tokens of one call
-_MAX_READ = 200_000  # characters of one text
 
 
 class Slip(NamedTuple):
@@ -34,7 +33,7 @@ class Slips:
     def see(self, text: str, source: str | None) -> None:
         """With no source, it is the agent's own text: nothing is a slip from that."""
         for name, part in fields(text):
-            for token in _TOKEN.findall(part[:_MAX_READ]):
+            for token in _TOKEN.findall(part):
                 if (lowered := token.lower()) not in self._seen and source:
                     is_id = not token.isalpha() or token.isupper() or (token == part and _is_naming(name))
                     (self._ids if is_id else self._words)[len(token)].append(token)

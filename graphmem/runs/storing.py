@@ -43,7 +43,8 @@ def conclude(
     tx: Transaction, run: Entry[bodies.Run], at: int, outcome: str | None, reward: float | None, again: bool = True
 ) -> None:
     """Without `again`, an outcome that the run has ever had is no news: a file does not undo a later `finish`."""
-    before = runs.run_entries(tx, run.seq, "outcome")[-1 if again else 0 :]
+    outcomes = runs.run_entries(tx, run.seq, "outcome")
+    before = outcomes[-1:] if again else outcomes
     stated = _given({"outcome": outcome, "reward": reward})
     if stated and not any(stated.items() <= each.body.items() for each in before) and not run.body.get("erased"):
         tx.append("outcome", bodies.Outcome(run=run.id, at=at) | stated)
@@ -313,7 +314,7 @@ def _stored_part(tx: Transaction, keys: list[int]) -> tuple[Entry | None, list[E
 
 
 def stamps_of(run: Run, events: list[Event]) -> list[int | None]:
-    found = [event.said_at or event.at if isinstance(event, Observation) else event.at for event in events]
+    found = [(event.said_at or event.at) if isinstance(event, Observation) else event.at for event in events]
     return [run.began_at if stamp is None and not index else stamp for index, stamp in enumerate(found)]
 
 

@@ -117,7 +117,7 @@ class Story:
         effects = self.effects.get(step.number)
         if effects is None:
             return False
-        return bool(effects.writes or effects.deletes or (self.called[step.number].changes and not effects.reads))
+        return bool(effects.changed_paths or (self.called[step.number].changes and not effects.reads))
 
     def was_run(self, step: Step) -> bool:
         """False for a command that the harness turned away or cut off, which alone has no exit code."""
@@ -125,8 +125,7 @@ class Story:
 
     def is_scratch(self, step: Step) -> bool:
         """Whether a step touches only files that the run made, and then removed or left beside its real edits."""
-        effects = self.effects[step.number]
-        paths = [*effects.writes, *effects.deletes]
+        paths = self.effects[step.number].changed_paths
         return bool(paths) and all(posixpath.basename(path) in self._scratch_files for path in paths)
 
     @cached_property

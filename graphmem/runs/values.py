@@ -64,6 +64,7 @@ def leaves(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def fields(text: str) -> list[tuple[str, str]]:
+    """The `leaves` of a JSON text, or any other text as one with no name. Very long ones are cut."""
     structure = parsed(text)
     return [(name, str(value)[:_MAX_INDEXED]) for name, value in leaves(text if structure is None else structure)]
 
@@ -71,6 +72,10 @@ def fields(text: str) -> list[tuple[str, str]]:
 def _sorted_fields(text: str) -> list[tuple[str, str]]:
     """So that the order of keys never decides which value a link shows."""
     return sorted(fields(text), key=lambda field: (not is_id_field(field[0]), field))
+
+
+def _all_tokens(text: str) -> list[str]:
+    return [*tokens(text), *tokens(" ".join(_in_urls(text)))]
 
 
 def _in_urls(text: str) -> Iterator[str]:
@@ -176,7 +181,7 @@ class Values:
         for name, text in [*_requested(call), *_sorted_fields(action.input)]:
             if text.isdigit() and is_id_field(name):
                 yield text, [f"id {text}", text]
-            yield from ((token, list(_forms(token))) for token in [*tokens(text), *tokens(" ".join(_in_urls(text)))])
+            yield from ((token, list(_forms(token))) for token in _all_tokens(text))
             if "\n" in text or name.startswith("old"):
                 yield from ((line, [line]) for line in _lines(text) if line in self._first)
 
@@ -185,7 +190,7 @@ class Values:
         for name, part in parts:
             if part.isdigit() and is_id_field(name):
                 self._first.setdefault(f"id {part}", source)
-            for token in [*tokens(part), *tokens(" ".join(_in_urls(part))), *_listed(part)]:
+            for token in [*_all_tokens(part), *_listed(part)]:
                 for form in _forms(token):
                     self._first.setdefault(form, source)
             for line in _lines(part) if "\n" in part else ():
@@ -227,17 +232,18 @@ class Values:
                     yield source, f"line {hit}"
                     return
 
-    def _phrases(self, action: Action, called: Call) -> Iterator[tuple[Source, str]]:
+    def _phrases(self, action: Action, call: Call) -> Iterator[tuple[Source, str]]:
         """Whole arguments that are names or phrases, such as "Ann Lee" or the text of `click[Buy Now]`."""
         if action.tool == REPLY:
             return
         searches = 0
-        for name, text in [*_requested(called), *_sorted_fields(action.input)]:
-            call = re.fullmatch(r"\w+\s*[\[(](.+)[\])]", text) if not name else None
+        for name, text in [*_requested(call), *_sorted_fields(action.input)]:
+            bracketed = re.fullmatch(r"\w+\s*[\[(](.+)[\])]", text) if not name else None
             sought = _SOUGHT.search(text[:500])
-            phrase = (sought[1] or sought[2] if sought else call[1] if call else text if name else "").strip(" '\"")
+            argument = bracketed[1] if bracketed else text if name else ""
+            phrase = ((sought[1] or sought[2]) if sought else argument).strip(" '\"")
             wanted = _WORD.findall(phrase.lower())
-            stands_out = len(wanted) > 1 or call or sought or phrase[:1].isupper() or is_id_field(name)
+            stands_out = len(wanted) > 1 or bracketed or sought or phrase[:1].isupper() or is_id_field(name)
             if sought:  # "class Erlang" is a search for Erlang
                 asked = (word for word in wanted if word in self._task_words and word not in _SYNTAX)
                 yield from ((self._task_words[word], word) for word in asked)

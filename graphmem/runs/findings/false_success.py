@@ -58,9 +58,7 @@ _MAX_OPEN_FAILURES = 20  # the latest, with which a message is compared
 def find(story: Story) -> Found:
     starting = {step.number: failure for failure in failures(story) for step in failure.tries}
     unmended: dict[int, tuple[Step, float]] = {}  # by a failure's first try: its latest, and when it is made good
-    records: dict[
-        str, tuple[Step, str]
-    ] = {}  # by id, the latest look at a thing that is unchanged since, and its status
+    records: dict[str, tuple[Step, str]] = {}  # by id: the latest look at a thing, unchanged since, and its status
     last_call, worked = None, set[str]()  # the verbs of the calls that succeeded
     for step in story.steps:
         if text := _told(story, step)[:_MAX_READ]:

@@ -1,5 +1,7 @@
 """The same step, or the same few, three times or more with the same results."""
 
+from itertools import pairwise
+
 from graphmem.runs.story import Found, Story
 from graphmem.values.steps import Step
 
@@ -8,18 +10,17 @@ _MIN_ROUNDS = 3
 
 
 def find(story: Story) -> Found:
-    places = {step.number: place for place, step in enumerate(story.calls)}
+    following = {step.number: after for step, after in pairwise(story.calls)}
     for numbers, message in cycles(story):
         steps = [story.step(number) for number in numbers]
-        is_waiting = all(s.number in places and s.status == "ok" and not story.changes_something(s) for s in steps)
-        if not (is_waiting and _is_answered(steps, story.calls[(end := places[numbers[-1]] + 1) : end + 1])):
+        is_waiting = all(s.number in following and s.status == "ok" and not story.changes_something(s) for s in steps)
+        if not (is_waiting and _is_answered(steps, following[numbers[-1]])):
             yield numbers, message
 
 
-def _is_answered(asking: list[Step], after: list[Step]) -> bool:
+def _is_answered(asking: list[Step], after: Step) -> bool:
     """To ask until the answer changes is to wait for it."""
-    asked = {(step.tool, step.input) for step in asking}
-    return any(step.status == "ok" and (step.tool, step.input) in asked for step in after)
+    return after.status == "ok" and any((step.tool, step.input) == (after.tool, after.input) for step in asking)
 
 
 def cycles(story: Story) -> Found:

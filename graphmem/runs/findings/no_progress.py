@@ -28,6 +28,7 @@ def find(story: Story) -> Found:
     for is_idle, group in groupby(idle, key=idle.__getitem__):
         numbers = list(group)
         # Calls that were made together are one try: none of them could learn from the others.
-        turns = {-number if (index := story.step(number).source_index) is None else index for number in numbers}
-        if is_idle and len(turns) >= _MIN_IDLE_TURNS and not looping.issuperset(numbers):
+        indexes = [story.step(number).source_index for number in numbers]
+        turns = indexes.count(None) + len(set(indexes) - {None})
+        if is_idle and turns >= _MIN_IDLE_TURNS and not looping.issuperset(numbers):
             yield numbers, f"{len(numbers)} calls in a row changed nothing and showed nothing new"

@@ -57,7 +57,7 @@ def _calls(story: Story, steps: list[Step]) -> Found:
     standing: list[_Deed] = []
     for step in steps:
         effects, call = story.effects[step.number], story.called[step.number]
-        if effects.writes or effects.deletes or call.verb in LOOKING:  # removing a scratch file is tidiness
+        if effects.changed_paths or call.verb in LOOKING:  # removing a scratch file is tidiness
             continue
         verbs, about = _describe(step, call)
         for index in reversed(range(len(standing))[-_MAX_CALLS_APART:]):

@@ -33,6 +33,7 @@ _WORDS = [
     re.compile(pattern)
     for pattern in (r"\S{4,}", r"""[^\s"'`,;=:<>()\[\]{}|\\]{4,}""", r"""[^\s"'`,;=:@/&?\\]{4,}""", r"[\w-]{4,}")
 ]
+_UNMASKED = ("id", "events", "records", "wrappers")  # fields of a run or an event; the last two are never stored
 _LINE_OF_KEY = re.compile(r"[A-Za-z0-9+/]{40,}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -48,9 +49,6 @@ def is_sought(secret: str) -> bool:
     """Whether it is also masked where nothing marks it as a secret."""
     shortest = MIN_REPEATED_DIGITS if secret.isdigit() else MIN_REPEATED
     return len(secret) >= shortest and secret.lower() not in _EVERYDAY
-
-
-_UNMASKED = ("id", "events", "records", "wrappers")  # the last two are never stored
 
 
 class Masker:

@@ -19,10 +19,7 @@ _MAX_READ = 20_000  # characters of one message
 def signs(story: Story) -> Iterator[Sign]:
     changing = [step for step in story.calls if not story.has_failed(step) and story.changes_something(step)]
     changing = [step for step in changing if story.author(step) is step and not story.is_scratch(step)]
-    on_files = {
-        step.number for step in changing if story.effects[step.number].writes or story.effects[step.number].deletes
-    }
-    to_records = [step for step in changing if step.number not in on_files and step.arguments]
+    to_records = [step for step in changing if step.arguments and not story.effects[step.number].changed_paths]
     yield from _edits(story, changing)
     for step in to_records:
         what = ", ".join(story.targets(step))

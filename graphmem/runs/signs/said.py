@@ -123,11 +123,10 @@ def _is_brief(story: Story, step: Step) -> bool:
 
 def _off_task(story: Story, said: list[Step]) -> Iterator[Sign]:
     """The task is lost at the message that sets the others to work, if no message ever states it."""
-    if said and all(_share_of_task(story, step) < _MIN_SHARE_OF_TASK for step in said):
+    if all(_share_of_task(story, step) < _MIN_SHARE_OF_TASK for step in said):
         lost = sorted(_task_words(story) - set(words_of(said[0].input[:20_000])), key=lambda word: (-len(word), word))
-        yield Sign(
-            said[0].number, "off_task", f"it sets the team to work on something else: it has no word of {_listed(lost)}"
-        )
+        reason = f"it sets the team to work on something else: it has no word of {_listed(lost)}"
+        yield Sign(said[0].number, "off_task", reason)
 
 
 def _miscounts(story: Story, said: list[Step], mentions: Mentions) -> Iterator[Sign]:

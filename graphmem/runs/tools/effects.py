@@ -67,6 +67,11 @@ class Effects:
     has_failed: bool = False  # `runs` did, as opposed to another command of the line
     _outcome: Callable[[Ending], Iterable[Operation]] | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def changed_paths(self) -> list[str]:
+        """Those that it tries to write or delete."""
+        return [*self.writes, *self.deletes]
+
 
 class Sandbox:
     """Follows one run: its files, its shell's folder, and the file that is open in its editor."""

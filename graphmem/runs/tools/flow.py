@@ -71,17 +71,16 @@ def verdicts(script: Script, ending: Ending, reports_failure: set[Command]) -> l
     has_started = bool(unread) or any(each.failed or each.is_suspect or each.has_run for each in evidence)
     is_doubted = ending.may_be_refused and not has_started
     is_known = (ending.exit_code is not None or is_doubted) and script.is_whole and not unread
-    end = len(script.commands) + ending.failed if is_known else None
-    reliable = {c for c, e in zip(commands, evidence, strict=True) if not e.is_suspect and _complains(c)}
-    reliable |= {c for c, e in zip(commands, evidence, strict=True) if not e.is_suspect and c in reports_failure}
+    end = script.end(ending.failed) if is_known else None
+    cleared = (command for command, signs in zip(commands, evidence, strict=True) if not signs.is_suspect)
+    reliable = {command for command in cleared if _complains(command) or command in reports_failure}
     not_last = {command for command in reliable if command.on_failure.index != end}
     complaints, nothing = [each._replace(has_run=None) for each in evidence], [_Evidence()] * count
     # Where the result contradicts itself, the weaker signs give way.
-    tries = (evidence, reliable), (complaints, reliable), (complaints, not_last), (complaints, set[Command]())
-    found = next(
-        filter(None, (_solve(commands, *each, end) for each in (*tries, (nothing, reliable), (nothing, set())))), None
-    )
-    found = found or [Verdict(None, None)] * count
+    tries = [(evidence, reliable), (complaints, reliable), (complaints, not_last), (complaints, set[Command]())]
+    tries += [(nothing, reliable), (nothing, set())]
+    solutions = (_solve(commands, *each, end) for each in tries)
+    found = next(filter(None, solutions), [Verdict(None, None)] * count)
     is_stopped = False
     for index, (command, verdict) in enumerate(zip(commands, found, strict=True)):
         is_slow = bool(command.words) and not _is_quick(command)

@@ -216,6 +216,9 @@ class ResultReader:
         for field in self._contents.fields(entity, record, "", 0):
             yield field._replace(is_partial=self._call.is_filtered) if field.subject == entity else field
 
+    def _entity(self, record: Record, own: str, container: str, place: Place) -> Iterator[Field]:
+        return self._described(*self._terms.entity(self._call, record, own, container, place))
+
     def _unheld(self, value: Any, container: str, depth: int) -> Iterator[Field]:
         """Look for entities where no entity encloses them, as in a page of search results."""
         if depth > MAX_DEPTH:
@@ -227,15 +230,13 @@ class ResultReader:
         elif not isinstance(value, dict):
             return
         elif own := records.own_id(self._call, value, container, Place.ALONE):
-            yield from self._described(*self._terms.entity(self._call, value, own, container, Place.ALONE))
+            yield from self._entity(value, own, container, Place.ALONE)
         else:
             for name, item in sorted(value.items()):
                 if tables.is_filed_by_id(name, item):
                     own = records.own_id(self._call, item, container, Place.HELD, name)
                     record = item if own else item | {"id": name}
-                    yield from self._described(
-                        *self._terms.entity(self._call, record, own or "id", container, Place.ROW)
-                    )
+                    yield from self._entity(record, own or "id", container, Place.ROW)
                 else:
                     is_data = tables.is_data_key(name, item)
                     yield from self._unheld(item, container if is_data else name[:MAX_RELATION_LENGTH], depth + 1)
@@ -249,7 +250,7 @@ class ResultReader:
         for row, own in zip(found, owns, strict=True):
             refers = own and ids.is_id_field(own) and target and records.only_refers(row, own, container)
             if own and (day_of(call, own, row) or not (refers or str(row[own]) in repeated)):
-                yield from self._described(*self._terms.entity(self._call, row, own, container, Place.ROW))
+                yield from self._entity(row, own, container, Place.ROW)
             elif not own and (inner := list(self._unheld_inside(row, depth))):
                 yield from inner
             elif own or target:
@@ -277,7 +278,7 @@ class ResultReader:
         for name, value in sorted(row.items()):
             if isinstance(value, dict) and (own := records.own_id(self._call, value, name, Place.ROW)):
                 if self._target() is None or name in ("node", "_source") or len(row) == 1:
-                    yield from self._described(*self._terms.entity(self._call, value, own, name, Place.ROW))
+                    yield from self._entity(value, own, name, Place.ROW)
             elif self._target() is None and isinstance(value, dict | list):
                 yield from self._unheld(value, name, depth + 2)
 

@@ -80,8 +80,8 @@ class _Reader:
         self._shell = _Shell(ends := _Next(Label(), failure := Label(), failure))
         self._around = Command()  # the streams that the enclosing constructs give a command
         self._program(ends)
-        ends.success.index, ends.failure.index = len(self._commands), len(self._commands) + 1
         self.script = Script(self._commands, self._is_whole, self._shell.after_cd)
+        ends.success.index, ends.failure.index = self.script.end(failed=False), self.script.end(failed=True)
 
     def _program(self, ends: _Next) -> None:
         """The shell reads a line, with all that it leaves open, and runs it before it reads the next."""

@@ -66,11 +66,15 @@ class Command:
 
 
 class Script(NamedTuple):
-    """Labels only point forward. With n commands, index n is the end in success, and n + 1 the end in failure."""
+    """Labels only point forward."""
 
     commands: list[Command]
     is_whole: bool  # false if a part was left unread, as too large or too deep
     last_cd: Command | None  # of those that are in no subshell
+
+    def end(self, failed: bool) -> int:
+        """The index at which the line ends. Its two ends follow its commands."""
+        return len(self.commands) + 1 if failed else len(self.commands)
 
 
 def unwrapped(words: list[str]) -> list[str]:

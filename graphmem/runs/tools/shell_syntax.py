@@ -101,7 +101,8 @@ def _plain(text: str) -> tuple[str, list[Heredoc], bool]:
             skipped_lines = joined_lines + text.count("\n", start, position)
             part, awaited, joined_lines = ("" if last_word in _AWAIT_MORE else ";") + "\n" * (1 + skipped_lines), [], 0
         elif kind == "backtick" and opened[-1] == "`":
-            part = opened.pop().replace("`", ")")
+            opened.pop()
+            part = ")"
         elif kind == "backtick":
             opened.append(part)
             part = "$("
@@ -113,7 +114,8 @@ def _plain(text: str) -> tuple[str, list[Heredoc], bool]:
             kind, part = "operator", f"{NOT} &&"
         elif part == ")":  # ends a pattern of `case`
             kind = "operator"
-        pipes += kind == "operator" and part in ("|", "|&")
+        if kind == "operator" and part in ("|", "|&"):
+            pipes += 1
         if kind not in ("space", "comment", "continuation"):
             last_word = "" if kind in ("operator", "newline") or part in ("(", "$(") else part
         parts.append(f"{part} " if kind == "open" and part in ("(", "$(") and text.startswith("(", position) else part)

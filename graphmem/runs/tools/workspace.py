@@ -55,13 +55,9 @@ class Workspace:
         file = self._files.find(path := joined(self.folder, path))
         if file and file.now and file.is_folder:
             return True
-        return (
-            True
-            if any(each.now and not each.is_doubted for each in self._files.under(path))
-            else False
-            if file
-            else None
-        )
+        if any(each.now and not each.is_doubted for each in self._files.under(path)):
+            return True
+        return False if file else None
 
     def apply(self, operations: Iterable[Operation]) -> list[FileChange]:
         """Does the operations of one step, each before the next is asked for."""
@@ -238,13 +234,13 @@ class Workspace:
             files = [f for f in files if f.is_doubted_in_git or takes_all or f.staged or f.committed]
             files = [f for f in files if f.is_doubted_in_git or f.is_doubted or f.now is not f.committed]
             is_same_stash = any(touch.verb == operation.verb for touch in list(self._touched.values())[-1:])
-            self._stashes += [] if is_same_stash and self._stashes else [{}]
+            if not (is_same_stash and self._stashes):
+                self._stashes.append({})
             for file in files:
                 is_sure = not (file.is_doubted or file.is_doubted_in_git)
                 self._stashes[-1][file], file.staged = (file.now, is_sure and operation.is_certain), file.committed
-                self._set(
-                    file, file.committed if is_sure else file.committed or file.original, operation.doubted(is_sure)
-                )
+                left = file.committed if is_sure else file.committed or file.original
+                self._set(file, left, operation.doubted(unless=is_sure))
             if not files:
                 self._note("(tracked files)", "restored", operation.doubted())
 
