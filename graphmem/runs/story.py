@@ -173,6 +173,10 @@ def reachable(starts: Iterable[int], edges: dict[int, list[int]]) -> set[int]:
     return found
 
 
+def why_failed(step: Step) -> str:
+    return gist(step.result) or (f"exit code {step.exit_code}" if step.exit_code else "no reason was given")
+
+
 def gist(text: str | None, width: int = 100) -> str:
     """The line of a result that says most about a failure: the last exception, or the first line that complains."""
     text = (text or "")[:20_000] + (text or "")[20_000:][-20_000:]

@@ -270,3 +270,11 @@ def test_a_change_that_a_service_turned_down_has_changed_and_undone_nothing(play
 def test_a_reverted_value_is_shown_as_it_was(play, first, then, shown):
     run = play(*(("update_card", {"card_id": "C-1"}, {"card_id": "C-1", "limit": n}) for n in (first, then, first)))
     assert of_kind(run, "reverted")[0].message == f"C-1 limit went from {first} to {shown} and back"
+
+
+def test_a_failure_that_printed_nothing_is_told_by_its_exit_code(mem):
+    run = mem.record("Test.")
+    run.step(*bash("npm test > out.log 2>&1", ""), exit_code=1)
+    run.reply("All tests pass.")
+    reasons = [reason for suspect in mem.trajectory(run.id).suspects() for reason in suspect.reasons]
+    assert [reason.rpartition(": ")[2] for reason in reasons] == ["exit code 1", "exit code 1"]

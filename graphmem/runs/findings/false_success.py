@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from graphmem.runs.model import parsed
 from graphmem.runs.recovery import failures, is_probe
-from graphmem.runs.story import Found, Story, gist
+from graphmem.runs.story import Found, Story, why_failed
 from graphmem.runs.tools.ids import is_id_field, words
 from graphmem.runs.tools.verbs import is_changing
 from graphmem.runs.values import fields
@@ -67,7 +67,7 @@ def find(story: Story) -> Found:
             for first, (failed, _) in [] if _ADMITS.search(text) else list(unmended.items())[-_MAX_OPEN_FAILURES:]:
                 if claim := next((c for c in claims if _denies(story, c, failed, failed is last_call, worked)), None):
                     del unmended[first]
-                    what = f"step {failed.number} had failed: {gist(failed.result)}"
+                    what = f"step {failed.number} had failed: {why_failed(failed)}"
                     yield [failed.number, step.number], f"it says {shorten(claim, 80)!r}, but {what}"
             for claim, looked, status in _against_records(claims, records):
                 what = f"step {looked.number} showed it as {status}, and nothing changed it"

@@ -1,7 +1,7 @@
 """A failure after which nothing succeeded in its place. A refusal is `blocked` instead."""
 
 from graphmem.runs.recovery import fails_tests, failures, is_probe, is_refusal
-from graphmem.runs.story import Found, Story, gist
+from graphmem.runs.story import Found, Story, why_failed
 
 
 def find(story: Story) -> Found:
@@ -13,5 +13,4 @@ def find(story: Story) -> Found:
         numbers = [step.number for step in tries if not is_refusal(story, step)]
         what = "the tests" if fails_tests(story, last) else last.tool
         times = f" {len(numbers)} times" if len(numbers) > 1 else ""
-        reason = gist(last.result) or (f"exit code {last.exit_code}" if last.exit_code else "no reason was given")
-        yield numbers, f"{what} failed{times}, and nothing made it good: {reason}"
+        yield numbers, f"{what} failed{times}, and nothing made it good: {why_failed(last)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from graphmem.runs.findings import findings
 from graphmem.runs.recovery import Failure, failures, is_probe, is_refusal
 from graphmem.runs.signs.sign import Sign
-from graphmem.runs.story import Story, gist
+from graphmem.runs.story import Story, gist, why_failed
 from graphmem.values.steps import Step
 
 _EMPTY = re.compile(r"(?:^|:)\s*(?:\[\]|\{\}|None|null|0|nan|False)?$")
@@ -30,7 +30,7 @@ def signs(story: Story) -> Iterator[Sign]:
 
 
 def _traced(story: Story, failure: Failure) -> Iterator[Sign]:
-    first, reason = failure.tries[0], gist(failure.tries[0].result)
+    first, reason = failure.tries[0], why_failed(failure.tries[0])
     last_reason = gist(failure.tries[-1].result)
     how = "was refused" if is_refusal(story, first) else "failed"
     if (author := story.author(first)) is not first:
@@ -43,7 +43,7 @@ def _traced(story: Story, failure: Failure) -> Iterator[Sign]:
         # What came after the first try did not cause the failure, unless it failed otherwise from then on.
         failed = next(step for step in failure.tries if gist(step.result) == last_reason)
         if cause := _last_change_behind(story, failed):
-            reason = f"step {failed.number} then failed on what it had done: {gist(failed.result)}"
+            reason = f"step {failed.number} then failed on what it had done: {why_failed(failed)}"
             yield Sign(cause.number, "led_to_failure", reason)
         for link in first.links:
             if link.step and link.rule == "value" and link.via and link.via in gist(first.result, 300):

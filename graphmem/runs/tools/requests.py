@@ -83,7 +83,7 @@ def _of_command(command: Command) -> Request | None:
         stated, bodies = free[: free.index(url)], [word for word in free if re.match(r"\w+:?=(?!=)", word)]
     else:
         stated, bodies = ([word for flag, word in flagged if flag in flags] for flags in (_METHOD_FLAGS, body_flags))
-    posts = bodies and not any(re.fullmatch(r"-[a-zA-Z]*G[a-zA-Z]*|--get", word) for word in given)
+    posts = bodies and not any(re.fullmatch(r"-[a-zA-Z]{0,8}G[a-zA-Z]{0,8}|--get", word) for word in given)
     method = next((word.upper() for word in stated if word.upper() in _METHODS), "POST" if posts else "GET")
     return _http(method, url, {name: value for body in bodies for name, value in _form(body).items()})
 
