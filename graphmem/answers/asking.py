@@ -31,7 +31,7 @@ MAX_CHARACTERS = 400
 
 _CLOSE = 0.12  # in score, for two readings
 _MAX_OTHERS = 12
-_ABOUT_A_LINK = ("when", "year", "long", "sum", "mean", "count", "times", "whether")
+_ABOUT_A_LINK = ("when", "year", "long", "sum", "mean", "count", "times")
 
 
 class Found(NamedTuple):
@@ -74,11 +74,10 @@ class Asker:
             return self._as_believed(question, believed)
         plan, chains = self._best(every)
         values = plans.values(plan, chains, self._graph) if chains else [False]
-        plan.is_numeric = all(type(value) in (int, float) for value in values)
         behind = [fact for chain in chains or self._against(plan) for fact in chain.facts]
-        cypher = writing.cypher(plan, self.is_present, len(values))
+        cypher = writing.cypher(plan, self.is_present, values)
         period = (plan.hops[-1].starts or plan.hops[-1].period) if plan.ask in ("sum", "mean") else None
-        return Found(values, list(dict.fromkeys(behind)), plan.unit[0], writing.reading(plan), cypher, period)
+        return Found(values, list(dict.fromkeys(behind)), plan.unit, writing.reading(plan), cypher, period)
 
     def _is_a_word_here(self, name: str) -> bool:
         """Whether it is a word of a relation, or a property's value."""
@@ -105,13 +104,11 @@ class Asker:
     def _relations(self) -> Relations:
         return Relations(texts.relations_in_use(self.snap), self.snap.is_events, self.vocabulary, self.embed)
 
-    def _best(self, every: list[Marked], is_clause: bool = False) -> tuple[Plan, list[Chain]]:
+    def _best(self, every: list[Marked]) -> tuple[Plan, list[Chain]]:
         readings, problems = list[_Reading](), list[UnanswerableError]()
         for marked in every:
             try:
-                parsed = (parsing.parse_clause if is_clause else parsing.parse)(
-                    self._relations.joined(marked.text), self._now
-                )
+                parsed = parsing.parse(self._relations.joined(marked.text), self._now)
                 parsed.tokens = [token.removesuffix(OWN) for token in parsed.tokens]
                 readings += self._readings(parsed, marked.entities)
             except UnanswerableError as error:
@@ -151,7 +148,7 @@ class Asker:
             return self._both(parsed, at, entities)
         named = {at: entities[int(parsed.tokens[at][1:])] for at in marks}
         beside = entities[parsed.neighbour[1]] if parsed.neighbour else None
-        if len(marks) > 2 or (len(marks) == 1 and parsed.ask == "whether" and not self._is_a_title(parsed)):
+        if len(marks) > 2 or (len(marks) == 1 and parsed.ask == "whether" and not _is_of_a_title(parsed)):
             raise UnanswerableError("it names more entities than one path has ends, or too few")
         bonus, unused = 0.9 * len(entities), list[str]()
         for anchor, start, end, tokens in self._starts(parsed, named):
@@ -183,38 +180,27 @@ class Asker:
 
         return plan
 
-    def _is_a_title(self, parsed: Parsed) -> bool:
-        return "s" not in parsed.tokens and parsed.tokens[0] in ("is", "was", "has")
-
     def _starts(self, parsed: Parsed, named: dict[int, Known]) -> Iterator[tuple[int, Known, Known | None, list[str]]]:
         """Each place to start from, with its entity, the one to end at, and the tokens."""
         for anchor, start in named.items():
             yield anchor, start, next((named[at] for at in named if at != anchor), None), parsed.tokens
         said = {at: word for at, word in enumerate(parsed.tokens) if word not in words.listed("small")}
-        for relation in (
-            self._relations.names if not named and not {"my", "our", "his", "her", "their"} & set(parsed.tokens) else ()
-        ):
-            fits = [
-                fit for fit in self._relations.fits(relation, said, False) if fit.way.form == "noun" and not fit.lacking
-            ]
-            if fits and (subject := self._graph.sole_subject(relation)) is not None and fits[0].way.is_own:
-                if (
-                    self.vocabulary.is_of_people(relation)
-                    or words.is_agent(relation)
-                    or parsed.wh == "who"
-                    or parsed.ask == "count"
-                ):
-                    cut = max(fits[0].matched) + 1
-                    yield (
-                        cut + 1,
-                        self._graph.entity(subject),
-                        None,
-                        [*parsed.tokens[:cut], "of", MARK, *parsed.tokens[cut:]],
-                    )
+        if named or not {"my", "our", "his", "her", "their"}.isdisjoint(parsed.tokens):
+            return
+        for relation in self._relations.names:  # "the president" is that of whatever alone has one
+            fits = self._relations.fits(relation, said, by_meaning=False)
+            fit = next((fit for fit in fits if fit.way.form == "noun" and not fit.lacking), None)
+            if not (fit and fit.way.is_own) or (subject := self._graph.sole_subject(relation)) is None:
+                continue
+            is_of_people = self.vocabulary.is_of_people(relation) or words.is_agent(relation)
+            if is_of_people or parsed.wh == "who" or parsed.ask == "count":
+                cut = max(fit.matched) + 1
+                tokens = [*parsed.tokens[:cut], "of", MARK, *parsed.tokens[cut:]]
+                yield cut + 1, self._graph.entity(subject), None, tokens
 
     def _sole_link(self, parsed: Parsed, search: Search, start: Known, end: Known | None) -> list[Path]:
         """ "When did Bob leave Northwind?" names no relation, and needs none if only one joins the two."""
-        if (end is None and not parsed.edge) or parsed.ask not in _ABOUT_A_LINK[:-1] or not search.only_idle_words():
+        if (end is None and not parsed.edge) or parsed.ask not in _ABOUT_A_LINK or not search.only_idle_words():
             return []
         links = [
             Step(relation, is_out)
@@ -240,7 +226,7 @@ class Asker:
         (link, text), subject = parsed.clause, next((token for token in parsed.tokens if token[0] == MARK), None)
         text = f"{subject} {text}" if re.match(r"[a-z]+ing ", text) else text
         text = re.sub(r"^(?:he|she|they)\b", subject or "", re.sub(r"^(?:his|her)\b", f"{subject} s", text))
-        plan, chains = self._best([Marked(text, entities)], is_clause=True)
+        plan, chains = self._best([Marked(f"when {text}", entities)])  # as if it asked "When did I join Bosch?"
         plans.values(plan, chains, self._graph)  # it refuses a time that is only that of the telling
         spans = sorted({(chain.last.valid_from, chain.last.valid_to) for chain in chains})
         if any(plan.edge or end < start for (_, end), (start, _) in pairwise(spans)):
@@ -287,6 +273,10 @@ class Asker:
     @cached_property
     def _types(self) -> set[str]:
         return {singular(names.fold(type)) for type in every_type(self.snap)}
+
+
+def _is_of_a_title(parsed: Parsed) -> bool:
+    return "s" not in parsed.tokens and parsed.tokens[0] in ("is", "was", "has")
 
 
 def _is_a_place(noun: str, name: str) -> bool | None:

@@ -19,7 +19,7 @@ MARK = "§"  # with a number, it stands for a mention
 
 _TOKEN = re.compile(r"\d{4}-\d\d(?:-\d\d)?\b|['’]s\b|\w+(?:[-.&@]\w+|['’](?!s\b)\w+)*[+#]*|\S")
 _MAX_NAME_TOKENS = 16
-_MAX_DOUBTFUL = 3
+_MAX_DOUBTFUL, _MAX_DOUBTFUL_AT_ONCE = 6, 2
 _SELF = {"i": "", "me": "", "myself": "", "my": " s", "i've": " have", "i'm": " am"}
 _QUOTES = "\"“”‘’'`"
 _TIMES = re.compile(r"\d{1,2}|(?:1\d|2[01])\d\ds?|\d{4}-\d\d(?:-\d\d)?")
@@ -51,8 +51,8 @@ class Mentions:
         found = self._whole()
         found += self._partial({at for each in found for at in range(each.first, each.stop)})
         firm, doubtful = [each for each in found if each.is_firm], [each for each in found if not each.is_firm]
-        for count in range(min(len(doubtful), _MAX_DOUBTFUL - 1) + 1):
-            for chosen in combinations(doubtful[: 2 * _MAX_DOUBTFUL], count):
+        for count in range(min(len(doubtful), _MAX_DOUBTFUL_AT_ONCE) + 1):
+            for chosen in combinations(doubtful[:_MAX_DOUBTFUL], count):
                 yield self._marked([*firm, *chosen])
 
     def _marked(self, chosen: list[Mention]) -> Marked:

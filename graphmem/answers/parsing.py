@@ -35,7 +35,7 @@ _NEIGHBOUR = re.compile(
     rf"|(?P<of>predecessor|successor) (?:of|to) (?P<of_name>{_NAME})"
 )
 _ADJACENT = re.compile(r"\b(?:right|just|immediately|directly) (?:before|after)|\bnext\b")
-_UNITS = {"days": 1, "weeks": 7, "months": 30.4375, "years": 365.25, "hours": 1 / 24}
+DAYS_IN = {"days": 1, "weeks": 7, "months": 30.4375, "years": 365.25, "hours": 1 / 24}
 _OPENINGS: list[tuple[str, Ask]] = [
     (r"(?:for )?how long|how much time", "long"),
     (r"(?:in )?(?:what|which) years?", "year"),
@@ -60,6 +60,7 @@ class Parsed:
     is_by_count: bool = False  # "the most often", as against "the most"
     tense: Literal["present", "past", "perfect"] = "present"
     period: Period | None = None
+    throughout: Period | None = None  # as in `periods.Phrase`
     known: Period | None = None  # when it was believed
     clause: tuple[str, str] | None = None  # its link, and its words
     neighbour: tuple[Literal["before", "after"], int] | None = None  # and the mention that it is beside
@@ -67,7 +68,7 @@ class Parsed:
     pick: tuple[Pick, int | None] | None = None  # and the token that it describes, if not the whole
     is_adjacent: bool = False  # it asks for what came right before or after
     nearest: int | None = None  # -1 or 1, if of the states in its period it wants only the last or the first
-    unit: tuple[str, float] = ("days", 1)
+    unit: str = "days"
 
 
 def parse(text: str, now: int) -> Parsed:
@@ -92,22 +93,16 @@ def parse(text: str, now: int) -> Parsed:
     return found
 
 
-def parse_clause(text: str, now: int) -> Parsed:
-    """ "I joined Bosch" is read as "When did I join Bosch?"."""
-    return parse(f"when {text}", now)
-
-
 def _take_belief(found: Parsed, text: str, now: int) -> str:
     said = re.search(rf"(?<!\S)(?:{_AS_KNOWN}|{_THINKING})(?!\S)", text)
     times = periods.find(text, now) if said else []
     if not said or not times or (re.match(rf"(?:did )?{_NAME} (?:know|knew)", said[0]) and len(times) == 1):
         return text
     beside = [each for each in times if 0 <= each.start - said.end() <= 1 or each.start == 0]
-    dated = next(
-        iter(beside or [each for each in times if each.lead in ("as of", "as at")] or times[: len(times) == 1]), None
-    )
-    if dated is None:
+    dating = beside or [each for each in times if each.lead in ("as of", "as at")]
+    if not dating and len(times) > 1:
         raise UnanswerableError("it cannot be told which of its dates is that of the belief")
+    dated = (dating or times)[0]
     found.known = Period(dated.period.end - 1, dated.period.end) if dated.lead == "by" else dated.period
     for start, end in sorted([said.span(), (dated.start, dated.end)], reverse=True):
         text = f"{text[:start]} {text[end:]}"
@@ -123,6 +118,7 @@ def _take_times(found: Parsed, text: str, now: int) -> str:
         found.period = Period(max(each.period.start for each in times), min(each.period.end for each in times))
         if found.period.start >= found.period.end:
             raise UnanswerableError("it names more than one time")
+        found.throughout = next((each.throughout for each in times if each.throughout), None)
         text = re.sub(r"(?<!\S)will(?!\S)", "does", text)
     return text
 
@@ -145,15 +141,16 @@ def _tense(text: str) -> Literal["present", "past", "perfect"]:
 
 def _take_ask(found: Parsed, text: str) -> str:
     text = re.sub(r" (?:ever|over the years|over time|in history|so far|in all)\b", "", text)
-    if unit := re.match(rf"(?:for )?how many ({'|'.join(_UNITS)})\b", text):
-        found.ask, found.unit = "long", (unit[1], _UNITS[unit[1]])
+    if unit := re.match(rf"(?:for )?how many ({'|'.join(DAYS_IN)})\b", text):
+        found.ask, found.unit = "long", unit[1]
         return text[unit.end() :]
-    opening, ask = next(
-        ((m, ask) for words, ask in _OPENINGS if (m := re.match(rf"(?:{words})\b", text))), (None, None)
-    )
-    if opening is None or ask is None:
+    for pattern, ask in _OPENINGS:
+        if opening := re.match(rf"(?:{pattern})\b", text):
+            found.ask = ask
+            break
+    else:
         raise UnanswerableError("it asks for no value, time, count or sum")
-    found.ask, found.wh, text = ask, opening[0].rpartition(" ")[2], text[opening.end() :]
+    found.wh, text = opening[0].rpartition(" ")[2], text[opening.end() :]
     found.lead = opening[0].partition(" ")[0]
     found.is_by_count = re.search(r"\bmost (?:often|frequent|times|common)", text) is not None
     text = re.sub(r"\b(?:steps?|stepped) down\b", "resign", re.sub(r"\b(?:take|took) (?:office|over)\b", "start", text))

@@ -144,7 +144,9 @@ class Search:
             if all(map(self._may_be_a_kind, kinds)) and not self._has_a_better(relation, fit, used, path):
                 nouns, labels = (tuple(self._tokens[at] for at in group) for group in (kinds, described))
                 step = Step(relation, is_out, frozenset(used), nouns, cue, fit.way.form == "active", labels)
-                cost = _OF_A_HOP + is_idle * (1.2 if path.steps and len(fit.matched) == 1 else 0.3)
+                cost = _OF_A_HOP
+                if is_idle:
+                    cost += 1.2 if path.steps and len(fit.matched) == 1 else 0.3
                 yield step, fit.score + 0.8 * len(described) - cost
 
     def _direction(self, relation: str, fit: Fit, used: tuple[int, ...], links: set[tuple[str, bool]]) -> bool | None:

@@ -27,35 +27,42 @@ _PHRASE = re.compile(
 _COUNTS = "one two three four five six seven eight nine ten eleven twelve".split()
 
 
-class Found(NamedTuple):
+class Phrase(NamedTuple):
     period: Period
-    start: int  # of the phrase
+    start: int  # in the text
     end: int
     lead: str
+    throughout: Period | None  # a state held for all of it, if it began before this start and lasted to this end
 
 
-def find(text: str, now: int) -> list[Found]:
+def find(text: str, now: int) -> list[Phrase]:
     """`text` is in lower case, with a space between any two words or marks."""
-    return [Found(_period(match, now), *match.span(), match["lead"] or "") for match in _PHRASE.finditer(text)]
+    return [_phrase(match, now) for match in _PHRASE.finditer(text)]
 
 
-def _period(match: re.Match[str], now: int) -> Period:
+def _phrase(match: re.Match[str], now: int) -> Phrase:
+    if "last " in match[0] and match.string.startswith(" of ", match.end()):  # "the last week of 2024"
+        raise UnanswerableError("it asks for the last part of a time; give its dates")
     if match["first"]:
         year = re.search(_YEAR, match["last"])
-        first = f"{match['first']} {year[0]}" if year and not re.search(_YEAR, match["first"]) else match["first"]
-        return Period(_point(first, now).start, _point(match["last"], now).end)
-    start, end = _point(match["point"], now)
+        said = f"{match['first']} {year[0]}" if year and not re.search(_YEAR, match["first"]) else match["first"]
+        first, last = _point(said, now), _point(match["last"], now)
+        throughout = Period(first.end, last.start) if match[0].startswith("from") else None
+        return Phrase(Period(first.start, last.end), *match.span(), "", throughout)
+    lead, (start, end) = match["lead"] or "", _point(match["point"], now)
     bounds = {"before": (UNKNOWN, start), "prior to": (UNKNOWN, start), "after": (end, OPEN), "since": (start, OPEN)}
     bounds |= dict.fromkeys(("until", "by"), (UNKNOWN, end)) | {"at the end of": (end - 1, end)}
     bounds |= dict.fromkeys(("at the start of", "at the beginning of"), (start, start + 1))
-    return Period(*bounds.get(match["lead"], (start, end)))
+    throughout = {"since": Period(end, now), "until": Period(end, start)}.get(lead)
+    return Phrase(Period(*bounds.get(lead, (start, end))), *match.span(), lead, throughout)
 
 
 def _point(text: str, now: int) -> Period:
     today = now // DAY * DAY
     if text in ("this week", "last week"):
-        sunday = today - (times.to_datetime(now).weekday() + 1) * DAY  # on a Sunday, the week that is ending
-        start = sunday + DAY * (today - sunday == 7 * DAY) - 7 * DAY * (text == "last week")
+        weekday = times.to_datetime(now).isoweekday()
+        start = today - min(weekday, 6) * DAY  # the last Sunday; but on a Sunday, the Monday of the week that is ending
+        start -= 7 * DAY if text == "last week" else 0
         return Period(start, start + 7 * DAY)
     if past := re.fullmatch(rf"the (?:last|past) (?:(\w+) )?({_UNIT})s?", text):
         count = past[1] or "one"

@@ -1,11 +1,13 @@
 """A question as hops with their times, and the facts that answer it."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from graphmem.answers.graph import Graph
-from graphmem.answers.parsing import Ask
+from graphmem.answers.parsing import DAYS_IN, Ask
 from graphmem.answers.words import UnanswerableError
 from graphmem.ledger import slots
 from graphmem.ledger.entities import Known
@@ -15,6 +17,10 @@ from graphmem.values import properties, times
 from graphmem.values.times import DAY, OPEN, UNKNOWN, Period
 
 MAX_CHAINS = 200_000
+
+
+def overlaps(fact: Version, period: Period) -> bool:
+    return fact.valid_from < period.end and fact.valid_to > period.start
 
 
 @dataclass
@@ -32,8 +38,7 @@ class Hop:
     def admits(self, fact: Version) -> bool:
         own = properties.from_text(fact.properties) if self.described else {}
         return (
-            fact.valid_from < self.period.end
-            and fact.valid_to > self.period.start
+            overlaps(fact, self.period)
             and (self.starts is None or max(self.starts.start, UNKNOWN + 1) <= fact.valid_from < self.starts.end)
             and (self.ends is None or self.ends.start <= fact.valid_to < min(self.ends.end, OPEN))
             and all(own.get(name) == value for name, value in self.described.items())
@@ -61,8 +66,7 @@ class Plan:
     edge: Literal["start", "end"] | None = None
     at_once: bool = False  # its states must have held together
     property: str | None = None  # that is summed, or asked for
-    unit: tuple[str | None, float] = (None, 1)
-    is_numeric: bool = False  # its values are
+    unit: str | None = None
     others: list["Plan"] = field(default_factory=list)  # that must reach the same entity
 
     def chains(self, graph: Graph) -> list[Chain]:
@@ -84,9 +88,8 @@ class Plan:
         return found
 
     def _may_follow(self, chain: Chain, fact: Version) -> bool:
-        if not (self.at_once and chain.facts):
-            return True
-        return fact.valid_from < chain.last.valid_to and chain.last.valid_from < fact.valid_to
+        period = Period(fact.valid_from, fact.valid_to)
+        return not self.at_once or all(overlaps(earlier.version, period) for earlier in chain.facts)
 
 
 def _placed(hop: Hop, chains: list[Chain]) -> list[Chain]:
@@ -99,10 +102,8 @@ def _placed(hop: Hop, chains: list[Chain]) -> list[Chain]:
     if UNKNOWN in starts and len(starts) > 1 and hop.place > 0:
         raise UnanswerableError("one of the facts has no known start, so their order is not known")
     start, earlier = starts[abs(hop.place) - 1], set(starts[: abs(hop.place) - 1])
-    found, skipped = (
-        [c for c in chains if c.last.valid_from == start],
-        sum(c.last.valid_from in earlier for c in chains),
-    )
+    found = [chain for chain in chains if chain.last.valid_from == start]
+    skipped = sum(chain.last.valid_from in earlier for chain in chains)
     hop.kept = slice(skipped, skipped + len(found))
     return found
 
@@ -119,15 +120,13 @@ def values(plan: Plan, chains: list[Chain], graph: Graph) -> list[Any]:
         case "times":
             return [len(last)]
         case "sum" | "mean":
-            amounts = [properties.from_text(fact.properties)[plan.property or ""] for fact in last]
-            return [round(sum(amounts) / (len(last) if plan.ask == "mean" else 1) + 0.0, 6)]  # type: ignore[arg-type]
+            return [float(sum(_amount(plan, fact) for fact in last) / (len(last) if plan.ask == "mean" else 1))]
         case "long":
-            return [round(sum(_days(plan, fact, graph) for fact in last) / plan.unit[1], 1)]
+            return [_duration(plan, last, graph)]
         case "most" | "longest":
-            totals = Counter[int]()
+            totals = defaultdict[int, Decimal](Decimal)
             for node, fact in {(chain.node, chain.last) for chain in chains}:
-                size: Any = properties.from_text(fact.properties)[plan.property] if plan.property else 1
-                totals[node] += _days(plan, fact, graph) if plan.ask == "longest" else size  # type: ignore[assignment]
+                totals[node] += _length(plan, fact, graph) if plan.ask == "longest" else _amount(plan, fact)
             best = max(totals.values())
             return sorted((graph.entity(node).name for node in totals if totals[node] == best), key=str)
         case "when" | "year":
@@ -149,8 +148,23 @@ def _when(plan: Plan, fact: Version, graph: Graph) -> Any:
     return shown[0] if plan.edge else shown
 
 
-def _days(plan: Plan, fact: Version, graph: Graph) -> float:
-    return (min(_dated(fact, "end", graph), plan.now) - _dated(fact, "start", graph)) / DAY
+def _amount(plan: Plan, fact: Version) -> Decimal:
+    """In decimal, where 0.1 and 0.2 make 0.3. With no property to add up, each fact counts as one."""
+    return Decimal(str(properties.from_text(fact.properties)[plan.property]) if plan.property else 1)
+
+
+def _duration(plan: Plan, facts: list[Version], graph: Graph) -> float:
+    """Of facts in the order of their starts."""
+    if any(later.valid_from < earlier.valid_to for earlier, later in pairwise(facts)):
+        raise UnanswerableError("several of the facts held at once, so their lengths do not add up; name one")
+    days = sum(_length(plan, fact, graph) for fact in facts) / DAY
+    if not (duration := round(days / DAYS_IN[plan.unit or "days"], 1)):
+        raise UnanswerableError(f"it is too short to give in {plan.unit}")
+    return duration
+
+
+def _length(plan: Plan, fact: Version, graph: Graph) -> int:
+    return min(_dated(fact, "end", graph), plan.now) - _dated(fact, "start", graph)
 
 
 def is_undated(fact: Version, graph: Graph) -> bool:

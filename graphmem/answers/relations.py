@@ -60,7 +60,7 @@ class Fit(NamedTuple):
 
     @property
     def score(self) -> float:
-        return sum(self.matched.values()) - 0.35 * len(self.lacking) - 0.05 * (not self.way.is_own)
+        return sum(self.matched.values()) - 0.35 * len(self.lacking) - (0 if self.way.is_own else 0.05)
 
 
 class Relations:
@@ -163,7 +163,7 @@ def _alternatives(relation: str, name: str, is_events: bool) -> list[str]:
         if is_events and any(words.is_among(word, "turning") for word in first.split()[:-1])
         else ""
     )
-    return [first if rest else name if "(" not in relation else first, *(f"{lead} {part}".strip() for part in rest)]
+    return [first if rest or "(" in relation else name, *(f"{lead} {part}".strip() for part in rest)]
 
 
 @cache
@@ -174,7 +174,7 @@ def _lines() -> list[list[str]]:
 
 def _way(phrase: str, is_events: bool, is_own: bool) -> Way:
     said = phrase.split()
-    while len(said) > 1 and said[0] in (*_EMPTY_VERBS, "a", "an", "was", *(["in"] * is_events)):
+    while len(said) > 1 and said[0] in (*_EMPTY_VERBS, "a", "an", "was", *(["in"] if is_events else [])):
         said = said[1:]
     cut = next((at for at, word in enumerate(said) if at and word in _PREPOSITIONS), len(said))
     head, tail = ([word for word in part if word not in words.listed("small")] for part in (said[:cut], said[cut:]))
@@ -184,15 +184,11 @@ def _way(phrase: str, is_events: bool, is_own: bool) -> Way:
     if link == "of":  # in "place of birth" it is the second word that tells
         return Way("noun", tuple(tail), tuple(head), is_own) if tail else Way("of", tuple(head), (), is_own)
     if link and len(head) == 1:
-        form: Any = (
-            "by"
-            if link == "by"
-            else "stative"
-            if words.is_participle(first) and first not in ("studied", "moved")
-            else "active"
-        )
+        is_stative = words.is_participle(first) and first not in ("studied", "moved")
         particle = [link] if link in ("under", "away") else []
-        return Way(form, (*particle, *head), tuple(tail), is_own)
+        return Way(
+            "by" if link == "by" else "stative" if is_stative else "active", (*particle, *head), tuple(tail), is_own
+        )
     if len(head) > 1 and link and words.is_participle(head[-1]):  # "position played on team"
         return Way("noun", (head[0],), (*head[1:], *tail), is_own)
     is_active = (

@@ -9,6 +9,7 @@ from graphmem.answers.words import UnanswerableError
 from graphmem.runs.trajectory import Trajectory
 from graphmem.values import names, quoting
 from graphmem.values.lexical import words_of
+from graphmem.values.names import Scalar
 from graphmem.values.records import Fact
 from graphmem.values.steps import Step
 
@@ -101,22 +102,16 @@ def _result(found: re.Match[str], runs: list[Trajectory]) -> Found:
     return Found([step.result], [step], [], f"the result of step {step.number} of {step.trajectory}", cypher)
 
 
-def _names(said: str, subject: object, relation: str) -> bool:
+def _names(said: str, subject: Scalar, relation: str) -> bool:
     """Whether the words are those of a thing, or of one of its fields."""
-    name = names.fold(names.as_text(subject))  # type: ignore[arg-type]
+    name = names.fold(names.as_text(subject))
     found = re.search(rf"(?<![\w/-])(?:{re.escape(name)}|{re.escape(name.rpartition('/')[2])})(?![\w/-])", said)
-    rest = (
-        [
-            w
-            for w in words_of(said.replace(found[0], " "))
-            if w not in (*words.listed("small"), "state", "value", "file")
-        ]
-        if found
-        else []
-    )
-    kind = re.search(rf"(\w+) [\"'`#]?{re.escape(found[0])}", said) if found else None
-    rest = [word for word in rest if not (kind and word == kind[1])]  # "the order W-17"
-    return found is not None and all(any(words.likeness(word, own) for own in words_of(relation)) for word in rest)
+    if found is None:
+        return False
+    kind = re.search(rf"(\w+) [\"'`#]?{re.escape(found[0])}", said)  # "the order W-17"
+    idle = {*words.listed("small"), "state", "value", "file", kind and kind[1]}
+    rest = [word for word in words_of(said.replace(found[0], " ")) if word not in idle]
+    return all(any(words.likeness(word, own) for own in words_of(relation)) for word in rest)
 
 
 def _only_run(having: dict[str, Any], what: str) -> str:
@@ -125,13 +120,6 @@ def _only_run(having: dict[str, Any], what: str) -> str:
             f"several runs {what}; name one, as in 'in run {max(having)}'" if having else f"no run {what}"
         )
     return next(iter(having))
-
-
-def _stating(run: str, tests: str) -> str:
-    return (
-        f"MATCH (a:Action {{trajectory: {quoting.text(run)}}})-[:CAUSED]->()-[s:SUPPORTS]->(e)-[f:FACT]->(x)\n"
-        f"WHERE f.id = s.fact AND {tests}\n"
-    )
 
 
 def _changed(found: re.Match[str], runs: list[Trajectory]) -> Found:
@@ -172,19 +160,22 @@ def _state(found: re.Match[str], runs: list[Trajectory]) -> Found:
         raise UnanswerableError(f"name one of its fields: {', '.join(sorted({fact.relation for fact in facts})[:20])}")
     tests = f"e.id = '{facts[0].subject_id}' AND f.relation = {quoting.text(facts[0].relation)} AND a.step <= {last}"
     name = "x.number" if all(type(fact.object) in (int, float) for fact in facts) else "x.name"
-    cypher = _stating(run, tests) + f"RETURN {name} AS answer, a.step AS step ORDER BY step DESC LIMIT {len(facts)}"
+    cypher = (
+        f"MATCH (a:Action {{trajectory: {quoting.text(run)}}})-[:CAUSED]->()-[s:SUPPORTS]->(e)-[f:FACT]->(x)\n"
+        f"WHERE f.id = s.fact AND {tests}\n"
+        f"RETURN {name} AS answer, a.step AS step ORDER BY step DESC LIMIT {len(facts)}"
+    )
     reading = f"{facts[0].subject} {facts[0].relation}, as {run} had seen it after step {last}"
     return Found([fact.object for fact in facts], [], facts, reading, cypher)
 
 
 def _failed(found: re.Match[str], runs: list[Trajectory]) -> Found | None:
-    said, fails = (
-        found["tool"] or found["named"] or found["to"] or "call",
-        found["verb"] not in ("called", "used", "run"),
-    )
+    said = found["tool"] or found["named"] or found["to"] or "call"
+    fails = found["verb"] not in ("called", "used", "run")
+    is_of_a_tool = said not in ("call", "tool", "step", "any call", "calls", "steps")
     steps = [step for run in runs for step in run.steps]
     tests = [f"a.trajectory = {quoting.text(runs[0].id)}"] if len(runs) == 1 else []
-    if said not in ("call", "tool", "step", "any call", "calls", "steps"):
+    if is_of_a_tool:
         if not (steps := [step for step in steps if words_of(step.tool) == words_of(said)]):
             return None
         tests.append(f"a.tool IN [{', '.join(map(quoting.text, sorted({step.tool for step in steps})))}]")
@@ -192,8 +183,8 @@ def _failed(found: re.Match[str], runs: list[Trajectory]) -> Found | None:
         return None
     steps = [step for step in steps if step.status == "error" or not fails]
     where = f"WHERE {' AND '.join(tests)}\n" if tests else ""
-    failing = "-[:CAUSED]->(:Observation {status: 'error'})" * fails
+    failing = "-[:CAUSED]->(:Observation {status: 'error'})" if fails else ""
     cypher = f"MATCH (a:Action){failing}\n{where}RETURN count(*) AS answer"
     within = runs[0].id if len(runs) == 1 else f"{len(runs):,} runs"
-    reading = f"how many {'failed ' * fails}calls{f' of {said}' * (len(tests) > (len(runs) == 1))}, in {within}"
+    reading = f"how many {'failed ' if fails else ''}calls{f' of {said}' if is_of_a_tool else ''}, in {within}"
     return Found([len(steps)], steps, [], reading, cypher)

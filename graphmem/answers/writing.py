@@ -2,55 +2,48 @@
 
 from typing import Any
 
+from graphmem.answers.parsing import DAYS_IN
 from graphmem.answers.plans import Hop, Plan
+from graphmem.graph.loading import own_tables
 from graphmem.ledger.entities import Known
 from graphmem.ledger.projection import entity_node, fact_edge
 from graphmem.values import quoting, times
 from graphmem.values.names import as_text
 from graphmem.values.times import DAY, OPEN, UNKNOWN, Period
 
-_OWN_COLUMNS = "id relation valid_from valid_to recorded_from recorded_to source confidence is_event".split()
 
-
-def cypher(plan: Plan, is_present: bool, count: int) -> str:
-    """`is_present` says that the plan's `now` is the real one, and `count` how many values it has."""
-    lines = _matches(plan, "", "x", is_present)
+def cypher(plan: Plan, is_present: bool, values: list[Any]) -> str:
+    """`is_present` says that the plan's `now` is the real one."""
+    lines = _matches(plan, "", is_present)
     for number, other in enumerate(plan.others):
-        lines += _matches(other, chr(ord("a") + number), "x", is_present)
-    return "\n".join([*lines, _returned(plan, f"f{len(plan.hops)}", is_present, count)])
+        lines += _matches(other, chr(ord("a") + number), is_present)
+    return "\n".join([*lines, _returned(plan, f"f{len(plan.hops)}", is_present, values)])
 
 
-def _matches(plan: Plan, prefix: str, last: str, is_present: bool) -> list[str]:
+def _matches(plan: Plan, prefix: str, is_present: bool) -> list[str]:
+    """They end at `x`."""
     lines, near = [], _node(f"{prefix}n0", plan.start)
+    earlier: dict[str, str] = {}  # the relation of each edge so far
     for number, hop in enumerate(plan.hops, 1):
-        edge, far = f"{prefix}f{number}", last if hop is plan.hops[-1] else f"{prefix}n{number}"
-        tests, kind = _tests(hop, edge), f":FACT {{relation: {quoting.text(hop.relation)}}}"
+        edge, far = f"{prefix}f{number}", "x" if hop is plan.hops[-1] else f"{prefix}n{number}"
+        tests, relation = _tests(hop, edge), f"{{relation: {quoting.text(hop.relation)}}}"
+        is_of_now = is_present and hop.period == (plan.now, plan.now + 1)
         if plan.known is not None:
-            kind, tests = (
-                kind.replace("FACT", "FACT|FORMER_FACT", 1),
-                [f"known_at({edge}, {_time(plan.known)})", *tests],
-            )
-        elif (
-            is_present
-            and hop.period == (plan.now, plan.now + 1)
-            and hop.relation.isidentifier()
-            and hop.relation.islower()
-        ):
+            kind, tests = f":FACT|FORMER_FACT {relation}", [f"known_at({edge}, {_time(plan.known)})", *tests]
+        elif is_of_now and hop.relation.isidentifier() and hop.relation.islower():
             kind, tests = quoting.relation_label(hop.relation), _tests(hop, edge, has_period=False)
-        earlier = [
-            f"{prefix}f{n}" for n, other in enumerate(plan.hops[: number - 1], 1) if other.relation == hop.relation
-        ]
-        tests += [f"{edge}.id <> {other}.id" for other in earlier]
-        tests += [f"overlaps({prefix}f{number - 1}, {edge})"] if plan.at_once and number > 1 else []
+        else:
+            kind = f":FACT {relation}"
+        tests += [f"{edge}.id <> {other}.id" for other in earlier if earlier[other] == hop.relation]
+        tests += [f"overlaps({other}, {edge})" for other in earlier if plan.at_once]
         arrow = {True: "-[{}]->", False: "<-[{}]-", None: "-[{}]-"}[hop.is_out].format(edge + kind)
-        lines.append(f"MATCH {near}{arrow}{_node(far, plan.end if far == last else None)}")
+        lines.append(f"MATCH {near}{arrow}{_node(far, plan.end if far == 'x' else None)}")
         lines += [f"WHERE {' AND '.join(tests)}"] if tests else []
         if hop.kept is not None:
-            order = f"{edge}.valid_from{' DESC' if hop.place and hop.place < 0 else ''}"
+            order = f"coalesce({edge}.valid_from, {_time(times.FIRST)}){' DESC' if hop.place and hop.place < 0 else ''}"
             skip = f" SKIP {hop.kept.start}" if hop.kept.start else ""
-            order = order.replace(f"{edge}.valid_from", f"coalesce({edge}.valid_from, {_time(times.FIRST)})")
             lines.append(f"WITH * ORDER BY {order}{skip} LIMIT {hop.kept.stop - hop.kept.start}")
-        near = f"({far})"
+        near, earlier[edge] = f"({far})", hop.relation
     return lines
 
 
@@ -84,18 +77,18 @@ def _tests(hop: Hop, f: str, has_period: bool = True) -> list[str]:
 
 
 def _property(f: str, name: str, kind: str | None = None) -> str:
-    return quoting.property_of(f, name, _OWN_COLUMNS, kind)
+    return quoting.property_of(f, name, own_tables()["FACT"].own, kind)
 
 
 def _time(moment: int) -> str:
     return f"timestamp('{times.to_datetime(moment).replace(tzinfo=None).isoformat().removesuffix('T00:00:00')}')"
 
 
-def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
+def _returned(plan: Plan, f: str, is_present: bool, values: list[Any]) -> str:
     now = "datetime()" if is_present else _time(plan.now)
     end = f"CASE WHEN {f}.valid_to < {now} THEN {f}.valid_to ELSE {now} END"
     days = f"(to_epoch_ms({end}) - to_epoch_ms({f}.valid_from)) / 86400000.0"
-    name = "x.number" if plan.is_numeric else "x.name"
+    name = "x.number" if all(type(value) in (int, float) for value in values) else "x.name"
     match plan.ask:
         case "whether":
             return "RETURN count(*) > 0 AS answer"
@@ -105,16 +98,16 @@ def _returned(plan: Plan, f: str, is_present: bool, count: int) -> str:
             total = f"{'sum' if plan.ask == 'sum' else 'avg'}({_property(f, plan.property or '', 'number')})"
             return f"WITH DISTINCT {f} RETURN {total} AS answer"
         case "long":
-            return (
-                f"WITH DISTINCT {f} RETURN round(sum({days}){f' / {plan.unit[1]}' * (plan.unit[1] != 1)}, 1) AS answer"
-            )
+            per_unit = "" if plan.unit in (None, "days") else f" / {DAYS_IN[plan.unit]}"
+            return f"WITH DISTINCT {f} RETURN round(sum({days}){per_unit}, 1) AS answer"
         case "most" | "longest":
             total = "count(*)" if plan.ask == "most" else f"sum({days})"
             total = f"sum({_property(f, plan.property, 'number')})" if plan.property else total
-            ranked = f"{total} AS total ORDER BY total DESC, answer LIMIT {count}"
+            ranked = f"{total} AS total ORDER BY total DESC, answer LIMIT {len(values)}"
             return f"WITH DISTINCT x, {f} RETURN {name} AS answer, {ranked}"
         case "when" | "year":
-            start, stop = (f"{f}.{column}{'.year' * (plan.ask == 'year')}" for column in ("valid_from", "valid_to"))
+            part = ".year" if plan.ask == "year" else ""
+            start, stop = f"{f}.valid_from{part}", f"{f}.valid_to{part}"
             return f"RETURN DISTINCT {({'start': start, 'end': stop, None: f'[{start}, {stop}]'})[plan.edge]} AS answer"
     if plan.property:
         return f"WITH {_property(f, plan.property)} AS answer WHERE answer IS NOT NULL RETURN DISTINCT answer"
@@ -138,8 +131,8 @@ def _path(plan: Plan) -> str:
         order = {None: None, 1: "first", -1: "latest"}.get(hop.place, f"number {hop.place}")
         described = [f"{name} {value}" for name, value in hop.described.items()]
         spans = [f"{lead}{_span(p, plan.now)}" for lead, p in (("began ", hop.starts), ("ended ", hop.ends)) if p]
-        notes = [*filter(None, [order, *described, *(spans or [_span(hop.period, plan.now)])])]
-        label = f"{hop.relation}{f' ({chr(44).join(notes)})'.replace(',', ', ') if notes else ''}"
+        notes = ", ".join(filter(None, [order, *described, *(spans or [_span(hop.period, plan.now)])]))
+        label = f"{hop.relation} ({notes})" if notes else hop.relation
         far = as_text(plan.end.name) if plan.end and hop is plan.hops[-1] else "?"
         text += f" {'←' if hop.is_out is False else '-'}{label}{'→' if hop.is_out else '-'} {far}"
     return text

@@ -293,3 +293,96 @@ def test_a_value_that_an_unread_turn_may_have_changed_is_not_given(mem):
     later = mem.observe("Dr Abara has retired, so no more of that dentist.", observed_at="2025", extract=False)
     assert f"the facts give Dr Abara, but {later.id} was not understood" in mem.answer("Who is my dentist?").reason
     assert mem.answer("Who is my dentist?", valid_at="2024-06").values == ["Dr Abara"]
+
+
+@pytest.fixture(scope="module")
+def careers():
+    """A change of role or caucus splits one state into several facts."""
+    with Memory(embedder=False) as mem:
+        for subject, relation, object, start, end, properties in [
+            ("Eve", "works_at", "Bosch", "2005", "2010", None),
+            ("Eve", "works_at", "Acme", "2010", "2015", {"role": "dev"}),
+            ("Eve", "works_at", "Acme", "2015", None, {"role": "lead"}),
+            ("Lu", "works_at", "Acme", "2000", "2010", {"role": "dev"}),
+            ("Lu", "works_at", "Acme", "2010", "2012", {"role": "lead"}),
+            ("Lu", "works_at", "Helios", "2012", None, None),
+            ("Eve", "reports_to", "Bob", "2005", "2020-03", None),
+            ("Eve", "reports_to", "Dana", "2020-03", "2022", {"line": "dotted"}),
+            ("Eve", "reports_to", "Dana", "2022", None, {"line": "solid"}),
+            ("Bob", "reports_to", "Cy", "2019", None, None),
+            ("Bob", "lives_in", "Leeds", "2000", None, None),
+            ("Dana", "lives_in", "Oslo", "2000", None, None),
+            ("Cy", "lives_in", "York", "2010", "2020-10", None),
+            ("Cy", "lives_in", "Rome", "2020-10", None, None),
+            ("Kit", "member_of", "Senate", "2000", "2005", {"caucus": "D"}),
+            ("Kit", "member_of", "Senate", "2005", "2010", {"caucus": "I"}),
+            ("Kit", "member_of", "Senate", "2010", None, {"caucus": "R"}),
+            ("Al", "member_of", "Chess Club", "2010", "2020", None),
+            ("Al", "member_of", "Rotary", "2010", "2020", None),
+            ("Max", "lives_in", "Bath", "2020-01-01T10:00", "2020-01-01T10:30", None),
+        ]:
+            mem.add(subject, relation, object, valid_from=start, valid_to=end, properties=properties)
+        yield mem
+
+
+@pytest.mark.parametrize(
+    ("question", "values"),
+    [
+        ("How many years has Eve worked at Acme?", [15]),
+        ("How many years has Eve worked at Acme as lead?", [10]),
+        (
+            "When did Lu first work at Acme?",
+            [[day("2000-01-01"), day("2010-01-01")], [day("2010-01-01"), day("2012-01-01")]],
+        ),
+        ("Who used to work at Acme?", ["Lu"]),
+        ("Where did Eve previously work?", ["Bosch"]),
+        ("Where does Eve's previous manager live?", ["Leeds"]),
+        ("How many times did Lu work at Acme in 2011?", [1]),
+        ("What was Kit's previous caucus as a member?", ["I"]),
+        ("What is Kit's latest caucus as a member?", ["R"]),
+        ("Where did Eve's manager's manager live in 2020?", ["York"]),
+        ("How long was Al a member?", []),
+        ("How long did Max live in Bath?", []),
+        ("How many hours did Max live in Bath?", [0.5]),
+        ("Has Eve worked at Acme since 2010?", [True]),
+        ("Has Eve worked at Acme since 2007?", []),
+        ("Has Lu worked at Acme since 2005?", []),
+        ("Did Lu work at Acme from 2000 to 2012?", [True]),
+        ("Did Lu work at Acme from 2005 to 2015?", []),
+        ("Did Lu work at Acme between 2005 and 2015?", [True]),
+        ("Did Lu work at Acme until 2012?", [True]),
+        ("Did Lu work at Acme until 2018?", []),
+    ],
+)
+def test_a_state_is_taken_whole_and_only_for_the_time_that_it_held(careers, question, values):
+    assert (found := careers.answer(question, valid_at="2025")).values == values
+    assert not found or is_same([row["answer"] for row in careers.cypher(found.cypher)], values)
+
+
+def test_sums_are_exact(mem):
+    for payer, payee, amount in [
+        *(("Sat", "Bob", amount) for amount in (1.2e-7, 2e-7)),
+        *(("Jo", payee, amount) for payee, amount in (("Al", 0.1), ("Al", 0.2), ("Cy", 0.3))),
+    ]:
+        mem.add(payer, "paid", payee, at="2024-01-01", properties={"amount": amount})
+    assert mem.answer("How much did Sat pay?").values == [3.2e-7]
+    assert mem.answer("How much did Jo pay Al?").values == [0.3]
+    assert mem.answer("Who did Jo pay the most?").values == ["Al", "Cy"]
+
+
+def test_no_property_is_added_up_across_units(mem):
+    for price, currency, unit in ((20, "EUR", "km"), (2000, "JPY", "mi")):
+        mem.add("Ines", "bought", "bolts", at="2024", properties={"price": price, "currency": currency, "quantity": 2})
+        mem.add("Ines", "ran", "Hyde Park", at="2024", properties={"distance": 5, "unit": unit})
+    assert "different units: EUR, JPY" in mem.answer("What is the total price that Ines bought?").reason
+    assert "different units: km, mi" in mem.answer("How far did Ines run?").reason
+    assert mem.answer("How many bolts did Ines buy?").values == [4]
+
+
+@pytest.mark.parametrize(
+    "time", ["in the last week of 2025", "on the last day of June 2025", "on the last Monday of 2025"]
+)
+def test_the_last_part_of_a_time_is_not_the_one_just_past(mem, time):
+    for at in ("2025-06-16", "2025-06-18"):
+        mem.add("Jo", "paid", "Al", at=at, properties={"amount": 1})
+    assert not mem.answer(f"How much did Jo pay {time}?", valid_at="2025-06-18 12:00")
