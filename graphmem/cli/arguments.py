@@ -5,18 +5,20 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import graphmem
 from graphmem.memory import Memory
+from graphmem.values.errors import InputError, quoted
 from graphmem.values.limits import TIMEOUT
 from graphmem.values.names import Scalar
 from graphmem.values.properties import Property
 from graphmem.view.view import View
 
+T = TypeVar("T")
 Arguments = argparse.Namespace
 Command = Callable[[Arguments], int | None]
 
@@ -41,6 +43,11 @@ class Parser(argparse.ArgumentParser):
         """Add arguments that several commands have."""
         for name in names:
             self.add_argument(*name.split(), **_SHARED[name] | overrides)
+
+    def offer_pairs(self, *flags: str, about: str, metavar: str = "NAME=VALUE", type: Any = None) -> None:
+        """Add an option that may be repeated, whose values are for `by_name`."""
+        about = f"{about}; repeat it"
+        self.add_argument(*flags, metavar=metavar, type=type or pair, action="append", default=[], help=about)
 
     def error(self, message: str) -> NoReturn:
         message = re.sub(r"\b(?=\w*postgres)(\w+://)\S+", r"\1…", message)  # it may hold a password
@@ -104,6 +111,16 @@ def pair(text: str) -> tuple[str, str]:
     return name, value
 
 
+def by_name(pairs: Iterable[tuple[str, T]], option: str) -> dict[str, T]:
+    """The values of an option that is repeated. None may replace another unseen."""
+    found: dict[str, T] = {}
+    for name, value in pairs:
+        if name in found:
+            raise InputError(f"{option} gives the same name twice: {quoted(name)}")
+        found[name] = value
+    return found
+
+
 def page(text: str) -> str:
     """`--html` may stand alone, so it can take the next word by mistake."""
     if text and (os.path.isfile(text) or os.path.isdir(text)) and not text.lower().endswith((".html", ".htm")):
@@ -129,7 +146,8 @@ def property_pair(text: str) -> tuple[str, Property]:
         with suppress(ValueError):
             return name, datetime.fromisoformat(value)
     # A price such as 12.50 must not drop out of a sum, so here it is a number.
-    return name, float(value) if re.fullmatch(r"-?(0|[1-9][0-9]{0,11})\.[0-9]{1,3}", value) else scalar(value)
+    is_decimal = len(value.lstrip("-")) <= 16 and re.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+", value)
+    return name, float(value) if is_decimal else scalar(value)
 
 
 def object_of(mem: Memory, arguments: Arguments) -> Scalar | None:

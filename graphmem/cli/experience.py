@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from graphmem.cli.arguments import Arguments, Commands, moment, open_store
-from graphmem.cli.output import note, print_json, print_table, progress, show
+from graphmem.cli.arguments import Arguments, Commands, moment, open_store, picked
+from graphmem.cli.output import note, print_json, print_sections, print_table, progress, say, show
 from graphmem.memory import Memory
 from graphmem.values.errors import InputError
 from graphmem.values.rows import cell
@@ -51,7 +51,7 @@ def _task_and_options(mem: Memory, arguments: Arguments) -> "tuple[str | Traject
         raise InputError("give either a task or --run ID")
     names = vars(arguments).keys() & {"steps", "k", "outcome", "domain", "recency", "diversity"}
     task = arguments.task if arguments.id is None else mem.trajectory(arguments.id)
-    return task, {name: getattr(arguments, name) for name in names}
+    return task, picked(arguments, *names)
 
 
 def similar(arguments: Arguments) -> None:
@@ -73,9 +73,7 @@ def context(arguments: Arguments) -> None:
     elif arguments.prompt is not None:
         print(found.to_prompt(arguments.prompt))
     else:
-        for number, (name, rows) in enumerate(found._sections().items()):
-            print(f"\n{name}" if number else name)
-            print_table(*rows._table(), indent="  ", widest=160)
+        print_sections(found, widest=160)
 
 
 def suggest(arguments: Arguments) -> None:
@@ -95,7 +93,7 @@ def add_fix(arguments: Arguments) -> None:
     """Store what resolves an error."""
     with open_store(arguments) as mem:
         receipt = mem.experience.add_fix(arguments.error, arguments.correction)
-    print_json(receipt) if arguments.json else print(receipt.id)
+    say(arguments, receipt, [receipt.id])
 
 
 def errors(arguments: Arguments) -> None:
@@ -139,4 +137,4 @@ def feedback(arguments: Arguments) -> None:
             show(arguments, mem.feedback(arguments.skill, arguments.result == "worked"), "")
             return
         skill = mem.experience.feedback(arguments.skill, arguments.result == "worked", run=arguments.id)
-    print_json(skill) if arguments.json else print(cell(f"{skill.id} is {skill.state}: {skill.success}"))
+    say(arguments, skill, [cell(f"{skill.id} is {skill.state}: {skill.success}")])

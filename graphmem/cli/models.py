@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 import graphmem
-from graphmem.cli.arguments import Arguments, Parser, pair
+from graphmem.cli.arguments import Arguments, Parser, by_name
 from graphmem.values.errors import InputError
 
 
@@ -16,14 +16,14 @@ def offer_llm(parser: Parser) -> None:
 
 
 def offer_llm_settings(parser: Parser) -> None:
-    said = "a field of each request to the model, such as temperature=0 or response_format=null; repeat it"
-    parser.add_argument("--llm-option", metavar="NAME=VALUE", type=pair, action="append", default=[], help=said)
+    said = "a field of each request to the model, such as temperature=0 or response_format=null"
+    parser.offer_pairs("--llm-option", about=said)
     parser.add_argument("--llm-timeout", metavar="SECONDS", type=float, help="for one request to the model")
 
 
 def llm_settings(arguments: Arguments) -> dict[str, Any]:
     """What `LLMExtractor` and `LLMJudge` take by name."""
-    options = {name: json_or_text(text) for name, text in arguments.llm_option}
+    options = {name: json_or_text(text) for name, text in by_name(arguments.llm_option, "--llm-option").items()}
     timeout = {} if arguments.llm_timeout is None else {"timeout": arguments.llm_timeout}
     if (options or timeout) and not arguments.llm:
         raise InputError("--llm-option and --llm-timeout need --llm URL MODEL")

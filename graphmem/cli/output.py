@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from graphmem.cli.arguments import Arguments
 from graphmem.values.records import Fact
-from graphmem.values.rows import Rows, aligned, as_json, cell
+from graphmem.values.rows import Rows, Sections, aligned, as_json, cell
 
 
 class Pipe:
@@ -53,6 +53,12 @@ def print_table(heads: list[str], cells: list[list[str]], indent: str = "", wide
     fit = terminal_width()
     for line in aligned(heads, cells, widest, fit and fit - len(indent)).split("\n"):
         print(indent + line)
+
+
+def print_sections(found: Sections, widest: int) -> None:
+    for number, (name, rows) in enumerate(found._sections().items()):
+        print(f"\n{name}:" if number else f"{name}:")
+        print_table(*rows._table(), "  ", widest)
 
 
 def superseded_lines(facts: Iterable[Fact]) -> list[str]:

@@ -6,11 +6,11 @@ from typing import get_args
 from graphmem.cli.arguments import (
     Arguments,
     Commands,
+    by_name,
     moment,
     object_of,
     open_store,
     page,
-    pair,
     picked,
     scalar,
     window_of,
@@ -49,8 +49,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--max-rows", type=int, default=limits.MAX_ROWS, metavar="N", help="default: %(default)s rows")
     commands.add(query, window=True).add_argument("name", nargs="?", help="leave it out to list the queries")
     for parser in (commands.named["cypher"], commands.named["query"]):
-        about = "a value for the query's $NAME; repeat it"
-        parser.add_argument("-p", "--param", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
+        parser.offer_pairs("-p", "--param", about="a value for the query's $NAME")
 
     parser = commands.add(explore, window=True)
     parser.add_argument("entity", nargs="?", help="where to start; default: the one with the most facts")
@@ -90,12 +89,12 @@ def why(arguments: Arguments) -> None:
             for index, item in enumerate(found):
                 if index:
                     print()
-                print_readout(item)
+                _print_readout(item)
         if not found:
             note(_why_empty(mem, arguments))
 
 
-def print_readout(item: Readout) -> None:
+def _print_readout(item: Readout) -> None:
     print(item.fact)
     rows = [[cell(seen.id), cell(seen.observed_at), cell(seen.speaker), cell(seen.text)] for seen in item.evidence]
     print_table(["evidence", "observed", "from", "text"], rows[:_MAX_EVIDENCE], "  ", widest=80)
@@ -117,11 +116,8 @@ def diff(arguments: Arguments) -> None:
 def unknown(arguments: Arguments) -> None:
     """List the slots whose last fact has stopped, with the old value and the reason."""
     with open_store(arguments) as mem:
-        show(
-            arguments,
-            window_of(mem, arguments).unknown(arguments.subject, arguments.relation, **moment(arguments)),
-            "nothing is unknown",
-        )
+        found = window_of(mem, arguments).unknown(arguments.subject, arguments.relation, **moment(arguments))
+        show(arguments, found, "nothing is unknown")
 
 
 def claims(arguments: Arguments) -> None:
@@ -143,7 +139,7 @@ def schema(arguments: Arguments) -> None:
 def cypher(arguments: Arguments) -> None:
     """Run a read-only Cypher query. With a time, the graph has only that moment's or window's facts."""
     text = sys.stdin.read(limits.QUERY + 1) if arguments.query == "-" else arguments.query
-    parameters = {name: scalar(value) for name, value in arguments.param}
+    parameters = {name: scalar(value) for name, value in by_name(arguments.param, "--param").items()}
     with open_store(arguments) as mem:
         options = {"timeout": arguments.timeout, "max_rows": arguments.max_rows, **moment(arguments)}
         show(arguments, window_of(mem, arguments).cypher(text, parameters, **options))
@@ -156,7 +152,7 @@ def query(arguments: Arguments) -> None:
     if arguments.name is None:
         return show(arguments, Rows(named.catalogue().values(), named.NamedQuery))
     with open_store(arguments) as mem:
-        parameters = moment(arguments) | dict(arguments.param)
+        parameters = moment(arguments) | by_name(arguments.param, "--param")
         return show(arguments, window_of(mem, arguments).query(arguments.name, **parameters))
 
 
@@ -171,11 +167,8 @@ def explore(arguments: Arguments) -> None:
 def duplicates(arguments: Arguments) -> None:
     """Suggest entities that may be one and the same."""
     with open_store(arguments) as mem:
-        show(
-            arguments,
-            window_of(mem, arguments).duplicates(min_score=arguments.min_score, **moment(arguments)),
-            "no likely duplicates",
-        )
+        found = window_of(mem, arguments).duplicates(min_score=arguments.min_score, **moment(arguments))
+        show(arguments, found, "no likely duplicates")
 
 
 def _show_facts(mem: Memory, arguments: Arguments, found: Rows[Fact]) -> None:

@@ -50,7 +50,7 @@ def register(commands: Commands) -> None:
     )
     about = "have this model judge the suspects; any key goes in GRAPHMEM_LLM_KEY"
     question("--llm", nargs=2, metavar=("URL", "MODEL"), help=about)
-    offer_llm_settings(commands.named["inspect"])
+    offer_llm_settings(parser)
     commands.add(stale, window=True)
 
 
@@ -65,17 +65,19 @@ def inspect(arguments: Arguments) -> None:
     """Show what matters in an agent's run, or what goes wrong most in many. It needs no store."""
     from graphmem.lab import inspection
 
+    llm_settings(arguments)  # refuses them without a model
     own = _read(arguments, arguments.path)
     with own.owner or nullcontext() as mem:
         assert mem is not None
         found, name = own.runs, mem.status()["path"] if inspection.is_store(arguments.path) else arguments.path
-        page = arguments.html or f"{Path(name).resolve().name.partition('.')[0]}.html"
+        file = arguments.html or f"{Path(name).resolve().name.lstrip('.').partition('.')[0]}.html"
         questions = picked(arguments, "steps", "why", "impact", "state", "llm")
+        is_asked = any(question is not None for question in questions.values())
         is_of_sets = arguments.against is None or (arguments.against != "" and _is_a_source(arguments.against))
         if not is_of_sets and arguments.against and arguments.against not in {run.id for run in found}:
             raise InputError(f"--against {cell(arguments.against)} is no file or folder, and no trajectory has that id")
         shown: Overview | Trajectory
-        if arguments.id is None and len(found) > 1 and is_of_sets and set(questions.values()) == {None}:
+        if arguments.id is None and len(found) > 1 and is_of_sets and not is_asked:
             shown = inspection.compared(own, _read(arguments, arguments.against) if arguments.against else None)
             _many(arguments, shown)
         else:
@@ -85,8 +87,8 @@ def inspect(arguments: Arguments) -> None:
                 note(f"there are several runs; this is {shown.id}. Choose another with --run")
             _answer(arguments, shown)
         if arguments.html is not None:
-            shown.to_html(page)
-            note(f"wrote {page}")
+            shown.to_html(file)
+            note(f"wrote {file}")
 
 
 def _is_a_source(text: str) -> bool:
@@ -115,7 +117,7 @@ def _many(arguments: Arguments, found: "Overview") -> None:
                 causes[at.run].append({"kind": cause.kind, "cause": cause.cause, "step": at.step, "detail": at.detail})
         return print_json([_summary(run, run.suspects()) | {"causes": causes[run.id]} for run in found.runs])
     print(found.summary)
-    heads = ["runs", *["before"] * bool(arguments.against), "successes", "cause", "such as"]
+    heads = ["runs", *(["before"] if arguments.against else []), "successes", "cause", "such as"]
     rows = [
         [*(cell(getattr(cause, head)) for head in heads[:-1]), _place(cause.occurrences[0])] for cause in found.causes
     ]
@@ -132,10 +134,7 @@ def _many(arguments: Arguments, found: "Overview") -> None:
     ]
     for heads, cells, total in (table for table in tables if table[2]):
         used = [at for at in range(len(heads)) if any(row[at] for row in cells)]
-        print()
-        print_table([heads[at] for at in used], [[row[at] for at in used] for row in cells], widest=120)
-        if total > len(cells):
-            print(f"… and {total - len(cells):,} more; see --json or --html")
+        _print_part([heads[at] for at in used], [[row[at] for at in used] for row in cells], total, widest=120)
     return note("look into one run with --run ID, or open each cause's runs with --html")
 
 
@@ -157,7 +156,7 @@ def _answer(arguments: Arguments, run: "Trajectory") -> None:
         _steps(arguments, run.impact(arguments.impact), f"no step depends on step {arguments.impact}")
     elif arguments.steps is not None:
         first, last = arguments.steps
-        _steps(arguments, run.between(first, last) if last else run.steps, "no steps")
+        _steps(arguments, run.steps if last is None else run.between(first, last), "no steps")
     elif arguments.against is not None:
         _against(arguments, run)
     elif arguments.json:
@@ -178,23 +177,26 @@ def _overview(run: "Trajectory", suspects: Rows[Suspect] | None) -> None:
     errors, links = sum(step.status == "error" for step in run.steps), sum(len(step.links) for step in run.steps)
     print(f"{cell(run.id)} ({run.format}): {cell(run.outcome or 'outcome unknown')}")
     print(f"{len(run.steps):,} steps, {errors:,} failed, {links:,} links. Task: {_one_line(run.task, 200)}")
-    sections = {
-        ("step", "suspect", "why"): [row for suspect in suspects or () for row in _reasons(suspect)],
-        ("steps", "finding", "what"): [[_numbers(f.steps), f.kind, cell(f.message)] for f in run.findings()],
-        ("step", "changed", "from", "to"): [
-            [str(c.step), cell(f"{c.subject} {c.relation}"), cell(c.before), cell(c.after)] for c in _changes(run)
-        ],
-    }
-    for heads, rows in sections.items():
-        if rows:
-            print()
-            print_table(list(heads), rows if "suspect" in heads else rows[:_MAX_OVERVIEW_ROWS], widest=160)
-        elif "suspect" in heads and suspects is not None:
-            print("\nno suspects: nothing in the run points to a step")
-        elif "finding" in heads:
-            print("\nno findings")
-        if len(rows) > _MAX_OVERVIEW_ROWS and "suspect" not in heads:
-            print(f"… and {len(rows) - _MAX_OVERVIEW_ROWS:,} more; see --json or --html")
+    if suspects:
+        print()
+        print_table(["step", "suspect", "why"], [row for each in suspects for row in _reasons(each)], widest=160)
+    elif suspects is not None:
+        print("\nno suspects: nothing in the run points to a step")
+    if findings := [[_numbers(f.steps), f.kind, cell(f.message)] for f in run.findings()]:
+        _print_part(["steps", "finding", "what"], findings[:_MAX_OVERVIEW_ROWS], len(findings), widest=160)
+    else:
+        print("\nno findings")
+    if changes := [
+        [str(c.step), cell(f"{c.subject} {c.relation}"), cell(c.before), cell(c.after)] for c in _changes(run)
+    ]:
+        _print_part(["step", "changed", "from", "to"], changes[:_MAX_OVERVIEW_ROWS], len(changes), widest=160)
+
+
+def _print_part(heads: list[str], rows: list[list[str]], total: int, widest: int) -> None:
+    print()
+    print_table(heads, rows, widest=widest)
+    if total > len(rows):
+        print(f"… and {total - len(rows):,} more; see --json or --html")
 
 
 def _changes(run: "Trajectory") -> list[Change]:

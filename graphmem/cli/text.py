@@ -5,9 +5,9 @@ from argparse import BooleanOptionalAction
 from typing import Any
 
 import graphmem
-from graphmem.cli.arguments import Arguments, Commands, moment, open_store, pair, picked, window_of
+from graphmem.cli.arguments import Arguments, Commands, by_name, moment, open_store, picked, window_of
 from graphmem.cli.models import extractor, json_or_text, offer_llm
-from graphmem.cli.output import note, print_json, print_table, progress, say, show, superseded_lines
+from graphmem.cli.output import note, print_json, print_sections, print_table, progress, say, show, superseded_lines
 from graphmem.values import limits
 from graphmem.values.errors import InputError
 from graphmem.values.rows import cell
@@ -22,8 +22,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--kind", help="message (the default), or a kind that fades: state, handoff or worklog")
     parser.add_argument("--revises", metavar="ID", help="the observation that this one corrects")
     parser.offer("--speaker")
-    about = "a label for recall to filter by; repeat it"
-    parser.add_argument("--metadata", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
+    parser.offer_pairs("--metadata", about="a label for recall to filter by")
     parser.add_argument("--expires-at", metavar="TIME", help="from when it is not recalled")
     parser.add_argument("--no-extract", action="store_true", help="keep it for search alone")
     for command in (pin, unpin):
@@ -47,8 +46,7 @@ def register(commands: Commands) -> None:
         parser.add_argument(
             f"--{name}", action="append", help=f"only the texts of this {what}, and their facts; repeat it"
         )
-    about = "only the texts with this label; repeat it"
-    parser.add_argument("--metadata", metavar="NAME=VALUE", type=pair, action="append", default=[], help=about)
+    parser.offer_pairs("--metadata", about="only the texts with this label")
     parser.add_argument("--reranker", metavar="MODEL", help="score the best texts again, as with ms-marco")
     parser.add_argument("--explain", action="store_true", help="show the parts of each score")
     for parser, floor in ((commands.named["recall"], 0), (commands.add(brief, timed=True), 0.1)):
@@ -62,15 +60,15 @@ def register(commands: Commands) -> None:
     parser.add_argument("--limit", type=int, metavar="N", help="only the newest N")
     for parser in (commands.named[name] for name in ("recall", "brief", "list")):
         parser.add_argument("--no-decay", action="store_true", help="let nothing fade")
-        about = "how fast a kind of text fades, such as state=3; repeat it"
-        parser.add_argument("--half-life", metavar="KIND=DAYS", type=pair, action="append", default=[], help=about)
+        parser.offer_pairs("--half-life", metavar="KIND=DAYS", about="how fast a kind of text fades, such as state=3")
     for parser in (commands.named["recall"], commands.add(index)):
         parser.add_argument("--embedder", metavar="MODEL", help="in place of the default, such as multilingual")
 
 
 def _half_lives(arguments: Arguments) -> dict[str, float]:
+    given = by_name(arguments.half_life, "--half-life")
     try:
-        return {kind: float(days) for kind, days in arguments.half_life}
+        return {kind: float(days) for kind, days in given.items()}
     except ValueError:
         raise InputError("--half-life takes a kind and a number of days, such as state=3") from None
 
@@ -79,8 +77,9 @@ def observe(arguments: Arguments) -> None:
     """Store a text, and the facts that it states."""
     text = sys.stdin.read(limits.TEXT + 1).strip() if arguments.text == "-" else arguments.text
     options = picked(arguments, "speaker", "observed_at", "thread", "id", "kind", "revises", "expires_at")
+    labels = by_name(arguments.metadata, "--metadata")
     with open_store(arguments, create=True, extractor=extractor(arguments)) as mem:
-        done = mem.observe(text, metadata=dict(arguments.metadata) or None, extract=not arguments.no_extract, **options)
+        done = mem.observe(text, metadata=labels or None, extract=not arguments.no_extract, **options)
     lines = [f"observed {cell(done.id)}"]
     for claim in done.claims:
         verb = claim.status if claim.status != "asserted" else "ends" if claim.op == "end" else "states"
@@ -108,14 +107,17 @@ def answer(arguments: Arguments) -> int:
     """Answer a question exactly from the facts, or say why not and exit with 1."""
     with open_store(arguments) as mem:
         found = mem.answer(arguments.question, speaker=arguments.speaker, **moment(arguments))
-    if found or arguments.json:
-        say(arguments, found, [cell(str(found))])
-    if not arguments.json:
-        note(f"read as: {cell(found.reading)}" if found else str(found))
-    if found and arguments.explain and not arguments.json:
-        print()
-        print_table(*(found.facts or found.steps)._table())
-        print(f"\n{found.cypher}")
+    if arguments.json:
+        print_json(found)
+    elif not found:
+        note(str(found))
+    else:
+        print(cell(str(found)))
+        note(f"read as: {found.reading}")
+        if arguments.explain:
+            print()
+            print_table(*(found.facts or found.steps)._table())
+            print(f"\n{found.cypher}")
     return 0 if found else 1
 
 
@@ -134,13 +136,10 @@ def unpin(arguments: Arguments) -> None:
 def recall(arguments: Arguments) -> None:
     """Answer a question with corrections, current facts, unknown slots and evidence."""
     options = picked(arguments, "history", "diversity", "said_by", "thread", "kind") | _options(arguments)
-    labels = {
-        name: [
-            text,
-            *([] if (value := json_or_text(text)) in (text, None) or isinstance(value, list | dict) else [value]),
-        ]
-        for name, text in arguments.metadata
-    }
+    labels: dict[str, list[Any]] = {}
+    for name, text in arguments.metadata:  # a text may have any of a label's values, and 3 may be text or a number
+        value = json_or_text(text)
+        labels.setdefault(name, []).extend([text, value] if isinstance(value, str | int | float) else [text])
     with open_store(arguments, half_lives=_half_lives(arguments), **picked(arguments, "embedder", "reranker")) as mem:
         found = window_of(mem, arguments).recall(arguments.question, metadata=labels or None, **options)
     if found.answer and not arguments.json and arguments.prompt is None:
@@ -166,26 +165,21 @@ def _print(arguments: Arguments, found: "graphmem.Recall | graphmem.Brief") -> N
         print_json(found)
     elif arguments.prompt is not None:
         print(found.to_prompt(arguments.prompt))
-    elif not (sections := found._sections()):
-        note(repr(found))
+    elif found._sections():
+        print_sections(found, widest=200)
     else:
-        for number, (name, rows) in enumerate(sections.items()):
-            print(f"\n{name}:" if number else f"{name}:")
-            print_table(*rows._table(), "  ", widest=200)
+        note(repr(found))
 
 
 def list_(arguments: Arguments) -> None:
     """List what has been observed, newest first, with its age in days and its fade."""
     with open_store(arguments, half_lives=_half_lives(arguments)) as mem:
         options = {"kind": arguments.kind, "limit": arguments.limit, "decay": not arguments.no_decay}
-        show(
-            arguments,
-            window_of(mem, arguments).observations(**options, **moment(arguments)),
-            "nothing has been observed",
-        )
+        found = window_of(mem, arguments).observations(**options, **moment(arguments))
+        show(arguments, found, "nothing has been observed")
 
 
 def index(arguments: Arguments) -> None:
     """Embed every text now, so that recall need not."""
-    with open_store(arguments, embedder=arguments.embedder) as mem, progress("index", "texts") as advance:
+    with open_store(arguments, embedder=arguments.embedder) as mem, progress("index", " texts") as advance:
         mem.index(progress=advance)

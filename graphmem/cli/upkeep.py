@@ -76,6 +76,7 @@ def clear(arguments: Arguments) -> None:
 def _open_existing(arguments: Arguments) -> Memory:
     mem = open_store(arguments)
     if arguments.namespace not in (None, "default", *mem.namespaces()):
+        mem.close()
         raise NotFoundError(f"there is no namespace {arguments.namespace!r}; `status` lists them")
     return mem
 

@@ -2,10 +2,9 @@
 
 from typing import get_args
 
-from graphmem.cli.arguments import Arguments, Commands, object_of, open_store, pair, picked, property_pair
+from graphmem.cli.arguments import Arguments, Commands, by_name, object_of, open_store, pair, picked, property_pair
 from graphmem.cli.models import extractor
 from graphmem.cli.output import note, print_table, progress, say, superseded_lines
-from graphmem.values.errors import InputError
 from graphmem.values.receipts import Excerpt, Receipt
 from graphmem.values.records import Status
 from graphmem.values.rows import cell
@@ -14,8 +13,8 @@ from graphmem.values.rows import cell
 def register(commands: Commands) -> None:
     parser = commands.add(ingest)
     parser.add_argument("paths", metavar="PATH", nargs="+", help="a file or folder; the format is detected")
-    about = "the column that holds a field, such as subject=Name or subject=1; repeat it"
-    parser.add_argument("--column", metavar="FIELD=HEADING", type=pair, action="append", default=[], help=about)
+    about = "the column that holds a field, such as subject=Name or subject=1"
+    parser.offer_pairs("--column", metavar="FIELD=HEADING", about=about)
     parser.add_argument("--no-header", dest="header", action="store_false", help="the first row is data")
     parser.add_argument("--relation", help="the relation of every row, for an edge list")
     about = "a column that describes each edge, with its kind if you like, such as amount=number; repeat it"
@@ -38,8 +37,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--valid-from", metavar="TIME", help="since when it holds; default: when it was said")
     parser.add_argument("--valid-to", metavar="TIME", help="until when it holds, if that is known")
     parser.add_argument("--at", metavar="TIME", help="when an event happened, in place of those two")
-    about = 'describes the edge; repeat it. 42, true and 2024-03-01 have their types, and "42" in quotes is text'
-    parser.add_argument("--property", metavar="NAME=VALUE", type=property_pair, action="append", default=[], help=about)
+    about = 'describes the edge. 42, true and 2024-03-01 have their types, and "42" in quotes is text'
+    parser.offer_pairs("--property", type=property_pair, about=about)
     parser.add_argument("--also", action="store_true", help="it stands beside the other values, and replaces none")
 
     parser = commands.add(end)
@@ -83,9 +82,9 @@ def ingest(arguments: Arguments) -> None:
     """Load facts, chat logs or agent runs from files."""
     options = picked(arguments, "source", "snapshot_at", "date_order", "skip_bad", "isolate", "domain", "encoding")
     options |= picked(arguments, "header", "relation", "ignore", "wide")
-    options["properties"] = arguments.all_properties or dict(map(_with_kind, arguments.property))
+    options["properties"] = arguments.all_properties or by_name(map(_with_kind, arguments.property), "--property")
+    options["columns"] = by_name(arguments.column, "--column")
     settings = {"extractor": extractor(arguments), "keep_secrets": arguments.keep_secrets}
-    options["columns"] = dict(arguments.column)
     if arguments.follow:
         from graphmem.cli.following import Follower
 
@@ -108,9 +107,7 @@ def _with_kind(text: str) -> tuple[str, str | None]:
 def add(arguments: Arguments) -> None:
     """Claim that something holds, or with --at that it happened."""
     options = picked(arguments, "valid_from", "valid_to", "observed_at", "status", "confidence", "source", "id")
-    options |= {"at": arguments.at, "also": arguments.also, "properties": dict(arguments.property) or None}
-    if len(dict(arguments.property)) < len(arguments.property):
-        raise InputError("a property has one value, and --property gives the same name twice")
+    options |= picked(arguments, "at", "also") | {"properties": by_name(arguments.property, "--property") or None}
     with open_store(arguments, create=True) as mem:
         object = object_of(mem, arguments)
         assert object is not None
@@ -148,7 +145,7 @@ def forget(arguments: Arguments) -> None:
 
 
 def restore(arguments: Arguments) -> None:
-    """Undo forget."""
+    """Undo forget, or else retract."""
     with open_store(arguments) as mem:
         _confirm(arguments, "restored", mem.restore(arguments.id), arguments.id)
 

@@ -167,3 +167,31 @@ def test_an_end_that_ends_nothing_warns_once(cli, store):
     cli("add", store, "Ann", "likes", "tea")
     assert cli("end", store, "Ann", "likes", "coffee")[2].count("ended nothing") == 1
     assert "ended nothing" in as_json(cli, "end", store, "Ann", "likes", "milk")["warning"]
+
+
+@pytest.mark.parametrize(
+    ("argv", "option"),
+    [
+        (["add", "a", "r", "b"], "--property"),
+        (["observe", "Hello."], "--metadata"),
+        (["cypher", "RETURN $subject"], "--param"),
+        (["query", "facts_with_chains"], "--param"),
+        (["ingest", EXAMPLES / "team.csv"], "--column"),
+        (["list"], "--half-life"),
+    ],
+)
+def test_a_name_that_is_given_twice_is_refused(cli, filled, argv, option):
+    said = f"graphmem: {option} gives the same name twice: 'subject'\n"
+    assert cli(argv[0], filled, *argv[1:], option, "subject=1", option, "subject=2") == (1, "", said)
+
+
+def test_recall_takes_any_of_the_values_of_a_repeated_label(cli, store):
+    for team in ("red", "blue", "green"):
+        cli("observe", store, f"The {team} launch is late.", "--metadata", f"team={team}")
+    found = as_json(cli, "recall", store, "launch", "--metadata", "team=red", "--metadata", "team=blue")
+    assert sorted(each["text"].split()[1] for each in found["evidence"]) == ["blue", "red"]
+
+
+def test_a_property_with_many_decimals_is_a_number(cli, store):
+    cli("add", store, "Ann", "paid", "Bob", "--at", "2024", "--property=fee=0.00001", "--property=rate=1.2500")
+    assert as_json(cli, "history", store)[0]["properties"] == {"fee": 0.00001, "rate": 1.25}

@@ -56,3 +56,18 @@ def test_several_runs_are_listed_and_compared(cli, trials, store):
     cli("ingest", store, trials)
     assert json.loads(cli("inspect", store, "--run", "cash", "--json")[1])["suspects"][0]["number"] == 1
     assert "no step relied" in cli("stale", store)[2]
+
+
+def test_step_zero_is_not_every_step(cli):
+    assert cli("inspect", INCIDENT, "--steps", 0)[1] == ""
+
+
+def test_a_judge_is_asked_about_the_failure_among_several_runs(cli, trials, monkeypatch):
+    asked = []
+    monkeypatch.setattr("graphmem.LLMJudge", lambda *model, **settings: asked.append(model))
+    status, printed, _ = cli("inspect", trials, "--llm", "http://localhost/v1", "small", "--json")
+    assert (status, json.loads(printed)["id"], asked) == (0, "cash", [("http://localhost/v1", "small")])
+
+
+def test_the_settings_of_a_model_need_a_model(cli):
+    assert "need --llm" in cli("inspect", INCIDENT, "--llm-timeout", 5)[2]
