@@ -4,7 +4,7 @@ import hashlib
 import ipaddress
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,12 +18,12 @@ _MIN_TOKEN_LENGTH = 16
 class Access:
     """`tokens` gives each token's namespaces, or None for all."""
 
-    def __init__(self, address: str, tokens: dict[str, list[str] | None], hosts: Iterable[str] = ()) -> None:
+    def __init__(self, address: str, tokens: dict[str, list[str] | None], hosts: Collection[str] = ()) -> None:
         self._is_loopback = address == "localhost" or ((ip := _ip(address)) is not None and ip.is_loopback)
         self._hosts = {"localhost", address.lower(), *(host.lower() for host in hosts)} - {""}
         if not tokens and not self._is_loopback:
             raise InputError(f"serving on {address!r} needs a token: set GRAPHMEM_TOKEN, or give --tokens FILE")
-        if not tokens and any(True for _ in hosts):
+        if not tokens and hosts:
             raise InputError("--allow-host lets others in through a proxy, so it needs a token too")
         if any(len(token) < _MIN_TOKEN_LENGTH or not token.isascii() or token.split() != [token] for token in tokens):
             raise InputError(f"a token needs at least {_MIN_TOKEN_LENGTH} ASCII characters, and no space")
@@ -46,7 +46,7 @@ class Access:
             return False
         return name in self._hosts or ((ip := _ip(name)) is not None and (ip.is_loopback or not self._is_loopback))
 
-    def grant(self, authorization: str) -> "list[str] | None":
+    def grant(self, authorization: str) -> list[str] | None:
         """The namespaces that the bearer may use, or None for all. Raises a KeyError for a stranger."""
         if not self._tokens:
             return None

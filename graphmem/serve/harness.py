@@ -42,9 +42,7 @@ def answered(recalled: dict[str, Any]) -> dict[str, Any]:
     slots = [(fact["subject"], fact["relation"]) for fact in facts]
     values = [as_text(fact["object"]) for fact, slot in zip(facts, slots, strict=True) if slot == slots[0]]
     values = values or ([] if recalled["unknown"] else texts[:1])
-    return {"answer": ", ".join(values) or None, "answers": values} | {
-        k: v for k, v in recalled.items() if k != "answer"
-    }
+    return recalled | {"answer": ", ".join(values) or None, "answers": values}
 
 
 def trace(mem: Memory, limit: int) -> Trace:

@@ -43,9 +43,9 @@ Choice = Literal["core"] | Iterable[str] | None
 
 def chosen(names: Choice, allow_erase: bool, background: bool) -> dict[str, Operation]:
     """By default, all that can be offered but the rare ones. "all" has those too."""
-    offered = {
-        n: each for n, each in OPERATIONS.items() if (allow_erase or not each.destroys) and (background or n != "wait")
-    }
+    offered = {name: each for name, each in OPERATIONS.items() if allow_erase or not each.destroys}
+    if not background:
+        del offered["wait"]
     usual, groups = [name for name in offered if name not in RARE], {"core": CORE, "all": tuple(offered)}
     wanted = list(usual if names is None else [names] if isinstance(names, str) else names)
     wanted = [each for name in wanted for each in groups.get(name, [name])]
@@ -256,6 +256,9 @@ def record(session: Session, asked: requests.Record) -> results.Recorded:
 @operation()
 def inspect(session: Session, asked: requests.Inspect) -> results.Inspected:
     """Look into a recorded run: its steps, what deserves a look, and the likeliest causes of a failure."""
+    questions = [number for number in (asked.why, asked.impact) if number is not None]
+    if len(questions) > 1 or (questions and asked.run is None):
+        raise InputError("give one of `why` and `impact`, with the `run` that has that step")
     if asked.run is None:
         runs = session.memory.trajectories()[::-1]
         return results.Inspected.model_validate({"runs": _slice(runs, asked), "truncated": _has_more(runs, asked)})

@@ -25,16 +25,8 @@ Relation = Annotated[str, Field(min_length=1)]
 Time = StrictStr | StrictInt | None
 Fraction = Annotated[float, Field(ge=0, le=1)]
 RetryId = Annotated[str | None, Field(description="Your own, so that a retry is stored once.")]
-_PROSE = (
-    "text",
-    "query",
-    "question",
-    "task",
-    "strategy",
-    "insight",
-    "error",
-    "correction",
-)  # a client may have cut an emoji in two
+# In these, a client may have cut an emoji in two.
+_PROSE = ("text", "query", "question", "task", "strategy", "insight", "error", "correction")
 
 
 class Request(BaseModel):
@@ -216,8 +208,8 @@ class Record(Request):
     strategy: str | None = Field(None, description="The approach that the step is part of.")
     insight: str | None = Field(None, description="Something that later runs should know.")
     confidence: Fraction | None = Field(None, description="In the insight.")
-    domain: str | None = Field(None, description="The kind of task.")
-    importance: Fraction | None = Field(None, description="Of the task.")
+    domain: str | None = Field(None, description="The kind of task, with the first call.")
+    importance: Fraction | None = Field(None, description="Of the task, likewise.")
     outcome: str | None = Field(None, description='"success" or "failure", with the last call.')
     reward: float | None = Field(None, description="With `outcome`: its score.")
     id: RetryId = None

@@ -63,7 +63,7 @@ def _function(session: Session, operation: Operation, fixed: dict[str, str]) -> 
             return {"error": str(error)}
 
     described = [
-        f"    {name}: {'A JSON object, as text. ' * (name in maps)}{field.description or ''}".rstrip()
+        f"    {name}: {'A JSON object, as text. ' if name in maps else ''}{field.description or ''}".rstrip()
         for name, field in fields.items()
         if field.description or name in maps
     ]

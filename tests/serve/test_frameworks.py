@@ -49,6 +49,14 @@ def test_the_functions_answer_in_json_and_say_what_is_wrong(mem):
         mem.tools(["remember"])
 
 
+def test_inspect_leaves_no_question_unanswered(mem):
+    record, inspect = mem.tools(["record", "inspect"])
+    record("r", task="Ship", tool="pack")
+    assert inspect(run="r", why=1)["steps"] == []
+    assert "one of `why` and `impact`" in inspect(run="r", why=1, impact=1)["error"]
+    assert "with the `run`" in inspect(why=1)["error"]
+
+
 @pytest.mark.slow
 def test_langgraph(mem):
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
