@@ -53,7 +53,8 @@ def timeline(facts: list[Fact]) -> str:
     labels += [fitted(row.label, 200) + (f" ({len(row.events):,})" if len(row.events) > 1 else "") for row in marked]
     shown = [fact for _, row, _ in rows for fact in row] + [event for row in marked for event in row.events]
     axis = _valid_axis(shown, max(map(text_width, labels)) + 24)
-    heights = [_ROW_HEIGHT + _TICK_LABELS * _has_ticks(axis, row) for _, row, _ in rows] + [_ROW_HEIGHT] * len(marked)
+    heights = [_ROW_HEIGHT + (_TICK_LABELS if _has_ticks(axis, row) else 0) for _, row, _ in rows]
+    heights += [_ROW_HEIGHT] * len(marked)
     canvas, (*tops, bottom) = Canvas(), accumulate(heights, initial=32)
     canvas.text("" if several else fitted(facts[0].subject, 600), 12, 16, "bold")
     _grid(canvas, axis, 30, bottom)

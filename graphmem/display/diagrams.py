@@ -47,12 +47,10 @@ def graph(rows: list[Any]) -> str:
     for (source, target), listed in captions.items():
         counts = {name: repeats[source, target, name] for name in listed}
         caption = ", ".join(f"{name} ×{count:,}" if count > 1 else name for name, count in counts.items())
-        caption = fitted(caption, 130 if not is_forest else _COLUMN_GAP - 28)
+        caption = fitted(caption, _COLUMN_GAP - 28 if is_forest else 130)
         # Properties go under the name, where the line stands for one edge and so they can be nobody else's.
         is_alone = len(listed) == 1 and (target, source) not in captions
-        detail = (
-            fitted("".join(details[source, target]), 130 if not is_forest else _COLUMN_GAP - 20) if is_alone else ""
-        )
+        detail = fitted("".join(details[source, target]), _COLUMN_GAP - 20 if is_forest else 130) if is_alone else ""
         if source == target:
             texts.append((f"↻ {caption}", places[source][0], places[source][1] - 18, "middle"))
         elif is_forest:
@@ -86,7 +84,7 @@ def graph(rows: list[Any]) -> str:
     notes += [f"It is of the first {_MAX_ROWS:,} of {len(rows):,} rows."] if len(rows) > _MAX_ROWS else []
     notes += [] if named else [f"Edges: {fitted(sorted(distinct), 500)}."]
     width, height = max(x + sizes[n] for n, (x, _) in places.items()), max(y for _, y in places.values())
-    left, height = 16.0, height + 28 * bool(colours)
+    left, height = 16.0, height + (28 if colours else 0)
     for kind, colour in colours.items():
         if left > max(width, 400):
             left, height = 16, height + 18

@@ -43,6 +43,7 @@ def explorer(
         busiest = Counter(version.subject for version in shown if facts.holds(version, moment))
         start = next((id for id, _ in (busiest or Counter(version.subject for version in shown)).most_common(1)), None)
     ends = {end for version in shown for end in (version.subject, version.object)}
+    ends |= set() if start is None else {start}  # a window may have none of its facts
     known, masker = list(entities.several(snap, ends, moment.known)), Masker(snap.keys)
     labels = {entity.id: as_text(entity.name) for entity in known}
     roles = {version.object: version.relation for version in shown if holds(version.relation)}

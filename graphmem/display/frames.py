@@ -38,7 +38,9 @@ def _kind(values: list[Any], declared: Any = None) -> type | None:
     kinds = set(map(type, values)) - {type(None)}
     if not kinds:  # go by the engine's type, or by a record's annotation
         kinds = {kind for name, kind in _ENGINE_TYPES.items() if declared in (name, kind, kind | None)}
-    return kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else None
+    if kinds == {int, float}:  # a float would round a long id
+        return float if all(abs(value) <= 2**53 for value in values if type(value) is int) else None
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def to_pandas(rows: Rows[Any]) -> Any:

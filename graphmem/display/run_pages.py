@@ -29,14 +29,12 @@ def overview_page(found: Overview, path: str | os.PathLike[str] | None) -> str:
     most, maskers, stories = _longest(run for _, run in sets), dict[tuple[str, str], Masker](), []
     listed = []
     for side, run in sets:
-        story = _story(run, maskers.setdefault((side, run.id), _masker(run)), most)
-        stories.append(
-            [side, run.id, json.dumps(json.loads(embedded(story)), ensure_ascii=False, separators=(",", ":"))]
-        )
-        task = shorten(" ".join((story["run"]["task"] or "").split()), 200)
-        listed += [{"id": run.id, "outcome": story["run"]["outcome"], "steps": len(run.steps), "task": task}] * (
-            not side
-        )
+        maskers[side, run.id] = _masker(run)
+        story = _story(run, maskers[side, run.id], most)
+        stories.append([side, run.id, embedded(story)])  # as text, which the page parses when the run is opened
+        if not side:
+            task = shorten(" ".join((story["run"]["task"] or "").split()), 200)
+            listed.append({"id": run.id, "outcome": story["run"]["outcome"], "steps": len(run.steps), "task": task})
     causes, flips = [cause.to_dict() for cause in found.causes], [flip.to_dict() for flip in found.flips]
     for cause in causes:
         for place in cause["occurrences"]:
@@ -82,7 +80,9 @@ def _story(run: Trajectory, masker: Masker, most: int) -> dict[str, Any]:
     data: dict[str, Any] = {"run": {**run.to_dict(), "task": cut(run.task)}, "steps": shown, "edits": _edits(run)}
     changes = [change.to_dict() for change in run.changes()]
     for change in changes:
-        change |= {side: masker.hide({change["relation"]: change[side]}).popitem()[1] for side in ("before", "after")}
+        for side in ("before", "after"):
+            value = masker.hide({change["relation"]: change[side]}).popitem()[1]
+            change[side] = str(value) if type(value) is int else value  # JavaScript would round a long id
     data |= masker.mask(json.loads(embedded({"suspects": ranked, "findings": run.findings(), "changes": changes})))
     return data | {"secrets": len(set(PLACEHOLDER.findall(embedded(data))))}
 

@@ -2,6 +2,7 @@
 
 from graphmem.display.canvas import Canvas, fitted
 from graphmem.experience.results import Skill
+from graphmem.experience.tally import MIN_SKILL_SUCCESS_RATE
 
 _MAX_SKILLS = 6
 _BAR_LEFT, _BAR_WIDTH = 560, 200  # of the bar from 0 to 1
@@ -9,7 +10,7 @@ _BAR_LEFT, _BAR_WIDTH = 560, 200  # of the bar from 0 to 1
 
 def picture(skills: list[Skill]) -> str:
     canvas, y = Canvas(), 20
-    for share in (0, 0.7, 1):
+    for share in (0, MIN_SKILL_SUCCESS_RATE, 1):
         canvas.text(f"{share:.0%}", _BAR_LEFT + _BAR_WIDTH * share, 12, "faint", "middle")
     for skill in skills[:_MAX_SKILLS]:
         y += 14
@@ -18,7 +19,7 @@ def picture(skills: list[Skill]) -> str:
         style = "faint" if skill.state == "active" else "bad"
         canvas.text(f"{skill.state}, {skill.expected} expected, {skill.uses:,} uses", _BAR_LEFT - 16, y, style, "end")
         low, high = (_BAR_LEFT + _BAR_WIDTH * share for share in skill.interval)
-        scale = f"M{_BAR_LEFT},{y} h{_BAR_WIDTH} M{_BAR_LEFT + 0.7 * _BAR_WIDTH},{y - 7} v14"
+        scale = f"M{_BAR_LEFT},{y} h{_BAR_WIDTH} M{_BAR_LEFT + MIN_SKILL_SUCCESS_RATE * _BAR_WIDTH},{y - 7} v14"
         canvas.add("path", d=scale, class_="grid")
         canvas.add("path", d=f"M{low:.1f},{y} H{high:.1f}", class_="cause", stroke_width=5)
         canvas.add("circle", cx=_BAR_LEFT + _BAR_WIDTH * skill.value, cy=y, r=5, class_="box")

@@ -3,9 +3,11 @@
 from html import escape
 from typing import Any
 
+from graphmem.experience.overview import Overview
 from graphmem.experience.results import Consolidation
+from graphmem.recall.results import Recall
 from graphmem.runs.trajectory import Trajectory
-from graphmem.values.records import Fact
+from graphmem.values.answers import Answer
 from graphmem.values.rows import Record, Rows, Sections, cell, shorten
 from graphmem.values.steps import Readout
 
@@ -25,7 +27,7 @@ def _of(result: Any) -> str:
         return f"<p>{escape(result.summary)}</p>{_grid(*result._outline()) if result.patterns else ''}{conflicts}"
     if isinstance(result, Sections):
         sections = "".join(f"<p><b>{name}</b></p>{table(rows)}" for name, rows in result._sections().items())
-        return sections or _faint(repr(result))
+        return _opening(result) + sections or _faint(repr(result))
     if isinstance(result, Trajectory):
         return table(result.steps)
     if isinstance(result, Readout):
@@ -36,6 +38,14 @@ def _of(result: Any) -> str:
     if result and isinstance(result[0], Readout):
         return "".join(map(_readout, result[:_MAX_READOUTS])) + _cut_note(_MAX_READOUTS, len(result), "facts")
     return table(result)
+
+
+def _opening(result: Sections) -> str:
+    """What its tables do not say."""
+    answer = result.answer if isinstance(result, Recall) else result
+    if isinstance(answer, Answer) and answer:
+        return f"<p><b>{_text(cell(str(answer)))}</b></p>{_faint(f'read as: {cell(answer.reading)}')}"
+    return f"<p>{escape(result.summary)}</p>" if isinstance(result, Overview) else ""
 
 
 def table(rows: Rows[Any]) -> str:
@@ -69,7 +79,7 @@ def _cut_note(shown: int, total: int, noun: str) -> str:
 
 
 def _readout(item: Readout) -> str:
-    fact: Fact = item.fact
+    fact = item.fact
     said = f"<b>{_text(cell(fact.subject))}</b> {_text(cell(fact.relation))} <b>{_text(cell(fact.object))}</b>"
     until = f" to {cell(fact.valid_to)}" if fact.valid_to else ""
     said += _faint(f"from {cell(fact.valid_from) or 'an unknown start'}{until}")

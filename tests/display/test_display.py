@@ -137,3 +137,11 @@ def test_no_two_labels_overlap_and_both_themes_have_contrast(mem, visit):
             for part in (".paper", "text")
         ]
     assert colours == [True, False, False, True]
+
+
+def test_an_answer_shows_its_value_and_not_only_its_facts(mem):
+    for amount in (100, 23):
+        mem.add("Ann", "paid", EVIL, at="2024", properties={"amount": amount})
+    for read in (mem.answer, mem.recall):
+        assert "123" in read("How much did Ann pay?")._repr_html_()
+        assert "<img" not in read("Who did Ann pay?")._repr_html_()

@@ -159,3 +159,9 @@ def test_beliefs_show_an_event_that_was_taken_back(mem):
     mem.add("Ann", "knows", "Bob")
     mem.retract(mem.add("Ann", "paid", "Bob", at=DUE, properties={"amount": 9}))
     assert "Bob {amount: 9}</text>" in mem.versions("Ann").to_svg()
+
+
+def test_a_long_id_beside_a_fraction_is_not_rounded(mem):
+    for value in (2**60 + 1, 0.5):
+        mem.add("Ann", "has", value)
+    assert set(mem.facts().to_pandas()["object"]) == {2**60 + 1, 0.5}

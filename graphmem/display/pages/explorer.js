@@ -161,6 +161,7 @@ function nearest(entity) {
 function whyEmpty() {
   const { name, versions: own } = entities[focus], time = nearest(focus), first = own.reduce((least, version) => Math.min(least, version.since), Infinity);
   const offer = (which, to) => el("button", { className: "link", onclick: () => move(which, to) }, `Go to ${day(to)}`);
+  if (!own.length) return [`This page has no fact of ${name}.`];
   if (time !== undefined) return [`No fact of ${name} holds at ${day(valid.time)}. `, offer(valid, time)];
   return [`${first > known.time ? "Nothing was known yet" : "Nothing was believed any more"} of ${name} at ${day(known.time)}. `, offer(known, first)];
 }

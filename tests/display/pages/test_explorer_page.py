@@ -178,3 +178,11 @@ def test_a_phone_shows_the_sliders_and_the_graph_at_once(team, visit):
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.locator("#valid").bounding_box()["width"] > 300 and page.locator("#scroller").bounding_box()["y"] < 420
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_an_entity_with_no_fact_in_the_window_is_not_swapped_for_another(mem, visit):
+    mem.add("Ann", "lives_in", "York", valid_from="2020")
+    mem.add("Zed", "lives_in", "Rome", valid_from="2010", valid_to="2012")
+    page = visit(mem.during("2023").explore("Zed"))
+    assert page.inner_text("#detail h1") == "Zed"
+    assert page.inner_text("#reason") == "This page has no fact of Zed."

@@ -108,3 +108,10 @@ def test_dimmed_rows_can_be_read_and_a_phone_shows_the_steps(run_page, theme):
     low, high = sorted(map(luminance, (text["color"], body["backgroundColor"])))
     assert row["opacity"] == text["opacity"] == "1" and high / low > 4.5
     assert run_page.locator("#step-1").bounding_box()["y"] < 250
+
+
+def test_a_long_number_that_changed_is_not_rounded(mem, visit):
+    with mem.record("Move the ticket") as run:
+        run.step("get_ticket", {"id": "INC-1"}, {"id": "INC-1", "balance": 2**60 + 1})
+        run.step("update_ticket", {"id": "INC-1"}, {"id": "INC-1", "balance": 2**60 + 3})
+    assert f"{2**60 + 1} → {2**60 + 3}" in visit(mem.trajectory(run.id).to_html()).inner_text("#summary")
