@@ -416,12 +416,14 @@ class Memory(View):
             self._background.resume()
         return receipt
 
-    def feedback(self, on: Any, helped: bool) -> "graphmem.Rows[graphmem.Decision]":
+    def feedback(self, on: Any, helped: bool, *, question: str | None = None) -> "graphmem.Rows[graphmem.Decision]":
         """Say whether what was offered helped. That changes only what is offered first, and deletes nothing.
 
         Args:
             on: A `Recall` or `Brief`, for all its texts; or one text, fix or pattern, its id, or a list of those.
             helped: Whether it did.
+            question: What the texts were recalled for. It is stored, and the feedback counts only for like questions.
+                A `Recall` and its evidence bring their own. With none, it counts whatever is asked.
 
         Example:
             >>> note = mem.observe("Clear the cache before a build.", kind="tip")
@@ -429,9 +431,11 @@ class Memory(View):
             ['sleep', 'retain', 'wake', 'promote']
         """
         from graphmem.recall import lifecycle
+        from graphmem.runs.secrets.masker import Masker
 
         with self._ledger.write() as tx:
-            decided = graphmem.Rows(lifecycle.feedback(tx, on, helped), lifecycle.Decision)
+            hide = str if self._ledger.keeps_secrets else Masker(tx.keys).hide
+            decided = graphmem.Rows(lifecycle.feedback(tx, on, helped, question, hide), lifecycle.Decision)
             if any(each.id.startswith("pattern-") for each in decided):
                 _settle_skills(tx)
         return decided

@@ -201,12 +201,13 @@ CREATE TABLE lessons (
     ns INTEGER, seq INTEGER,
     opened_by INTEGER,  -- itself, or the entry that reinstated its grounds
     id TEXT NOT NULL, kind TEXT NOT NULL,
-    about TEXT,  -- for feedback, the skill
+    about TEXT,  -- for feedback, what it is on
     recorded_from INTEGER NOT NULL, recorded_to INTEGER NOT NULL,
     has_fallen INTEGER NOT NULL,  -- a retraction closed it, and has not been undone
     PRIMARY KEY (ns, seq, opened_by)
 ) WITHOUT ROWID;
 CREATE INDEX lessons_id ON lessons (ns, id);
+CREATE INDEX lessons_about ON lessons (ns, about) WHERE about IS NOT NULL;
 
 -- The edges that each recent transaction added and removed, for graphs to catch up by. NULL: rebuild.
 CREATE TABLE changes (

@@ -19,6 +19,7 @@ from graphmem.facts import receipts, taking_back
 from graphmem.ledger import bodies, claims, lessons, runs
 from graphmem.ledger.log import Moment, Snapshot
 from graphmem.ledger.transaction import Ledger, Transaction
+from graphmem.recall import lifecycle
 from graphmem.recall.settings import Settings
 from graphmem.runs.model import outcome_of
 from graphmem.runs.recorder import Recorder
@@ -361,8 +362,7 @@ class Experience:
             self._check_writable()
             if not any(skills.states(tx, Moment(), id)):
                 raise NotFoundError(f"there is no skill {quoted(id)}; `skills` lists them")
-            body = bodies.Lesson(kind="feedback", about=id, name=id, worked=bool(worked))
-            body["text"] = "worked" if worked else "failed"
+            body = lifecycle.outcome(id, bool(worked))
             tx.append("lesson", body if run is None else body | {"trajectory": _cited_seq(tx, run, "run")})
             skills.settle(tx, id)
             return stored.skill(tx, next(skills.states(tx, Moment(), id)))

@@ -85,7 +85,7 @@ def recurrences(episodes: Iterable[Episode]) -> Iterator[Recurrence]:
 def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, tool: str | None) -> Iterator[Fix]:
     """Of errors that are as alike: by feedback, then what was given, then what worked most often of late."""
     kinds, found = by_kind(episodes), list[tuple[tuple[float, ...], Fix, list[int]]]()  # rank, fix, steps
-    weights = lifecycle.weights(snap, moment)
+    weights = lifecycle.Weights(snap, moment)
     for kind, cases in kinds.items():
         for fix in mined(cases) if (score := likeness(line, kind)) >= _MIN_LIKENESS else ():
             episode, latest = fix.cases[-1]
@@ -93,14 +93,14 @@ def best(snap: Snapshot, moment: Moment, episodes: list[Episode], line: str, too
             key = snap.keys.lesson_id(("fix", kind, fix.tool, fix.method))
             said = Fix(None, latest.error, fix.correction, fix.tool, score, len(fix.cases), len(cases), ids, (), key)
             seqs = [episode.moves[number - 1].seq for number in latest.steps]
-            found.append(((round(score, 1), weights.get(key, 1), 0, fix.tool == tool, fix.weight), said, seqs))
+            found.append(((round(score, 1), weights[key], 0, fix.tool == tool, fix.weight), said, seqs))
     for entry in lessons.standing(snap, moment, "fix", derived=False):
         error, correction = entry.body.get("name", ""), entry.body.get("text", "")
         if (score := likeness(line, error)) >= _MIN_LIKENESS:
             said = Fix(
                 entry.id, error, correction, None, score, 1, len(kinds.get(kind_of(error), ())), (), (), entry.id
             )
-            found.append(((round(score, 1), weights.get(entry.id, 1), entry.seq), said, entry.body.get("steps", [])))
+            found.append(((round(score, 1), weights[entry.id], entry.seq), said, entry.body.get("steps", [])))
     for _, said, seqs in sorted(found, key=itemgetter(0), reverse=True):
         actions = [entry for entry in snap.several(seqs) if entry.op == "action"]
         cited_runs = list(snap.several([seq_of(action.body["run"]) for action in actions]))

@@ -7,15 +7,13 @@ from typing import NamedTuple, cast
 from graphmem.experience import calibration
 from graphmem.experience.episodes import Episode
 from graphmem.experience.tally import Outcome, State, Tally, judge
-from graphmem.facts import door
-from graphmem.ledger import bodies, claims, entities, facts, lessons
+from graphmem.ledger import bodies, claims, lessons
 from graphmem.ledger.lessons import STATE
 from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
+from graphmem.recall import lifecycle
 from graphmem.values import names
 from graphmem.values.lexical import stems_of
-from graphmem.values.names import Value
-from graphmem.values.statement import Logged, Statement
 
 
 class SkillState(NamedTuple):
@@ -35,7 +33,7 @@ def states(snap: Snapshot, moment: Moment, id: str | None = None) -> Iterator[Sk
         return [Tally.of(bool(use[2]) for use in uses) for uses in listed]
 
     for pattern in lessons.standing(snap, moment, "pattern", id=id):
-        for fact in _state(snap, pattern.public_id, moment):
+        if fact := lifecycle.state_of(snap, moment, pattern.public_id, STATE):
             outcomes, admitted = _outcomes(snap, pattern, moment), _first_claim_seq(snap, pattern.public_id) or 0
             mined, since = (
                 Tally.of(each.worked for each in outcomes if (each.place > admitted) == is_later)
@@ -67,18 +65,10 @@ def settle(tx: Transaction, only: str | None = None) -> None:
             elif not pattern.body.get("problems") and Tally.of(each.worked for each in outcomes).qualifies:
                 admitted = tx.head.seq
                 state, _ = judge(outcomes, admitted)
-        if admitted is not None and [fact.object for fact in _state(tx, id, Moment())] != [state]:
-            skill = Logged({"name": id, "type": "skill"})
-            said = Statement("add", skill, STATE, Value(state), source="experience", cardinality="one")
-            if admitted < tx.head.seq and not tx.is_one(STATE):  # the namespace has its own use for the relation
-                door.claim(tx, said._replace(op="end", object=None))
-            door.claim(tx, said)
+        held = lifecycle.state_of(tx, Moment(), id, STATE)
+        if admitted is not None and (held is None or held.object != state):
+            lifecycle.set_state(tx, id, STATE, state, "experience")
     tx.flush()
-
-
-def _state(snap: Snapshot, id: str, moment: Moment) -> list[facts.Named]:
-    when = Moment(snap.now() if moment.valid is None else moment.valid, moment.known)
-    return facts.select(snap, when, entities.canonical(snap, names.name_id(id), moment.known), STATE)
 
 
 def _first_claim_seq(snap: Snapshot, id: str) -> int | None:

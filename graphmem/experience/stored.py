@@ -17,8 +17,8 @@ _FIGURES = ("runs", "left_out", "pruned", "groundedness", "consistency", "comple
 
 def patterns(snap: Snapshot, moment: Moment, level: str) -> Rows[Pattern]:
     found = (_pattern(snap, entry) for entry in lessons.standing(snap, moment, level))
-    weights = lifecycle.weights(snap, moment)
-    return Rows(sorted(found, key=lambda each: (-weights.get(each.id, 1), -each.uses, each.name)), Pattern)
+    weights = lifecycle.Weights(snap, moment)
+    return Rows(sorted(found, key=lambda each: (-weights[each.id], -each.uses, each.name)), Pattern)
 
 
 def skill(snap: Snapshot, current: SkillState) -> Skill:

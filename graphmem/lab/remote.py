@@ -13,7 +13,7 @@ from graphmem.values.errors import GraphmemError, InputError, quoted
 
 NAMESPACE = "graphmem-eval"
 
-_TIMEOUT_SECONDS = 120
+_TIMEOUT_SECONDS = 900  # a peer may ask a slow model several times for one turn
 _MAX_REPLY_BYTES = 32 * 2**20
 _REQUIRED_ROUTES = ("reset", "observe", "query")
 _NOT_OFFERED = (403, 404, 405, 501)

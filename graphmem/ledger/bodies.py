@@ -228,6 +228,7 @@ class Lesson(Body, total=False):
     outcomes: list[Annotated[list[int], _Must("four numbers", lambda use: len(use) == 4)]]
     about: str
     worked: bool
+    question: str  # that a text with feedback was offered for
     figures: dict[str, int | float]
     contradictions: list[Annotated[list[str], _Must("a kind, a message and any runs", lambda each: len(each) >= 2)]]
     fingerprint: int  # of the runs that a report is about

@@ -22,11 +22,14 @@ def standing(
 ) -> list[Entry]:
     """What had been learned by the earlier of the two times, and had not fallen."""
     point = min(OPEN - 1, *(OPEN if time is None else time for time in (moment.valid, moment.known)))
-    where = "ns = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to AND coalesce(kind = ?4, ?4 IS NULL)"
-    where += " AND coalesce(id = ?5, ?5 IS NULL) AND coalesce(about = ?6, ?6 IS NULL)"
-    where += " AND NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)" * (not even_hidden)
-    where = f"position IN (SELECT ?1 + seq FROM lessons t WHERE {where})" + " AND ref IS NULL" * (not derived)
-    return list(snap.select(where, snap.ns * SPAN, snap.ns, point, kind, id, about))
+    given = {column: value for column, value in {"kind": kind, "id": id, "about": about}.items() if value is not None}
+    conditions = ["ns = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to", *(f"{column} = ?" for column in given)]
+    if not even_hidden:
+        conditions.append("NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)")
+    index = "" if about is None else "INDEXED BY lessons_about"  # with no statistics, SQLite would scan the namespace
+    where = f"position IN (SELECT ?1 + seq FROM lessons t {index} WHERE {' AND '.join(conditions)})"
+    where += "" if derived else " AND ref IS NULL"
+    return list(snap.select(where, snap.ns * SPAN, snap.ns, point, *given.values()))
 
 
 def ids(snap: Snapshot, kind: str) -> list[str]:

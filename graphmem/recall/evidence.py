@@ -1,14 +1,15 @@
 """Chooses the texts to show, and lets the facts govern how."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from heapq import heappush, heappushpop
 
 import numpy as np
 
 from graphmem.ledger import runs
 from graphmem.ledger.log import Entry, Moment, Snapshot
-from graphmem.recall import later_statements, lifecycle
+from graphmem.recall import controller, later_statements, lifecycle
 from graphmem.recall.diversity import diversified
 from graphmem.recall.index import Index
 from graphmem.recall.question import Question
@@ -16,6 +17,7 @@ from graphmem.recall.ranking import Ranking, best
 from graphmem.recall.results import Evidence
 from graphmem.recall.standing import RETRACTED, fade
 from graphmem.recall.texts import Text
+from graphmem.recall.vectors import Scores
 from graphmem.values import times
 from graphmem.values.lexical import stems_of, words_of
 from graphmem.values.times import DAY
@@ -25,6 +27,7 @@ _MAX_LATER_STATEMENTS = 2  # that may be placed ahead of one of them
 _MAX_SUCCESSORS = 3  # of one outdated text
 _MAX_PLAIN_LENGTH = 100  # characters of a text that may be no more than its facts
 _MIN_FAINT_SCORE = 0.1
+_MAX_WEIGHED = 20  # texts whose feedback is looked at, for each that is wanted
 _MAX_CHAIN = 5  # of texts that each took the place of the last
 _CHANCE_EXPONENT = 0.4  # even a slight chance that a statement is an update is worth a place among the evidence
 
@@ -40,7 +43,7 @@ class Selection:
 
     def __post_init__(self) -> None:
         self._texts: dict[int, Text] = {}
-        self._corpus, self._weights = self.index.corpus, lifecycle.weights(self.snap, self.moment)
+        self._corpus, self._weights = self.index.corpus, lifecycle.Weights(self.snap, self.moment, self.question.text)
         self.exchanges = dict[str, Evidence]()  # for a text that is shown: its question, or its answer
 
     def choose(
@@ -94,7 +97,7 @@ class Selection:
         return self._score(text) * self._weight(text)
 
     def _weight(self, text: Text) -> float:
-        return self._weights.get(text.entry.id, 1)
+        return self._weights[text.entry.id]
 
     def _ordered(self, count: int, diversity: float, min_score: float) -> list[Text]:
         places = best(self.ranking.total, count)
@@ -104,6 +107,8 @@ class Selection:
             for code, days in fading.items():
                 faded *= np.where(corpus["kind"] == code, 0.5 ** (ages / days), 1)
             places = list(dict.fromkeys([*best(faded, count), *places]))  # a confirmation may have renewed one
+        if self._weights.has_any:
+            places = list(dict.fromkeys([*places, *self._lifted(faded, count)]))
         texts = [text for text in map(self._get, places) if self._score(text) >= min_score]
         texts.sort(key=lambda text: -self._priority(text))
         if not diversity:
@@ -111,6 +116,16 @@ class Selection:
         scores = list(map(self._priority, texts))
         order = diversified(scores, lambda i, j: self._likeness(texts[i], texts[j]), diversity, len(texts))
         return [texts[i] for i in order]
+
+    def _lifted(self, scores: Scores, count: int) -> Iterator[int]:
+        """The places from the top, for as long as feedback could bring one among the first `count`."""
+        leading, most = list[float](), max(controller.WEIGHTS.values())
+        for place in best(scores, _MAX_WEIGHED * count):
+            if len(leading) == count and scores[place] * most <= leading[0]:
+                return
+            keep = heappushpop if len(leading) == count else heappush
+            keep(leading, self._priority(self._get(place)))
+            yield place
 
     def _likeness(self, one: Text, other: Text) -> float:
         a, b = self.ranking.vector_of(one.place), self.ranking.vector_of(other.place)
@@ -213,7 +228,7 @@ class Selection:
     def _scored(self, text: Text, item: Evidence) -> Evidence:
         parts = {name: round(float(v), 4) for name, values in self.ranking.parts.items() if (v := values[text.place])}
         score = round(self._score(text), 4) or self._score(text)
-        return replace(item, score=score, parts=parts, fade=self._fade(text))
+        return replace(item, score=score, parts=parts, fade=self._fade(text), _question=self.question.text)
 
     def _step(self) -> list[Evidence]:
         """The step that is asked for. "Step 7" is that of the run which the question names, is about, or the latest."""
@@ -235,7 +250,8 @@ class Selection:
                 score, why = max(float(self.ranking.total.max(initial=0)), 1.0), f"step {number} of {run.public_id}"
                 recorded, id = times.to_datetime(self.snap.find(step.id).recorded), step.observation or step.id
                 place = step.agent, "step", run.public_id, step.at, recorded
-                return [Evidence(id, said, score, False, why, *place, {"step": score}, 1.0, said)]
+                found = Evidence(id, said, score, False, why, *place, {"step": score}, 1.0, said)
+                return [replace(found, _question=self.question.text)]
             if is_named(run):
                 break
         return []

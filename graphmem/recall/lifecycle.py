@@ -1,9 +1,11 @@
 """Feedback on what was offered, and the states that it leads to. Each is a fact about the thing's id."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,14 +16,18 @@ from graphmem.ledger.log import Entry, Moment, Snapshot
 from graphmem.ledger.transaction import Transaction
 from graphmem.recall import controller
 from graphmem.recall.controller import State
+from graphmem.recall.question import terms
 from graphmem.recall.results import Brief, Recall
+from graphmem.text.english.vocabulary import built_in
 from graphmem.values import limits, names
 from graphmem.values.errors import InputError, NotFoundError, quoted
-from graphmem.values.lexical import words_of
+from graphmem.values.lexical import stems_of, words_of
 from graphmem.values.names import Value
 from graphmem.values.rows import Record
 from graphmem.values.statement import Logged, Statement
 
+_MIN_LIKENESS = 0.8  # of two questions: the cosine of their sets of stems. benchmarks/feedback.py chose it
+_MAX_QUESTION = 1_000  # characters that are kept
 _FOUND_FIX = re.compile(r"fix-[0-9a-f]{10}")
 
 
@@ -51,34 +57,95 @@ class Decision(Record):
 class _Thing(NamedTuple):
     id: str
     entry: Entry | None  # None for a fix that was found in the runs
+    question: str | None = None  # that it was recalled for
 
 
-def feedback(tx: Transaction, given: object, helped: object) -> list[Decision]:
+class Weights:
+    """What the states multiply scores by, for one question.
+
+    A text that was no use for one question may be the answer to the next. So a state counts only where the feedback
+    on like questions, and that on no question in particular, points the same way.
+    """
+
+    def __init__(self, snap: Snapshot, moment: Moment, question: str = "") -> None:
+        self._snap, self._moment, self._question = snap, moment, question
+        self.has_any = entities.relation_has_claims(snap, LIFECYCLE)
+        self._found: dict[str, float] = {}
+
+    def __getitem__(self, id: str) -> float:
+        if id not in self._found:
+            self._found[id] = self._weight(id) if self.has_any else 1
+        return self._found[id]
+
+    def _weight(self, id: str) -> float:
+        state = state_of(self._snap, self._moment, id, LIFECYCLE)
+        weight = controller.WEIGHTS.get(str(state.object), 1) if state else 1
+        if not state or weight == 1 or state.object == "consolidated":
+            return weight
+        said = _feedback_on(self._snap, self._moment, id)
+        outcomes = [each["worked"] for each in said if "question" not in each or self._is_like(each["question"])]
+        return weight if controller.leans_towards(outcomes, weight) else 1
+
+    def _is_like(self, question: str) -> bool:
+        ours, theirs = self._stems, _stems_of(question)
+        return bool(ours) and len(ours & theirs) >= _MIN_LIKENESS * math.sqrt(len(ours) * max(len(theirs), 1))
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return _stems_of(self._question)
+
+
+def feedback(
+    tx: Transaction, given: object, helped: object, question: str | None, hide: Callable[[str], str]
+) -> list[Decision]:
+    """`hide` masks the secrets in a question."""
     if not isinstance(helped, bool | np.bool_):
         raise InputError(f"helped must be True or False, not {quoted(helped)}")
-    things = list({thing.id: thing for thing in (_thing(tx, each) for each in _listed(given))}.values())
+    question, hide = None if question is None else limits.prose(question, "question"), cache(hide)
+    things = {(thing := _thing(tx, each)).id: thing for each in _listed(given)}.values()
     for thing in things:
-        said = "worked" if helped else "failed"
-        tx.append(
-            "lesson", bodies.Lesson(kind="feedback", about=thing.id, name=thing.id, worked=bool(helped), text=said)
-        )
+        body = outcome(thing.id, bool(helped))
+        if thing.entry and thing.entry.op != "lesson" and (asked := question or thing.question):
+            body["question"] = hide(asked)[:_MAX_QUESTION]
+        tx.append("lesson", body)
     repeated = set(_repeated(things))
     return [_decide(tx, thing.id, thing.id in repeated) for thing in things]
 
 
-def weights(snap: Snapshot, moment: Moment) -> dict[str, float]:
-    """By id, for the things that have had feedback."""
-    if not entities.relation_has_claims(snap, LIFECYCLE):
-        return {}
-    found = facts.select(
-        snap, Moment(snap.now() if moment.valid is None else moment.valid, moment.known), None, LIFECYCLE
-    )
-    return {str(fact.subject): controller.WEIGHTS.get(str(fact.object), 1) for fact in found}
+def outcome(id: str, worked: bool) -> bodies.Lesson:
+    return bodies.Lesson(kind="feedback", about=id, name=id, worked=worked, text="worked" if worked else "failed")
+
+
+def state_of(snap: Snapshot, moment: Moment, id: str, relation: str) -> facts.Named | None:
+    when = Moment(snap.now() if moment.valid is None else moment.valid, moment.known)
+    held = facts.select(snap, when, entities.canonical(snap, names.name_id(id), moment.known), relation)
+    return held[0] if held else None
+
+
+def set_state(
+    tx: Transaction, id: str, relation: str, state: str, source: str, why: dict[str, Any] | None = None
+) -> None:
+    subject = Logged({"name": id, "type": "skill" if id.startswith("pattern-") else "memory"})
+    claim = Statement("add", subject, relation, Value(state), source=source, cardinality="one")
+    if state_of(tx, Moment(), id, relation) and not tx.is_one(relation):  # the namespace has its own use for it
+        door.claim(tx, claim._replace(op="end", object=None))
+    door.claim(tx, claim._replace(properties=why))
+
+
+def _feedback_on(snap: Snapshot, moment: Moment, id: str) -> list[bodies.Lesson]:
+    """Oldest first."""
+    return [each.body for each in sorted(lessons.standing(snap, moment, about=id), key=lambda each: each.seq)]
+
+
+def _stems_of(question: str) -> set[str]:
+    return stems_of(terms(question[:_MAX_QUESTION], built_in().words["stop"]))
 
 
 def _listed(given: object) -> Iterable[object]:
-    if isinstance(given, Recall | Brief):
-        return given.evidence if isinstance(given, Recall) else given.notes
+    if isinstance(given, Recall):
+        return [item for item in given.evidence if item._question is not None]
+    if isinstance(given, Brief):
+        return given.notes
     return given if isinstance(given, list | tuple) else [given]
 
 
@@ -95,10 +162,10 @@ def _thing(snap: Snapshot, given: object) -> _Thing:
         raise InputError(f"feedback is on a text, a fix or a pattern, and {quoted(id)} is none of those")
     if claims.hidden_part(snap, entry.seq) == "whole":
         raise InputError(f"{quoted(id)} was forgotten or erased")
-    return _Thing(entry.public_id if is_lesson else entry.id, entry)
+    return _Thing(entry.public_id if is_lesson else entry.id, entry, getattr(given, "_question", None))
 
 
-def _repeated(things: Sequence[_Thing]) -> Iterator[str]:
+def _repeated(things: Iterable[_Thing]) -> Iterator[str]:
     """The texts that a later one among them repeats, word for word and by the same speaker."""
     texts = [thing.entry for thing in things if thing.entry and thing.entry.op == "observation"]
     seen = set[tuple[object, ...]]()
@@ -112,25 +179,12 @@ def _repeated(things: Sequence[_Thing]) -> Iterator[str]:
 def _decide(tx: Transaction, id: str, is_repeated: bool) -> Decision:
     """A claim is made only where the state changes. Its properties say why."""
     tx.flush()
-    said = sorted(lessons.standing(tx, Moment(), "feedback", about=id), key=lambda lesson: lesson.seq)
-    outcomes = [lesson.body.get("worked", False) for lesson in said]
-    worth = controller.value(outcomes)
+    outcomes = [each["worked"] for each in _feedback_on(tx, Moment(), id)]
+    worth, held = controller.value(outcomes), state_of(tx, Moment(), id, LIFECYCLE)
+    before = str(held.object) if held else None
     state: State = "consolidated" if is_repeated else controller.state(outcomes, worth)
-    held = facts.select(tx, Moment(tx.now()), entities.canonical(tx, names.name_id(id)), LIFECYCLE)
-    before = str(held[0].object) if held else None
-    done = Decision(
-        id,
-        "retain" if before == state else controller.action(before, state),
-        state,
-        round(worth, 3),
-        sum(outcomes),
-        len(outcomes),
-    )
+    done = Decision(id, controller.action(before, state), state, round(worth, 3), sum(outcomes), len(outcomes))
     if before != state:
         why = {name: getattr(done, name) for name in ("action", "value", "helped", "uses")}
-        subject = Logged({"name": id, "type": "skill" if id.startswith("pattern-") else "memory"})
-        claim = Statement("add", subject, LIFECYCLE, Value(state), source="feedback", cardinality="one")
-        if held and not tx.is_one(LIFECYCLE):  # the namespace has its own use for the relation
-            door.claim(tx, claim._replace(op="end", object=None))
-        door.claim(tx, claim._replace(properties=why))
+        set_state(tx, id, LIFECYCLE, state, "feedback", why)
     return done

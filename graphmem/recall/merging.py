@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from heapq import merge
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 from graphmem.identity import resolve
@@ -41,7 +42,7 @@ def merged(own: Recall, others: Sequence[tuple[str, Recall]], k: int) -> Recall:
         own,
         **tables,
         answer=answers[0] if answers and all(each.values == answers[0].values for each in answers) else None,
-        evidence=Rows(sorted(joined("evidence"), key=lambda item: -item.score)[:k], Evidence),
+        evidence=Rows(islice(merge(*(part.evidence for part in parts), key=lambda item: -item.score), k), Evidence),
         _backing=backing,
     )
 
@@ -62,7 +63,8 @@ def rivals(snap: Snapshot, moment: Moment, prefix: str, shown: Iterable[Fact]) -
 def _marked(found: Recall, prefix: str) -> Recall:
     def marked(item: Any) -> Any:
         thread = {"thread": prefix + item.thread} if getattr(item, "thread", None) else {}
-        return replace(item, id=prefix + item.id, **thread)
+        unasked = {"_question": None} if isinstance(item, Evidence) else {}
+        return replace(item, id=prefix + item.id, **thread, **unasked)
 
     old = found._backing
     backing = old._replace(

@@ -71,8 +71,8 @@ def brief(index: Index, snap: Snapshot, moment: Moment, said: Moment, speaker: s
             notes[key] = _as_it_stands(Text(snap, moment, vocabulary, entry), options.half_lives)
     fresh = [found for found in notes.values() if found and found.fade >= options.min_score]
     # The latest word on how things stand comes first, and the rest by how little it has faded.
-    weights = lifecycle.weights(snap, moment)
-    worth = {found.id: found.fade * (weights.get(snap.find(found.id).id, 1) if weights else 1) for found in fresh}
+    weights = lifecycle.Weights(snap, moment)
+    worth = {found.id: found.fade * (weights[snap.find(found.id).id] if weights.has_any else 1) for found in fresh}
     fresh.sort(key=lambda found: (not (found.kind in ("state", "handoff") and found.fade >= 0.5), -worth[found.id]))
     pinned = [entry for entry in pins.pinned(snap, moment.known) if entry.op == "observation"]
     is_seen = np.append(seen(index.corpus, snap, said), False)[index.corpus.places([entry.seq for entry in pinned])]

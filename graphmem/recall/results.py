@@ -84,6 +84,7 @@ class Evidence(Record):
     fade: float
     passage: str
     _place: int = field(default=0, compare=False, repr=False)  # in the log
+    _question: str | None = field(default=None, compare=False, repr=False)  # None if it is of another namespace
 
 
 @dataclass(frozen=True, slots=True)

@@ -170,8 +170,8 @@ def test_students_interval():
 
 
 @contextmanager
-def black_box(answer):
-    """It keeps texts, and has the four routes and no other."""
+def black_box(answer, about=None):
+    """It keeps texts, and has the four routes and no other, unless it tells `about` itself."""
     texts, heard = [], []
 
     class Handler(BaseHTTPRequestHandler):
@@ -183,7 +183,7 @@ def black_box(answer):
                 "/observe": lambda: texts.append(body["text"]),
                 "/trace": texts.copy,
                 "/query": lambda: answer(texts),
-            }
+            } | ({"/about": about.copy} if about else {})
             self.send_response(200 if route in routes else 404)
             self.end_headers()
             self.wfile.write(json.dumps(routes.get(route, dict)()).encode())

@@ -88,6 +88,18 @@ def test_models_answer_and_judge_and_a_run_resumes(tmp_path, monkeypatch, endpoi
     assert "another k" in cli(*command, "-k", 3)[2]
 
 
+def test_a_journal_is_not_used_for_another_question_or_another_set_up_of_a_peer(tmp_path):
+    journal, first = tmp_path / "journal.jsonl", CASES["MQuAKE"]
+    (file := tmp_path / "two.json").write_text(json.dumps([first, first | {"questions": ["Who wrote Dune?"]}]))
+    benchmark(file, cases=slice(1), journal=journal)
+    resumed, fresh = (benchmark(file, cases=slice(1, 2), journal=kept) for kept in (journal, None))
+    assert [probe.marks for probe in resumed.probes] == [probe.marks for probe in fresh.probes]
+    for place, model, recalled in ((0, "small", 0), (-2, "large", 1), (0, "large", 1)):
+        with black_box(recalling(place), {"model": model}) as (url, _):
+            done = benchmark(written(tmp_path, "STALE"), peers={"peer": url}, journal=tmp_path / "peers.jsonl")
+        assert rates(done, "evidence_recall")["peer"] == recalled
+
+
 def test_the_report(tmp_path, cli, visit):
     case = CASES["STALE"] | {"type": "<img src=x onerror=alert(1)>"}
     (file := tmp_path / "stale.jsonl").write_text(json.dumps(case))

@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks import lifecycle as stream
-from graphmem import InputError, NotFoundError
+from graphmem import InputError, Memory, NotFoundError
 from graphmem.experience.calibration import expected
 from graphmem.experience.tally import Tally
 from tests.experience.runs import install, refund
@@ -99,3 +99,54 @@ def test_a_lucky_pattern_is_drawn_to_the_rest_and_a_better_one_is_not():
 
 def test_the_rules_beat_keeping_everything():
     assert stream.play(100, stream.rules()) > stream.play(100) + 0.2
+
+
+def test_feedback_on_a_recall_counts_only_for_like_questions(mem, tips):
+    other = "What should I do about the cache or the compiler?"
+    before = [item.id for item in mem.recall(other).evidence]
+    first, second = (tip.id for tip in tips)
+    for question in (ASKED, "mending the build"):
+        mem.feedback([item for item in mem.recall(question).evidence if item.id == first], False)
+    assert offered(mem) == [second, first]
+    assert [item.id for item in mem.recall("How to mend a build").evidence] == [second, first]
+    assert [item.id for item in mem.recall(other).evidence] == before
+    mem.feedback(before[0], False, question=other)
+    assert [item.id for item in mem.recall(other).evidence] == before[::-1]
+
+
+def test_a_text_that_fails_elsewhere_stays_first_where_it_helps(mem, tips):
+    first, second = (tip.id for tip in tips)
+    mem.feedback(first, True, question=ASKED)
+    for question in ("Who is on call?", "Where is the office?", "When is the launch?"):
+        (decided,) = mem.feedback(first, False, question=question)
+    assert decided.state == "dormant"
+    assert offered(mem) == [first, second]
+
+
+def test_a_note_is_reached_behind_any_number_of_sleeping_ones(mem):
+    for number in range(12):
+        mem.observe(f"To mend the build, try remedy {number}.", kind="tip", observed_at="2024")
+    *ahead, last = mem.recall(ASKED, k=12).evidence
+    mem.feedback(ahead, False)
+    assert [item.id for item in mem.recall(ASKED, k=1).evidence] == [last.id]
+
+
+def test_other_memories_keep_the_order_and_take_no_feedback(mem, tips):
+    mem.feedback(tips[0], False)
+    with Memory(namespace="team", embedder=False) as team:
+        team.observe("To mend the build, ask Bo.")
+        found = mem.recall(ASKED, others=[team])
+        assert [item.id for item in found.evidence if "/" not in item.id] == [tips[1].id, tips[0].id]
+        assert (len(found.evidence), len(mem.feedback(found, True))) == (3, 2)
+
+
+def test_a_stored_question_is_masked_and_can_be_erased(mem, tips, tmp_path):
+    secret = "gh" + "p_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
+    mem.feedback(tips[0], False, question=f"Why does Zelda Quist's build refuse {secret}?")
+    mem.export(tmp_path / "before.jsonl")
+    assert "Zelda Quist" in (said := (tmp_path / "before.jsonl").read_text())
+    assert secret not in said
+    mem.erase(entity="Zelda Quist")
+    mem.export(tmp_path / "after.jsonl")
+    assert "Zelda" not in (tmp_path / "after.jsonl").read_text()
+    assert mem.verify().ok

@@ -39,6 +39,7 @@ def fill(mem, folder):
     mem.ingest([{"subject": f"host {n % 20}", "relation": "load", "object": n, "at": "2024-02-01"} for n in range(200)])
     mem.add("Bob", "works_at", "Lidl", also=True)
     mem.feedback(mem.observe("The lift is out.", metadata={"floor": 2}, expires_at="2024", observed_at="2023"), False)
+    mem.feedback(mem.observe("The stairs are on the left."), True, question="Where are the stairs?")
     mem.define("pager", cardinality="one", depends_on=["works_at"])
     mem.add("Alice", "pager", 4471, valid_from="2023", id="mine")
     mem.alias("Alice", "Ali")

@@ -112,10 +112,11 @@ def benchmark(
     kept = Journal(limits.path(journal, "the journal") if journal else None, json.loads(json.dumps(settings)))
     manifest = settings | {"file": path.name, "cases": cases and [cases.start, cases.stop, cases.step], "without": off}
     manifest |= {"answer_models": [each.name for each in readers], "judges": [each.name for each in judging]}
-    manifest |= {"peers": {name: _about(client) for name, client in clients.items()}, "command": None}
+    abouts = {name: _about(client) for name, client in clients.items()}
+    manifest |= {"peers": abouts, "command": None}
     manifest |= {"journal": journal and Path(journal).name, "python": platform.python_version()}
     manifest["lacks_haystack"] = any(lacks for _, lacks in counts)
-    player = _Player(memory, embedder, clients, off, readers, judging, kept, k, budget)
+    player = _Player(memory, embedder, clients, abouts, off, readers, judging, kept, k, budget)
     probes, total = Rows[Probe]((), Probe), sum(count for count, _ in counts)
     for done, answered in enumerate((each for case in played() for each in player.play(case)), 1):
         probes += answered
@@ -198,7 +199,7 @@ def _set_up(mem: Memory) -> dict[str, Any]:
         if extractor is None
         else f"{type(extractor).__name__} {getattr(extractor, 'model', '')}".strip(),
         "embedder": "default" if embedder is None else embedder and embedder.name,
-        "reranker": settings.reranker is not None,
+        "reranker": settings.reranker and getattr(settings.reranker, "name", "a function"),
     }
 
 
@@ -215,6 +216,7 @@ class _Player:
     memory: Callable[[], Memory]
     embedder: Remembering
     clients: dict[str, Client]
+    abouts: dict[str, dict[str, Any]]  # so that a peer which is set up otherwise is played again
     without: list[str]
     readers: list[models.Model]
     judges: list[models.Model]
@@ -252,7 +254,8 @@ class _Player:
             served = ask(question)
             return {"question": question.text, "prompt": served.prompt, "marks": marking.marks(case.story, key, served)}
 
-        at, tokens, replies = (system, case.id, str(number)), Counter[str](), {}
+        tokens, replies = Counter[str](), {}
+        at = system, json.dumps(self.abouts.get(system), sort_keys=True), case.id, str(number), question.text
         served = self.journal.result(at, serve)
         marks = {name: value for name, value in served["marks"].items() if value is not None}
         for reader in self.readers:

@@ -61,9 +61,9 @@ class Wording:
         prose, now = self._prose, self._now
         if length := prose.opening("deadline", tokens[at : at + 8]):
             said = words(tokens[at : at + length])
-            unit = {"eod": "day", "eow": "week"}.get(said[-1], said[-1].split()[-1])
+            span = {"eod": "day", "eow": "week"}.get(said[-1], said[-1].split()[-1])
             is_next = any("next" in word for word in said)
-            found = dates.timing("today" if unit == "day" else f"{'next' if is_next else 'this'} {unit}", now, 1)
+            found = dates.timing("today" if span == "day" else f"{'next' if is_next else 'this'} {span}", now, 1)
             return _last_day(found), length
         if words(tokens[at : at + 2]) == ["in", AMOUNT]:
             amount = prose.amounts[tokens[at + 1].start]
