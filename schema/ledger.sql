@@ -207,7 +207,7 @@ CREATE TABLE lessons (
     PRIMARY KEY (ns, seq, opened_by)
 ) WITHOUT ROWID;
 CREATE INDEX lessons_id ON lessons (ns, id);
-CREATE INDEX lessons_about ON lessons (ns, about) WHERE about IS NOT NULL;
+CREATE INDEX lessons_about ON lessons (ns, about, kind, recorded_from, recorded_to) WHERE about IS NOT NULL;
 
 -- The edges that each recent transaction added and removed, for graphs to catch up by. NULL: rebuild.
 CREATE TABLE changes (

@@ -134,16 +134,15 @@ def _benchmark(arguments: Arguments, memory: Callable[[], Memory]) -> int:
     done.manifest["command"], shortfalls = _command(arguments), []
     if (done.accuracy or 0) < (arguments.min_accuracy or 0):
         shortfalls.append(f"the accuracy is {done.accuracy:.1%}, under {100 * arguments.min_accuracy:g}%")
-    if (most := arguments.max_stale_rate) is not None and (done.stale_exposed is None or done.stale_exposed > most):
-        exposed = (
-            "has no key here" if done.stale_exposed is None else f"is {done.stale_exposed:.1%}, over {100 * most:g}%"
-        )
-        shortfalls.append(f"the stale evidence exposed {exposed}")
+    if (most := arguments.max_stale_rate) is not None and done.stale_exposed is None:
+        shortfalls.append("--max-stale-rate cannot be checked, since none of these questions has an outdated turn")
+    elif most is not None and done.stale_exposed > most:
+        shortfalls.append(f"the stale evidence exposed is {done.stale_exposed:.1%}, over {100 * most:g}%")
     if arguments.json:
         print_json({"passed": not shortfalls, "shortfalls": shortfalls, **done.to_dict()})
     else:
         keyed = ["evidence_recall" in probe.marks for probe in done.probes if probe.system == done.system]
-        print(f"{done.name}, {len(keyed):,} questions, of which {sum(keyed):,} have evidence in the file to recall")
+        print(f"{done.name}, {len(keyed):,} questions, of which {sum(keyed):,} have an answer with evidence to recall")
         for title, heads, rows in done._tables():
             print(f"\n{cell(title)}:", aligned(heads, [list(map(cell, row)) for row in rows]), sep="\n")
     if arguments.html:

@@ -26,8 +26,7 @@ def standing(
     conditions = ["ns = ?2 AND recorded_from <= ?3 AND ?3 < recorded_to", *(f"{column} = ?" for column in given)]
     if not even_hidden:
         conditions.append("NOT EXISTS (SELECT 1 FROM hidden WHERE ns = t.ns AND seq = t.seq)")
-    index = "" if about is None else "INDEXED BY lessons_about"  # with no statistics, SQLite would scan the namespace
-    where = f"position IN (SELECT ?1 + seq FROM lessons t {index} WHERE {' AND '.join(conditions)})"
+    where = f"position IN (SELECT ?1 + seq FROM lessons t WHERE {' AND '.join(conditions)})"
     where += "" if derived else " AND ref IS NULL"
     return list(snap.select(where, snap.ns * SPAN, snap.ns, point, *given.values()))
 

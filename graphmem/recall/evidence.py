@@ -59,7 +59,8 @@ class Selection:
         self.exchanges = {text.entry.public_id: self._shown(turn) for text in shown if (turn := self._other_half(text))}
         for at in reversed(range(len(kept) - 1)) if not diversity else ():
             if (item := kept[at]).score < (least := kept[at + 1].score) and item.fade > 0:
-                parts = item.parts | {"ahead": round((least - item.score) / item.fade, 4)}
+                why = "feedback" if self._weight(shown[at]) > self._weight(shown[at + 1]) else "ahead"
+                parts = item.parts | {why: round((least - item.score) / item.fade, 4)}
                 kept[at] = replace(item, score=least, parts=parts)
         withheld, earlier = list[Evidence](), list[Evidence]()
         for text in suppressed[:k]:
@@ -138,6 +139,8 @@ class Selection:
         """Weigh what was said later on the matter of the best hits. Gives the texts to place ahead of each."""
         total, ahead = self.ranking.total, dict[int, list[Text]]()
         anchors = [self._get(place) for place in best(total, _MAX_ANCHORS) if total[place] >= 0.7 * total.max()]
+        if self._weights.has_any:  # feedback may have put others first
+            anchors += [text for text in self._ordered(_MAX_ANCHORS, 0, 0)[:_MAX_ANCHORS] if text not in anchors]
         nearness, vocabulary = np.zeros(self._corpus.size, np.float32), self.question.vocabulary
         anchors = [anchor for anchor in anchors if not anchor.matched_parts]  # the facts say what followed those
         for anchor in anchors if not self.question.says("asks_earlier") else ():
@@ -157,14 +160,18 @@ class Selection:
             likely.sort(key=lambda text: (-self._corpus["observed"][text.place], -text.place))
             unsure = [t for t in likely if not later_statements.confirms(anchor.quoted, t.quoted, vocabulary)]
             if unsure and unsure[0] is likely[0]:
-                # A promotion does not put a text before what followed it. But what followed may have been put to sleep.
-                ahead[anchor.place] = [text for text in unsure if self._weight(text) >= min(self._weight(anchor), 1)]
                 if later_statements.is_sure(anchor.quoted, unsure[0].quoted, vocabulary):
                     anchor.doubt = f"possibly outdated by {unsure[0].entry.public_id}"
+                news = {place for place, own in zip(near, features, strict=True) if own["change"] or anchor.doubt}
+                ahead[anchor.place] = [t for t in unsure if t.place in news or not self._is_worse_advice(t, anchor)]
                 for text in unsure:
                     text.note = f"said later than {anchor.entry.public_id}, on the same matter"
         self.ranking.add("sequel", nearness)
         return ahead
+
+    def _is_worse_advice(self, later: Text, earlier: Text) -> bool:
+        """Feedback may choose between two notes. It never parts what someone said from what they said next."""
+        return later.row.kind != "message" and self._weight(later) < min(self._weight(earlier), 1)
 
     def _is_settled(self, earlier: Text, later: Text) -> bool:
         """Where both state facts of one relation, the rules of time have spoken."""

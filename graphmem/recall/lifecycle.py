@@ -102,7 +102,7 @@ def feedback(
     if not isinstance(helped, bool | np.bool_):
         raise InputError(f"helped must be True or False, not {quoted(helped)}")
     question, hide = None if question is None else limits.prose(question, "question"), cache(hide)
-    things = {(thing := _thing(tx, each)).id: thing for each in _listed(given)}.values()
+    things = {(thing := _thing(tx, each)).id: thing for each in _listed(tx, given)}.values()
     for thing in things:
         body = outcome(thing.id, bool(helped))
         if thing.entry and thing.entry.op != "lesson" and (asked := question or thing.question):
@@ -141,12 +141,19 @@ def _stems_of(question: str) -> set[str]:
     return stems_of(terms(question[:_MAX_QUESTION], built_in().words["stop"]))
 
 
-def _listed(given: object) -> Iterable[object]:
-    if isinstance(given, Recall):
-        return [item for item in given.evidence if item._question is not None]
-    if isinstance(given, Brief):
-        return given.notes
-    return given if isinstance(given, list | tuple) else [given]
+def _listed(snap: Snapshot, given: object) -> Iterable[object]:
+    """Of a whole result, the texts of this namespace that have not been forgotten since."""
+    if not isinstance(given, Recall | Brief):
+        return given if isinstance(given, list | tuple) else [given]
+    own = given.notes if isinstance(given, Brief) else [item for item in given.evidence if item._question is not None]
+    return [item for item in own if not _is_gone(snap, item.id)]
+
+
+def _is_gone(snap: Snapshot, id: str) -> bool:
+    try:
+        return claims.hidden_part(snap, snap.find(id).seq) == "whole"
+    except NotFoundError:  # erasure takes an id that the caller gave
+        return True
 
 
 def _thing(snap: Snapshot, given: object) -> _Thing:

@@ -18,7 +18,7 @@ LEFT_OUT = "an outdated part is left out"
 _MAX_REASONS = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Text:
     snap: Snapshot
     moment: Moment

@@ -94,10 +94,27 @@ def test_a_journal_is_not_used_for_another_question_or_another_set_up_of_a_peer(
     benchmark(file, cases=slice(1), journal=journal)
     resumed, fresh = (benchmark(file, cases=slice(1, 2), journal=kept) for kept in (journal, None))
     assert [probe.marks for probe in resumed.probes] == [probe.marks for probe in fresh.probes]
-    for place, model, recalled in ((0, "small", 0), (-2, "large", 1), (0, "large", 1)):
-        with black_box(recalling(place), {"model": model}) as (url, _):
-            done = benchmark(written(tmp_path, "STALE"), peers={"peer": url}, journal=tmp_path / "peers.jsonl")
-        assert rates(done, "evidence_recall")["peer"] == recalled
+    file, about, answers = written(tmp_path, "STALE"), {"model": "small"}, [0]
+
+    def recalled(url):
+        return rates(benchmark(file, peers={"peer": url}, journal=tmp_path / "peers.jsonl"), "evidence_recall")["peer"]
+
+    with black_box(lambda texts: recalling(answers[0])(texts), about) as (url, _):
+        assert recalled(url) == 0
+        answers[0] = -2
+        assert recalled(url) == 0
+        with black_box(recalling(-2), about) as (elsewhere, _):
+            assert recalled(elsewhere) == 1
+        about["model"] = "large"
+        assert recalled(url) == 1
+
+
+def test_a_model_of_the_same_name_elsewhere_is_asked_again(tmp_path, endpoint):
+    for url, verdict in ((endpoint.url, "yes"), (f"{endpoint.url}/other", "no")):
+        endpoint.replies += map(completion, ["York", verdict] * 4)
+        models = {"answer_models": [(url, "local")], "judges": [(url, "local")]}
+        done = benchmark(written(tmp_path, "LongMemEval"), **models, journal=tmp_path / "journal.jsonl")
+        assert (done.accuracy, endpoint.replies) == (verdict == "yes", [])
 
 
 def test_the_report(tmp_path, cli, visit):

@@ -150,3 +150,24 @@ def test_a_stored_question_is_masked_and_can_be_erased(mem, tips, tmp_path):
     mem.export(tmp_path / "after.jsonl")
     assert "Zelda" not in (tmp_path / "after.jsonl").read_text()
     assert mem.verify().ok
+
+
+@pytest.mark.parametrize("kind", ["message", "fact"])
+@pytest.mark.parametrize("k", [1, 10])
+def test_feedback_does_not_part_a_statement_from_its_update(mem, kind, k):
+    old = mem.observe("I have 3 fish in my tank.", observed_at="2025-01-01", kind=kind)
+    new = mem.observe("Bought more, so there are 7 fish in my tank now.", observed_at="2025-06-01", kind=kind)
+    for part in "filter heater lamp gravel pump lid plants glass stand thermometer net".split():
+        mem.observe(f"The fish tank {part} came from the pet shop.", observed_at="2025-02-01", kind=kind)
+    mem.feedback(new, False)
+    mem.feedback(old, True)
+    found = [item.id for item in mem.recall("How many fish are in my tank?", k=k).evidence]
+    assert found[:2] == [new.id, old.id][:k]
+
+
+def test_feedback_on_a_recall_passes_over_what_has_gone_since(mem, tips):
+    found = mem.recall(ASKED)
+    mem.forget(tips[0])
+    assert len(mem.feedback(found, True)) == 1
+    mem.erase(tips[1])
+    assert mem.feedback(found, True) == []

@@ -1,5 +1,6 @@
 """Each result as a line of JSON, written when it is known, so that a run goes on from where it stopped."""
 
+import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -47,3 +48,8 @@ class Journal:
                     file.write(json.dumps(line, default=str) + "\n")
             except OSError as error:
                 raise StoreError(f"cannot write {self._path}: {error.strerror}") from None
+
+
+def identity(url: str, about: object) -> str:
+    """Tells two servers apart. It is a hash, since a URL may hold a key."""
+    return hashlib.sha256(json.dumps([url.rstrip("/"), about], sort_keys=True).encode()).hexdigest()[:12]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from graphmem.lab.public.journal import identity
 from graphmem.lab.public.stories import Key, Question
 from graphmem.text.endpoint import Endpoint, TooLongError
 from graphmem.values.errors import InputError
@@ -24,6 +25,7 @@ class Model:
         if isinstance(given, str) or len(given) not in (2, 3):
             raise InputError("a model is given as (base_url, name), or (base_url, name, api_key)")
         url, self.name, key = str(given[0]), str(given[1]), given[2] if len(given) > 2 else None
+        self.identity = f"{self.name} {identity(url, None)}"
         self._endpoint = Endpoint("a benchmark with models", url, self.name, key, _TIMEOUT, _RETRIES, options)
 
     def ask(self, instructions: str, prompt: str) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from graphmem.lab.evaluation import empty
 from graphmem.lab.public import layouts, marking, models
 from graphmem.lab.public.audit import audit
 from graphmem.lab.public.contenders import BASELINES, Ask, Baselines, Ours, Remembering, Theirs
-from graphmem.lab.public.journal import Journal
+from graphmem.lab.public.journal import Journal, identity
 from graphmem.lab.public.results import ALL, Audited, Benchmark, Measure, Probe, measures
 from graphmem.lab.public.stories import Case, Key, Question, Story, Turn
 from graphmem.lab.remote import Client
@@ -116,7 +116,8 @@ def benchmark(
     manifest |= {"peers": abouts, "command": None}
     manifest |= {"journal": journal and Path(journal).name, "python": platform.python_version()}
     manifest["lacks_haystack"] = any(lacks for _, lacks in counts)
-    player = _Player(memory, embedder, clients, abouts, off, readers, judging, kept, k, budget)
+    identities = {name: identity(client.url, abouts[name]) for name, client in clients.items()}
+    player = _Player(memory, embedder, clients, identities, off, readers, judging, kept, k, budget)
     probes, total = Rows[Probe]((), Probe), sum(count for count, _ in counts)
     for done, answered in enumerate((each for case in played() for each in player.play(case)), 1):
         probes += answered
@@ -216,7 +217,7 @@ class _Player:
     memory: Callable[[], Memory]
     embedder: Remembering
     clients: dict[str, Client]
-    abouts: dict[str, dict[str, Any]]  # so that a peer which is set up otherwise is played again
+    identities: dict[str, str]  # of each peer, so that one which is elsewhere or set up otherwise is played again
     without: list[str]
     readers: list[models.Model]
     judges: list[models.Model]
@@ -255,16 +256,18 @@ class _Player:
             return {"question": question.text, "prompt": served.prompt, "marks": marking.marks(case.story, key, served)}
 
         tokens, replies = Counter[str](), {}
-        at = system, json.dumps(self.abouts.get(system), sort_keys=True), case.id, str(number), question.text
+        at = system, self.identities.get(system, ""), case.id, str(number), question.text
         served = self.journal.result(at, serve)
         marks = {name: value for name, value in served["marks"].items() if value is not None}
         for reader in self.readers:
-            said = self.journal.result((*at, reader.name), partial(models.answer, reader, served["prompt"], question))
+            said = self.journal.result(
+                (*at, reader.identity), partial(models.answer, reader, served["prompt"], question)
+            )
             replies[reader.name] = said["reply"]
             tokens["answer"] += said["tokens"] or 0
             for judge in self.judges:
                 checks = models.judge(judge, question, key, said["reply"]) if said["reply"] is not None else ()
-                verdicts = self.journal.result((*at, reader.name, judge.name), partial(list, checks))
+                verdicts = self.journal.result((*at, reader.identity, judge.identity), partial(list, checks))
                 tokens["judge"] += sum(each["tokens"] or 0 for each in verdicts)
                 passed = [each["passed"] for each in verdicts] or [None]
                 is_first = (reader, judge) == (self.readers[0], self.judges[0])
