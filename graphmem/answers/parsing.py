@@ -73,6 +73,7 @@ class Parsed:
 
 def parse(text: str, now: int) -> Parsed:
     text = _POLITE.sub("", text.rstrip(" ?.!"))
+    text = re.sub(r"^when (is|are|was|were) (.+) due$", r"what \1 the due date of \2", text)  # a value, and no span
     if re.search(r" [?!;] | \. (?=wh|how)", text):
         raise UnanswerableError("it is more than one question")
     text = _FRONTED.sub(r"\2 \1", re.sub(r"\bat (?:the moment|present)\b|\bthese days\b", "now", text))

@@ -69,6 +69,8 @@ class Matter:
         if cosine >= _SAME_MATTER and self._is_one and self._has_rival(sentence) and not sentence.says("lasting"):
             if sentence.says("changing") or sentence.says("fresh") or sentence.says("revising"):
                 return "it is on this matter, and names another value"
+        if is_own and self._is_set_aside(sentence):
+            return "it names this value, with a word of change"
         if not (self._is_of_speaker(sentence) if is_own else self._names_subject(sentence)):
             return None
         if self._names_value(sentence):
@@ -135,6 +137,12 @@ class Matter:
         return bool(
             self._vocabulary.pattern("ends_next").search(before) or self._vocabulary.pattern("ends_last").search(after)
         )
+
+    def _is_set_aside(self, sentence: Sentence) -> bool:
+        """As in "The allergy is pecans, not walnuts", which is on the matter though it names nobody."""
+        denied = Sentence(sentence.joined.partition(" not ")[2], self._vocabulary)
+        is_on_it = self._has_noun(sentence) or bool((self._cues | stems_of(self._topic.asks)) & sentence.stems)
+        return is_on_it and denied.stems == self._value_stems != set() and not sentence.says("of_another")
 
     def _has_noun(self, sentence: Sentence) -> bool:
         return any(noun <= sentence.stems for noun in self._nouns)

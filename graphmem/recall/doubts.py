@@ -48,7 +48,9 @@ class Turn:
         snap, moment = self._doubts.snap, self._doubts.moment
         found = (claim for claim in texts.claims_of(snap, self.entry.seq) if moment.knows(claim.recorded))
         taken_back = ((claim, claims.retraction(snap, claim.seq, moment.known)) for claim in found)
-        return [claim for claim, by in taken_back if "span" in claim.body and not (by and "by" in by.body)]
+        # One that a later turn corrected was understood. One that a new reading dropped was not.
+        read = (claim for claim, by in taken_back if not by or "by" not in by.body or "observation" in by.body)
+        return [claim for claim in read if "span" in claim.body]
 
     @cached_property
     def unread(self) -> list[Sentence]:

@@ -86,7 +86,7 @@ class Text:
         return not self._withheld or any(map(self._withholding.says_anything, rest))
 
     def words_of(self, parts: Sequence[Part]) -> str:
-        return " … ".join(self.text[slice(*span)] for span in sorted({part.words for part in parts}))
+        return " … ".join(dict.fromkeys(self.text[slice(*span)] for span in sorted(part.words for part in parts)))
 
     def rest(self, is_whole: bool = False) -> str:
         return self._joined([self._whole] if is_whole else self.matched, self._withheld)

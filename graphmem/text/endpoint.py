@@ -25,6 +25,8 @@ _MAX_EXPLANATION = 500  # characters
 class TooLongError(GraphmemError):
     """The prompt or the answer did not fit, so a shorter prompt may succeed."""
 
+    tokens: int | None = None  # that were used all the same
+
 
 class _FormatError(GraphmemError):
     """The endpoint refused the request, and its explanation points at `response_format`."""
@@ -74,10 +76,12 @@ class Endpoint:
 
     def chat(self, turns: Turns) -> tuple[str, int | None]:
         """A reply in words, and the tokens that it and its prompt used, if the endpoint says."""
-        text = self._content(body := self._post(turns, self._options))
-        usage = json.loads(body).get("usage")
-        counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")] if isinstance(usage, dict) else []
-        return text, sum(count for count in counts if isinstance(count, int)) or None
+        body = self._post(turns, self._options)
+        try:
+            return self._content(body), _tokens_used(body)
+        except TooLongError as error:
+            error.tokens = _tokens_used(body)
+            raise
 
     def _post(self, turns: Turns, fields: Mapping[str, Any]) -> str:
         from openai import APIError, APIStatusError
@@ -180,3 +184,9 @@ def _explanation(body: str) -> str:
     for name in ("error", "message", "detail"):
         found = (found.get(name) or found) if isinstance(found, dict) else found
     return found if isinstance(found, str) else json.dumps(found, ensure_ascii=False)
+
+
+def _tokens_used(body: str) -> int | None:
+    usage = json.loads(body).get("usage")
+    counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")] if isinstance(usage, dict) else []
+    return sum(count for count in counts if isinstance(count, int)) or None

@@ -386,3 +386,20 @@ def test_the_last_part_of_a_time_is_not_the_one_just_past(mem, time):
     for at in ("2025-06-16", "2025-06-18"):
         mem.add("Jo", "paid", "Al", at=at, properties={"amount": 1})
     assert not mem.answer(f"How much did Jo pay {time}?", valid_at="2025-06-18 12:00")
+
+
+def test_a_value_that_an_unread_turn_sets_aside_is_not_given(mem):
+    mem.observe("I'm allergic to walnuts.", observed_at="2024-01-01")
+    mem.observe("Turns out the allergy is pecans, not walnuts.", observed_at="2024-06-01")
+    assert "pecans" in mem.answer("What am I allergic to?").reason
+
+
+def test_when_something_is_due_is_its_value(mem):
+    mem.observe("The report is due tomorrow.", observed_at="2024-06-01")
+    assert mem.answer("When is the report due?").values == ["2024-06-02"]
+
+
+def test_a_corrected_amount_is_not_taken_for_an_unread_one(mem):
+    mem.observe("I spent $25 on groceries yesterday.", observed_at="2024-06-01T10:00", thread="t")
+    mem.observe("Actually that groceries bill was $52, not $25.", observed_at="2024-06-01T10:05", thread="t")
+    assert mem.answer("How much did I spend on groceries?").values == [52]

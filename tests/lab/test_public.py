@@ -58,8 +58,8 @@ def test_a_mechanism_that_helps_on_many_stories_is_supported(tmp_path):
     assert audit["The mechanism `extraction` helps"] and not audit["The mechanism `date` helps"]
 
 
-def completion(text):
-    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+def completion(text, ending="stop"):
+    choice = {"index": 0, "finish_reason": ending, "message": {"role": "assistant", "content": text}}
     return 200, {"choices": [choice], "usage": {"prompt_tokens": 7, "completion_tokens": 3, "total_tokens": 10}}
 
 
@@ -115,6 +115,13 @@ def test_a_model_of_the_same_name_elsewhere_is_asked_again(tmp_path, endpoint):
         models = {"answer_models": [(url, "local")], "judges": [(url, "local")]}
         done = benchmark(written(tmp_path, "LongMemEval"), **models, journal=tmp_path / "journal.jsonl")
         assert (done.accuracy, endpoint.replies) == (verdict == "yes", [])
+
+
+def test_a_reply_that_is_cut_off_is_wrong_and_its_tokens_count(tmp_path, endpoint):
+    endpoint.replies += [completion("Yo", "length")] * 4
+    models = {"answer_models": [(endpoint.url, "reader")], "judges": [(endpoint.url, "judge")]}
+    done = benchmark(written(tmp_path, "LongMemEval"), **models)
+    assert (done.accuracy, done.tokens["graphmem"]["answer"]) == (0, 10)
 
 
 def test_the_report(tmp_path, cli, visit):

@@ -99,3 +99,20 @@ def test_a_due_date_is_that_of_the_speakers_calendar(mem):
 def test_the_dialogues_that_the_rules_were_written_on_are_still_read():
     right, count = measure_dialogues(LABELS / "dialogues_tuning.txt")["all"]
     assert right >= 0.9 * count
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ("I take sertraline. ⇒ I take fluoxetine, not sertraline.", {"takes fluoxetine"}),
+        ("I own a Honda. ⇒ I own a Toyota, not a Honda.", {"owns Toyota"}),
+        ("I use Vim. ⇒ I use Emacs and not Vim.", {"uses Emacs"}),
+        ("I'm allergic to walnuts. ⇒ I'm allergic to pecans but not walnuts.", {"allergic_to pecans"}),
+        ("I have asthma. ⇒ I have eczema, not just asthma.", {"condition asthma", "condition eczema"}),
+        ("I have asthma. ⇒ My son has eczema, not asthma.", {"condition asthma", "Sam's son condition eczema"}),
+        ("My flight is on October 20. ⇒ My flight is postponed to November 15.", {"flight November 15"}),
+        ("The thesis is due on May 20. ⇒ The thesis deadline got pushed to June 15.", {"thesis due June 15"}),
+    ],
+)
+def test_a_value_that_is_set_against_another_takes_its_place(turns, expected):
+    assert held(turns) == expected

@@ -34,7 +34,7 @@ class Model:
         try:
             reply, tokens = self._endpoint.chat(turns)
         except TooLongError as error:
-            return {"prompt": turns, "reply": None, "tokens": None, "problem": str(error)}
+            return {"prompt": turns, "reply": None, "tokens": error.tokens, "problem": str(error)}
         return {"prompt": turns, "reply": re.sub(r"(?s)\A.*</think>", "", reply).strip(), "tokens": tokens}
 
 

@@ -145,7 +145,7 @@ class Parser:
                 is_subject = words[start] in ("i", "we", "my", "the") and link.word not in self._vocabulary.function
                 if not (is_subject and self._is_opener(core[:start])):
                     continue
-            readings = list(self._readings(core, words, start, bool(found) or not lead))
+            readings = list(self._readings(core, words, start, not found, bool(found) or not lead))
             if link and link.word in ("as", "since", "after", "while"):  # these are prepositions too
                 readings = [r for r in readings if r.subject and r.subject[0].word in (*_SUBJECTS, "my", "the", "our")]
                 readings = [r for r in readings if len(r.subject) == 1 or not r.before or r.before.word != "'s"]
@@ -170,8 +170,17 @@ class Parser:
         plain = all(t.kind == "word" for t in tokens) and not self._kinds["auxiliary"].intersection(words)
         return plain and len(words) <= 6 and words[0] in self._kinds["opener"] and "that" not in words
 
-    def _readings(self, core: list[Token], words: list[str], start: int, may_drop: bool) -> Iterator[Reading]:
-        forms = self._vocabulary.forms.get(words[start], {})
+    def _is_participle(self, word: str) -> bool:
+        return word.endswith("ed") or not self._vocabulary.forms.get(word, {}).keys().isdisjoint(("ing", "participle"))
+
+    def _is_a_contrast(self, said: list[Token]) -> bool:
+        """ "Not walnuts" belongs to the clause before it. "Not just walnuts" and "not living there" do not."""
+        has_adverb = said[-1].start > said[0].end + 2 or said[-1].word in ("just", "only")  # most have been taken out
+        return not has_adverb and not self._is_participle(said[-1].word)
+
+    def _readings(
+        self, core: list[Token], words: list[str], start: int, is_first: bool, may_drop: bool
+    ) -> Iterator[Reading]:
         if may_drop:
             joined = start > 0 and words[start - 1] in ("and", "but")
             is_plain = words[start] not in self._kinds["auxiliary"] or words[start : start + 2] == ["was", "my"]
@@ -179,8 +188,8 @@ class Parser:
                 tells = verb.mood == "perfect" or (is_plain and verb.mood != "present")  # else an order or a question
                 if joined or verb.negated or tells:
                     yield Reading([], verb, [], core[start])
-            is_participle = "ing" in forms or "participle" in forms or words[start].endswith("ed")
-            if is_participle or words[start] == "not":  # "Living in Leeds now"
+            is_denial = words[start] == "not" and (is_first or not self._is_a_contrast(core[start : start + 2]))
+            if is_denial or self._is_participle(words[start]):  # "Living in Leeds now"
                 ellipsis = [*words[:start], "have" if words[start] == "been" else "am", *words[start:]]
                 for verb in verbs(ellipsis, start, self._vocabulary):
                     if not any(word in self._kinds["auxiliary"] for word in words[verb.rest - 1 :]):

@@ -11,7 +11,7 @@ from graphmem.text.english.tokens import Token
 from graphmem.text.english.vocabulary import Part, Phrasing, Topic, Vocabulary
 
 _MAX_SKIPPED_TOKENS = 7  # that "..." stands for
-_CONTRAST = (["instead", "of"], ["rather", "than"], [",", "not"], ["in", "place", "of"], ["and", "not"])
+_CONTRAST = (["instead", "of"], ["rather", "than"], [",", "not"], ["in", "place", "of"], ["and", "not"], ["but", "not"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +171,8 @@ class Matcher:
             said = said[1:]
         if not said or (said[0].word in self._vocabulary.function and said[0].word not in ("in", "under", "every")):
             return
+        if said[0].word.endswith("ed") and said[0].text.islower() and "to" in words[at + 1 : at + 3]:
+            return  # "pushed to Friday" tells of a change, and is no value
         forms = self._vocabulary.forms.get(said[0].word, {}) if len(said) > 1 else {}
         is_passive = "past" in forms and said[0].text.islower() and said[1].word not in self._vocabulary.function
         describes = phrases.is_quality(said) or "ing" in forms or is_passive
