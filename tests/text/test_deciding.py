@@ -116,3 +116,60 @@ def test_the_dialogues_that_the_rules_were_written_on_are_still_read():
 )
 def test_a_value_that_is_set_against_another_takes_its_place(turns, expected):
     assert held(turns) == expected
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        ("I'm allergic to seaweed. ⇒ I'm allergic to pecans, not seaweed.", {"allergic_to pecans"}),
+        ("I'm vegan. ⇒ I moved to Leeds, not vegan anymore.", {"lives_in Leeds"}),
+        ("I'm vegan. ⇒ I'm a nurse, not vegan.", {"role nurse"}),
+        ("I'm a nurse. ⇒ I'm with a doctor, not a nurse.", {"role nurse"}),
+        ("I use Vim. ⇒ I live in York and never use Vim.", {"lives_in York"}),
+        ("I work at Acme. ⇒ I work at Lidl, but not on Saturdays.", {"works_at Lidl"}),
+        ("I work at Acme. ⇒ I work at Lidl now, not part-time.", {"works_at Lidl"}),
+        ("I live in Leeds. ⇒ I moved to York, not for the weekend.", {"lives_in York"}),
+        ("I live in Leeds. ⇒ I live in York, but not until June.", {"lives_in Leeds"}),
+        ("I eat meat. ⇒ I eat fish but not meat on Fridays.", {"eats fish", "eats meat"}),
+        ("I own a MacBook. ⇒ I bought a Kindle, not a MacBook.", {"owns Kindle", "owns MacBook"}),
+        ("I like tea. ⇒ I like coffee, but not just tea.", {"likes coffee", "likes tea"}),
+        ("I like tea. ⇒ I like coffee, but not tea today.", {"likes coffee", "likes tea"}),
+    ],
+)
+def test_a_contrast_denies_only_what_it_names(turns, expected):
+    assert held(turns) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "ends"),
+    [
+        ("I eat meat.", "I don't eat meat on Fridays.", False),
+        ("I eat meat.", "I don't eat meat at all.", True),
+        ("I eat meat.", "I don't eat meat because of the effect on animals.", True),
+        ("I eat meat.", "I stopped eating meat for health reasons.", True),
+        ("I take aspirin.", "I don't take aspirin with food.", False),
+        ("I use Vim.", "I don't use Vim at work.", False),
+        ("I use Vim.", "I don't always use Vim.", False),
+        ("I use Vim.", "I no longer use Vim for anything.", True),
+        ("I live in Leeds.", "I'm not in Leeds right now.", False),
+        ("I live in Leeds.", "I'm not in Leeds anymore.", True),
+        ("I work at Acme.", "I'm not at Acme right now.", False),
+    ],
+)
+def test_a_denial_of_some_occasions_ends_nothing(first, then, ends):
+    assert len(held(first)) == 1
+    assert held(f"{first} ⇒ {then}") == (set() if ends else held(first))
+
+
+@pytest.mark.parametrize(
+    ("text", "home"),
+    [
+        ("I moved the meeting to York.", "Leeds"),
+        ("We moved the wedding from Leeds to York.", "Leeds"),
+        ("I moved my family to York.", "York"),
+        ("I moved back from Leeds to York.", "York"),
+        ("I moved with my wife from Leeds to York.", "York"),
+    ],
+)
+def test_to_move_a_thing_is_not_to_move_house(text, home):
+    assert {fact for fact in held(f"I live in Leeds. ⇒ {text}") if "lives_in" in fact} == {f"lives_in {home}"}

@@ -5,10 +5,11 @@ A clause counts only where it starts a sentence or follows a plain link such as 
 """
 
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
+from graphmem.text.english import lexicon
 from graphmem.text.english.tokens import Token, sentences
 from graphmem.text.english.verbs import Verb, verbs
 from graphmem.text.english.vocabulary import Vocabulary
@@ -81,7 +82,8 @@ class Parser:
             return
         if [token.word for token in core[:2]] == ["me", "and"] and len(core) > 3:
             core[:3] = [core[2], core[1], core[0]._replace(word="i")]
-        heads = self._heads(core)
+        contrasts = self._contrasts(sentence)
+        heads = self._heads(core, contrasts)
         unsaid = min(self._question(core, heads), self._reported(core))
         previous: Reading | None = None
         for (start, readings), (end, _) in pairwise([*heads, (len(core), [])]):
@@ -103,6 +105,11 @@ class Parser:
             awaited = start > 0 and core[start - 1].word in ("after", "while") and not happened
             if start >= unsaid or awaited or self._finds("hedge", tokens) or self._finds("condition", core[:start]):
                 continue
+            denials = (t.start for t in tokens[1:] if t.start in contrasts)
+            if cut := next((at for at in denials if self._is_a_circumstance(contrasts[at])), None):
+                tokens = _before(tokens, cut)
+                for reading in readings:
+                    reading.rest = _before(reading.rest, cut)
             own = list(takewhile(lambda token: token.kind != "mark", previous.rest))
             conditional = self._finds("proviso", core[start:]) or (not happened and self._finds("condition", own))
             aside = next((t.start for t in previous.rest if t.word in ("since", "because", "after")), sentence[-1].end)
@@ -132,7 +139,7 @@ class Parser:
         first = next((token for token in sentence if token.word in ("always", "never", "must", "do")), rest[0])
         return Clause([Reading(_SPEAKER, Verb("always", "present", False, 0), rest, first)], sentence, sentence)
 
-    def _heads(self, core: list[Token]) -> list[tuple[int, list[Reading]]]:
+    def _heads(self, core: list[Token], contrasts: Container[int]) -> list[tuple[int, list[Reading]]]:
         """Where each clause begins, with the ways to read its subject and verb."""
         words, found = [token.word for token in core], list[tuple[int, list[Reading]]]()
         taken = 0
@@ -145,7 +152,11 @@ class Parser:
                 is_subject = words[start] in ("i", "we", "my", "the") and link.word not in self._vocabulary.function
                 if not (is_subject and self._is_opener(core[:start])):
                     continue
-            readings = list(self._readings(core, words, start, not found, bool(found) or not lead))
+            if found and core[start].start in contrasts:
+                # After a bare "to be" it is a clause all the same: "I'm a nurse, not a doctor".
+                if found[-1][1][0].verb.lemma != "be" or self._kinds["preposition"].intersection(words[taken:start]):
+                    continue
+            readings = list(self._readings(core, words, start, bool(found) or not lead))
             if link and link.word in ("as", "since", "after", "while"):  # these are prepositions too
                 readings = [r for r in readings if r.subject and r.subject[0].word in (*_SUBJECTS, "my", "the", "our")]
                 readings = [r for r in readings if len(r.subject) == 1 or not r.before or r.before.word != "'s"]
@@ -170,17 +181,33 @@ class Parser:
         plain = all(t.kind == "word" for t in tokens) and not self._kinds["auxiliary"].intersection(words)
         return plain and len(words) <= 6 and words[0] in self._kinds["opener"] and "that" not in words
 
-    def _is_participle(self, word: str) -> bool:
-        return word.endswith("ed") or not self._vocabulary.forms.get(word, {}).keys().isdisjoint(("ing", "participle"))
+    def _contrasts(self, sentence: list[Token]) -> dict[int, list[Token]]:
+        """Where each "not" stands that would belong to a clause before it, with what it denies."""
+        found = {}
+        for at, (before, token) in enumerate(pairwise(sentence), 1):
+            if token.word in ("not", "never") and (before.kind == "mark" or before.word in self._kinds["link"]):
+                said = list(takewhile(lambda each: each.kind != "mark", sentence[at + 1 :]))
+                if said and self._is_a_contrast(said):
+                    found[token.start] = said
+        return found
 
     def _is_a_contrast(self, said: list[Token]) -> bool:
-        """ "Not walnuts" belongs to the clause before it. "Not just walnuts" and "not living there" do not."""
-        has_adverb = said[-1].start > said[0].end + 2 or said[-1].word in ("just", "only")  # most have been taken out
-        return not has_adverb and not self._is_participle(said[-1].word)
+        """ "Not walnuts" is one. "Not just walnuts", "not living there" and "not vegan any more" are clauses."""
+        first, has = said[0].word, self._vocabulary.has
+        is_verb = first in self._vocabulary.forms or (first.endswith("ed") and not lexicon.is_noun(first))
+        if is_verb or self._finds("adverb", said[:1]):
+            return False
+        describes = any(has(kind, token.word) for token in said for kind in ("diet", "occupation", "state"))
+        return not (self._finds("change", said) and (describes or first in self._kinds["preposition"]))
 
-    def _readings(
-        self, core: list[Token], words: list[str], start: int, is_first: bool, may_drop: bool
-    ) -> Iterator[Reading]:
+    def _is_a_circumstance(self, denied: list[Token]) -> bool:
+        """As in "but not on Fridays", which must not be taken for the time of its clause."""
+        is_led = denied[0].kind == "time" or denied[0].word in self._kinds["preposition"]
+        said = " ".join(token.word for token in denied)
+        return is_led or any(self._vocabulary.says(kind, said) for kind in ("part_time", "brief"))
+
+    def _readings(self, core: list[Token], words: list[str], start: int, may_drop: bool) -> Iterator[Reading]:
+        forms = self._vocabulary.forms.get(words[start], {})
         if may_drop:
             joined = start > 0 and words[start - 1] in ("and", "but")
             is_plain = words[start] not in self._kinds["auxiliary"] or words[start : start + 2] == ["was", "my"]
@@ -188,8 +215,8 @@ class Parser:
                 tells = verb.mood == "perfect" or (is_plain and verb.mood != "present")  # else an order or a question
                 if joined or verb.negated or tells:
                     yield Reading([], verb, [], core[start])
-            is_denial = words[start] == "not" and (is_first or not self._is_a_contrast(core[start : start + 2]))
-            if is_denial or self._is_participle(words[start]):  # "Living in Leeds now"
+            is_participle = "ing" in forms or "participle" in forms or words[start].endswith("ed")
+            if is_participle or words[start] == "not":  # "Living in Leeds now"
                 ellipsis = [*words[:start], "have" if words[start] == "been" else "am", *words[start:]]
                 for verb in verbs(ellipsis, start, self._vocabulary):
                     if not any(word in self._kinds["auxiliary"] for word in words[verb.rest - 1 :]):
@@ -264,6 +291,14 @@ class Parser:
             if at not in covered
             or (kind == "adverb" and at > 0 and token.text.istitle() and tokens[at - 1].kind == "word")
         ]
+
+
+def _before(tokens: list[Token], place: int) -> list[Token]:
+    """Without the comma or link that leads up to that place."""
+    kept = [token for token in tokens if token.start < place]
+    while kept and kept[-1].word in (",", "and", "but"):
+        kept.pop()
+    return kept
 
 
 def _antecedent(before: list[Token]) -> list[Token]:

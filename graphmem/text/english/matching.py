@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from graphmem.text.english import dates
 from graphmem.text.english.clauses import Clause, Reading
@@ -21,6 +22,7 @@ class Match:
     values: tuple[str, ...] = ()
     old: str | None = None
     dated: bool = False  # the value is the clause's phrase of time
+    limited: bool = False  # "on Fridays" or "at work" follows it, and no word of change widens that
 
 
 class Matcher:
@@ -41,8 +43,16 @@ class Matcher:
                     if not is_name or self._is_figurative(found.topic):
                         continue
                 found = replace(found, values=(phrasing.value,)) if phrasing.value else found
-                return found if found.old else replace(found, old=self._contrast(end))
+                found = replace(found, limited=self._is_limited(end))
+                # "I bought a bike, not a car" does not say that the car has gone.
+                is_got = phrasing.effect == "starts" and found.topic.relation in ("owns", "holds")
+                return found if found.old or found.limited or is_got else replace(found, old=self._contrast(end))
         return None
+
+    def _is_limited(self, start: int) -> bool:
+        tail = list(takewhile(lambda token: token.word not in ("because", "since", "so"), self._tokens[start:]))
+        is_of_a_day = any(token.word in ("today", "tonight") for token in self._clause.times)
+        return not self._clause.changed and (is_of_a_day or self._vocabulary.finds("limiting", tail))
 
     def _is_a_remark(self, value: str) -> bool:
         """In "It is amazing how quiet it is now", "it" is no thing."""

@@ -78,6 +78,9 @@ class Tense:
         if negated and match.topic.lasting and not clause.changed:  # "I don't work there on Fridays"
             if any(token.word in ("on", "for", "by", "during", "because") for token in reading.rest[2:]):
                 return None
+        if negated and match.topic.lasting and phrasing.needs & {"NOW", "CUE"}:  # "I'm not in Leeds right now"
+            if not any(token.word in ("anymore", "more", "longer") for token in clause.tokens):
+                return None
         if negated:
-            return replace(base, op="end", valid_to=start)
+            return None if match.limited and mood != "began" else replace(base, op="end", valid_to=start)
         return replace(base, valid_from=start, valid_to=end, ongoing=start is not None and end is None)

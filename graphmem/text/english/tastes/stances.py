@@ -100,7 +100,7 @@ class Reader:
             values = tuple(value for value in self.values.of(part.tokens) if not value.at_hand)
             return replace(echo, values=values) if values else None
         is_contrast = first == "not" and last.relation != "dislikes" and 1 < len(part.words) <= 4
-        if not is_contrast or self._vocabulary.has("no_contrast", part.words[1]):
+        if not is_contrast or self._vocabulary.has("no_contrast", part.words[1]) or part.tokens[-1].kind == "time":
             return None
         values = tuple(value for value in self.values.of(part.tokens[1:]) if not value.at_hand)
         if not values or any(Fitter(self._vocabulary, part.tokens).fits()):
