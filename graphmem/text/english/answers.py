@@ -121,10 +121,10 @@ class Answers:
                 asked = [each for each in self._read(way) if each.op == "add" and each.status == "asserted"]
                 held = [each for each in asked if self._holds(each)]
                 if asked and (held or not must_hold):
-                    return self._yes(way, asked, answer) if is_yes else self._no(way, asked, held, answer)
+                    return self._yes(way) if is_yes else self._no(way, asked, held, answer)
         return []
 
-    def _yes(self, statement: str, asked: list[Proposal], answer: str) -> list[Proposal]:
+    def _yes(self, statement: str) -> list[Proposal]:
         is_vague = any(word in ("any", "ever") for word in words_of(statement))
         return [] if is_vague else self._read(statement)
 

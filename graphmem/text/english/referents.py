@@ -107,12 +107,12 @@ class Referents:
             end = self._name_end(tokens, at)
             is_owner = end > at and [token.word for token in tokens[end : end + 1]] == ["'s"]
             first = end + 1 if is_owner else at + 1
-            nouns = (i for i in range(first, min(first + 3, len(tokens))) if self._is_being(tokens[i].word, phrases))
+            nouns = (i for i in range(first, min(first + 3, len(tokens))) if self._is_being(tokens[i].word))
             noun = next(nouns, None) if is_owner or tokens[at].word in _DETERMINERS else None
             if noun is not None and all(
                 token.kind == "word" and token.word not in self._vocabulary.function for token in tokens[first:noun]
             ):
-                while noun + 1 < len(tokens) and self._is_being(tokens[noun + 1].word, phrases):
+                while noun + 1 < len(tokens) and self._is_being(tokens[noun + 1].word):
                     noun += 1
                 name = noun + 1 + ([token.word for token in tokens[noun + 1 : noun + 2]] == [","])
                 end = max(self._name_end(tokens, name), name)
@@ -140,8 +140,8 @@ class Referents:
             who = phrases.who(name, among_namesakes=False) if name else None
         return Mention(who if who and who.person else None, gender)
 
-    def _is_being(self, word: str, phrases: Phrases) -> bool:
-        return (phrases.is_someone(word) and word != "family") or self._has("creature", word)
+    def _is_being(self, word: str) -> bool:
+        return (self._vocabulary.is_someone(word) and word != "family") or self._has("creature", word)
 
     def _name_end(self, tokens: Sequence[Token], at: int) -> int:
         def is_name(token: Token) -> bool:

@@ -79,8 +79,8 @@ class Senses:
         words, name = words_of(value), value.lower()
         if self._is_first_name(value) or "team" in words:
             return "no"
-        is_job = self._mentions("employment", f"{value} working") or (
-            self._reading.rest[-1:] != [] and any(token.word == "as" for token in self._clause.tokens)
+        is_job = self._mentions("employment", f"{value} working") or any(
+            token.word == "as" for token in self._clause.tokens
         )
         if self._verb == "work" and self._reading.verb.mood == "ongoing" and not (is_job or self._clause.changed):
             return "no" if self._has("cafe", name) or self._has("cafe", words[-1]) else "doubtful"

@@ -70,6 +70,9 @@ class Around:
         word, forms = self._tokens[verb].word, self._prose.vocabulary.table("past_of")
         return forms[word][0] if word in forms and self._is_accomplished(verb) else word
 
+    def _is_past(self, token: Token) -> bool:
+        return token.word.endswith("ed") or "past" in self._prose.vocabulary.forms.get(token.word, {})
+
     def _is_accomplished(self, verb: int) -> bool:
         return self._prose.finds("accomplished", self._tokens[max(verb - 3, 0) : verb])
 
@@ -136,14 +139,7 @@ class Around:
         ].word in self._prose.vocabulary.table("measuring")
         if is_verb or (before[-1].kind == "mark" and len(opens) <= 3 and not any(map(is_capital, opens[1:]))):
             return self._speaker
-        first = next(
-            (
-                at
-                for at in range(1, end)
-                if before[at].word.endswith("ed") or "past" in self._prose.vocabulary.forms.get(before[at].word, {})
-            ),
-            None,
-        )
+        first = next((at for at in range(1, end) if self._is_past(before[at])), None)
         return self._subject(first) if first and before[-1].word == "and" else None
 
     def _is_real(self, start: int, verb: int) -> bool:
@@ -199,9 +195,7 @@ class Around:
                 and (token.word == "'s" or any(map(is_content, following[:1])))
             )
             if end > at and token.word == "and" and following and is_content(following[0]):  # "fish and chips"
-                is_verb = following[0].word.endswith("ed") or "past" in self._prose.vocabulary.forms.get(
-                    following[0].word, {}
-                )
+                is_verb = self._is_past(following[0])
                 joins = (
                     not is_verb
                     and following[0].word not in kinds["manner"]

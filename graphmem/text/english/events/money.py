@@ -82,9 +82,9 @@ class Money(Around):
                 noun = noun or party or ""
                 if word == "made" and singular(noun.lower().split()[-1]) in ("payment", "donation", "purchase"):
                     return self._completed(replace(event, relation=SPENT, item=noun, party=None), at + 1)
-                is_income = self._prose.has("income", noun.lower().split()[-1]) or noun.endswith("ing")
+                is_income = self._is_a("income", noun) or noun.endswith("ing")
                 return self._completed(replace(event, item=noun, party=None), at + 1) if is_income else None
-            if party and word == "paid" and (category(self._prose.vocabulary, party) or self._is_charge(party)):
+            if party and word == "paid" and (category(self._prose.vocabulary, party) or self._is_a("charge", party)):
                 event = replace(event, item=party, party=None)
             if word in ("donated", "tipped"):
                 event = replace(event, item="donation" if word == "donated" else "tip")
@@ -105,7 +105,7 @@ class Money(Around):
             return found and self._completed(found, at + 1)
         start = at + 1 + (words(tokens[at + 1 : at + 2]) == ["worth"])
         item, end = self._noun(tokens, start + (words(tokens[start : start + 1]) == ["of"]))
-        if not item or self._prose.has("not_bought", item.lower().split()[-1]):
+        if not item or self._is_a("not_bought", item):
             return None
         is_consumed = category(self._prose.vocabulary, item) in ("food", "transport")
         if word == "my" and is_consumed and any(token.kind == "time" for token in tokens[end : end + 1]):
@@ -113,7 +113,7 @@ class Money(Around):
         verb = lead - (word in self._kinds["verb_particle"] or word == "on")
         if verb < 0 or self._past(verb) not in self._kinds["buying"] or not (subject := self._subject(verb)):
             return None
-        if self._past(verb) in ("had", "took", "got", "gotten") and not (is_consumed or self._is_charge(item)):
+        if self._past(verb) in ("had", "took", "got", "gotten") and not (is_consumed or self._is_a("charge", item)):
             return None  # it may have been a gift
         return self._completed(Event(subject, SPENT, item=item, said=tokens[self._clause_start(verb) : at]), end)
 
@@ -155,14 +155,13 @@ class Money(Around):
             ):
                 start += 1
             item, stop = self._noun(tokens[:end], start + 2 * self._is_a_measure(start))
-            party = None
             if words(tokens[stop : stop + 1]) in (["a"], ["an"], ["some"]):  # "bought my son a kite"
                 item, stop = self._noun(tokens[:end], stop)
             first = self._clause_start(verb)
             if not item and start == verb + 1:  # "the boots that I got for $90"
                 item, first = self._antecedent(first)
                 stop = start
-            if item and word != "paid" and self._prose.has("not_bought", item.lower().split()[-1]):
+            if item and word != "paid" and self._is_a("not_bought", item):
                 return None
             if (
                 not item
@@ -170,13 +169,7 @@ class Money(Around):
                 and not {"it", "them", "one"} & set(words(tokens[verb : start + 1]))
             ):
                 return None
-            event = Event(
-                subject,
-                RECEIVED if word in kinds["selling"] else SPENT,
-                item=item,
-                party=party,
-                said=tokens[first:stop],
-            )
+            event = Event(subject, RECEIVED if word in kinds["selling"] else SPENT, item=item, said=tokens[first:stop])
             return self._completed(event, stop, end)
         return None
 
@@ -226,9 +219,12 @@ class Money(Around):
             return None
         event = self._completed(Event(self._speaker, SPENT, item=item, said=tokens[start:at]), stop, end)
         kind, is_dated = category(self._prose.vocabulary, item), any(t.kind == "time" for t in self._clause(at))
-        is_own = tokens[start].word in ("my", "our") and not self._prose.has("not_bought", item.lower().split()[-1])
+        is_own = tokens[start].word in ("my", "our") and not self._is_a("not_bought", item)
         is_definite = tokens[start].word in ("my", "our", "the") or word != "cost" or is_dated or singular(item) == item
-        is_incurred = (kind in ("food", "transport") or self._is_charge(item)) and tokens[start].word not in ("a", "an")
+        is_incurred = (kind in ("food", "transport") or self._is_a("charge", item)) and tokens[start].word not in (
+            "a",
+            "an",
+        )
         if is_mine or (is_definite and is_incurred) or (is_own and word not in ("was", "were")):
             return self._completed(event, at + 1)
         return None
@@ -256,12 +252,12 @@ class Money(Around):
         item, stop = self._noun(named, 0)
         event = self._completed(Event(self._speaker, SPENT, item=item, said=tokens[start : at + 1]), at + 1)
         event = replace(event, item=event.item or self._noun(tokens, at + 1)[0])
-        if stop < len(named) or not event.item or prose.has("not_bought", event.item.lower().split()[-1]):
+        if stop < len(named) or not event.item or self._is_a("not_bought", event.item):
             return None
         if tokens[0].word == "add" and not (prose.finds("ledger", tokens) or category(prose.vocabulary, event.item)):
             return None
         dated = next((prose.timing(token, -1) for token in heading or () if token.kind == "time"), None)
         return replace(event, period=dated.start if dated else None)
 
-    def _is_charge(self, item: str) -> bool:
-        return self._prose.has("charge", item.lower().split()[-1])
+    def _is_a(self, kind: str, item: str) -> bool:
+        return self._prose.has(kind, item.lower().split()[-1])

@@ -68,7 +68,7 @@ def is_lasting(vocabulary: Vocabulary, fit: Fit, value: Value, changed: bool, wa
     """Whether it is a taste, and no passing pleasure or plan. `was_tried` is None unless a pronoun stood for it."""
     verb, words, first = fit.verb, set(fit.words), value.text.split()[0].lower()
     is_activity = first.endswith("ing") and " " in value.text and not value.text[0].isupper()
-    if value.at_hand or _has_another_sense(vocabulary, fit, value, changed):
+    if value.at_hand or _has_another_sense(vocabulary, fit, changed):
         return False
     if not words.isdisjoint(("interested", "keen")) and (is_activity or first == "more"):
         return False
@@ -89,7 +89,7 @@ def is_lasting(vocabulary: Vocabulary, fit: Fit, value: Value, changed: bool, wa
     return True
 
 
-def _has_another_sense(vocabulary: Vocabulary, fit: Fit, value: Value, changed: bool) -> bool:
+def _has_another_sense(vocabulary: Vocabulary, fit: Fit, changed: bool) -> bool:
     """ "I'm digging a pond", "I'd rather have a refund", "I'm a tall person"."""
     said = fit.slots.get("x")
     if not said:
