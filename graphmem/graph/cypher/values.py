@@ -8,6 +8,8 @@ from decimal import Decimal
 from functools import reduce
 from typing import Any, NamedTuple
 
+from graphmem.values.times import DAY
+
 
 class Element:
     """A node or an edge. A query has one object for each, and loads its columns as it needs them."""
@@ -40,6 +42,14 @@ class Interval:
     days: int = 0
     micros: int = 0
     start: datetime | None = None  # of the time between two moments, which tells how long its months are
+    span: int | None = None  # its length in microseconds, if it has months and dates have told how long they are
+
+    @property
+    def length(self) -> int:
+        """In microseconds. Where no date tells, a year has 365 days, and a month 30."""
+        if self.span is not None:
+            return self.span
+        return (int(self.months / 12) * 5 + self.months * 30 + self.days) * DAY + self.micros
 
     @property
     def delta(self) -> timedelta:
@@ -136,7 +146,7 @@ def key_of(value: Any) -> Hashable:
     if kind is bool:
         return bool, value
     if kind is Interval:
-        return value.delta  # type: ignore[no-any-return]
+        return Interval, value.length
     return math.nan if kind is float and math.isnan(value) else value
 
 

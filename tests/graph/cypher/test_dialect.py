@@ -10,6 +10,7 @@ from graphmem import QueryError
 from tests.support import utc
 
 SPAN = "(timestamp('2019-11-20') - timestamp('2010-01-07'))"
+JANUARY, FEBRUARY = (f"duration.between(date('2021-0{month}'), date('2021-0{month + 1}'))" for month in (1, 2))
 
 # The engine answers each of these, and test_faults.py checks that it gives the same.
 KUZUS = {
@@ -218,6 +219,23 @@ def test_an_expression(ask, expression, value):
         ("UNWIND ['KNOWS'] AS r MATCH ()-[:FACT {relation: r}]->() RETURN count(*)", [3]),
         ("MATCH (o)-[:SUPPORTS]->() RETURN DISTINCT o.name", [None]),
         ("MATCH (n) RETURN avg(n.number), count(n.number)", [(35.5, 3)]),
+        (
+            f"WITH {FEBRUARY} AS d RETURN [d * 2, d / 2, -d, d + duration('P1D'), d - {JANUARY}]",
+            [[timedelta(days) for days in (56, 14, -28, 29, -3)]],
+        ),
+        (
+            f"UNWIND [{JANUARY}, {FEBRUARY}] AS d RETURN sum(d), avg(d), median(d), sum(d).months, count(DISTINCT d)",
+            [(timedelta(59), timedelta(29.5), timedelta(29.5), 2, 2)],
+        ),
+        (
+            f"WITH {JANUARY} AS a, {FEBRUARY} AS b, duration('P1M') AS month RETURN a > b, b < a, a = month, b * 1 = month",
+            [(True, True, True, True)],
+        ),
+        ("RETURN duration.inMonths(date('2021-02-01'), date('2021-03-20'))", [timedelta(28)]),
+        (
+            "UNWIND ['P1Y', 'P360D', 'P365D'] AS d RETURN duration(d) AS length, collect(d) ORDER BY length",
+            [(timedelta(360), ["P360D"]), (timedelta(365), ["P1Y", "P365D"])],
+        ),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )

@@ -56,8 +56,7 @@ def _percentile(values: list[Any], share: float, is_discrete: bool = False) -> A
     if not isinstance(share, int | float) or not 0 <= share <= 1:
         raise ValueError(f"a percentile is from 0 to 1, not {quoted(share)}")
     if all(isinstance(value, Interval) for value in values):
-        micros = _percentile([intervals.length(value, value.start) for value in values], share, is_discrete)
-        return intervals.of_delta(Interval(0, 0, round(micros)).delta)
+        return intervals.of_micros(_percentile([value.length for value in values], share, is_discrete))
     _check_numbers(values)
     ordered = sorted(values)
     if is_discrete:

@@ -127,12 +127,7 @@ define("duration", "STRUCT", INTERVAL, intervals.of_units)
 define("duration.inseconds", "TIME TIME", INTERVAL, between)
 define("duration.between", "TIME TIME", INTERVAL, lambda start, end: intervals.by_calendar(between(start, end)))
 define("duration.indays", "TIME TIME", INTERVAL, lambda a, b: Interval(0, between(a, b).days, 0, timestamp(a)))
-define(
-    "duration.inmonths",
-    "TIME TIME",
-    INTERVAL,
-    lambda start, end: Interval(intervals.whole_months(between(start, end)), 0, 0, timestamp(start)),
-)
+define("duration.inmonths", "TIME TIME", INTERVAL, lambda a, b: intervals.by_calendar(between(a, b), with_rest=False))
 define(" days", "* * * * *", DOUBLE, _days, sees_null=True)
 
 define("+", "TIME INTERVAL", lambda moment, _: moment, after)

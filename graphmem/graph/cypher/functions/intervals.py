@@ -2,6 +2,8 @@
 
 import re
 from calendar import monthrange
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any, TypeVar
 
@@ -87,16 +89,30 @@ def of_delta(delta: timedelta, start: datetime | None = None) -> Interval:
     return Interval(0, days := toward_zero(micros, DAY), micros - days * DAY, start)
 
 
+def of_micros(micros: float) -> Interval:
+    return of_delta(timedelta(0, 0, round(micros)))
+
+
+def _lasting(made: Interval, span: float, *sources: Interval) -> Interval:
+    """What is made of months of a known length has a known length too."""
+    if all(each.span is None for each in sources):
+        return made
+    return replace(made, span=round(span)) if made.months else of_micros(span)
+
+
 def plus(one: Interval, other: Interval) -> Interval:
-    return Interval(one.months + other.months, one.days + other.days, one.micros + other.micros)
+    made = Interval(one.months + other.months, one.days + other.days, one.micros + other.micros)
+    return _lasting(made, one.length + other.length, one, other)
 
 
 def times(interval: Interval, factor: float) -> Interval:
-    return _carried(interval.months * factor, interval.days * factor, interval.micros * factor)
+    made = _carried(interval.months * factor, interval.days * factor, interval.micros * factor)
+    return _lasting(made, interval.length * factor, interval)
 
 
 def divided(interval: Interval, parts: float) -> Interval:
-    return _carried(interval.months / parts, interval.days / parts, interval.micros / parts)
+    made = _carried(interval.months / parts, interval.days / parts, interval.micros / parts)
+    return _lasting(made, interval.length / parts, interval)
 
 
 def after(moment: Day, interval: Interval) -> Day:
@@ -109,22 +125,19 @@ def after(moment: Day, interval: Interval) -> Day:
     return moment + timedelta(interval.days, 0, micros)
 
 
-def length(interval: Interval, start: datetime | None = None) -> int:
-    """In microseconds, were it to begin at `start`."""
-    if start is None or not interval.months:
-        return interval.months * _MEAN_MONTH + interval.days * DAY + interval.micros
-    try:
-        return (after(start, interval) - start) // timedelta(microseconds=1)
-    except OverflowError:
-        return length(interval)
+def _length_from(start: datetime | None, interval: Interval) -> int:
+    if start is not None:
+        with suppress(OverflowError):
+            return of_delta(after(start, interval) - start).length
+    return replace(interval, span=None).length
 
 
 def lengths(one: Interval, other: Interval) -> tuple[int, int]:
-    """To compare the two. Where neither has a date, 30 days equal a month, as in the engine, and 365 a year."""
-    if (start := one.start or other.start) is not None:
-        return length(one, start), length(other, start)
-    first, second = (toward_zero(each.months, 12) * 5 * DAY + each.delta // timedelta(0, 0, 1) for each in (one, other))
-    return first, second
+    """To compare the two. Months that no date belongs to are as long as the other's."""
+    if not any(each.months and each.span is None for each in (one, other)):
+        return one.length, other.length
+    start = one.start or other.start
+    return _length_from(start, one), _length_from(start, other)
 
 
 def whole_months(interval: Interval) -> int:
@@ -136,12 +149,13 @@ def whole_months(interval: Interval) -> int:
     return months if start == interval.start else -months
 
 
-def by_calendar(interval: Interval) -> Interval:
+def by_calendar(interval: Interval, with_rest: bool = True) -> Interval:
     """The time between two moments, as whole months and the rest."""
-    assert interval.start is not None
-    months = whole_months(interval)
-    rest = of_delta(after(interval.start, interval) - after(interval.start, Interval(months)))
-    return Interval(months, rest.days, rest.micros, interval.start)
+    start, months = interval.start, whole_months(interval)
+    assert start is not None
+    span = _length_from(start, Interval(months))
+    rest = of_micros(interval.length - span if with_rest else 0)
+    return Interval(months, rest.days, rest.micros, start, span + rest.length if months else None)
 
 
 def part(word: str, interval: Interval) -> int:
@@ -165,7 +179,7 @@ def total(word: str, interval: Interval) -> int:
     """As `d.days` has it: how many of a unit it lasts."""
     if (unit := unit_of(word)) in MONTHS:
         return toward_zero(whole_months(interval), MONTHS[unit])
-    return toward_zero(lengths(interval, interval)[0], MICROS[unit])
+    return toward_zero(interval.length, MICROS[unit])
 
 
 def text(interval: Interval) -> str:

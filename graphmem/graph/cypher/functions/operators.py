@@ -76,7 +76,7 @@ def rank(value: Any) -> tuple[Any, ...]:
     elif isinstance(value, dict):
         value = tuple(map(rank, value.values()))
     elif isinstance(value, date | Interval):
-        value = timestamp(value) if isinstance(value, date) else intervals.lengths(value, value)[0]
+        value = timestamp(value) if isinstance(value, date) else value.length
     elif isinstance(value, Element):
         value = value.table, value.offset
     return _RANKS.index(family) if family in _RANKS else len(_RANKS), value

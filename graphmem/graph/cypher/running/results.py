@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from graphmem.graph.cypher.functions import intervals
 from graphmem.graph.cypher.running.graph import Graph
 from graphmem.graph.cypher.values import Element, Interval, Route
 from graphmem.graph.layout import EVERY_PROPERTY
@@ -39,7 +38,7 @@ def for_caller(columns: list[list[Any]], graph: Graph) -> list[list[Any]]:
             return {key: convert(item) for key, item in value.items()}
         if isinstance(value, datetime):
             return value.replace(tzinfo=UTC)
-        return timedelta(0, 0, intervals.lengths(value, value)[0]) if isinstance(value, Interval) else value
+        return timedelta(0, 0, value.length) if isinstance(value, Interval) else value
 
     return [list(map(convert, column)) for column in columns]
 
