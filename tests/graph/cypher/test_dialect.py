@@ -236,6 +236,15 @@ def test_an_expression(ask, expression, value):
             "UNWIND ['P1Y', 'P360D', 'P365D'] AS d RETURN duration(d) AS length, collect(d) ORDER BY length",
             [(timedelta(360), ["P360D"]), (timedelta(365), ["P1Y", "P365D"])],
         ),
+        (
+            "MATCH p = shortestPath((a {name: 'Ann'})-[:knows*]->({name: 'Bob'})), q = shortestPath((a)-[:knows*]->({name: 'Cy'})) RETURN length(p), length(q)",
+            [(1, 2)],
+        ),
+        (
+            "MATCH (a {name: 'Ann'})-[:knows]->(b), (a)-[f:knows* SHORTEST]->({name: 'Cy'}) RETURN b.name, length(f)",
+            [("Bob", 2)],
+        ),
+        ("MATCH ({name: 'Bob'})-[f:paid* WSHORTEST(amount) 0..2]->(b) RETURN b.name, cost(f)", [("Bob", 0), ("Cy", 3)]),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )
@@ -296,6 +305,7 @@ def test_the_present_moves_on(ask):
         ("RETURN toLowr('A')", "no function toLowr; did you mean"),
         ("RETURN sqrt('a')", "sqrt cannot take STRING"),
         ("RETURN CAST('a' AS INT64)", "Could not convert"),
+        ("MATCH (a)-[:knows]->{3,1}(b) RETURN b", "at least 3 edges and at most 1"),
         ("RETURN 1 / 0", "division by zero"),
         (
             "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE length(p) > 1 RETURN p",

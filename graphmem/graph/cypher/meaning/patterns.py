@@ -169,7 +169,9 @@ class _Binder:
         for part, symbol in self._parts:
             conditions += self._tests(part, symbol, self.scope, symbol)
         conditions += [test("=", variable(edge), variable(earlier)) for edge, earlier in self._same]
-        for (one, ones), (other, others) in combinations(self._natural.items(), 2):
+        shortest = {walk.route for walk in self.match.walks if "SHORTEST" in walk.mode}  # each is a search of its own
+        unshared = [each for each in self._natural.items() if each[0] not in shortest]
+        for (one, ones), (other, others) in combinations(unshared, 2):
             if not ones or not others or not set(ones).isdisjoint(others):
                 name = "<>" if one.type.name == other.type.name == "REL" else " apart"
                 conditions.append(test(name, variable(one), variable(other)))

@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, Protocol
 
 from graphmem.graph.cypher.steps import Walk
@@ -41,6 +41,7 @@ class Search:
         walk = self._walk
         if "SHORTEST" in walk.mode:
             found = self._cheapest(start) if walk.weight else self._shortest(start, targets)
+            found = found if walk.least else chain([(start, [])], found)
         elif walk.is_once and not self._wants_links and walk.least <= 1:
             found = ((node, None) for node in self._reached(start))
         else:
@@ -66,8 +67,6 @@ class Search:
     def _shortest(self, start: Element, targets: Collection[Element | None] | None) -> Iterator[Found]:
         """As in the engine, none leads back to its start."""
         parents: dict[Element, list[Link]] = {}
-        if not self._walk.least:
-            yield start, []
         left = None if targets is None else set(targets) - {start}
         if left is not None and len(left) == 1 and (end := left.pop()) is not None:
             if parents := self._between(start, end):
@@ -215,7 +214,7 @@ class Search:
             (onward, distances), barred = self._ways, self._links_back.barred
         if (not distances and not self.links.are_all_loaded) or (most is None and not walk.is_trail):
             list(self._levels(start, within))
-        if most is None and not walk.is_trail and walk.mode != "ACYCLIC" and self._has_cycle(start, within):
+        if most is None and not walk.is_trail and walk.mode != "ACYCLIC" and self._has_cycle(within):
             most = max(CYCLIC_HOPS, walk.least)
             self._warnings.append(_MET_A_CYCLE.format(most))
         if not walk.least:
@@ -243,7 +242,7 @@ class Search:
                     edges.discard(edge)
                     inner.discard(node)
 
-    def _has_cycle(self, start: Element, within: Collection[Element]) -> bool:
+    def _has_cycle(self, within: Collection[Element]) -> bool:
         passable = [node for node in within if node not in self.links.barred]
         try:
             TopologicalSorter({node: [far for _, far in self.links.of.get(node, ())] for node in passable}).prepare()

@@ -204,7 +204,9 @@ class _Parser(TermParser):
         self.expect("-")
         is_forward = self.takes(">")
         arrow = "-" if is_forward == is_backward else "->" if is_forward else "<-"
-        return Part(name, labels, properties, where, at, arrow, repeat or self._quantifier())
+        if (repeat := repeat or self._quantifier()) and repeat.most is not None and repeat.most < repeat.least:
+            raise PlacedError(f"a path cannot have at least {repeat.least} edges and at most {repeat.most}", at)
+        return Part(name, labels, properties, where, at, arrow, repeat)
 
     def _quantifier(self) -> tree.Repeat | None:
         """As in `-[:knows]->{1,3}` and `-[:knows]->+`."""
@@ -218,7 +220,7 @@ class _Parser(TermParser):
         return tree.Repeat(least or 0, most, "", None, None)
 
     def _repeat(self) -> tree.Repeat:
-        at, mode, weight = self.position, "ALL " if self.takes("ALL") else "", None
+        mode, weight = "ALL " if self.takes("ALL") else "", None
         if self.takes("WSHORTEST"):
             self.expect("(")
             mode, weight = mode + "SHORTEST", self.name()
@@ -231,8 +233,6 @@ class _Parser(TermParser):
         least = self._hops()
         most = self._hops() if self.takes("..") else least
         least = 1 if least is None else least
-        if most is not None and most < least:
-            raise PlacedError(f"a path cannot have at least {least} edges and at most {most}", at)
         return tree.Repeat(least, most, mode, weight, self._path_filter() if self.takes("(") else None)
 
     def _hops(self) -> int | None:
