@@ -61,7 +61,8 @@ class Expr:
 
     @cached_property
     def is_random(self) -> bool:
-        return self.calls("rand", "gen_random_uuid") or any(each.is_random for each in self.args)
+        is_own = self.value.is_random if isinstance(self.value, Body) else self.calls("rand", "gen_random_uuid")
+        return is_own or any(each.is_random for each in self.args)
 
     @cached_property
     def is_constant(self) -> bool:
@@ -116,6 +117,7 @@ class Body:
     arms: list[Arm]
     imports: list[Symbol]
     is_distinct: bool = False
+    is_random: bool = False  # if so, rows with the same imports cannot share a run
 
 
 class Hop(NamedTuple):

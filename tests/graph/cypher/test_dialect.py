@@ -245,6 +245,17 @@ def test_an_expression(ask, expression, value):
             [("Bob", 2)],
         ),
         ("MATCH ({name: 'Bob'})-[f:paid* WSHORTEST(amount) 0..2]->(b) RETURN b.name, cost(f)", [("Bob", 0), ("Cy", 3)]),
+        ("UNWIND range(1, 9) AS i CALL { RETURN rand() AS r } RETURN count(DISTINCT r)", [9]),
+        ("MATCH (a)-[:paid]->() RETURN count(DISTINCT COLLECT { RETURN randomUUID() })", [3]),
+        ("MATCH (a)-[:paid]->() CALL { RETURN rand() AS r } RETURN count(DISTINCT r)", [3]),
+        (
+            "UNWIND range(1, 99) AS i CALL { MATCH (a:person) RETURN a ORDER BY rand() LIMIT 1 } RETURN count(DISTINCT a)",
+            [3],
+        ),
+        (
+            "UNWIND range(1, 99) AS i OPTIONAL MATCH (a {name: 'Ann'}) WHERE rand() < 0.5 RETURN DISTINCT a IS NULL",
+            [False, True],
+        ),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )

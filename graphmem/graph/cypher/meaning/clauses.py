@@ -23,7 +23,7 @@ def bind_query(
 
 def _bind(query: tree.Query, scope: Scope) -> tuple[Body, list[str]]:
     """Gives the names of its columns too."""
-    context, mark = scope.context, len(scope.context.used)
+    context, mark, draws = scope.context, len(scope.context.used), scope.context.draws
     arms, headings = [], []
     for clauses in query.arms:
         found: list[Step] = []
@@ -44,9 +44,7 @@ def _bind(query: tree.Query, scope: Scope) -> tuple[Body, list[str]]:
             if (value := typing.converted(context, variable(arm.outputs[place]), type)).op != "variable":
                 arm.outputs[place] = Symbol(headings[0][place], type)
                 arm.steps.append(Compute({arm.outputs[place]: value}))
-    outer = {*scope.visible.values(), *scope.computed.values()}
-    imports = list(dict.fromkeys(symbol for symbol in context.used[mark:] if symbol in outer))
-    return Body(arms, imports, query.is_distinct), headings[0]
+    return Body(arms, scope.used_since(mark), query.is_distinct, context.draws > draws), headings[0]
 
 
 def _clause(clause: tree.Clause, scope: Scope, found: list[Step]) -> Scope:
@@ -72,12 +70,12 @@ def _extended(scope: Scope, names: dict[str, Symbol], at: int) -> Scope:
 
 
 def _match(clause: tree.Match, scope: Scope, found: list[Step]) -> Scope:
-    mark, outer = len(scope.context.used), {*scope.visible.values(), *scope.computed.values()}
+    mark, draws = len(scope.context.used), scope.context.draws
     match, inner = patterns.bind(clause, scope)
     if clause.is_optional:
-        new = [symbol for symbol in inner.names.values() if symbol not in outer]
-        imports = list(dict.fromkeys(symbol for symbol in scope.context.used[mark:] if symbol in outer))
-        found.append(Apply(Body([Arm([match], list(new))], imports), new, True))
+        new = [symbol for symbol in inner.names.values() if symbol not in scope.symbols]
+        body = Body([Arm([match], list(new))], scope.used_since(mark), is_random=scope.context.draws > draws)
+        found.append(Apply(body, new, True))
     else:
         found.append(match)
     return inner

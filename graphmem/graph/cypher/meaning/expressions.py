@@ -94,7 +94,9 @@ def _call(term: Term, scope: Scope) -> Expr:
         if args[1].calls("labels") and args[0].op == "constant" and args[0].type == STRING:
             return has_labels(args[1].args[0], (Label(args[0].value, args[0].at),), scope)
         return typing.contained(context, args[0], args[1], at)
-    return calls.function(context, name, args, at)
+    found = calls.function(context, name, args, at)
+    context.draws += found.is_random
+    return found
 
 
 def _aggregate(term: Term, scope: Scope) -> Expr:

@@ -43,6 +43,7 @@ class Context:
     asked: list[Asked] = field(default_factory=list)
     weights: dict[Symbol, str] = field(default_factory=dict)  # the property that each WSHORTEST path adds up
     used: list[Symbol] = field(default_factory=list)  # each use of a variable, which tells a subquery's imports
+    draws: int = 0  # random calls so far, which tells whether a subquery has one
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,14 @@ class Scope:
     @property
     def visible(self) -> dict[str, Symbol]:
         return self.lasting | self.names
+
+    @property
+    def symbols(self) -> set[Symbol]:
+        return {*self.visible.values(), *self.computed.values()}
+
+    def used_since(self, mark: int) -> list[Symbol]:
+        """Those of its own that have been used since `context.used` had this length."""
+        return list(dict.fromkeys(filter(self.symbols.__contains__, self.context.used[mark:])))
 
     def find(self, name: str) -> Symbol | None:
         if (spelled := in_any_case(name, self.visible)) is None:

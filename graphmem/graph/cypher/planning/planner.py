@@ -90,6 +90,7 @@ class _Planner:
                 self._walk(step, needs, is_once)
             elif isinstance(step, Apply):
                 self._apply(step, needs, is_once)
+                is_once &= not step.body.is_random
             elif isinstance(step, Compute):
                 step.values = {symbol: value for symbol, value in step.values.items() if symbol in needs}
             elif isinstance(step, Distinct):

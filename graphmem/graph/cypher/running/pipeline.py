@@ -115,9 +115,8 @@ class Pipeline:
 
     def _for_each(self, body: Body, frame: Frame) -> tuple[list[list[int]], list[Column]]:
         """Run a body once for each distinct row of its imports. Gives each row's places in the columns that follow."""
-        firsts, numbers = frames.numbered(
-            frames.row_keys([(frame.columns[each], each.type) for each in body.imports], frame.size)
-        )
+        keys = frames.row_keys([(frame.columns[each], each.type) for each in body.imports], frame.size)
+        firsts, numbers = frames.numbered(range(frame.size) if body.is_random else keys)
         imports = Frame({each: frames.picked(frame.columns[each], firsts) for each in body.imports}, len(firsts))
         owners, outputs = list[int](), [Column() for _ in body.arms[0].outputs]
         for arm in body.arms:
