@@ -256,6 +256,14 @@ def test_an_expression(ask, expression, value):
             "UNWIND range(1, 99) AS i OPTIONAL MATCH (a {name: 'Ann'}) WHERE rand() < 0.5 RETURN DISTINCT a IS NULL",
             [False, True],
         ),
+        (
+            "UNWIND range(1, 100) AS x RETURN percentileDisc(x, 0.55), percentileDisc(x, 0.07), percentileDisc(x, 0.551)",
+            [(55, 7, 56)],
+        ),
+        ("UNWIND [0.0 / 0, 1, 3] AS x RETURN min(x), isNaN(max(x)), isNaN(median(x))", [(1, True, True)]),
+        ("UNWIND [1, 3, 0.0 / 0] AS x RETURN min(x), isNaN(max(x)), isNaN(median(x))", [(1, True, True)]),
+        ("RETURN toFloat('2024_01'), toInteger('2024_01'), toFloat(' 12 ')", [(None, None, 12)]),
+        ("UNWIND [0, '', null] AS x RETURN x:Entity", [False, False, None]),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )
@@ -317,6 +325,8 @@ def test_the_present_moves_on(ask):
         ("RETURN sqrt('a')", "sqrt cannot take STRING"),
         ("RETURN CAST('a' AS INT64)", "Could not convert"),
         ("MATCH (a)-[:knows]->{3,1}(b) RETURN b", "at least 3 edges and at most 1"),
+        ("UNWIND [0] AS i RETURN substring('abc', i, 2)", "count from 1"),
+        ("RETURN substring('abc', -2)", "cannot start at -2"),
         ("RETURN 1 / 0", "division by zero"),
         (
             "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE length(p) > 1 RETURN p",

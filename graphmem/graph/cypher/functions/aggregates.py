@@ -1,6 +1,7 @@
 """Aggregate functions. Each is given a group's values without its NULLs, and is NULL of none unless it counts."""
 
 import math
+import operator
 import statistics
 from collections.abc import Callable
 from functools import reduce
@@ -40,10 +41,16 @@ def _average(values: list[Any]) -> Any:
     return intervals.divided(total, len(values)) if isinstance(total, Interval) else float(total / len(values))
 
 
+def _has_nan(values: list[Any]) -> bool:
+    """Python puts it in no order."""
+    return any(map(operator.ne, values, values))
+
+
 def _extreme(choose: Callable[..., Any]) -> Callable[[list[Any]], Any]:
     def compute(values: list[Any]) -> Any:
         kinds = set(map(type, values))
-        if kinds <= {int, float} or (len(kinds) == 1 and type_of(values[0]).is_scalar):
+        is_plain = kinds <= {int, float} or (len(kinds) == 1 and type_of(values[0]).is_scalar)
+        if is_plain and not (float in kinds and _has_nan(values)):
             return choose(values)
         if len(families := {type_of(value).family for value in values}) > 1:
             raise ValueError(f"these values are of several kinds ({', '.join(sorted(families))}); convert them to one")
@@ -58,9 +65,11 @@ def _percentile(values: list[Any], share: float, is_discrete: bool = False) -> A
     if all(isinstance(value, Interval) for value in values):
         return intervals.of_micros(_percentile([value.length for value in values], share, is_discrete))
     _check_numbers(values)
+    if _has_nan(values):
+        return math.nan
     ordered = sorted(values)
     if is_discrete:
-        return ordered[max(math.ceil(share * len(values)) - 1, 0)]
+        return ordered[max(math.ceil(round(share * len(values), 6)) - 1, 0)]  # 0.55 * 100 is over 55
     place = share * (len(values) - 1)
     lower, upper = ordered[math.floor(place)], ordered[math.ceil(place)]
     return float(lower * (1 - place % 1) + upper * (place % 1))

@@ -20,7 +20,9 @@ def letters(text: str) -> Sequence[str]:
 
 
 def _substring(text: str, first: int, count: int) -> str:
-    return "".join(letters(text)[first - 1 : first - 1 + count]) if first > 0 and count > 0 else ""
+    if first < 1:
+        raise ValueError(f"texts count from 1 here, so a substring cannot start at {first}")
+    return "".join(letters(text)[first - 1 : first - 1 + max(count, 0)])
 
 
 def _item(items: Sequence[Any], place: int) -> Any:

@@ -22,9 +22,11 @@ _RANKS = ("STRUCT", "MAP", "NODE", "REL", "LIST", "PATH", "TIME", "INTERVAL", "S
 def number(text: str) -> int | float:
     """Of a text that is compared with one."""
     try:
-        return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
+        if "_" not in text:  # Python would read 2024_01 as 202401
+            return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
     except ValueError:
-        raise ValueError(f"the text {quoted(text)} cannot be compared with a number; an entity has `number`") from None
+        pass
+    raise ValueError(f"the text {quoted(text)} cannot be compared with a number; an entity has `number`")
 
 
 def boolean(text: str) -> bool:

@@ -26,7 +26,7 @@ def _text(value: Any) -> str:
 
 def _float(value: Any) -> float | None:
     try:
-        return float(value)
+        return float(number(value) if isinstance(value, str) else value)
     except ValueError:
         return None
 

@@ -94,7 +94,7 @@ class Evaluator:
                 case "property":
                     return self._property(expr, columns[0])
                 case "in_table":
-                    return [each and isinstance(each, Element) and each.table in expr.value for each in columns[0]]
+                    return [None if each is None else getattr(each, "table", "") in expr.value for each in columns[0]]
                 case "is_believed":
                     return self.presence.believed(columns[0])
                 case "id":
