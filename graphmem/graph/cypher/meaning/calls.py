@@ -14,7 +14,7 @@ from graphmem.graph.cypher.values import ANY, INT, NULL, STRING, Type, list_of
 _ENGINE_NAMES = {"=~": "regexp_full_match", "&": "bitwise_and", "|": "bitwise_or", "<<": "bitshift_left"}
 _ENGINE_NAMES |= {">>": "bitshift_right", "randomuuid": "gen_random_uuid", "substr": "substring"}
 _OPERATORS = frozenset({"NOT", "XOR", "IS NULL", "STARTS WITH", "ENDS WITH", "CONTAINS"})
-_OF_PATHS = frozenset("length size nodes rels relationships is_trail is_acyclic cost coalesce IS NULL".split())
+_OF_PATHS = frozenset("length size nodes rels relationships is_trail is_acyclic cost coalesce".split()) | {"IS NULL"}
 _CASTS = {"TIMESTAMP": "timestamp", "DATE": "date", "INTERVAL": "interval"}
 _NOW = frozenset({"current_timestamp", "now", "datetime", "localdatetime"})
 _REST_OF_TEXT = 2**31 - 1
@@ -26,7 +26,7 @@ def function(context: Context, written: str, args: Sequence[Expr], at: int) -> E
         raise PlacedError(f"there is no function {name}", at)
     if name in natural.TIME_FUNCTIONS:
         return natural.time_function(context, name, args, at)
-    if name not in _OF_PATHS and name != "IS NULL":
+    if name not in _OF_PATHS:
         args = [typing.as_list(context, each) for each in args]
     rewritten = _general(context, name, args, at)
     if rewritten is None and args and (args[0].type.name in ("NODE", "REL") or args[0].type.is_unknown):

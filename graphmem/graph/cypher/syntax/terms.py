@@ -91,16 +91,12 @@ class TermParser(Cursor, ABC):
             test = call("IS NULL", at, left)
         else:
             is_negated = self.takes("NOT")
-            words = next(
-                (each for each in ("IN", "CONTAINS", "STARTS WITH", "ENDS WITH", "=~") if self._takes(each)), ""
-            )
+            tests = ("IN", "CONTAINS", "STARTS WITH", "ENDS WITH", "=~")
+            words = next((each for each in tests if self.takes(*each.split())), "")
             if not words:
                 raise self.expected("IN, CONTAINS, STARTS WITH or ENDS WITH")
             test = call(words, at, left, self._above(_TEST))
         return call("NOT", at, test) if is_negated else test
-
-    def _takes(self, words: str) -> bool:
-        return self.takes(*words.split())
 
     def _suffixed(self) -> Term:
         found = self._atom()
