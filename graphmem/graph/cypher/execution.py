@@ -69,6 +69,8 @@ def _mentions(query: str) -> Mentions:
             parameters.add(branch.value)
         elif isinstance(branch, Term) and branch.form == "labelled":
             labels.update(label.name for label in branch.value)
+        elif isinstance(branch, Term) and (label := tree.label_sought(branch)):
+            labels.add(label.name)
         elif isinstance(branch, Term) and branch.form in ("property", "literal", "map"):
             words.update(
                 each

@@ -6,7 +6,7 @@ import numpy
 import pandas
 import pytest
 
-from graphmem import QueryError
+from graphmem import Memory, Name, QueryError
 from tests.support import utc
 
 SPAN = "(timestamp('2019-11-20') - timestamp('2010-01-07'))"
@@ -269,6 +269,13 @@ def test_an_expression(ask, expression, value):
 )
 def test_a_query(ask, query, rows):
     assert ask(query, end=3, limit=1) == rows
+
+
+@pytest.mark.parametrize(("label", "name"), [("person", "Ann"), ("action", "Running")])
+def test_a_type_is_among_the_labels_in_the_first_query(label, name):
+    with Memory() as mem:
+        mem.add(Name("Ann", type="person"), "likes", Name("Running", type="action"))
+        assert mem.cypher(f"MATCH (n) WHERE '{label}' IN labels(n) RETURN n.name AS name") == [{"name": name}]
 
 
 def test_a_column_is_named_as_it_was_written(town):

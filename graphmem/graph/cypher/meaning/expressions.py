@@ -8,7 +8,7 @@ from graphmem.graph.cypher.meaning import calls, natural, typing
 from graphmem.graph.cypher.meaning.scope import Scope
 from graphmem.graph.cypher.steps import Expr, Symbol, Total, constant, joined, test, variable
 from graphmem.graph.cypher.syntax.tokens import PlacedError
-from graphmem.graph.cypher.syntax.tree import Label, Part, Term, descend
+from graphmem.graph.cypher.syntax.tree import Label, Part, Term, descend, label_sought
 from graphmem.graph.cypher.values import ANY, BOOL, INT, NULL, STRING, Type, common, list_of
 
 _LOOPS = {"list_transform": "transform", "list_filter": "filter", "list_reduce": "reduce", "reduce": "reduce"}
@@ -87,12 +87,12 @@ def _call(term: Term, scope: Scope) -> Expr:
         return _loop(term, scope, _LOOPS[lower])
     if lower in ("size", "exists") and [each.form for each in term.parts] == ["pattern"]:
         return _subquery(term.parts[0], scope, "count" if lower == "size" else "exists")
+    if label := label_sought(term):
+        return has_labels(bind(term.parts[1].parts[0], scope), (label,), scope)
     args = [bind(each, scope) for each in term.parts]
     if name in COMPARISONS:
         return typing.compared(context, name, args[0], args[1], at)
     if name == "IN" and len(args) == 2:
-        if args[1].calls("labels") and args[0].op == "constant" and args[0].type == STRING:
-            return has_labels(args[1].args[0], (Label(args[0].value, args[0].at),), scope)
         return typing.contained(context, args[0], args[1], at)
     found = calls.function(context, name, args, at)
     context.draws += found.is_random

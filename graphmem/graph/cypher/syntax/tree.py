@@ -45,6 +45,14 @@ class Label:
     is_also: bool = False  # it follows another after a colon, and not after a bar
 
 
+def label_sought(term: Term) -> Label | None:
+    """That of `'person' IN labels(n)`."""
+    match term:
+        case Term("call", "IN", (Term("literal", (str(name), _), _, at), Term("call", function, (_,)))):
+            return Label(name, at) if function.lower() == "labels" else None
+    return None
+
+
 @dataclass(frozen=True)
 class Repeat:
     """The `*` of an edge."""
