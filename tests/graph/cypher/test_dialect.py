@@ -264,6 +264,7 @@ def test_an_expression(ask, expression, value):
         ("UNWIND [1, 3, 0.0 / 0] AS x RETURN min(x), isNaN(max(x)), isNaN(median(x))", [(1, True, True)]),
         ("RETURN toFloat('2024_01'), toInteger('2024_01'), toFloat(' 12 ')", [(None, None, 12)]),
         ("UNWIND [0, '', null] AS x RETURN x:Entity", [False, False, None]),
+        ("RETURN size({a: 1, b: 2}), COUNT { MATCH (:person) UNION ALL MATCH (:company) }", [(2, 6)]),
         ("UNWIND [] AS x RETURN sum(x), count(x), collect(x)", [(None, 0, [])]),
     ],
 )
@@ -334,6 +335,10 @@ def test_the_present_moves_on(ask):
         ("MATCH (a)-[:knows]->{3,1}(b) RETURN b", "at least 3 edges and at most 1"),
         ("UNWIND [0] AS i RETURN substring('abc', i, 2)", "count from 1"),
         ("RETURN substring('abc', -2)", "cannot start at -2"),
+        ("RETURN contains([12], '2')", r"contains cannot take INT64\[\]"),
+        ("RETURN left(['ab', 'c'], 1)", r"left cannot take STRING\[\]"),
+        ("RETURN COUNT { MATCH (:person) UNION MATCH (:company) }", "must RETURN what is to be counted"),
+        ("UNWIND [1] AS a UNWIND [2] AS A RETURN a", "A already stands for something else"),
         ("RETURN 1 / 0", "division by zero"),
         (
             "MATCH p = shortestPath(({name: 'Ann'})-[:knows*]-({name: 'Cy'})) WHERE length(p) > 1 RETURN p",

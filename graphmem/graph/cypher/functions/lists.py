@@ -116,7 +116,7 @@ def _with_item(items: Type, item: Type) -> Type:
     return common([items, list_of(item)])
 
 
-define("size,length,cardinality", "LIST|MAP", INT, len)
+define("size,length,cardinality", "LIST|MAP|STRUCT", INT, len)
 define("isempty", "LIST|STRING|STRUCT", BOOL, lambda items: not items)
 define("list_extract,list_element,array_extract", "LIST INT64", _each, _item)
 define("list_extract,list_element", "STRING INT64", STRING, lambda text, place: _item(letters(text), place) or "")
@@ -171,7 +171,6 @@ define(
     list_of(ANY),
     lambda entries, key: [entries[key]] if key in entries else [],
 )
-define("cardinality", "STRUCT", INT, len)
 define("properties", "STRUCT", _same, dict)
 define(
     " given", "STRUCT LIST", _same, lambda entries, own: {k: v for k, v in entries.items() if v is not None or k in own}

@@ -64,7 +64,7 @@ def _clause(clause: tree.Clause, scope: Scope, found: list[Step]) -> Scope:
 
 
 def _extended(scope: Scope, names: dict[str, Symbol], at: int) -> Scope:
-    if taken := [name for name in names if name in scope.visible]:
+    if taken := [name for name in names if in_any_case(name, scope.visible)]:
         raise PlacedError(f"the variable {taken[0]} already stands for something else", at)
     return scope.with_names(names)
 

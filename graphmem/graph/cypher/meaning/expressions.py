@@ -181,6 +181,8 @@ def _subquery(term: Term, scope: Scope, kind: str) -> Expr:
                 if part.labels == () and part.properties is None and part.where is None:
                     raise PlacedError(f"the variable {part.name} is not in scope; write () for any node", part.at)
     body = scope.context.subquery(term.value, replace(scope, names={}, lasting=scope.visible, ungrouped=None))
+    if kind == "count" and body.is_distinct and not body.arms[0].outputs:
+        raise PlacedError("each part of this UNION must RETURN what is to be counted once; or use UNION ALL", term.at)
     type: Type = BOOL if kind == "exists" else INT
     if kind == "collect":
         if len(body.arms[0].outputs) != 1:

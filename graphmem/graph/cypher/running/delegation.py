@@ -24,6 +24,8 @@ _SPELLED_OUT = {"cast": 1, "regexp_replace": 3}  # the argument that must be no 
 # There are no sequences, and no value here is a union.
 _UNUSABLE = frozenset({"nextval", "currval", "union_value", "union_tag", "union_extract"})
 
+# The engine would give these the text that a list or a map prints as.
+_OF_TEXT = re.compile("regexp_.*|contains|(starts|ends)_with|prefix|suffix|left|right|substring|levenshtein")
 _names: set[str] = set()  # a process has one kind of engine
 
 
@@ -62,7 +64,8 @@ class Functions:
     def _ask(
         self, name: str, args: Sequence[Expr], types: Sequence[Type], columns: Sequence[list[Any]], size: int, at: int
     ) -> Any:
-        if any(arrow.type_for(type) is None for type in types):
+        is_printed = _OF_TEXT.fullmatch(name) and any(type.name in ("LIST", "STRUCT") for type in types)
+        if is_printed or any(arrow.type_for(type) is None for type in types):
             raise typing.unsuited(name, types, at)
         given = {f"a{place}": arrow.array(column, types[place]) for place, column in enumerate(columns)}
         texts = list(given)
