@@ -5,33 +5,14 @@ or undoing a snapshot changes the runs to what they would be had the snapshots c
 """
 
 from collections import defaultdict
-from typing import NamedTuple
 
 from graphmem.facts import door
 from graphmem.ledger import bodies, claims, loads
-from graphmem.ledger.log import SPAN, Entry
+from graphmem.ledger.log import Entry
 from graphmem.ledger.transaction import Transaction
 from graphmem.values import properties
 from graphmem.values.statement import Logged, Statement
 from graphmem.values.times import OPEN, Period
-
-_SEQ = f"position % {SPAN}"
-_RUNS = f"""
-    SELECT * FROM (
-        SELECT key, {_SEQ}, json_extract(body, '$.valid_from') AS start,
-            coalesce((SELECT lacking_from FROM lacks WHERE ns = ?1 AND claim = {_SEQ} ORDER BY seq DESC LIMIT 1),
-                {OPEN}) AS stop,
-            EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = {_SEQ} AND whole)
-                OR EXISTS (SELECT 1 FROM retractions WHERE ns = ?1 AND seq = {_SEQ} AND recorded_to = {OPEN})
-        FROM log WHERE ref = ?2 AND op = 'add' AND position / {SPAN} = ?1 AND NOT {loads.IS_VOID})
-    WHERE start <= ?4 AND stop >= ?3 AND start < stop"""
-
-
-class _Run(NamedTuple):
-    seq: int
-    start: int
-    stop: int
-    is_withheld: bool  # the caller retracted, forgot or erased it, so it is never copied or made longer
 
 
 class Feed:
@@ -43,9 +24,7 @@ class Feed:
         self._tx, self._at, self._rows_ref = tx, at, tx.keys.snapshot_rows(ref)
         self.loads: list[Entry[bodies.Load]] = [e for e in tx.by_key(ref, "ref") if not loads.is_undone(tx, e.seq)]
         self.next = min((load.body["at"] for load in self.loads if load.body["at"] > at), default=OPEN)
-        self._runs = defaultdict[int, list[_Run]](list)
-        for key, *run in tx.all(_RUNS, tx.ns, self._rows_ref, at, self.next):
-            self._runs[key].append(_Run(*run))
+        self._runs = loads.snapshot_runs(tx, self._rows_ref, at, self.next)
         self._stops: dict[int, int] = {}
 
     def latest_here(self) -> Entry[bodies.Load] | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphmem.facts import taking_back
 from graphmem.ingest import corrections, snapshots
 from graphmem.ledger import bodies, claims, entities, loads
-from graphmem.ledger.log import CLAIMS, Entry, as_json, seq_of
+from graphmem.ledger.log import CLAIMS, Entry, seq_of
 from graphmem.ledger.transaction import Transaction
 
 
@@ -60,8 +60,7 @@ def _unset_relations(tx: Transaction, load: Entry[bodies.Load]) -> None:
     """So that a table that was loaded as states can then be loaded as events, and the other way round."""
     tx.flush()
     brought = {entry.body["relation"] for entry in tx.entries(load.body["after"], load.seq, ("define", *CLAIMS))}
-    sql = "SELECT DISTINCT relation FROM claims WHERE ns = ? AND live AND relation IN (SELECT value FROM json_each(?))"
-    unused = brought.difference(tx.column(sql, tx.ns, as_json(list(brought))))
+    unused = brought - entities.relations_with_live_claims(tx, brought)
     for relation in sorted(unused.difference(*(other.depends_on for other in tx.definitions.values()))):
         if relation not in tx.definitions or loads.is_undone(tx, entities.definition_entry(tx, relation).seq):
             tx.append("define", bodies.Define(relation=relation, cardinality="many", depends_on=[], is_unset=True))

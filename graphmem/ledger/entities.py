@@ -133,6 +133,11 @@ def relation_is_in_use(snap: Snapshot, relation: str) -> bool:
     )
 
 
+def relations_with_live_claims(snap: Snapshot, among: Iterable[str]) -> set[str]:
+    sql = "SELECT DISTINCT relation FROM claims WHERE ns = ? AND live AND relation IN (SELECT value FROM json_each(?))"
+    return set(snap.column(sql, snap.ns, as_json(list(among))))
+
+
 def relations_of_hidden_claims(snap: Snapshot) -> set[str]:
     """Those that have claims, and none that can be seen."""
     sql = """SELECT relation FROM claims c WHERE ns = ? GROUP BY relation

@@ -1,8 +1,9 @@
 """Loads, which are the calls of `ingest`, and which of their entries still count as seen."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import NamedTuple
 
 import orjson
 
@@ -92,6 +93,33 @@ def like_events(snap: Snapshot, after: int) -> Iterator[tuple[Entry[bodies.Claim
         alike = list(snap.several(orjson.loads(group)))
         later = [entry for entry in alike if entry.seq > after]
         yield from product(alike[: -len(later)], later[:_MAX_COMPARED])
+
+
+class SnapshotRun(NamedTuple):
+    """The claim that stands for a row in successive snapshots."""
+
+    seq: int
+    start: int
+    stop: int
+    is_withheld: bool  # the caller retracted, forgot or erased it, so it is never copied or made longer
+
+
+def snapshot_runs(snap: Snapshot, ref: int, first: int, last: int) -> defaultdict[int, list[SnapshotRun]]:
+    """Those that overlap or touch a period, by the key of their row. `ref` is that of a source's rows."""
+    seq = f"position % {SPAN}"
+    sql = f"""
+        SELECT * FROM (
+            SELECT key, {seq}, json_extract(body, '$.valid_from') AS start,
+                coalesce((SELECT lacking_from FROM lacks WHERE ns = ?1 AND claim = {seq} ORDER BY seq DESC LIMIT 1),
+                    {OPEN}) AS stop,
+                EXISTS (SELECT 1 FROM hidden WHERE ns = ?1 AND seq = {seq} AND whole)
+                    OR EXISTS (SELECT 1 FROM retractions WHERE ns = ?1 AND seq = {seq} AND recorded_to = {OPEN})
+            FROM log WHERE ref = ?2 AND op = 'add' AND position / {SPAN} = ?1 AND NOT {IS_VOID})
+        WHERE start <= ?4 AND stop >= ?3 AND start < stop"""
+    found = defaultdict[int, list[SnapshotRun]](list)
+    for key, *run in snap.all(sql, snap.ns, ref, first, last):
+        found[key].append(SnapshotRun(*run))
+    return found
 
 
 def containing(snap: Snapshot, seq: int) -> Entry[bodies.Load] | None:
