@@ -104,6 +104,15 @@ def undo(tx: Transaction, load: Entry[bodies.Load]) -> None:
 
 def _restated(row: Entry[bodies.Claim]) -> Statement:
     body = row.body
-    said = Statement("add", Logged(body["subject"]), body["relation"], Logged(body["object"]), is_snapshot_row=True)
-    said = said._replace(status=body.get("status", "asserted"), confidence=body.get("confidence"))
-    return said._replace(source=body.get("source"), properties=properties.from_log(body.get("properties", {})))
+    return Statement(
+        "add",
+        Logged(body["subject"]),
+        body["relation"],
+        Logged(body["object"]),
+        status=body.get("status", "asserted"),
+        confidence=body.get("confidence"),
+        source=body.get("source"),
+        properties=properties.from_log(body.get("properties", {})),
+        is_snapshot_row=True,
+        also=body.get("also", False),
+    )

@@ -138,3 +138,13 @@ def test_each_day_of_the_sp500_comes_back(data, is_shuffled):
             assert {(fact.subject, fact.relation, as_name(fact.object)) for fact in found} == expected
         assert len(mem.history("MMM", "cik")) == 1
         assert is_shuffled or len(mem.versions("MMM", "cik")) == 1
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["2020", "2022", "2024"])))
+def test_a_second_value_stays_one_when_its_row_is_stated_again(mem, order):
+    first = {"subject": "Ann", "relation": "works_at", "object": "Acme", "also": False}
+    second = first | {"object": "Lidl", "also": True}
+    for year in order:
+        mem.ingest([first] if year == "2022" else [first, second], source="staff", snapshot_at=year)
+    assert [fact.object for fact in mem.facts("Ann", valid_at="2023")] == ["Acme"]
+    assert [fact.object for fact in mem.facts("Ann", valid_at="2025")] == ["Acme", "Lidl"]
