@@ -37,6 +37,13 @@ _OFFSET = re.compile(
     r"(?P<sign>[-+])(?P<hours>[01]?\d|2[0-3])(?::?(?P<minutes>[0-5]\d))?(?!\d)",
     re.IGNORECASE,
 )
+# Two dates or two clock times, of which a parser would read the second as a clock or a zone.
+_RANGE = re.compile(
+    r"\A\d{4}-\d\d-\d\d[^T]\d{4}-\d\d\Z"
+    r"|(?:\d:\d\d|\d ?[AP]M)(?: ?- ?\d\d?(?::\d\d)? ?[AP]M| \d\d?:\d\d)",
+    re.IGNORECASE,
+)
+_WESTMOST_ZONE = -12 * 3600  # seconds. So 09:00-17:00 is a range too
 _MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE)
 
 
@@ -199,6 +206,8 @@ def _calendar(year: int, month: int | None = None, day: int | None = None, years
 def _from_text(text: str, order: DateOrder | None) -> Period | None:
     if len(text) > 100:
         raise ValueError("it is too long")
+    if _RANGE.search(text) or utc_offset(text) < _WESTMOST_ZONE:
+        raise ValueError("it looks like a range; give its start and its end apart")
     if len(text) > 16 and text[4] == text[7] == "-":
         try:
             return _from_object(datetime.fromisoformat(text))
@@ -238,7 +247,10 @@ def _from_text(text: str, order: DateOrder | None) -> Period | None:
 def _at_clock(day: Period, clock: str | None) -> Period:
     if clock is None:
         return day
-    return _instant(micros(_parse(clock, to_datetime(day.start).replace(tzinfo=None))))
+    midnight = to_datetime(day.start).replace(tzinfo=None)
+    if (found := _parse(clock, midnight)).date() != midnight.date():
+        raise ValueError("another date follows its clock time")
+    return _instant(micros(found))
 
 
 def _from_words(text: str) -> Period:

@@ -81,3 +81,26 @@ def test_a_claim_that_starts_inside_its_closing_period_runs_to_its_end(mem, star
 def test_any_other_backward_interval_is_refused(mem, start, end):
     with pytest.raises(InputError, match="is not after valid_from"):
         mem.add("a", "r", "b", valid_from=start, valid_to=end)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03-01/2024-04",
+        "2024-03-01 09:00-17:00",
+        "5 March 2024 9:00-17:00",
+        "5 March 2024 9am-5pm",
+        "5 March 2024 9:00-5:00 PM",
+        "5 March 2024 10:00 11:00",
+        "2024/03/01 10:00 2025",
+    ],
+)
+def test_two_times_are_not_read_as_one(mem, text):
+    with pytest.raises(InputError, match="is not a time"):
+        mem.add("Ann", "met", "Bob", at=text)
+
+
+@pytest.mark.parametrize("text", ["2024-03-05T09:30-12:00", "2024-03-05T2030-01", "March 5 2024 9:30 PM"])
+def test_a_zone_is_no_range(mem, text):
+    mem.add("Ann", "met", "Bob", at=text)
+    assert mem.history()[0].valid_from.isoformat() == "2024-03-05T21:30:00+00:00"
