@@ -13,7 +13,6 @@ from graphmem.ledger.database import FORMAT
 from graphmem.ledger.lanes import dependency_order
 from graphmem.ledger.log import Entry, is_entry_id, read_definitions, read_head, seq_of
 from graphmem.ledger.transaction import Ledger, Transaction
-from graphmem.upkeep.erase import clear_copies
 from graphmem.values import limits, names, times
 from graphmem.values.errors import InputError, StoreError, quoted
 
@@ -61,7 +60,7 @@ def import_(ledger: Ledger, path: Path) -> int:
         imports[-1].finish()
     for erased in (each for each in imports if each.erases):
         with closing(ledger.sibling(erased.name)) as other:
-            clear_copies(other)
+            ledger.scrub(other)
     with ledger.read():  # it warns if the export came from a clock that was ahead
         return sum(each.added for each in imports)
 
@@ -112,7 +111,7 @@ class _Import:
         if entry.seq <= self._had:
             own = tx.entry(entry.seq)
             if own[:3] != entry[:3] or (entry.seq == 1 and own != entry):
-                raise InputError(f"namespace {self.name!r} has a history of its own; import into an empty one")
+                raise self._parted()
             if own != entry:
                 self._differing[entry.seq] = entry
             return
@@ -134,6 +133,12 @@ class _Import:
                 self.erases = True
 
     def finish(self) -> None:
+        erasures = self.tx.entries(ops=("erase",)) if self._differing else ()
+        if self._differing.keys() - {seq for erasure in erasures for seq in erasure.body["rewrote"]}:
+            raise self._parted()
         if self.erases:
             self.tx.refold()
         self.tx.finish()
+
+    def _parted(self) -> InputError:
+        return InputError(f"namespace {self.name!r} has a history of its own; import into an empty one")

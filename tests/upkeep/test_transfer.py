@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from graphmem import InputError, Memory, Name, Value
+from graphmem import GraphmemWarning, InputError, Memory, Name, Value
 from graphmem.ledger.database import FORMAT
 from graphmem.values.resources import EXAMPLES
 from tests.support import files_with, objects
@@ -117,3 +117,23 @@ def test_backup_beside_a_live_writer_holds_whole_batches(durable, tmp_path):
             assert copy.facts() and len(copy.facts()) % 2 == 0 and copy.verify().ok
     with pytest.raises(InputError, match="exists already"):
         durable.backup(tmp_path / "backup0")
+
+
+def test_an_export_that_differs_where_nothing_was_erased_is_refused(mem, tmp_path):
+    mem.add("Ann", "lives_in", "Leeds")
+    mem.export(log := tmp_path / "log.jsonl")
+    log.write_text(log.read_text().replace("Leeds", "Paris"))
+    with pytest.raises(InputError, match="a history of its own"):
+        mem.import_(log)
+
+
+def test_an_imported_erasure_warns_of_the_files_that_it_could_not_clear(mem, tmp_path, monkeypatch):
+    claim = mem.add("Ann", "diagnosis", "gout")
+    mem.export(log := tmp_path / "log.jsonl")
+    with Memory() as copy:
+        copy.import_(log)
+        mem.erase(claim)
+        mem.export(log)
+        monkeypatch.setattr("graphmem.ledger.database.Database.scrub", lambda _: ["log.sqlite"])
+        with pytest.warns(GraphmemWarning, match="may still hold it.*log.sqlite"):
+            copy.import_(log)
