@@ -9,7 +9,7 @@ from graphmem.ledger.facts import Named
 from graphmem.ledger.log import Moment
 from graphmem.ledger.projection import entity_node, fact_edge, number_of
 from graphmem.values import names, times
-from graphmem.values.errors import NotFoundError
+from graphmem.values.errors import NotFoundError, quoted
 from graphmem.values.records import Duplicate, Entity, Hop, Mention
 from graphmem.values.rows import Rows
 from graphmem.values.times import UNKNOWN
@@ -29,6 +29,8 @@ def every(scope: Scope, name: Mention | None, type: str | None) -> Rows[Entity]:
 
 def one(scope: Scope, name: Mention) -> Entity:
     if not (found := every(scope, name, None)):
+        if profiles.things(scope.snap, scope.all_time, resolve.to_read(scope.snap, name, "subject", scope.known)):
+            raise NotFoundError(f"no fact of that time mentions {quoted(name)}; `history` has those of other times")
         raise NotFoundError(scope.unnamed(name))
     if len(found) > 1:
         raise resolve.ambiguous(found[0].name, list(entities.several(scope.snap, [number_of(e.id) for e in found])))

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from graphmem import Memory, Rows, View
+from graphmem import Memory, NotFoundError, Rows, View
 from graphmem.values.rows import as_json
 from tests.support import objects
 
@@ -109,3 +109,9 @@ def test_a_slice_of_a_result_is_a_result(story):
 def test_the_versions_of_an_entity_whose_facts_were_all_retracted(mem):
     mem.retract(mem.add("Zed", "likes", "tea"))
     assert [(fact.object, fact.recorded_to is None) for fact in mem.versions("Zed")] == [("tea", False)]
+
+
+def test_an_entity_of_another_time_is_not_said_to_be_misspelt(mem):
+    mem.add("Ann", "lives_in", "Leeds", valid_from="2020", valid_to="2023")
+    with pytest.raises(NotFoundError, match="no fact of that time mentions 'Leeds'"):
+        mem.entity("Leeds", valid_at="2024")
