@@ -42,14 +42,13 @@ def seen(snap: Snapshot, key: int, until: int = SPAN - 1, column: str = "key", m
     return list(snap.several(sorted(seqs)[-most:] if most > 0 else seqs)) if seqs else []
 
 
-def count_seen(snap: Snapshot, keys: Iterable[int], until: int, column: str = "key") -> Counter[int]:
+def count_seen(snap: Snapshot, keys: Iterable[int], until: int) -> Counter[int]:
     """How many entries `seen` would give for each key."""
     keys = list(keys)
-    sql = f"""SELECT {column} FROM log INDEXED BY log_{column}
-              WHERE {column} IN (SELECT value FROM json_each(?3)) AND {_UP_TO} AND NOT {IS_VOID}"""
+    sql = f"""SELECT key FROM log INDEXED BY log_key
+              WHERE key IN (SELECT value FROM json_each(?3)) AND {_UP_TO} AND NOT {IS_VOID}"""
     found = Counter(snap.column(sql, snap.ns, until, as_json(keys)) if until > 1 else ())
-    if column == "key":
-        found.update(key for _, key in _not_void(snap, _in_segments(snap, keys, until)))
+    found.update(key for _, key in _not_void(snap, _in_segments(snap, keys, until)))
     return found
 
 

@@ -248,25 +248,21 @@ class Snapshot:
         rows = self.select("position IN (SELECT ? + value FROM json_each(?))", self.ns * SPAN, as_json(seqs))
         return merge(rows, self._in_segments(sorted(set(seqs))), key=_PLACE) if self.head.has_segments else rows
 
-    def entries(
-        self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = (), known: int | None = None
-    ) -> Iterator[Entry]:
-        rows = self.loose_entries(after, until, ops, known)
+    def entries(self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = ()) -> Iterator[Entry]:
+        rows = self.loose_entries(after, until, ops)
         if not self.head.has_segments or (ops and "add" not in ops):
             return rows
-        segments = (each for each in self.segments(after, until) if each.recorded <= or_latest(known))
         places = (
-            (each, seq) for each in segments for seq in range(max(each.first, after + 1), min(each.last, until) + 1)
+            (each, seq)
+            for each in self.segments(after, until)
+            for seq in range(max(each.first, after + 1), min(each.last, until) + 1)
         )
         return merge(rows, starmap(row_of, places), key=_PLACE)
 
-    def loose_entries(
-        self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = (), known: int | None = None
-    ) -> Iterator[Entry]:
+    def loose_entries(self, after: int = 0, until: int = SPAN - 1, ops: Sequence[str] = ()) -> Iterator[Entry]:
         """Those that lie in no segment."""
-        base, where = self.ns * SPAN, f" AND op IN ({', '.join('?' * len(ops))})" * bool(ops)
-        bounds = base + after, base + until, or_latest(known)
-        return self.select(f"position > ? AND position <= ? AND recorded <= ?{where}", *bounds, *ops)
+        base, where = self.ns * SPAN, f" AND op IN ({', '.join('?' * len(ops))})" if ops else ""
+        return self.select(f"position > ? AND position <= ?{where}", base + after, base + until, *ops)
 
     def segments(self, after: int = 0, until: int = SPAN - 1) -> Iterator[Segment]:
         """Those that have any row in this part of the log."""

@@ -52,10 +52,7 @@ def withdrawn(snap: Snapshot, run: int) -> list[Entry]:
 
 def are_any_taken_back(snap: Snapshot, seqs: list[int]) -> bool:
     """Other than by an extractor that has read a text again."""
-    sql = (
-        f"SELECT retraction FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
-    )
-    causes = snap.several(snap.column(sql, snap.ns, or_latest(None), as_json(seqs)))
+    causes = snap.several(list(_retractions(snap, seqs, None).values()))
     return bool(hidden_among(snap, seqs)) or any("by" not in cause.body for cause in causes)
 
 
@@ -178,5 +175,11 @@ def changed(snap: Snapshot, after: int) -> tuple[set[int], bool]:
 
 
 def retracted(snap: Snapshot, seqs: list[int], moment: Moment) -> set[int]:
-    sql = f"SELECT seq FROM retractions WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"
-    return set(snap.column(sql, snap.ns, or_latest(moment.known), as_json(seqs)))
+    return set(_retractions(snap, seqs, moment.known))
+
+
+def _retractions(snap: Snapshot, seqs: list[int], known: int | None) -> dict[int, int]:
+    """Those of the entries that stand retracted, each with the entry that says so."""
+    sql = f"""SELECT seq, retraction FROM retractions
+              WHERE ns = ?1 AND {IN_FORCE} AND seq IN (SELECT value FROM json_each(?3))"""
+    return dict(snap.all(sql, snap.ns, or_latest(known), as_json(seqs)))

@@ -32,18 +32,16 @@ class Version(NamedTuple):
 
 def fact_id(subject: int, relation: str, object: int, start: int, lane: int = 0) -> int:
     """An event's includes its claim's place, which its lane gives."""
-    return digest(
-        f"{subject} {object} {start} {relation}" if lane >= 0 else f"{lane}:{subject} {object} {start} {relation}"
-    )
+    return digest(_fact_text(subject, relation, object, start, lane))
 
 
 def fact_ids(*columns: Sequence[Any]) -> list[int]:
     """`fact_id` for each row."""
-    texts = [
-        f"{subject} {object} {start} {relation}" if lane >= 0 else f"{lane}:{subject} {object} {start} {relation}"
-        for subject, relation, object, start, lane in zip(*columns, strict=True)
-    ]
-    return digests(texts)
+    return digests(map(_fact_text, *columns))
+
+
+def _fact_text(subject: int, relation: str, object: int, start: int, lane: int) -> str:
+    return f"{subject} {object} {start} {relation}" if lane >= 0 else f"{lane}:{subject} {object} {start} {relation}"
 
 
 class Versions:
