@@ -34,7 +34,8 @@ class View:
     """A namespace at one moment on both time axes, or over a window of valid time. Get one from `as_of` or `during`.
 
     Every read takes `valid_at` and `known_at`. On a view they default to the view's own, and nothing later can be
-    known. A time is a `datetime`, a `date`, or text such as "2024", "2024-03" or "2024-03-01T09:30Z".
+    known. A read over all of valid time, such as `history`, is cut short only by a window or its own `valid_at`.
+    A time is a `datetime`, a `date`, or text such as "2024", "2024-03" or "2024-03-01T09:30Z".
     """
 
     def __init__(self, ledger: Ledger, moment: Moment, settings: Settings) -> None:
