@@ -34,7 +34,7 @@ bench: $(VENV)/.installed .venv-graphiti/.installed .venv-raphtory/.installed .v
 
 PEER_raphtory := raphtory==0.17.0
 PEER_duckdb := duckdb==2.0.1
-PEER_mem0 := mem0ai==2.2.1
+PEER_mem0 := "mem0ai[nlp]==2.2.1" "fastembed>=0.3,<1"
 .venv-raphtory/.installed .venv-duckdb/.installed .venv-mem0/.installed: .venv-%/.installed:
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet $(PEER_$*) pandas

@@ -1,6 +1,5 @@
 """Mem0, on its local Qdrant."""
 
-import importlib.util
 import logging
 import os
 import tempfile
@@ -13,6 +12,7 @@ os.environ.pop("OPENROUTER_API_KEY", None)  # it would take the place of --llm
 
 from mem0 import Memory  # noqa: E402
 from mem0.embeddings.base import EmbeddingBase  # noqa: E402
+from mem0.utils.spacy_models import get_nlp_full  # noqa: E402
 
 
 class Embedder(EmbeddingBase):
@@ -32,8 +32,11 @@ class Peer:
     def lacks(self):
         if not self.infers:
             yield "with no language model, it keeps each turn as it is"
-        if not all(map(importlib.util.find_spec, ("spacy", "fastembed"))):
-            yield "without spaCy and fastembed, it ranks by vectors alone"
+        # It goes on without a model that it cannot download.
+        if get_nlp_full() is None:
+            yield "without spaCy's model, it finds no entities"
+        if self.memory.vector_store._get_bm25_encoder() is None:
+            yield "without its BM25 model, it has no search by keywords"
 
     def observe(self, said):
         self.turns += 1

@@ -43,7 +43,8 @@ def register(commands: Commands) -> None:
     option = commands.add(feedback).add_argument
     option("skill", metavar="id", help="of a skill, a text, a fix or a pattern")
     option("result", choices=["worked", "failed"], help="how the use went")
-    option("--run", dest="id", metavar="ID", help="the run that used it")
+    option("--run", dest="id", metavar="ID", help="the run that used the skill")
+    option("--question", help="what the text was recalled for; the feedback then counts only for like questions")
 
 
 def _task_and_options(mem: Memory, arguments: Arguments) -> "tuple[str | Trajectory, dict[str, Any]]":
@@ -134,7 +135,8 @@ def feedback(arguments: Arguments) -> None:
     """Say how a use of a skill went, or whether a text, a fix or a pattern helped."""
     with open_store(arguments) as mem:
         if not arguments.id and arguments.skill not in {each.id for each in mem.experience.skills(state=None)}:
-            show(arguments, mem.feedback(arguments.skill, arguments.result == "worked"), "")
+            decided = mem.feedback(arguments.skill, arguments.result == "worked", question=arguments.question)
+            show(arguments, decided, "")
             return
         skill = mem.experience.feedback(arguments.skill, arguments.result == "worked", run=arguments.id)
     say(arguments, skill, [cell(f"{skill.id} is {skill.state}: {skill.success}")])

@@ -12,7 +12,7 @@ from graphmem.ingest import sources
 from graphmem.ingest.formats import otel
 from graphmem.ingest.report import IngestReport
 from graphmem.memory import Memory
-from graphmem.values.errors import InputError
+from graphmem.values.errors import GraphmemError, InputError
 from graphmem.values.rows import counted
 
 _PAUSE = 0.25  # seconds between looks, or as long as the last one took
@@ -83,6 +83,8 @@ class Follower:
                     document = None
                 if not start and not otel.matches(document):
                     return False
+                if self._options["domain"] is not None or self._options["isolate"]:
+                    raise GraphmemError(f"{file} has spans, which --follow cannot load with --domain or --isolate")
                 self._read_to[file] = stat.st_ino, (start := start + len(line))
                 count += self._mem._live_traces().take(document, durably=False)
         if count:

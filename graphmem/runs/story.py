@@ -30,6 +30,7 @@ _HARNESS = re.compile(
 )
 _LABEL = re.compile(r"^(?:Output|Code output|Stdout|Stderr):|</?(?:tool_use_error|error|output)>|\x1b\[[\d;]*m", re.M)
 _TAG = re.compile(r"\s*</?\w+>\s*")
+_HEADING = re.compile(r"(?i)(?:error|failed|failure|exception):")  # the message is on the next line
 _RAISED = re.compile(r"(?:E\s+)?([\w.]+(?:Error|Exception)(?::.*)?|[\w./-]+: error: .*)$")
 _COMPLAINT = re.compile(
     r"(?i)\b(?:error|fatal|fail(?:ed|ure)?|invalid|cannot|unable|denied|no such|no module|not found|timed out)\b"
@@ -183,7 +184,7 @@ def gist(text: str | None, width: int = 100) -> str:
     while isinstance(value := parsed(text), dict) and (field := next(filter(value.get, _MESSAGE_FIELDS), None)):
         text = as_text(value[field])
     lines = [line.strip() for line in _LABEL.sub("", text).splitlines() if re.search(r"\w", line)]
-    said = [line for line in lines if not (_TAG.fullmatch(line) or _HARNESS.fullmatch(line))]
+    said = [line for line in lines if not any(empty.fullmatch(line) for empty in (_TAG, _HARNESS, _HEADING))]
     lines = said or [line for line in lines if _HARNESS.fullmatch(line) and "code" in line.lower()] or lines or [""]
     raised = [found[1] for line in lines if (found := _RAISED.match(line))]
     return shorten(raised[-1] if raised else next(filter(_COMPLAINT.search, lines), lines[0]), width)

@@ -231,7 +231,9 @@ class Trajectory(Record):
         if other is None or isinstance(other, str):
             other = self._stored(other)
         elif not isinstance(other, Trajectory):
-            if not (ranked := sorted(other, key=lambda run: (run.outcome == "success", self._same_task(run)))):
+            own = self._ledger.location, self._ledger.namespace, self.id
+            others = (run for run in other if (run._ledger.location, run._ledger.namespace, run.id) != own)
+            if not (ranked := sorted(others, key=lambda run: (run.outcome == "success", self._same_task(run)))):
                 raise NotFoundError("there is no run to compare with")
             other = ranked[-1]
         homes = {(run._ledger.location, run._ledger.namespace) for run in (self, other)}

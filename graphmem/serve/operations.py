@@ -144,7 +144,8 @@ def define(session: Session, asked: requests.Define) -> results.Written:
         before = tx.definitions.get(relation) or relations.built_in_relations().get(relation)
         parents, events = (before.depends_on, before.events) if before else ((), False)
         parents = parents if asked.depends_on is None else tuple(asked.depends_on)
-        receipt = session.memory.define(relation, cardinality=asked.cardinality, depends_on=parents, events=events)
+        cardinality = asked.cardinality or (before.cardinality if before else "many")
+        receipt = session.memory.define(relation, cardinality=cardinality, depends_on=parents, events=events)
     return _written(receipt)
 
 
@@ -313,8 +314,9 @@ def feedback(session: Session, asked: requests.Feedback) -> results.Skills:
 
 @operation(writes=True)
 def helped(session: Session, asked: requests.Helped) -> results.Decided:
-    """Say whether what was recalled helped. What does is offered first from then on."""
-    return results.Decided.model_validate({"decisions": session.memory.feedback(asked.ids, asked.helped)})
+    """Say whether what was recalled helped. What does is offered first for like questions from then on."""
+    decisions = session.memory.feedback(asked.ids, asked.helped, question=asked.question)
+    return results.Decided.model_validate({"decisions": decisions})
 
 
 @operation(writes=True)

@@ -146,7 +146,9 @@ class End(Request):
 
 class Define(Request):
     relation: Relation
-    cardinality: Cardinality = Field("many", description='"one" if a new value replaces the old, as in lives_in.')
+    cardinality: Cardinality | None = Field(
+        None, description='"one" if a new value replaces the old, as in lives_in. By default it stays as it is.'
+    )
     depends_on: list[Relation] | None = Field(None, description="Relations whose change ends its facts.")
 
 
@@ -261,6 +263,9 @@ class Feedback(Request):
 class Helped(Request):
     ids: list[str] = Field(min_length=1, max_length=100, description="Of texts, fixes or patterns.")
     helped: StrictBool
+    question: str | None = Field(
+        None, description="What you recalled the texts for. Leave it out only if they are good or bad for any question."
+    )
 
 
 class Consolidate(Request):

@@ -52,6 +52,13 @@ def test_the_measures_tell_a_stale_system_from_a_current_one(tmp_path):
     assert "first does not give its package" in audit["Someone else can repeat it"].because
 
 
+def test_a_peers_mark_reaches_the_prompt(tmp_path):
+    with black_box(lambda texts: {"evidence": [{"text": texts[0], "stale": True}, texts[-1]]}) as (url, _):
+        done = benchmark(written(tmp_path, "STALE"), url=url)
+    assert (done.stale_exposed, done.premises_corrected) == (0, 1)
+    assert {probe.prompt.count("OUTDATED") for probe in done.probes if probe.system == url} == {1}
+
+
 def test_a_mechanism_that_helps_on_many_stories_is_supported(tmp_path):
     (file := tmp_path / "many.jsonl").write_text(f"{json.dumps(CASES['STALE'])}\n" * 3)
     audit = {each.claim: each.supported for each in benchmark(file, without=["extraction", "date"]).audit}

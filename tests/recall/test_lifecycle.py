@@ -89,7 +89,7 @@ def test_refusals(mem, tips, cli):
         with pytest.raises(error):
             mem.feedback([tips[1], given], helped)
     assert not mem.facts(relation="memory_state")
-    assert "promoted" in cli("feedback", mem.path, tips[0].id, "worked")[1]
+    assert "promoted" in cli("feedback", mem.path, tips[0].id, "worked", "--question", ASKED)[1]
 
 
 def test_a_lucky_pattern_is_drawn_to_the_rest_and_a_better_one_is_not():

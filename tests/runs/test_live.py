@@ -242,3 +242,10 @@ def test_follow_keeps_up_with_growing_files(store, tmp_path):
         finally:
             process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
+
+
+def test_follow_refuses_what_it_cannot_apply_to_spans(store, tmp_path, cli):
+    (file := tmp_path / "spans.jsonl").write_text(json.dumps(batch(agent())) + "\n")
+    status, _, said = cli("ingest", store, file, "--follow", "--isolate")
+    assert status == 1
+    assert "cannot load with --domain or --isolate" in said

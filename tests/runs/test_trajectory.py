@@ -238,3 +238,18 @@ def test_runs_without_a_task_do_not_share_one(mem):
     trial(mem, "good", 1)
     with pytest.raises(NotFoundError, match="no successful run"):
         trial(mem, "bad", 0).divergence()
+
+
+def test_a_run_is_not_compared_with_itself(mem):
+    for id, speed in (("slow", "slow"), ("fast", "fast")):
+        with mem.record("Ship A-17", id=id) as run:
+            run.step("ship", {"speed": speed}, "sent")
+            run.finish("success")
+    for run in (runs := mem.trajectories()):
+        assert "speed" in run.divergence(runs).message
+
+
+def test_an_error_is_named_by_its_message_and_not_its_heading(mem):
+    with mem.record("Mend it") as run:
+        run.step("edit", {"path": "."}, "ERROR:\nThe path should be absolute.", failed=True)
+    assert mem.experience.errors()[0].error == "The path should be absolute."

@@ -127,3 +127,25 @@ def test_the_openai_agents_sdk(mem):
     assert example("openai_agents")["turn"](mem, model, ASKED) == "At Acme."
     check(mem, str(model.calls))
     assert all(function_tool(tool).strict_json_schema for tool in mem.tools())
+
+
+def test_define_changes_only_what_it_is_given(mem):
+    (define,) = mem.tools(["define"])
+    mem.add("Ann", "works_at", "Helios", valid_from="2023")
+    assert "error" not in define("works_at", depends_on=["lives_in"])
+    assert [fact.object for fact in mem.facts("Ann", "works_at")] == ["Helios"]
+
+
+def test_helped_counts_for_its_question(mem):
+    (helped,) = mem.tools(["helped"])
+    for text in ("Jazz is on at the Wardrobe.", "Jazz is on at the Domino."):
+        mem.observe(text, kind="tip", observed_at="2021")
+
+    def first(question):
+        return mem.recall(question).evidence[0].id
+
+    failing, elsewhere = first("Where is jazz on?"), "Is there anything at the Wardrobe or the Domino?"
+    before = first(elsewhere)
+    helped([failing, before], False, question="Where is jazz on?")
+    assert first("Where is jazz on?") != failing
+    assert first(elsewhere) == before

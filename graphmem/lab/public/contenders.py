@@ -202,4 +202,5 @@ class Theirs:
     def _found(self, item: dict[str, Any]) -> tuple[int, str, str]:
         text = " ".join(texts_in(item))
         place = self._places.get(str(item.get("id")), self._places.get(text, -1))
-        return place, day(self._turns[place].at if place >= 0 else None), text
+        head = day(self._turns[place].at if place >= 0 else None)
+        return place, f"{head}, OUTDATED" if item.get("stale") is True else head, text

@@ -24,8 +24,8 @@ _URL = re.compile(r"(?:\w+://[^/\s]*|\$\{?\w+\}?|[\w.-]*(?:localhost|\.[a-z]{2,}
 _METHOD_FLAGS = "-X --request --method".split()
 _BODY_FLAGS = """-d --data --data-raw --data-binary --data-urlencode --json -F --form --post-data --post-file
     --body-data --field --raw-field""".split()
-_OTHER_VALUE_FLAGS = "-H --header -o --output -e --referer -x --proxy -u -w".split()
-_SHORT_FLAGS = re.compile(r"-([a-zA-Z]{0,8}?)([XdFHoexuw])(.*)", re.DOTALL)
+_OTHER_VALUE_FLAGS = "-H --header -o --output -e --referer -x --proxy -u -w -T --upload-file".split()
+_SHORT_FLAGS = re.compile(r"-([a-zA-Z]{0,8}?)([XdFHoexuwT])(.*)", re.DOTALL)
 _NO_RESOURCE = re.compile(r"api|apis|rest|v?\d\.\d|v\d{1,2}(?:(?:alpha|beta)\d?)?|graphql|rpc|")
 _NO_IDS = {"me", "all", "new", "latest", "current", "bulk", "batch", "status", "summary", "stats"}
 _MAX_URL_LENGTH = 2_000
@@ -84,7 +84,9 @@ def _of_command(command: Command) -> Request | None:
     else:
         stated, bodies = ([word for flag, word in flagged if flag in flags] for flags in (_METHOD_FLAGS, body_flags))
     posts = bodies and not any(re.fullmatch(r"-[a-zA-Z]{0,8}G[a-zA-Z]{0,8}|--get", word) for word in given)
-    method = next((word.upper() for word in stated if word.upper() in _METHODS), "POST" if posts else "GET")
+    uploads = command.program == "curl" and not {"-T", "--upload-file"}.isdisjoint(given)
+    usual = "PUT" if uploads else "POST" if posts else "GET"
+    method = next((word.upper() for word in stated if word.upper() in _METHODS), usual)
     return _http(method, url, {name: value for body in bodies for name, value in _form(body).items()})
 
 

@@ -14,6 +14,7 @@ from graphmem.runs.tools.calls import call_of
         ("curl -sG -d a=1 URL", "get", {"a": "1"}),
         ("curl -fsSLo delete URL", "get", {}),
         ("wget -qO- --post-data=a=1 URL", "create", {"a": "1"}),
+        ("curl -sT report.pdf URL", "update", {}),
         ("wget -nd URL", "get", {}),
         ("wget --method=DELETE URL", "delete", {}),
         ("http URL a=1", "create", {"a": "1"}),
