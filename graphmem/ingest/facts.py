@@ -208,7 +208,7 @@ class FactReader:
         elif isinstance(value, date | time):
             value = times.show(value) if isinstance(value, datetime) else value.isoformat()
         elif isinstance(value, Decimal):
-            value = float(value)
+            value = names.as_number(value)
         type, key = row.get(f"{field}_type"), row.get(f"{field}_key")
         match type and str(type).lower():
             case "number":

@@ -17,7 +17,7 @@ from graphmem.ingest.columns import REQUIRED
 from graphmem.ingest.text import TextFile
 from graphmem.values import limits, names
 from graphmem.values.errors import InputError, needs_extra, quoted
-from graphmem.values.names import Name, Value
+from graphmem.values.names import Name, Value, as_number
 
 _COMMENTS = re.compile(r"(?:\s*+#[^\r\n]*+)*+\s*+")
 _OPENING = re.compile(
@@ -87,6 +87,6 @@ def _last_part(iri: str) -> str:
 
 
 def _literal(term: Any) -> Value:
-    value = float(term.value) if isinstance(term.value, Decimal) else term.value
+    value = as_number(term.value) if isinstance(term.value, Decimal) else term.value
     is_number = (isinstance(value, int) and abs(value) < 2**63) or (isinstance(value, float) and math.isfinite(value))
     return Value(value if is_number else str(term))

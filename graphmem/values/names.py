@@ -16,6 +16,7 @@ import struct
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
 from enum import IntEnum
 from functools import lru_cache
 from hashlib import blake2b
@@ -154,6 +155,12 @@ def as_text(value: Scalar) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def as_number(value: Decimal) -> int | float:
+    """A float, unless that would round a whole number: a long id must keep its last digits."""
+    is_whole = value.is_finite() and value == value.to_integral_value()
+    return int(value) if is_whole and value != Decimal(repr(float(value))) else float(value)
+
+
 def to_term(given: object, what: str) -> Term:
     """Check a subject or object, and put it in the log's form."""
     if isinstance(given, str):
@@ -164,6 +171,8 @@ def to_term(given: object, what: str) -> Term:
         term: dict[str, Any] = {"name": to_term(limits.checked(given.name, what), what)}
         if given.exact and not is_identifier(term["name"]):
             term["exact"] = True
+        if given.key != given.key:
+            raise InputError(f"the key of {quoted(given.name)} is NaN; give a key, or None")
         if given.key is not None:
             term["key"] = limits.checked(str(given.key), "key")
         if given.type is not None:

@@ -55,8 +55,7 @@ def value_to_log(value: Any, name: str) -> Any:
     if isinstance(value, date):
         return {"time": times.instant(value, what)}
     if isinstance(value, Decimal):
-        is_rounded = value.is_finite() and value == value.to_integral_value() and value != Decimal(repr(float(value)))
-        value = int(value) if is_rounded else float(value)  # a long id must keep its last digits
+        value = names.as_number(value)
     if isinstance(value, names.Value | names.Name | Mapping | list | tuple | set):
         raise InputError(f"{what} must be text, a number, a boolean or a time, not {quoted(value)}")
     return None if hasattr(value, "is_integer") and math.isnan(value) else names.to_term(value, what)

@@ -1,11 +1,12 @@
 import json
 from datetime import date
+from decimal import Decimal
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from graphmem import InputError, LimitError
+from graphmem import InputError, LimitError, Name
 from graphmem.values import limits
 from tests.support import objects, python, utc
 
@@ -162,3 +163,14 @@ def test_an_enormous_line_is_refused_under_a_memory_cap(tmp_path, opening):
         os.remove(sys.argv[1])
     """
     assert "is over" in python(code, tmp_path / "huge.txt")
+
+
+def test_long_decimal_ids_stay_apart(mem):
+    ids = [2**60, 2**60 + 1]
+    mem.ingest([{"subject": "Ann", "relation": "holds_card", "object": Decimal(id)} for id in ids])
+    assert sorted(fact.object for fact in mem.facts("Ann")) == ids
+
+
+def test_an_empty_cell_is_no_key(mem):
+    with pytest.raises(InputError, match="NaN"):
+        mem.add(Name("Ann", key=float("nan")), "likes", "tea")
