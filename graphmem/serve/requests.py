@@ -263,9 +263,7 @@ class Feedback(Request):
 class Helped(Request):
     ids: list[str] = Field(min_length=1, max_length=100, description="Of texts, fixes or patterns.")
     helped: StrictBool
-    question: str | None = Field(
-        None, description="What you recalled the texts for. Leave it out only if they are good or bad for any question."
-    )
+    question: str | None = Field(description="What you recalled them for. Null only if that makes no difference.")
 
 
 class Consolidate(Request):
