@@ -30,11 +30,13 @@ class Undo(Exception):
 
 
 def loaded(name):
-    mem, runs = Memory(), DATA / "trajectories" / SETS[name]
-    if name == "tau retail":  # most of the failed runs are in both files
-        listed = (run for file in sorted(runs.glob("*.json")) for run in json.loads(file.read_text()))
-        runs = list({run["task_id"]: run for run in listed}.values())
-    mem.ingest(runs, isolate=True)
+    mem, tasks = Memory(), set()
+    mem.ingest(DATA / "trajectories" / SETS[name], isolate=True)
+    with mem.batch():
+        for run in mem.trajectories() if name == "tau retail" else ():  # most of the failed runs are in both files
+            if run.task in tasks:
+                mem.forget(run.id)
+            tasks.add(run.task)
     if name == "mini-swe-agent":
         for label in map(json.loads, (DATA / "labels" / "mini_swe_agent_outcomes.jsonl").read_text().splitlines()):
             mem.resume(label["instance_id"]).finish("success" if label["resolved"] else "failure")
