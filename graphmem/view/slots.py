@@ -4,7 +4,7 @@ from typing import get_args
 
 from graphmem.facts import reading, walks
 from graphmem.identity import resolve
-from graphmem.ledger import claims, facts, slots, texts
+from graphmem.ledger import claims, entities, facts, slots, texts
 from graphmem.ledger.log import Moment, or_latest
 from graphmem.values import names, times
 from graphmem.values.errors import InputError, quoted
@@ -55,7 +55,9 @@ def standing_claims(scope: Scope, subject: Mention | None, relation: str | None,
 
 def versions(scope: Scope, subject: Mention, relation: str | None, object: Mention | None) -> Rows[Fact]:
     relation, objects = None if relation is None else names.relation_name(relation), scope.ids(object, "object")
-    named = resolve.to_read(scope.snap, subject, "entity", scope.known)
+    roots = resolve.to_read(scope.snap, subject, "entity", scope.known)
+    # What was believed before a merge is under the name that it had then.
+    named = [id for root in roots for id in entities.members(scope.snap, root, scope.known)]
     once = [
         id for id in named if any(scope.moment.knows(each.recorded_from) for each in facts.versions(scope.snap, id))
     ]

@@ -228,3 +228,10 @@ def test_only_facts_can_be_drawn_over_time(team):
     for rows, picture in ((team.claims(), "timeline"), (team.neighbours("Bob"), "beliefs"), (team.facts(), "pie")):
         with pytest.raises(InputError, match=picture):
             rows.drawn_as(picture)
+
+
+def test_versions_has_what_was_believed_under_a_name_that_was_merged_away(mem):
+    mem.add("Bo", "knows", "Widgets")
+    mem.retract(mem.add("IW", "likes", "tea"))
+    mem.alias("Widgets", "IW")
+    assert [fact.object for fact in mem.versions("Widgets")] == ["tea"]

@@ -43,6 +43,18 @@ def test_a_query_can_be_made_again_from_its_number(generated):
     assert again.answer.rows == generated[-1].answer.rows
 
 
+def test_in_keeps_the_right_rows_of_a_difference_of_two_variables():
+    (case,) = cases(23, [6467], "all")
+    store, match = Store(case.world), "MATCH (a:Observation)-[:SUPPORTS]->(b)"
+    store.advance(case.stage)
+    with store.mem as mem:
+        rows = [tuple(row.values()) for row in mem.cypher(f"{match} RETURN b.name, a.observed_at.day")]
+        query = f"{match} WHERE (a.observed_at.day - size(b.name)) IN $gaps RETURN b.name, a.observed_at.day"
+        for gap in range(25):
+            found = sorted(tuple(row.values()) for row in mem.cypher(query, {"gaps": [gap]}))
+            assert found == sorted((name, day) for name, day in rows if day - len(name) == gap)
+
+
 class IgnoresOptional:
     """graphmem, with a planted fault."""
 

@@ -110,7 +110,8 @@ class Graph:
         things = {thing.id: thing for thing in ever.entities()}
         for source, *row in rows["FORMER_FACT"]:  # an entity whose facts were all retracted is listed only in the past
             if source not in things:
-                things |= {thing.id: thing for thing in mem.during(known_at=_EPOCH + row[5] * TICK).entities()}
+                then = mem.during(known_at=_EPOCH + row[5] * TICK).entities()
+                things |= {thing.id: thing for thing in then if thing.id == source}
         versions = {(f.id, f.recorded_from): f for thing in things.values() for f in ever.versions(thing)}
         for fact in [*ever.history(), *(fact for fact in versions.values() if fact.recorded_to)]:
             has_happened = fact.is_event and self.viewpoint.method == "as_of"

@@ -49,6 +49,8 @@ def is_trusted(condition: Expr) -> bool:
     ):
         return True
     if condition.calls("IN"):
+        if args[0].calls("+", "-", "*"):  # over two variables, kuzu keeps other rows than those that pass
+            return False
         return is_value(args[0]) and args[1].is_constant and args[1].type.item == args[0].type != DOUBLE
     if condition.calls("=", "<>", "<", "<=", ">", ">=", "IS NULL"):
         return all(map(is_value, args)) and len({each.type.family for each in args}) == 1
